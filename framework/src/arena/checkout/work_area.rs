@@ -1,0 +1,60 @@
+//! Where a repository's checkouts and scratch folders live. All of it can be deleted while no command runs.
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::remove_tree;
+use crate::config::usage;
+use crate::store::write_atomically;
+use crate::text;
+
+const OWNER_FILE: &str = "repository";
+
+pub struct WorkArea {
+    /// Holds the areas of all this user's repositories.
+    pub private: PathBuf,
+    pub folder: PathBuf,
+}
+
+impl WorkArea {
+    pub fn open(root: &Path, work_dir: Option<&Path>) -> Result<Self> {
+        let user = rustix::process::geteuid().as_raw();
+        let parent = work_dir.map_or_else(std::env::temp_dir, Path::to_owned);
+        let advice =
+            || format!("cannot keep checkouts in {}; set `runner.work_dir` to another folder", parent.display());
+        let private = fs::create_dir_all(&parent).and_then(|()| parent.canonicalize()).with_context(advice)?;
+        let private = private.join(format!("policy-manager-{user}"));
+        ensure!(!private.starts_with(root), usage(format!("{}, outside the repository", advice())));
+        DirBuilder::new().recursive(true).mode(0o700).create(&private).with_context(advice)?;
+        // In a shared /tmp someone else could have made it first.
+        let found = private.symlink_metadata()?;
+        ensure!(
+            found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0,
+            "{} is not yours alone, so {}",
+            private.display(),
+            advice()
+        );
+
+        let folder = private.join(text::fingerprint(root.as_os_str().as_bytes()));
+        if !folder.join(OWNER_FILE).exists() {
+            sweep(&private);
+            write_atomically(&folder.join(OWNER_FILE), root.as_os_str().as_bytes())?;
+        }
+        Ok(Self { private, folder })
+    }
+}
+
+/// Removes the areas of repositories that are gone.
+fn sweep(private: &Path) {
+    for area in private.read_dir().into_iter().flatten().flatten() {
+        let owner = fs::read(area.path().join(OWNER_FILE)).map(|path| PathBuf::from(OsString::from_vec(path)));
+        if owner.is_ok_and(|root| root.try_exists().is_ok_and(|exists| !exists)) {
+            let _ = remove_tree(&area.path());
+        }
+    }
+}

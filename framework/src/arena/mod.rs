@@ -1,0 +1,90 @@
+//! Where bots are built, checked and played: the sandbox, checkouts, game workers and trials.
+
+mod checkout;
+mod measure;
+mod parallel;
+mod player;
+mod prepare;
+mod sandbox;
+mod setup;
+mod trial;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git2::Oid;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+pub use checkout::Checkout;
+pub use measure::Strength;
+pub use parallel::in_order;
+pub use player::{Played, Player};
+pub use prepare::StepFailure;
+pub use sandbox::{SUPERVISOR_ARGUMENT, availability as sandbox_availability, supervise};
+pub use trial::TrialPlan;
+
+use self::checkout::WorkArea;
+use self::sandbox::Sandbox;
+use self::setup::Setup;
+use crate::config::{GameConfig, Settings};
+use crate::repo::{Objects, Repo, Snapshot};
+use crate::store::Trace;
+
+/// Everything needed to run one game's commands. It can be shared between threads.
+pub struct Arena<'a> {
+    game: &'a GameConfig,
+    trace: &'a Trace,
+    objects: Objects,
+    sandbox: Sandbox,
+    pool: PathBuf,
+    setup: Option<Setup>,
+    pub jobs: usize,
+}
+
+impl<'a> Arena<'a> {
+    /// Runs the game's `setup` on `base`, unless that has been done.
+    pub fn open(repo: &Repo, settings: &Settings, game: &'a GameConfig, base: Oid, trace: &'a Trace) -> Result<Self> {
+        let area = WorkArea::open(repo.root(), settings.work_dir.as_deref())?;
+        let sandbox = Sandbox::new(game, repo.root(), &area.private, area.folder.join("scratch"))?;
+        let pool = area.folder.join("games").join(&game.name);
+        let mut arena = Self { game, trace, objects: repo.objects()?, sandbox, pool, setup: None, jobs: settings.jobs };
+        if let Some(command) = &game.setup {
+            let setup = arena.set_up(command, base)?;
+            arena.sandbox.share_setup(&setup.folder, &setup.folder.join("home"));
+            arena.setup = Some(setup);
+        }
+        Ok(arena)
+    }
+
+    pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
+        self.objects.snapshot(commit)
+    }
+}
+
+/// What a command's random numbers are for. Each use has a stream of its own, so one `--seed` never lets the games that
+/// chose a candidate also judge it.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Trial,
+    Measure,
+    Sample,
+    Search,
+    SearchGames,
+    Cycles,
+}
+
+impl Purpose {
+    pub fn random(self, seed: u64) -> ChaCha8Rng {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(self as u64);
+        random
+    }
+
+    /// Seeds for games: all different, and below 2^31, which every language's generator accepts.
+    pub fn game_seeds(self, seed: u64) -> impl Iterator<Item = u32> {
+        let mut random = self.random(seed);
+        let mut seen = std::collections::HashSet::new();
+        std::iter::repeat_with(move || random.random_range(0..1 << 31)).filter(move |&seed| seen.insert(seed))
+    }
+}

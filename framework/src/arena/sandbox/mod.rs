@@ -1,0 +1,149 @@
+//! Runs a shell command under a supervisor, confined by Landlock and seccomp. `docs/sandbox.md` says what that stops.
+//!
+//! The supervisor is this same program, started again. It outlives the service just long enough to end the command.
+
+mod access;
+#[cfg(target_os = "linux")]
+mod broker;
+#[cfg(target_os = "linux")]
+mod confine;
+mod denial;
+mod descendants;
+#[cfg(target_os = "linux")]
+mod filter;
+mod process;
+mod protocol;
+mod supervisor;
+mod toolchains;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use process::{Deadline, Ending, Process};
+pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
+
+use self::access::{Access, Guarded};
+use self::protocol::{Confinement, Launch};
+use crate::config::{GameConfig, SandboxConfig};
+
+/// What a command may do beyond reading.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Writes to its checkout and reaches the network.
+    Setup,
+    /// Writes to its checkout.
+    Build,
+    Game,
+}
+
+pub struct Sandbox {
+    config: SandboxConfig,
+    /// None where commands run unconfined.
+    landlock_abi: Option<u32>,
+    access: Access,
+    environment: BTreeMap<String, String>,
+    /// Paths in each private home folder that link to somewhere else.
+    home_links: Vec<(PathBuf, PathBuf)>,
+    root: PathBuf,
+    scratch: PathBuf,
+}
+
+/// The version of Landlock on offer, or why there is no sandbox on this machine.
+pub fn availability() -> Result<u32, String> {
+    #[cfg(target_os = "linux")]
+    return confine::availability();
+    #[cfg(not(target_os = "linux"))]
+    Err("it needs Linux".to_owned())
+}
+
+impl Sandbox {
+    /// `private` holds every repository's checkouts, and `scratch` is where commands get their own folders.
+    pub fn new(game: &GameConfig, root: &Path, private: &Path, scratch: PathBuf) -> Result<Self> {
+        let guarded = Guarded::new(root, private);
+        let access = Access::for_game(game, &guarded)?;
+        let passed =
+            ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ"].into_iter().chain(game.sandbox.env.iter().map(String::as_str));
+        let mut environment = toolchains::environment();
+        // Unbuffered output keeps a streaming worker answering, and a fixed hash seed makes sets repeat their order.
+        environment.extend(
+            [("PYTHONUNBUFFERED", "1"), ("PYTHONHASHSEED", "0")].map(|(name, value)| (name.into(), value.into())),
+        );
+        environment.extend(inherited(passed));
+        Ok(Self {
+            config: game.sandbox.clone(),
+            landlock_abi: availability().ok().filter(|_| game.sandbox.enabled),
+            home_links: access.home_links.clone(),
+            access,
+            environment,
+            root: root.to_owned(),
+            scratch,
+        })
+    }
+
+    /// Paths of the working tree that every checkout links to.
+    pub fn checkout_links(&self) -> &[(PathBuf, PathBuf)] {
+        &self.access.checkout_links
+    }
+
+    /// Lets later commands read what `setup` left in `folder`, and find its downloads in their own home.
+    pub fn share_setup(&mut self, folder: &Path, home: &Path) {
+        self.access.read.push(folder.to_owned());
+        // Two levels down, so that `~/.cargo` is the command's own to write while `~/.cargo/registry` is shared.
+        let entries = |folder: &Path| {
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
+        };
+        let shared = entries(home).into_iter().filter(|path| !path.is_symlink()).flat_map(|path| entries(&path));
+        for path in shared.filter(|path| path.is_dir()) {
+            self.home_links.extend(path.strip_prefix(home).map(|inside| (inside.to_owned(), path.clone())));
+        }
+    }
+
+    /// Starts `command` in `checkout`. Only [`Role::Setup`] keeps its home folder, beside the checkout.
+    pub fn start(&self, command: &str, checkout: &Path, role: Role) -> Result<Process> {
+        let scratch = self.scratch.join(format!("{}-{:08x}", std::process::id(), rand::random::<u32>()));
+        let home = if role == Role::Setup { checkout.with_file_name("home") } else { scratch.join("home") };
+        let temporary = scratch.join("tmp");
+        let mut environment = self.environment.clone();
+        let (mut read, mut write) = (self.access.read.clone(), self.access.write.clone());
+        write.extend([scratch.clone(), home.clone()]);
+        if role == Role::Game { &mut read } else { &mut write }.push(checkout.to_owned());
+        if role == Role::Setup {
+            environment.extend(inherited(toolchains::DOWNLOAD_VARIABLES));
+            read.extend(toolchains::DOWNLOAD_SETTINGS.map(PathBuf::from));
+        }
+        for (name, folder) in [("HOME", &home), ("TMPDIR", &temporary)] {
+            environment.insert(name.to_owned(), folder.to_string_lossy().into_owned());
+        }
+        let network = self.config.network || role == Role::Setup;
+        let launch = Launch {
+            command: command.to_owned(),
+            directory: checkout.to_owned(),
+            environment,
+            links: self.home_links.iter().map(|(inside, target)| (home.join(inside), target.clone())).collect(),
+            folders: vec![home, temporary],
+            scratch,
+            memory_mb: self.config.memory_mb,
+            file_mb: self.config.file_mb,
+            processes: self.config.processes,
+            confinement: self.landlock_abi.map(|abi| Confinement { abi, read, write, network }),
+        };
+        Process::start(&launch, self.config.output_mb).context("cannot start the sandbox")
+    }
+
+    /// The key to set, where a failed command's output suggests that the sandbox was in its way.
+    pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
+        let scene = denial::Scene {
+            root: &self.root,
+            checkout,
+            confined: self.landlock_abi.is_some(),
+            network: self.config.network,
+        };
+        scene.hint(command, output, |name| std::env::var_os(name).is_some() && !self.environment.contains_key(name))
+    }
+}
+
+fn inherited<'a>(names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (String, String)> {
+    names.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
+}

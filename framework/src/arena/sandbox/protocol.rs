@@ -1,0 +1,70 @@
+//! What the service and a supervisor say to each other over their socket.
+//!
+//! The service sends the command's stdin and one line, a [`Launch`]. Closing its end, or dying, means "stop". The
+//! supervisor answers with a [`Report`] once no process of the command is left.
+
+use std::collections::BTreeMap;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub command: String,
+    pub directory: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    /// Made before the command starts, as are the links.
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Removed when it ends.
+    pub scratch: PathBuf,
+    pub memory_mb: u32,
+    pub file_mb: u32,
+    pub processes: u32,
+    pub confinement: Option<Confinement>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Confinement {
+    pub abi: u32,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub network: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    Exited(i32),
+    Signalled(i32),
+    OverMemory(u32),
+    OverProcesses(u32),
+    Stopped,
+    /// The sandbox itself went wrong, which says nothing about the command.
+    Broken(String),
+}
+
+pub fn send_descriptor(socket: impl AsFd, descriptor: BorrowedFd<'_>) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let descriptors = [descriptor];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    rustix::net::sendmsg(socket, &[IoSlice::new(b" ")], &mut control, SendFlags::empty())?;
+    Ok(())
+}
+
+/// None if the other end closed without sending one.
+pub fn receive_descriptor(socket: impl AsFd) -> io::Result<Option<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())?;
+    Ok(control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    }))
+}

@@ -1,0 +1,160 @@
+//! The process between the service and a command. It enforces limits, and ends every descendant whatever happens.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
+
+use super::descendants::Descendants;
+use super::protocol::{Launch, Report, receive_descriptor};
+#[cfg(target_os = "linux")]
+use super::{broker::Broker, confine};
+use crate::arena::checkout::remove_tree;
+
+pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
+const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The whole life of a supervisor. Its stdin is the socket to the service.
+pub fn supervise() -> ExitCode {
+    // In a process group of its own and deaf to polite signals, it survives whatever ends the service.
+    handle_signals(libc::SIG_IGN);
+    let Ok(mut control) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
+        return ExitCode::FAILURE;
+    };
+    let report = serve(&control).unwrap_or_else(|error| Report::Broken(format!("{error:#}")));
+    let sent = serde_json::to_vec(&report).is_ok_and(|report| control.write_all(&report).is_ok());
+    if sent { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn serve(control: &UnixStream) -> Result<Report> {
+    let input = receive_descriptor(control)?.context("the service went away")?;
+    let mut line = String::new();
+    BufReader::new(control).read_line(&mut line)?;
+    let launch: Launch = serde_json::from_str(&line)?;
+    let report = run(&launch, input, control);
+    let _ = remove_tree(&launch.scratch);
+    report
+}
+
+fn run(launch: &Launch, input: OwnedFd, control: &UnixStream) -> Result<Report> {
+    for folder in launch
+        .folders
+        .iter()
+        .map(|folder| folder.as_path())
+        .chain(launch.links.iter().filter_map(|(link, _)| link.parent()))
+    {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    for (link, target) in &launch.links {
+        // One link may lie inside another, which already provides it.
+        let _ = std::os::unix::fs::symlink(target, link);
+    }
+    let mut command = Command::new("/bin/sh");
+    command
+        .arg("-c")
+        .arg(&launch.command)
+        .current_dir(&launch.directory)
+        .env_clear()
+        .envs(&launch.environment)
+        .stdin(input);
+    let file_bytes = u64::from(launch.file_mb) << 20;
+    // SAFETY: this process has one thread, so its forked child may do anything before exec.
+    unsafe { command.pre_exec(move || prepare_child(file_bytes)) };
+
+    #[cfg(target_os = "linux")]
+    let pending_broker = confine::arrange(&mut command, launch.confinement.as_ref())?;
+    let child = command.spawn().context("cannot start /bin/sh")?;
+    drop(command);
+    let mut watch = Watch { shell: Pid::from_child(&child), descendants: Descendants::default(), launch, control };
+    #[cfg(target_os = "linux")]
+    return {
+        let broker = pending_broker.map(Broker::accept).transpose()?.flatten();
+        let exit = rustix::process::pidfd_open(watch.shell, rustix::process::PidfdFlags::empty()).ok();
+        watch.until_end(exit, broker.as_ref().map(|broker| (broker.as_fd(), || broker.answer())))
+    };
+    #[cfg(not(target_os = "linux"))]
+    watch.until_end(None, None::<(_, fn())>)
+}
+
+fn prepare_child(file_bytes: u64) -> io::Result<()> {
+    rustix::process::setsid()?;
+    handle_signals(libc::SIG_DFL);
+    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, file_bytes)] {
+        let most = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most)));
+        rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    Ok(())
+}
+
+fn handle_signals(disposition: libc::sighandler_t) {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
+        // SAFETY: the disposition is SIG_IGN or SIG_DFL, so no handler runs.
+        unsafe { libc::signal(signal, disposition) };
+    }
+    // SAFETY: as above. Were an ignored SIGCHLD inherited, exit statuses would be lost.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+}
+
+struct Watch<'a> {
+    shell: Pid,
+    descendants: Descendants,
+    launch: &'a Launch,
+    control: &'a UnixStream,
+}
+
+impl Watch<'_> {
+    /// `exit` becomes readable when the shell ends. `requests` has what to wait on, and how to answer it.
+    fn until_end(
+        &mut self,
+        exit: Option<OwnedFd>,
+        requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
+    ) -> Result<Report> {
+        let patience = Timespec::try_from(if exit.is_some() { INSPECTION_INTERVAL } else { Duration::from_millis(2) })?;
+        let mut inspected = Instant::now();
+        loop {
+            let sources = [
+                Some(self.control.as_fd()),
+                requests.as_ref().map(|(source, _)| *source),
+                exit.as_ref().map(AsFd::as_fd),
+            ];
+            let mut polled: Vec<_> =
+                sources.into_iter().flatten().map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
+            rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
+            while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
+                if pid == self.shell {
+                    let signalled = Report::Signalled(status.terminating_signal().unwrap_or(0));
+                    return Ok(status.exit_status().map_or(signalled, Report::Exited));
+                }
+            }
+            if !polled[0].revents().is_empty() {
+                return Ok(Report::Stopped);
+            }
+            if let Some((_, answer)) = requests.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
+                answer();
+            }
+            if inspected.elapsed() >= INSPECTION_INTERVAL {
+                inspected = Instant::now();
+                let (processes, memory_bytes) = self.descendants.measure();
+                if memory_bytes >> 20 >= u64::from(self.launch.memory_mb) {
+                    return Ok(Report::OverMemory(self.launch.memory_mb));
+                }
+                if processes > self.launch.processes as usize {
+                    return Ok(Report::OverProcesses(self.launch.processes));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        Descendants::kill_all(self.shell);
+    }
+}

@@ -1,0 +1,132 @@
+//! Plays parent against candidate on shared seeds until the sequential test has a verdict.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::measure::Totals;
+use super::player::Settled;
+use super::{Arena, Checkout, Player, Purpose, in_order};
+use crate::config::{GameConfig, Play};
+use crate::knowledge::TrialReport;
+use crate::stats::{Pair, Rules, SequentialTest};
+use crate::store::{Journal, SeededPair};
+use crate::text;
+
+pub struct TrialPlan {
+    pub rules: Rules,
+    pub seed: u64,
+}
+
+impl TrialPlan {
+    pub fn new(game: &GameConfig, seed: u64) -> Self {
+        let GameConfig { alpha, min_pairs, max_pairs, lower_is_better, .. } = *game;
+        let seeded = game.play.as_ref().is_some_and(Play::takes_seed);
+        Self {
+            rules: Rules {
+                alpha,
+                min_pairs,
+                max_pairs,
+                lower_is_better,
+                seeded,
+                expect_ties: false,
+                parent_has_failed: false,
+            },
+            seed,
+        }
+    }
+}
+
+impl Arena<'_> {
+    /// The verdict depends on the seed alone, not on the number of workers or on which game ends first.
+    pub fn trial(
+        &self,
+        sides: [&Checkout; 2],
+        plan: &TrialPlan,
+        journal: &Journal,
+    ) -> Result<(TrialReport, Vec<SeededPair>)> {
+        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
+        let conditions =
+            format!("{} {} {:?} {:?}", sides[0].snapshot.id, sides[1].snapshot.id, self.game.play, self.game.steps);
+        let conditions = text::fingerprint(conditions.as_bytes());
+        let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
+            let seed = seeds[index];
+            let mut play = |side: usize| {
+                journal.once(&format!("game {conditions} {seed} {side}"), || players[side].settle(seed, cancel))
+            };
+            // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
+            let (first, second) = (play(index % 2)?, play(1 - index % 2)?);
+            Ok((seed, if index.is_multiple_of(2) { [first, second] } else { [second, first] }))
+        };
+
+        let mut test = SequentialTest::new(plan.rules.clone());
+        let mut totals = [Totals::default(), Totals::default()];
+        let mut pairs = Vec::new();
+        let read = |(seed, games): (u32, [Settled; 2])| {
+            totals.iter_mut().zip(&games).for_each(|(totals, game)| totals.push(game));
+            let [parent, candidate] = games.map(|game| game.tally);
+            let pair = Pair { parent, candidate };
+            let trouble = || totals[0].report().first_failure.unwrap_or_default();
+            let decision =
+                test.push(&pair).map_err(|cause| anyhow!("the trial stopped because {cause}: {}", trouble()))?;
+            pairs.push(SeededPair { seed, pair });
+            tracing::info!(target: "progress", done = pairs.len(), total = seeds.len(), "trial: gain so far {}", text::signed(test.gain_so_far()));
+            Ok(decision.map_or(ControlFlow::Continue(()), ControlFlow::Break))
+        };
+        let decision = in_order(self.jobs, seeds.len(), || sides.map(|side| Player::new(self, side)), play_pair, read)?;
+        let decision = decision.context("the trial ended without a verdict")?;
+
+        let mut warnings = Vec::new();
+        if plan.rules.min_pairs < 40 {
+            warnings.push("with `min_pairs` below 40, rare losses go unseen".to_owned());
+        }
+        if let Some(distinct) = test.few_distinct_games().filter(|_| !decision.deterministic) {
+            warnings.push(format!(
+                "the seeds gave only {distinct} different games, so the interval is too narrow; vary the game more"
+            ));
+        }
+        if let Some(last) = pairs.last().filter(|_| matches!(self.game.play, Some(Play::Stream(_)))) {
+            warnings.extend(
+                journal.once(&format!("replay {conditions} {}", last.seed), || self.replay_warning(sides[1], last))?,
+            );
+        }
+        let [parent, candidate] = totals.map(|totals| totals.report());
+        for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
+            let counts = format!(
+                "{} and {}",
+                text::count(side.failures as usize, "failure"),
+                text::count(side.aborts as usize, "abort")
+            );
+            warnings.extend(side.first_failure.as_ref().map(|first| format!("the {name} had {counts}, first {first}")));
+        }
+        let report = TrialReport {
+            verdict: decision.verdict,
+            pairs: pairs.len(),
+            gain: decision.gain.mean,
+            gain_low: decision.gain.low,
+            gain_high: decision.gain.high,
+            deterministic: decision.deterministic,
+            cause: decision.cause.map(str::to_owned),
+            alpha: plan.rules.alpha,
+            seed: plan.seed,
+            parent,
+            candidate,
+            warnings,
+        };
+        Ok((report, pairs))
+    }
+
+    /// Plays the last seed again in a fresh worker. Its first worker had played other games before it.
+    fn replay_warning(&self, candidate: &Checkout, last: &SeededPair) -> Result<Option<String>> {
+        let Some(first) = last.pair.candidate.score else { return Ok(None) };
+        let again = Player::new(self, candidate).settle(last.seed, &AtomicBool::new(false))?.tally.score;
+        Ok(again.filter(|&again| again != first).map(|again| {
+            format!(
+                "seed {} scored {first}, then {again} in a fresh worker: the game carries state between games or has randomness \
+                 that its seed does not fix",
+                last.seed
+            )
+        }))
+    }
+}

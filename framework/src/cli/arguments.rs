@@ -1,0 +1,179 @@
+//! The command line. Scripts rely on these names: add to them, rename none.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+/// Makes game-playing bots improve themselves, and lands only what it measured to be better.
+#[derive(Parser)]
+#[command(
+    name = "policy-manager",
+    version,
+    after_help = "Exit codes: 0 done (a rejected edit is done), 1 failed, 2 wrong usage or config."
+)]
+pub struct Arguments {
+    /// The bot's repository, or a folder in it
+    #[arg(long, global = true, value_name = "DIR", default_value = ".")]
+    pub repo: PathBuf,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Evolve a bundled bot in a new repository; needs no model
+    Demo(Demo),
+    /// Add a playable game to a repository, to replace with your own
+    Init(Init),
+    #[command(flatten)]
+    InRepository(RepositoryCommand),
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// Where to make the repository [default: a new temporary folder]
+    #[arg(long)]
+    pub dir: Option<PathBuf>,
+    /// The bundled game to evolve
+    #[arg(long, value_name = "NAME", default_value = "snake")]
+    pub example: String,
+    #[command(flatten)]
+    pub seed: Seed,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The new game's name [default: the example's]
+    #[arg(long, required_unless_present = "example")]
+    pub game: Option<String>,
+    /// The bundled game to start from [default: new_game]
+    #[arg(long, value_name = "NAME")]
+    pub example: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum RepositoryCommand {
+    /// Check everything that a run needs
+    Doctor {
+        #[command(flatten)]
+        game: Game,
+    },
+    /// Make the week's branch, or bring base's new commits into it
+    Fork {
+        #[command(flatten)]
+        game: Game,
+    },
+    /// One cycle: analyse a game, propose an edit, measure it, and land it if it is better
+    Evolve {
+        #[command(flatten)]
+        game: Game,
+        /// A finished game to learn from, or - for stdin [default: play one]
+        #[arg(long, value_name = "FILE")]
+        dump: Option<PathBuf>,
+        /// Do everything but land the edit
+        #[arg(long)]
+        dry_run: bool,
+        /// Make a new attempt even if this dump has had one
+        #[arg(long, requires = "dump")]
+        again: bool,
+        #[command(flatten)]
+        seed: Seed,
+    },
+    /// Evolve cycle after cycle, in the foreground
+    Run {
+        #[command(flatten)]
+        game: Game,
+        /// Stop after this many cycles
+        #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+        cycles: Option<u64>,
+        /// Start no cycle after this long, such as 90m or 8h
+        #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+        duration: Option<Duration>,
+        #[command(flatten)]
+        seed: Seed,
+    },
+    /// Measure a revision on fresh seeds
+    Play {
+        #[command(flatten)]
+        game: Game,
+        /// A branch, tag or commit [default: the week's branch, else base]
+        #[arg(long)]
+        rev: Option<String>,
+        /// How many games
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
+        games: u32,
+        #[command(flatten)]
+        seed: Seed,
+    },
+    /// Hold a trial between any two revisions
+    Compare {
+        #[command(flatten)]
+        game: Game,
+        /// The revision to beat
+        old: String,
+        /// The challenger
+        new: String,
+        #[command(flatten)]
+        seed: Seed,
+    },
+    /// List attempts, newest first
+    History {
+        #[command(flatten)]
+        game: Game,
+        /// The most to list [default: 20, or all with --json]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+    },
+    /// Show one attempt, with its evidence and diff
+    Show(Target),
+    /// Undo a merged attempt with a new commit
+    Revert {
+        #[command(flatten)]
+        target: Target,
+        /// Why; later prompts will include it
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Land an attempt that is awaiting review
+    Approve(Target),
+    /// Turn down an attempt that is awaiting review
+    Reject {
+        #[command(flatten)]
+        target: Target,
+        /// Why; later prompts will include it
+        #[arg(long)]
+        reason: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Game {
+    /// The game; may be left out where there is only one
+    #[arg(long = "game", id = "game", value_name = "GAME")]
+    name: Option<String>,
+}
+
+impl Game {
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+}
+
+#[derive(Args)]
+pub struct Seed {
+    /// Make the choice of game seeds repeatable
+    #[arg(long = "seed", id = "seed", value_name = "N")]
+    pub value: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// An attempt's id or its first characters, or a game's id
+    pub id: String,
+    #[command(flatten)]
+    pub game: Game,
+}

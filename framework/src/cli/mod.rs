@@ -1,0 +1,64 @@
+//! Arguments and printing, and nothing else.
+
+mod arguments;
+mod commands;
+mod demo;
+mod output;
+mod progress;
+mod records;
+mod setup;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use jiff::Timestamp;
+
+use self::arguments::{Arguments, Command};
+use self::output::Output;
+use crate::arena::{SUPERVISOR_ARGUMENT, supervise};
+use crate::config::UsageError;
+use crate::evolution::Project;
+
+/// Runs the `policy-manager` program with this process's arguments.
+///
+/// Call it first thing in `main`: the sandbox starts its supervisors by running the current program again.
+pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == SUPERVISOR_ARGUMENT) {
+        return supervise();
+    }
+    let arguments = Arguments::parse();
+    progress::start();
+    let result = run(arguments);
+    progress::clear();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(Arguments { repo, json, command }: Arguments) -> Result<()> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().context("cannot start")?;
+    let open = |folder: &std::path::Path| {
+        let project = Project::open(folder, runtime.handle().clone(), now)?;
+        progress::redact_with(project.redactor.clone());
+        Ok(project)
+    };
+    let output = Output { json };
+    match command {
+        Command::Demo(demo) => demo::demo(demo, &open, &output),
+        Command::Init(init) => setup::init(&repo, init, &open, &output),
+        Command::InRepository(command) => commands::run(&open(&repo)?, command, &output),
+    }
+}
+
+/// `POLICY_MANAGER_NOW` stops the calendar at a given time, to try out the turn of a week without waiting for it.
+fn now() -> Timestamp {
+    std::env::var("POLICY_MANAGER_NOW").ok().and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
+}
+
+type Open<'a> = &'a dyn Fn(&std::path::Path) -> Result<Project>;

@@ -1,0 +1,116 @@
+//! Progress and warnings, on stderr: a live bar on a terminal, and plain lines in a log.
+//!
+//! The rest of the program only emits `tracing` events. Those with the target `progress` replace one another.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tracing::field::{Field, Visit};
+use tracing::{Event, Level, Metadata, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use crate::text::{self, Redactor};
+
+/// How often a log gets a line of progress.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+static REDACTOR: OnceLock<Redactor> = OnceLock::new();
+
+pub fn start() {
+    let is_terminal = std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
+    let printer = Printer { is_terminal, last_line: Mutex::new(Instant::now()) };
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(printer));
+}
+
+/// Takes the bar off the screen.
+pub fn clear() {
+    if let Some(bar) = BAR.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        bar.finish_and_clear();
+    }
+}
+
+pub fn redact_with(redactor: Redactor) {
+    let _ = REDACTOR.set(redactor);
+}
+
+pub fn redactor() -> Redactor {
+    REDACTOR.get().cloned().unwrap_or_else(|| Redactor::from_environment(&[]))
+}
+
+struct Printer {
+    is_terminal: bool,
+    last_line: Mutex<Instant>,
+}
+
+impl<S: Subscriber> Layer<S> for Printer {
+    fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
+        *metadata.level() <= Level::INFO
+            && (metadata.target() == "progress" || metadata.target().starts_with("policy_manager"))
+    }
+
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let is_progress = event.metadata().target() == "progress";
+        let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_progress && !self.is_terminal && last_line.elapsed() < LOG_INTERVAL {
+            return;
+        }
+        let mut fields = Fields::default();
+        event.record(&mut fields);
+        if is_progress && self.is_terminal {
+            return draw(&fields);
+        }
+        let label = match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            _ => "",
+        };
+        let position = fields.total.map(|total| format!(" ({} of {total})", fields.done)).unwrap_or_default();
+        clear();
+        *last_line = Instant::now();
+        let _ = writeln!(std::io::stderr(), "{label}{}{position}", text::printable(&redactor().text(&fields.message)));
+    }
+}
+
+fn draw(fields: &Fields) {
+    let mut bar = BAR.lock().unwrap_or_else(PoisonError::into_inner);
+    if bar.as_ref().is_none_or(|bar| bar.length() != fields.total) {
+        bar.take().inspect(ProgressBar::finish_and_clear);
+        let layout = if fields.total.is_some() {
+            "{spinner} {elapsed:>3} [{bar:24}] {pos}/{len} {wide_msg}"
+        } else {
+            "{spinner} {elapsed:>3} {wide_msg}"
+        };
+        let style = ProgressStyle::with_template(layout)
+            .unwrap_or_else(|_| ProgressStyle::default_spinner())
+            .progress_chars("=> ");
+        let fresh = fields.total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style);
+        bar.insert(fresh).enable_steady_tick(Duration::from_millis(120));
+    }
+    if let Some(bar) = &*bar {
+        bar.set_position(fields.done);
+        bar.set_message(text::one_line(&fields.message, 200));
+    }
+}
+
+#[derive(Default)]
+struct Fields {
+    message: String,
+    done: u64,
+    total: Option<u64>,
+}
+
+impl Visit for Fields {
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        match field.name() {
+            "done" => self.done = value,
+            _ => self.total = Some(value),
+        }
+    }
+
+    fn record_debug(&mut self, _: &Field, value: &dyn std::fmt::Debug) {
+        self.message = format!("{value:?}");
+    }
+}

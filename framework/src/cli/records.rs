@@ -1,0 +1,106 @@
+//! Attempts, worded for people.
+
+use std::path::Path;
+
+use crate::knowledge::{Outcome, Record, SideReport, TrialReport};
+use crate::repo::short;
+use crate::store::Attempt;
+use crate::text;
+
+const OPTIMISM: &str =
+    "A trial's gain is optimistic, because its games chose the edit. `policy-manager play` measures strength.";
+
+pub fn outcome(record: &Record) -> String {
+    let mut lines = vec![format!("{} {}: {}", record.id, record.outcome_name(), record.reason)];
+    lines.extend(
+        Some(format!("  {}", text::head(&record.summary, 400)))
+            .filter(|_| !record.summary.is_empty() && record.reverts.is_none()),
+    );
+    if let (Some(Outcome::Merged | Outcome::Reverted), Some(commit)) = (record.outcome, &record.commit) {
+        let caveat = if record.trial.is_some() && !record.notes_only {
+            " (the gain is optimistic: these games chose the edit)"
+        } else {
+            ""
+        };
+        lines.push(format!("  {} on {}{caveat}", short(commit), record.week_branch));
+    }
+    lines.extend(record.pr_url.iter().map(|url| format!("  {url}")));
+    lines.join("\n")
+}
+
+pub fn table(history: &[Record]) -> String {
+    if history.is_empty() {
+        return "No attempts yet. `policy-manager evolve` makes one.".to_owned();
+    }
+    let row = |record: &Record| {
+        let gain = record.trial.as_ref().map_or_else(String::new, |trial| text::signed(trial.gain));
+        let about = if record.summary.is_empty() || record.outcome == Some(Outcome::Failed) {
+            &record.reason
+        } else {
+            &record.summary
+        };
+        let time = record.started_at.strftime("%Y-%m-%d %H:%M").to_string();
+        [
+            record.id.clone(),
+            time,
+            record.game.clone(),
+            record.outcome_name().to_owned(),
+            gain,
+            text::one_line(about, 60),
+        ]
+    };
+    let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "TRIAL GAIN", "SUMMARY"].map(str::to_owned);
+    let rows: Vec<[String; 6]> = [heading].into_iter().chain(history.iter().map(row)).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths = [width(0), width(1), width(2), width(3), width(4), 0];
+    let line = |row: &[String; 6]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ")
+    };
+    let note = if history.iter().any(|record| record.trial.is_some()) { OPTIMISM } else { "" };
+    format!("{}\n\n{note}", rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
+    let side = |name: &str, side: &SideReport| {
+        let mean = side.mean.map_or_else(|| "none".to_owned(), text::figure);
+        format!(
+            "{name}: mean {mean}, {} s a game, {}",
+            text::figure(side.seconds_per_game),
+            text::count(side.failures as usize, "failure")
+        )
+    };
+    format!("{}\n{}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
+}
+
+pub fn details(Attempt { record, progress }: &Attempt, trace: &Path) -> String {
+    let score = record.game_score.map(|score| format!(", scored {}", text::figure(score))).unwrap_or_default();
+    let commit = record.commit.as_ref().map(|commit| format!("{}, for {}", short(commit), record.week_branch));
+    let files = format!("{} ({:+} bytes)", record.files_changed.join(", "), record.bytes_added);
+    let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
+    let trial = record.trial.as_ref().map(|trial| format!("{}\n{OPTIMISM}", sides(trial, ["parent", "candidate"])));
+    let facts = [
+        (
+            "attempt",
+            format!("{}, started {:.0}, took {} s", record.id, record.started_at, text::figure(record.elapsed_s)),
+        ),
+        ("outcome", format!("{}: {}", record.outcome_name(), record.reason)),
+        ("game", format!("{} {}{score}", record.game, record.game_id)),
+        ("mistake", record.biggest_mistake.clone()),
+        ("summary", record.summary.clone()),
+        ("mode", record.spending()),
+        ("commit", commit.unwrap_or_default()),
+        ("pull", record.pr_url.clone().unwrap_or_default()),
+        ("files", if record.files_changed.is_empty() { String::new() } else { files }),
+        ("trial", trial.unwrap_or_default()),
+        ("repeat", record.compare_command().unwrap_or_default()),
+        ("warnings", warnings.cloned().collect::<Vec<_>>().join("\n")),
+        ("trace", trace.display().to_string()),
+    ];
+    let lines = facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, &fact));
+    format!("{}\n\n{}", lines.collect::<Vec<_>>().join("\n"), progress.diff)
+}
+
+/// A label in a column of its own, beside text of any number of lines.
+pub fn labelled(label: &str, words: &str) -> String {
+    format!("{label:10}{}", words.trim_end().replace('\n', "\n          "))
+}

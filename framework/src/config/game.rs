@@ -1,0 +1,391 @@
+//! `games/<game>/game.toml`: one bot, and how to build, check and play it.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::source::{Source, Span, is_variable_name};
+use super::{Settings, usage};
+use crate::edit::{Allowlist, PathPatterns};
+use crate::knowledge::Mode;
+
+#[derive(Clone, Debug)]
+pub struct GameConfig {
+    pub name: String,
+    pub allowlist: Allowlist,
+    pub context_files: PathPatterns,
+    pub mode: Mode,
+    pub system_prompt_template: Option<String>,
+    pub analysis_prompt_template: Option<String>,
+    pub setup: Option<String>,
+    pub build: Option<String>,
+    pub cache: Vec<PathBuf>,
+    pub checks: Vec<String>,
+    pub play: Option<Play>,
+    pub steps: Option<u64>,
+    pub lower_is_better: bool,
+    pub timeout: Duration,
+    pub check_timeout: Duration,
+    pub build_timeout: Duration,
+    pub gate: Gate,
+    pub merge: Merge,
+    pub markdown_is_code: bool,
+    pub max_deleted_lines: usize,
+    pub alpha: f64,
+    pub min_pairs: usize,
+    pub max_pairs: usize,
+    pub probation_games: u32,
+    pub tune: TuneConfig,
+    pub prompt: PromptConfig,
+    pub sandbox: SandboxConfig,
+}
+
+#[derive(Clone, Debug)]
+pub enum Play {
+    /// Runs once for each game.
+    Once(String),
+    /// Starts once and answers a line for each game.
+    Stream(String),
+}
+
+impl Play {
+    pub fn command(&self) -> &str {
+        let (Self::Once(command) | Self::Stream(command)) = self;
+        command
+    }
+
+    pub fn takes_seed(&self) -> bool {
+        matches!(self, Self::Stream(_)) || self.command().contains("{seed}")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    Trial,
+    Probation,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Merge {
+    #[default]
+    Auto,
+    Review,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TuneConfig {
+    pub generations: usize,
+    pub games_per_candidate: usize,
+}
+
+impl Default for TuneConfig {
+    fn default() -> Self {
+        Self { generations: 8, games_per_candidate: 6 }
+    }
+}
+
+/// How many bytes each part of a prompt may take.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PromptConfig {
+    pub digest_bytes: usize,
+    pub memory_bytes: usize,
+    pub wiki_bytes: usize,
+    pub context_bytes: usize,
+}
+
+impl Default for PromptConfig {
+    fn default() -> Self {
+        Self { digest_bytes: 12_000, memory_bytes: 5_000, wiki_bytes: 8_000, context_bytes: 60_000 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub enabled: bool,
+    pub network: bool,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub env: Vec<String>,
+    pub memory_mb: u32,
+    pub output_mb: u32,
+    pub file_mb: u32,
+    pub processes: u32,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        let (read, write, env) = Default::default();
+        Self {
+            enabled: true,
+            network: false,
+            read,
+            write,
+            env,
+            memory_mb: 4096,
+            output_mb: 64,
+            file_mb: 4096,
+            processes: 256,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    editable_files: Vec<String>,
+    #[serde(default)]
+    context_files: Vec<String>,
+    policy_dir_glob: Option<String>,
+    mode: Option<Mode>,
+    system_prompt_template: Option<String>,
+    analysis_prompt_template: Option<String>,
+    setup: Option<String>,
+    build: Option<String>,
+    #[serde(default)]
+    cache: Vec<PathBuf>,
+    #[serde(default)]
+    checks: Vec<String>,
+    play: Option<String>,
+    play_stream: Option<String>,
+    steps: Option<u64>,
+    goal: Option<Goal>,
+    timeout: Option<Span>,
+    check_timeout: Option<Span>,
+    build_timeout: Option<Span>,
+    gate: Option<Gate>,
+    #[serde(default)]
+    merge: Merge,
+    #[serde(default)]
+    markdown_is_code: bool,
+    max_deleted_lines: Option<usize>,
+    #[serde(default)]
+    trial: TrialTable,
+    #[serde(default)]
+    probation: ProbationTable,
+    #[serde(default)]
+    tune: TuneConfig,
+    #[serde(default)]
+    prompt: PromptConfig,
+    #[serde(default)]
+    sandbox: SandboxConfig,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Goal {
+    Max,
+    Min,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TrialTable {
+    alpha: Option<f64>,
+    min_pairs: Option<usize>,
+    max_pairs: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ProbationTable {
+    games: u32,
+}
+
+impl Default for ProbationTable {
+    fn default() -> Self {
+        Self { games: 30 }
+    }
+}
+
+/// The games that have a `game.toml` in the working tree, in order.
+pub fn game_names(root: &Path) -> Vec<String> {
+    let folders = root.join("games").read_dir().into_iter().flatten().flatten();
+    let configured = folders.filter(|folder| folder.path().join("game.toml").is_file());
+    let mut names: Vec<String> = configured.filter_map(|folder| folder.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// A game's name goes into paths, branches and commands, so it is kept plain.
+pub fn check_game_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if is_plain && (1..=64).contains(&name.len()) && !name.starts_with('-') && name != "reports" {
+        return Ok(());
+    }
+    Err(usage(format!(
+        "{name:?} cannot name a game; use up to 64 letters, digits, `_` and `-` (`reports` is reserved)"
+    )))
+}
+
+impl GameConfig {
+    pub fn load(root: &Path, name: &str, settings: &Settings) -> Result<Self> {
+        check_game_name(name)?;
+        Self::parse(name, &Source::read(root, &format!("games/{name}/game.toml"))?, settings)
+    }
+
+    fn parse(name: &str, source: &Source, settings: &Settings) -> Result<Self> {
+        let file: File = source.parse()?;
+        let require =
+            |holds: bool, key: &str, problem: &str| if holds { Ok(()) } else { Err(source.invalid(key, problem)) };
+        let bad_pattern =
+            |key: &'static str| move |problem: String| source.invalid(key, format!("is wrong: {problem}"));
+
+        require(!file.editable_files.is_empty(), "editable_files", "must list at least one file")?;
+        let allowlist = Allowlist::new(&file.editable_files, file.policy_dir_glob.as_deref())
+            .map_err(bad_pattern("editable_files"))?;
+        require(
+            file.play.is_none() || file.play_stream.is_none(),
+            "play_stream",
+            "cannot be set together with `play`; keep one",
+        )?;
+        let play = file.play.map(Play::Once).or(file.play_stream.map(Play::Stream));
+        let command = play.as_ref().map(Play::command);
+        require(
+            command.is_none_or(|command| !command.trim().is_empty()),
+            "play",
+            "is empty; give a command or remove it",
+        )?;
+        let uses = |placeholder: &str| command.is_some_and(|command| command.contains(placeholder));
+        let has_network = file.sandbox.network || !file.sandbox.enabled;
+        require(has_network || !uses("{port}"), "sandbox.network", "must be true for a game that uses {port}")?;
+        require(
+            !matches!(play, Some(Play::Stream(_))) || !uses("{seed}"),
+            "play_stream",
+            "gets its seeds on stdin, not as {seed}",
+        )?;
+
+        let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Probation });
+        require(gate != Gate::Trial || play.is_some(), "gate", "= \"trial\" needs `play` or `play_stream`")?;
+        require(file.probation.games >= 2, "probation.games", "must be at least 2")?;
+        let mode = file.mode.unwrap_or(if settings.model.is_some() { Mode::ToolUse } else { Mode::Tune });
+
+        let alpha = file.trial.alpha.unwrap_or(0.05);
+        let max_pairs = file.trial.max_pairs.unwrap_or(400.max(file.trial.min_pairs.unwrap_or(0)));
+        let min_pairs = file.trial.min_pairs.unwrap_or(40.min(max_pairs));
+        require(alpha > 0.0 && alpha < 0.5, "trial.alpha", "must lie between 0 and 0.5")?;
+        require((2..=1_000_000).contains(&max_pairs), "trial.max_pairs", "must be from 2 to 1,000,000")?;
+        require((1..=max_pairs).contains(&min_pairs), "trial.min_pairs", "must be from 1 to `max_pairs`")?;
+        require((1..=100_000).contains(&file.tune.generations), "tune.generations", "must be from 1 to 100,000")?;
+        require(
+            (1..=100_000).contains(&file.tune.games_per_candidate),
+            "tune.games_per_candidate",
+            "must be from 1 to 100,000",
+        )?;
+
+        let cache = file.cache.iter().map(|path| inside_repository(path)).collect::<Option<Vec<_>>>();
+        let cache = cache
+            .ok_or_else(|| source.invalid("cache", "must list paths inside the repository, written from its root"))?;
+        check_sandbox(&file.sandbox, settings, source)?;
+
+        let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
+        Ok(Self {
+            name: name.to_owned(),
+            allowlist,
+            context_files: PathPatterns::new(&file.context_files).map_err(bad_pattern("context_files"))?,
+            mode,
+            system_prompt_template: file.system_prompt_template,
+            analysis_prompt_template: file.analysis_prompt_template,
+            setup: file.setup,
+            build: file.build,
+            cache,
+            checks: file.checks,
+            steps: file.steps.or(uses("{steps}").then_some(100)),
+            play,
+            lower_is_better: file.goal == Some(Goal::Min),
+            timeout,
+            check_timeout: file.check_timeout.map_or((timeout * 5).max(Duration::from_secs(10)), |span| span.0),
+            build_timeout: file.build_timeout.map_or(Duration::from_secs(1800), |span| span.0),
+            gate,
+            merge: file.merge,
+            markdown_is_code: file.markdown_is_code,
+            max_deleted_lines: file.max_deleted_lines.unwrap_or(30),
+            alpha,
+            min_pairs,
+            max_pairs,
+            probation_games: file.probation.games,
+            tune: file.tune,
+            prompt: file.prompt,
+            sandbox: file.sandbox,
+        })
+    }
+
+    /// Every command that the game runs.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        let steps = self.setup.iter().chain(&self.build).chain(&self.checks);
+        steps.map(String::as_str).chain(self.play.as_ref().map(Play::command))
+    }
+}
+
+fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Source) -> Result<()> {
+    for name in &sandbox.env {
+        if !is_variable_name(name) {
+            return Err(
+                source.invalid("sandbox.env", "must list names of variables; their values come from the environment")
+            );
+        }
+        if settings.secret_variables().contains(&name.as_str()) {
+            let problem = format!(
+                "would hand {name}, a credential of this service, to edited code; give the bot a key of its own"
+            );
+            return Err(source.invalid("sandbox.env", problem));
+        }
+    }
+    let SandboxConfig { memory_mb, output_mb, file_mb, processes, .. } = *sandbox;
+    let limits = [("memory_mb", memory_mb), ("output_mb", output_mb), ("file_mb", file_mb), ("processes", processes)];
+    match limits.into_iter().find(|&(_, limit)| limit == 0) {
+        Some((key, _)) => Err(source.invalid(&format!("sandbox.{key}"), "must be at least 1")),
+        None => Ok(()),
+    }
+}
+
+fn inside_repository(path: &Path) -> Option<PathBuf> {
+    let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    let is_plain = parts.components().all(|part| matches!(part, Component::Normal(_)));
+    (is_plain && parts.components().next().is_some()).then_some(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(keys: &str) -> Result<GameConfig> {
+        let settings = Settings::load(Path::new("no such folder")).unwrap();
+        GameConfig::parse(
+            "g",
+            &Source::new("game.toml", format!("editable_files = ['a.py']\nplay = 'x'\n{keys}")),
+            &settings,
+        )
+    }
+
+    #[test]
+    fn defaults_give_way_to_what_is_set() {
+        let game = parse("timeout = 1.5\n[trial]\nmax_pairs = 12").unwrap();
+        assert_eq!(
+            (game.mode, game.gate, game.min_pairs, game.timeout.as_millis()),
+            (Mode::Tune, Gate::Trial, 12, 1500)
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_line() {
+        for (keys, expected) in [
+            ("check = []", "line 3: unknown key `check`; the nearest is `checks`"),
+            ("play_stream = 'y'", "line 3: `play_stream` cannot be set together"),
+            ("cache = ['../x']", "line 3: `cache` must list paths inside"),
+            ("[trial]\nalpha = nan", "line 4: `trial.alpha`"),
+            ("[trial]\nmin_pairs = 9\nmax_pairs = 5", "line 4: `trial.min_pairs`"),
+            ("[sandbox]\nenv = ['A=1']", "line 4: `sandbox.env` must list names"),
+        ] {
+            let error = parse(keys).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The two TOML files, validated once into types. `docs/configuration.md` lists every key.
+
+mod game;
+mod model;
+mod settings;
+mod source;
+
+pub use game::{GameConfig, Gate, Merge, Play, SandboxConfig, check_game_name, game_names};
+pub use model::{ModelConfig, Provider};
+pub use settings::Settings;
+
+/// Wrong usage or config: something the user must change, which trying again will not mend. It means exit code 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
+pub fn usage(message: impl Into<String>) -> anyhow::Error {
+    UsageError(message.into()).into()
+}

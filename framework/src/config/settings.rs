@@ -1,0 +1,139 @@
+//! `policy-manager.toml`: what holds for the whole repository. The file and every key in it are optional.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use super::ModelConfig;
+use super::model::ModelTable;
+use super::source::Source;
+
+const FILE_NAME: &str = "policy-manager.toml";
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub base: Option<String>,
+    pub model: Option<ModelConfig>,
+    pub analysis_model: Option<ModelConfig>,
+    pub timezone: TimeZone,
+    pub jobs: usize,
+    pub work_dir: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    base: Option<String>,
+    model: Option<ModelTable>,
+    analysis_model: Option<ModelTable>,
+    forge: ForgeTable,
+    schedule: ScheduleTable,
+    runner: RunnerTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ForgeTable {
+    kind: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ScheduleTable {
+    timezone: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RunnerTable {
+    kind: Option<String>,
+    jobs: Option<usize>,
+    work_dir: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn load(root: &Path) -> Result<Self> {
+        let exists = root.join(FILE_NAME).symlink_metadata().is_ok();
+        Self::parse(&if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) })
+    }
+
+    fn parse(source: &Source) -> Result<Self> {
+        let file: File = source.parse()?;
+        if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {
+            return Err(source.invalid("base", "must be the name of a branch, such as \"main\""));
+        }
+        for (key, kind) in [("forge.kind", &file.forge.kind), ("runner.kind", &file.runner.kind)] {
+            if kind.as_ref().is_some_and(|kind| kind != "local") {
+                return Err(source.invalid(key, "must be \"local\", the only kind in this version"));
+            }
+        }
+        let timezone = match file.schedule.timezone.as_deref() {
+            None | Some("UTC") => TimeZone::UTC,
+            Some(name) => TimeZone::get(name)
+                .map_err(|_| source.invalid("schedule.timezone", "must be a name such as \"Europe/Paris\""))?,
+        };
+        let jobs = file.runner.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        if !(1..=1024).contains(&jobs) {
+            return Err(source.invalid("runner.jobs", "must be from 1 to 1024"));
+        }
+        if file.runner.work_dir.as_ref().is_some_and(|folder| folder.is_relative()) {
+            return Err(source.invalid("runner.work_dir", "must be an absolute path outside the repository"));
+        }
+        let model = file.model.clone().map(|table| table.validate("model", source)).transpose()?;
+        let analysis_model = match file.analysis_model {
+            Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", source)?),
+            None => model.clone(),
+        };
+        Ok(Self { base: file.base, model, analysis_model, timezone, jobs, work_dir: file.runner.work_dir })
+    }
+
+    /// The variables that hold this repository's credentials.
+    pub fn secret_variables(&self) -> Vec<&str> {
+        self.model.iter().chain(&self.analysis_model).filter_map(|model| model.api_key_env.as_deref()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings> {
+        Settings::parse(&Source::new(FILE_NAME, text.to_owned()))
+    }
+
+    #[test]
+    fn the_analysis_model_inherits_only_what_still_applies() {
+        let main = "[model]\nname = 'big'\napi_key_env = 'K'\nusd_per_million = { input = 2, output = 10 }\n[analysis_model]\n";
+        let analysis = |keys: &str| parse(&format!("{main}{keys}")).unwrap().analysis_model.unwrap();
+        assert!(analysis("max_tokens = 9").price.is_some());
+        let smaller = analysis("name = 'small'");
+        assert_eq!((smaller.api_key_env.as_deref(), smaller.price), (Some("K"), None));
+        assert_eq!(analysis("base_url = 'http://127.0.0.1:1/v1'").api_key_env, None);
+        assert_eq!(analysis("provider = 'anthropic'\nname = 'x'").api_key_env.as_deref(), Some("ANTHROPIC_API_KEY"));
+    }
+
+    #[test]
+    fn errors_name_the_line_and_the_way_out() {
+        for (text, expected) in [
+            ("\n[model]\nnmae = 'x'", "line 3: unknown key `nmae`; the nearest is `name`"),
+            ("[model]\nprovider = 'antropic'", "line 2: unknown value `antropic`; the nearest is `anthropic`"),
+            ("[model]\nname = 'x'\nbase_url = 'localhost:1'", "line 3: `model.base_url` must be an address"),
+            ("[model]\nname = 'x'\ntimeout = 'soon'", "line 3: expected a length of time"),
+            ("[runner]\njobs = 0", "line 2: `runner.jobs` must be"),
+            ("[model]", "line 1: `model.name` is required"),
+        ] {
+            let error = parse(text).unwrap_err().to_string();
+            assert!(error.starts_with("policy-manager.toml") && error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_pasted_key_is_refused_and_not_repeated() {
+        for key in ["api_key", "api_key_env"] {
+            let error = parse(&format!("[model]\nname = 'x'\n{key} = 'sk-abc123'")).unwrap_err().to_string();
+            assert!(error.contains("api_key_env") && !error.contains("abc123"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Reads a TOML file and words its errors: the file, the line, the cause and the nearest valid key.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+
+use super::usage;
+use crate::text;
+
+const MAX_CONFIG_MIB: u64 = 1;
+
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub fn read(root: &Path, name: &str) -> Result<Self> {
+        let text = text::read_file(&root.join(name), MAX_CONFIG_MIB).map_err(|error| usage(format!("{error:#}")))?;
+        Ok(Self::new(name, text))
+    }
+
+    pub fn new(name: &str, text: String) -> Self {
+        Self { name: name.to_owned(), text }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let before = error.span().filter(|span| span.end > 0).and_then(|span| self.text.get(..span.start));
+            self.error_at(before.map(|before| before.matches('\n').count()), &reword(error.message()))
+        })
+    }
+
+    /// An error in the value of `key`, written `table.key` where it has a table.
+    pub fn invalid(&self, key: &str, problem: impl std::fmt::Display) -> anyhow::Error {
+        let (table, name) = key.rsplit_once('.').unwrap_or(("", key));
+        let lines = || self.text.lines().map(str::trim_start).enumerate();
+        let heading = lines().find(|(_, line)| line.starts_with(&format!("[{table}]"))).map(|(index, _)| index);
+        let sets_key = |line: &str| line.strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with('='));
+        let line = lines().skip(heading.unwrap_or(0)).find(|(_, line)| sets_key(line)).map(|(index, _)| index);
+        self.error_at(line.or(heading), &format!("`{key}` {problem}"))
+    }
+
+    fn error_at(&self, line: Option<usize>, problem: &str) -> anyhow::Error {
+        usage(match line.and_then(|index| Some((index + 1, self.text.lines().nth(index)?))) {
+            // A key pasted into the file must not be repeated into a log.
+            Some((number, line)) if line.contains("key") || line.contains("token") => {
+                format!("{}, line {number}: {problem}", self.name)
+            }
+            Some((number, line)) => {
+                format!("{}, line {number}: {problem}\n    {}", self.name, text::one_line(line, 120))
+            }
+            None => format!("{}: {problem}", self.name),
+        })
+    }
+}
+
+fn reword(message: &str) -> String {
+    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
+    match text::nearest(wrong, valid.iter().copied()) {
+        Some(nearest) if message.starts_with("unknown field") => {
+            format!("unknown key `{wrong}`; the nearest is `{nearest}` (valid here: {})", valid.join(", "))
+        }
+        Some(nearest) if message.starts_with("unknown variant") => {
+            format!("unknown value `{wrong}`; the nearest is `{nearest}` (valid: {})", valid.join(", "))
+        }
+        _ if message.starts_with("missing field") => format!("`{wrong}` is required"),
+        _ => message.to_owned(),
+    }
+}
+
+/// A positive length of time: `"90s"`, `"1.5m"`, or a number of seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        const A_YEAR: Duration = Duration::from_secs(365 * 86_400);
+        let duration = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(words) => humantime::parse_duration(words.trim()).ok(),
+            toml::Value::Integer(seconds) => u64::try_from(seconds).ok().map(Duration::from_secs),
+            toml::Value::Float(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            _ => None,
+        };
+        let valid = duration.filter(|duration| !duration.is_zero() && *duration <= A_YEAR);
+        valid
+            .map(Self)
+            .ok_or_else(|| D::Error::custom("expected a length of time such as \"60s\" or \"5m\", up to a year"))
+    }
+}
+
+/// Whether `name` can be an environment variable's name, as opposed to a pasted secret.
+pub fn is_variable_name(name: &str) -> bool {
+    let looks_like_token = name.len() > 30 && name.contains(|c: char| c.is_ascii_lowercase());
+    !name.is_empty() && !looks_like_token && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

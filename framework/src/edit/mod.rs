@@ -1,0 +1,19 @@
+//! What a model may change and how: the allowlist, exact replacement, reply parsing and named constants. No I/O.
+
+mod allowlist;
+mod constants;
+mod guards;
+mod near_miss;
+mod reply;
+mod splice;
+mod workspace;
+
+pub use allowlist::{Allowlist, PathPatterns, is_secret_file};
+pub use constants::{Constant, constants_in, set_constants};
+pub use reply::{
+    EditList, LONE_SURROGATE, find_json, looks_like_tool_call, parse_edit, parse_edit_list, skip_reasoning,
+};
+pub use workspace::{Edit, Refusal, Workspace};
+
+#[cfg(test)]
+mod fault_tests;

@@ -1,0 +1,176 @@
+//! The editable files, staged in memory. Every mode changes them through [`Workspace::apply`].
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::reply::LONE_SURROGATE;
+use super::{guards, near_miss, splice};
+use crate::text;
+
+const BOM: char = '\u{FEFF}';
+/// Files are shown whole to a model, so a larger one would crowd out everything else.
+const MAX_FILE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Edit {
+    pub path: String,
+    pub old_str: String,
+    pub new_str: String,
+}
+
+/// Why an edit was not applied, worded for the model that sent it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("`{path}` is not editable. Use one of these paths exactly: {valid}")]
+    NotEditable { path: String, valid: String },
+    #[error("old_str is empty. To add text, put a neighbouring line in old_str and repeat it in new_str.")]
+    EmptySearch,
+    #[error("old_str and new_str are equal, so this edit changes nothing.")]
+    NoOp,
+    #[error("the edit holds a NUL or half of a surrogate pair (such as \\ud83d alone). Send whole characters.")]
+    BrokenCharacter,
+    #[error("old_str was not found in {path}. {hint}")]
+    NotFound { path: String, hint: String },
+    #[error("old_str matches {count} times in {path}, at lines {lines}. Add surrounding lines to make it unique.")]
+    Ambiguous { path: String, count: usize, lines: String },
+    #[error("new_str has a placeholder (`{0}`) where code belongs. Write out everything that should stay.")]
+    Placeholder(String),
+    #[error("new_str starts its lines with line numbers. Leave them out.")]
+    LineNumbers,
+    #[error(
+        "the edits would remove {removed} lines, and the limit is {limit}. Repeat in new_str whatever should stay."
+    )]
+    DeletesTooMuch { removed: usize, limit: usize },
+    #[error("only the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change in {0}.")]
+    OutOfScope(String),
+    #[error("the edit would make {0} larger than 256 KiB.")]
+    TooLarge(String),
+}
+
+#[derive(Clone, Debug)]
+struct StagedFile {
+    has_bom: bool,
+    original: String,
+    current: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    files: BTreeMap<String, StagedFile>,
+    max_deleted_lines: usize,
+}
+
+impl Workspace {
+    /// Stages the files, or says which one cannot be edited without damage.
+    pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>, max_deleted_lines: usize) -> Result<Self, String> {
+        let stage = |(path, bytes): (String, Vec<u8>)| {
+            if bytes.len() > MAX_FILE_BYTES {
+                return Err(format!("{path} is larger than 256 KiB; split it, or take it out of editable_files"));
+            }
+            let Some(content) = String::from_utf8(bytes).ok().filter(|content| !content.contains('\0')) else {
+                return Err(format!("{path} is not UTF-8 text; convert it, or take it out of editable_files"));
+            };
+            let original = content.strip_prefix(BOM).unwrap_or(&content).to_owned();
+            Ok((path, StagedFile { has_bom: content.starts_with(BOM), current: original.clone(), original }))
+        };
+        Ok(Self { files: files.into_iter().map(stage).collect::<Result<_, _>>()?, max_deleted_lines })
+    }
+
+    pub fn paths(&self) -> Vec<&str> {
+        self.files.keys().map(String::as_str).collect()
+    }
+
+    /// Each file as a model should see it: no byte-order mark, and LF endings.
+    pub fn views(&self) -> impl Iterator<Item = (&str, String)> {
+        self.files.iter().map(|(path, file)| (path.as_str(), splice::normalise(&file.current)))
+    }
+
+    /// The new bytes of each file that differs from how it started.
+    pub fn changes(&self) -> Vec<(String, Vec<u8>)> {
+        let changed = self.files.iter().filter(|(_, file)| file.current != file.original);
+        let bytes =
+            |file: &StagedFile| file.has_bom.then_some(BOM).into_iter().chain(file.current.chars()).collect::<String>();
+        changed.map(|(path, file)| (path.clone(), bytes(file).into_bytes())).collect()
+    }
+
+    /// Applies one edit and returns its diff. A refused edit changes nothing.
+    pub fn apply(&mut self, edit: &Edit) -> Result<String, Refusal> {
+        let path = edit.path.strip_prefix("./").unwrap_or(&edit.path);
+        let content = self.view(path)?;
+        let (old, new) = (splice::normalise(&edit.old_str), splice::normalise(&edit.new_str));
+        if [&old, &new].iter().any(|text| text.contains([LONE_SURROGATE, '\0'])) {
+            return Err(Refusal::BrokenCharacter);
+        }
+        let (old, new) = (old.trim_start_matches(BOM), new.trim_start_matches(BOM));
+        if old.is_empty() {
+            return Err(Refusal::EmptySearch);
+        }
+        if old == new {
+            return Err(Refusal::NoOp);
+        }
+        let start = match splice::starts(&content, old)[..] {
+            [] => return Err(Refusal::NotFound { path: path.into(), hint: near_miss::explain(&content, old, new) }),
+            [start] => start,
+            ref several => {
+                let lines: Vec<_> =
+                    several.iter().take(20).map(|&at| splice::line_number(&content, at).to_string()).collect();
+                return Err(Refusal::Ambiguous { path: path.into(), count: several.len(), lines: lines.join(", ") });
+            }
+        };
+        if let Some(comment) = guards::new_omission_comment(old, new) {
+            return Err(Refusal::Placeholder(text::one_line(comment, 100)));
+        }
+        if guards::adds_line_numbers(&content, new) {
+            return Err(Refusal::LineNumbers);
+        }
+        self.replace_at(path, start, old, new)?;
+        Ok(unified_diff(path, &content, &self.view(path)?))
+    }
+
+    /// Applies the edits in order, all or none. The error has the position of the edit that was refused.
+    pub fn apply_all(&mut self, edits: &[Edit]) -> Result<(), (usize, Refusal)> {
+        let mut staged = self.clone();
+        for (index, edit) in edits.iter().enumerate() {
+            staged.apply(edit).map_err(|refusal| (index, refusal))?;
+        }
+        *self = staged;
+        Ok(())
+    }
+
+    /// Replaces `old`, which the caller found at `start` of the file's view.
+    pub(super) fn replace_at(&mut self, path: &str, start: usize, old: &str, new: &str) -> Result<(), Refusal> {
+        let file = self.file(path)?;
+        let edited = splice::splice(&file.current, start, old, new);
+        if !guards::stays_in_scope(&file.original, &edited) {
+            return Err(Refusal::OutOfScope(path.into()));
+        }
+        if edited.len() + BOM.len_utf8() * usize::from(file.has_bom) > MAX_FILE_BYTES {
+            return Err(Refusal::TooLarge(path.into()));
+        }
+        let lost_lines = |(name, file): (&String, &StagedFile)| {
+            let now = if name == path { &edited } else { &file.current };
+            file.original.lines().count().saturating_sub(now.lines().count())
+        };
+        let removed = self.files.iter().map(lost_lines).sum();
+        if removed > self.max_deleted_lines {
+            return Err(Refusal::DeletesTooMuch { removed, limit: self.max_deleted_lines });
+        }
+        self.files.entry(path.into()).and_modify(|file| file.current = edited);
+        Ok(())
+    }
+
+    fn view(&self, path: &str) -> Result<String, Refusal> {
+        Ok(splice::normalise(&self.file(path)?.current))
+    }
+
+    fn file(&self, path: &str) -> Result<&StagedFile, Refusal> {
+        let unknown = || Refusal::NotEditable { path: text::one_line(path, 200), valid: self.paths().join(", ") };
+        self.files.get(path).ok_or_else(unknown)
+    }
+}
+
+pub fn unified_diff(path: &str, before: &str, after: &str) -> String {
+    let diff = similar::TextDiff::from_lines(before, after);
+    diff.unified_diff().context_radius(2).header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+}

@@ -1,0 +1,60 @@
+//! Turns a game's dump into learnings, once for each game.
+
+use anyhow::Result;
+
+use super::bot::Bot;
+use super::dialogue::{Dialogue, Unusable};
+use super::prompt;
+use super::steps::{Next, Steps, parent_of};
+use crate::config::ModelConfig;
+use crate::edit::find_json;
+use crate::knowledge::{Dump, Learnings, digest};
+use crate::model::AnswerForm;
+use crate::store::{Attempt, Stage};
+
+impl Steps<'_> {
+    pub(super) fn analyse(&self, attempt: &mut Attempt) -> Result<Next> {
+        let (store, name, game_id) = (&self.project.store, &self.game.name, attempt.record.game_id.clone());
+        let dump = store.dump(name, &game_id)?;
+        attempt.record.game_score = dump.score;
+        // No tokens are spent on a bot that cannot be improved until it is mended.
+        self.parent_checkout(attempt)?;
+        let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
+            // An interrupted analysis is read back from the journal, so that its cost is counted.
+            (Some(known), _) if !known.is_empty() && !self.journal.has("analysis 1") => known,
+            (_, Some(model)) => self.ask_analyst(attempt, model, &dump)?,
+            (_, None) => Learnings::default(),
+        };
+        store.save_learnings(name, &game_id, &learnings)?;
+        attempt.record.biggest_mistake = self.project.redactor.text(&learnings.biggest_mistake);
+        Ok(self.watch_probation(attempt)?.unwrap_or(Next::Go(Stage::Propose)))
+    }
+
+    pub(super) fn digest_of(&self, dump: &Dump) -> String {
+        self.project.redactor.text(&digest(dump, self.game.prompt.digest_bytes))
+    }
+
+    fn ask_analyst(&self, attempt: &mut Attempt, model: &ModelConfig, dump: &Dump) -> Result<Learnings> {
+        let bot = Bot::load(&self.project.repo, self.game, parent_of(attempt)?)?;
+        let scores: Vec<f64> = self
+            .project
+            .store
+            .recent_games(&self.game.name, 11)?
+            .iter()
+            .skip(1)
+            .rev()
+            .filter_map(|game| game.score)
+            .collect();
+        let system = prompt::analysis_system(self.game, &attempt.record.game_id, &bot);
+        let request = prompt::analysis_request(self.game, &bot, &self.digest_of(dump), &scores);
+        let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
+        let read = |reply: &str| {
+            Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?)
+        };
+        let answer = Dialogue::new(self, model, "analysis", system, request, form)?.ask(attempt, 2, read)?;
+        Ok(answer.unwrap_or_else(|Unusable(why)| {
+            self.warn(attempt, format!("the game was not analysed: {why}"));
+            Learnings::default()
+        }))
+    }
+}

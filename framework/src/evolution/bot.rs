@@ -1,0 +1,109 @@
+//! A bot's files at one commit: those a model may edit, and those it only reads.
+
+use anyhow::{Result, ensure};
+use git2::Oid;
+
+use crate::config::{GameConfig, usage};
+use crate::edit::{Constant, PathPatterns, Workspace, constants_in};
+use crate::repo::Repo;
+use crate::text;
+
+pub struct Bot {
+    pub workspace: Workspace,
+    /// Paths with their text.
+    pub context: Vec<(String, String)>,
+    pub wiki: Vec<(String, String)>,
+    /// What a pattern names but is left out, and why.
+    pub left_out: Vec<String>,
+}
+
+impl Bot {
+    pub fn load(repo: &Repo, game: &GameConfig, commit: Oid) -> Result<Self> {
+        let wrong = |problem: String| usage(format!("games/{}/game.toml: {problem}", game.name));
+        let (mut editable, mut left_out) = (Vec::new(), Vec::new());
+        let found = find(repo, commit, game.allowlist.patterns(), "editable_files", &mut left_out).map_err(wrong)?;
+        for (path, content) in found {
+            if game.allowlist.permits(&path) {
+                editable.push((path, content));
+            } else if !game.allowlist.is_in_policy_dir(&path) {
+                return Err(wrong(format!(
+                    "`editable_files` matches {path}, which lies outside `policy_dir_glob`; narrow one or widen the other"
+                )));
+            } else {
+                left_out.push(format!("{path} is never editable"));
+            }
+        }
+        ensure!(
+            !editable.is_empty(),
+            wrong(format!("nothing in `editable_files` can be edited: {}", left_out.join("; ")))
+        );
+        let workspace = Workspace::new(editable, game.max_deleted_lines).map_err(wrong)?;
+
+        let mut context = Vec::new();
+        for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out).map_err(wrong)? {
+            let content = text::decode(&content)
+                .map_err(|error| wrong(format!("cannot show {path} from `context_files`: {error}")))?;
+            context.extend(Some((path, content)).filter(|(path, _)| !workspace.paths().contains(&path.as_str())));
+        }
+        let folder = if !repo.has_path(commit, "wiki")? && repo.has_path(commit, "framework/wiki")? {
+            "framework/wiki"
+        } else {
+            "wiki"
+        };
+        let pages = repo.files(commit, &PathPatterns::new(&[format!("{folder}/**/*.md")]).map_err(wrong)?)?;
+        let is_shown = |path: &str| workspace.paths().contains(&path) || context.iter().any(|(shown, _)| shown == path);
+        let pages = pages.into_iter().filter(|page| !page.path.ends_with("/README.md") && !is_shown(&page.path));
+        let mut wiki: Vec<_> = pages.filter_map(|page| Some((page.path, text::decode(&page.content?).ok()?))).collect();
+        // What earlier games proved comes first, in case the rest is cut.
+        wiki.sort_by_key(|(path, _)| !path.ends_with("promoted-patterns.md") && !path.ends_with("common-mistakes.md"));
+        Ok(Self { workspace, context, wiki, left_out })
+    }
+}
+
+/// The constants that a number-only mode would change, of which it needs at least one.
+pub fn tunable_constants(workspace: &Workspace) -> Result<Vec<Constant>> {
+    let constants = constants_in(workspace).map_err(usage)?;
+    let advice = "no editable file has a constant to change; commit a top-level line such as `GREED = 0.5`, or set a [model] \
+                  and `mode = \"tool_use\"`";
+    ensure!(!constants.is_empty(), usage(advice));
+    Ok(constants)
+}
+
+/// The regular files that match. A plain path that is missing from the commit is an error.
+fn find(
+    repo: &Repo,
+    commit: Oid,
+    patterns: &PathPatterns,
+    key: &str,
+    left_out: &mut Vec<String>,
+) -> Result<Vec<(String, Vec<u8>)>, String> {
+    let found = repo.files(commit, patterns).map_err(|error| format!("{error:#}"))?;
+    for pattern in patterns.unmatched(&found.iter().map(|file| file.path.as_str()).collect::<Vec<_>>()) {
+        let on_disk = repo.root().join(pattern);
+        let lies_in = |test: fn(&std::path::Path) -> bool| {
+            on_disk.ancestors().skip(1).take_while(|folder| *folder != repo.root()).any(test)
+        };
+        if pattern.contains(['*', '?', '[', '{']) {
+            left_out.push(format!("`{pattern}` matches no committed file"));
+        } else if crate::edit::is_secret_file(pattern)
+            || lies_in(|folder| folder.is_symlink() || folder.join(".git").exists())
+        {
+            left_out.push(format!("{pattern} is a secrets file, or lies behind a symbolic link or in a submodule"));
+        } else if on_disk.is_dir() {
+            return Err(format!(
+                "`{key}` lists {pattern}, which is a folder; write `{pattern}/**` for the files in it"
+            ));
+        } else if on_disk.exists() {
+            let commands = format!("git add {} && git commit", text::shell_quote(pattern));
+            return Err(format!(
+                "`{key}` lists {pattern}, which is not committed on the base branch; run `{commands}`"
+            ));
+        } else {
+            return Err(format!("`{key}` lists {pattern}, which does not exist; paths start from the repository root"));
+        }
+    }
+    left_out.extend(
+        found.iter().filter(|file| file.content.is_none()).map(|link| format!("{} is a symbolic link", link.path)),
+    );
+    Ok(found.into_iter().filter_map(|file| Some((file.path, file.content?))).collect())
+}

@@ -1,0 +1,224 @@
+//! Checks everything that a run needs, by doing it. No branch moves and no tokens are spent.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+
+use super::Project;
+use super::bot::{Bot, tunable_constants};
+use super::project::require_sandbox;
+use crate::arena::{Arena, Checkout, Player, Purpose, sandbox_availability};
+use crate::config::{GameConfig, Gate, Merge, ModelConfig, UsageError, game_names};
+use crate::edit::{Constant, constants_in};
+use crate::model::Model;
+use crate::repo::short;
+use crate::store::Trace;
+use crate::text;
+
+const PROBE_GAMES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Ok,
+    Warning,
+    Failure,
+    /// A failure that is mended in a config file.
+    Misconfigured,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub level: Level,
+    /// None for what holds for the whole repository.
+    pub game: Option<String>,
+    pub topic: &'static str,
+    pub message: String,
+}
+
+struct Findings {
+    list: Vec<Finding>,
+    game: Option<String>,
+}
+
+impl Findings {
+    fn add(&mut self, level: Level, topic: &'static str, message: impl Into<String>) {
+        self.list.push(Finding { level, game: self.game.clone(), topic, message: message.into() });
+    }
+
+    /// The value, or None after noting why there is none.
+    fn unless_failed<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
+        let level =
+            |error: &anyhow::Error| if error.is::<UsageError>() { Level::Misconfigured } else { Level::Failure };
+        result.map_err(|error| self.add(level(&error), topic, format!("{error:#}"))).ok()
+    }
+}
+
+impl Project {
+    /// Examines one game, or all of them.
+    pub fn doctor(&self, game: Option<&str>) -> Result<Vec<Finding>> {
+        let mut findings = Findings { list: Vec::new(), game: None };
+        let all = game_names(self.repo.root());
+        let names = if game.is_some() || all.is_empty() { vec![self.game_name(game)?] } else { all };
+        let base = findings.unless_failed("base", self.base_tip());
+        if let Some(tip) = base {
+            findings.add(Level::Ok, "base", format!("{} at {}", self.base_name()?, short(tip)));
+        }
+        let (model, analyst) = (self.settings.model.as_ref(), self.settings.analysis_model.as_ref());
+        for config in
+            model.into_iter().chain(analyst.filter(|analyst| model.is_none_or(|model| model.name != analyst.name)))
+        {
+            self.examine_model(config, &mut findings);
+        }
+        for name in names {
+            findings.game = Some(name.clone());
+            if let Some(game) = findings.unless_failed("config", self.game(Some(&name))).filter(|_| base.is_some()) {
+                self.examine_game(&game, &mut findings);
+            }
+        }
+        Ok(findings.list)
+    }
+
+    fn examine_model(&self, config: &ModelConfig, findings: &mut Findings) {
+        let probed = Model::new(config, self.runtime.clone()).and_then(|model| Ok(model.probe()?));
+        if findings.unless_failed("model", probed).is_some() {
+            let price = config.price.map_or("no known price".to_owned(), |price| {
+                format!("${} in and ${} out for a million tokens", price.input, price.output)
+            });
+            findings.add(
+                Level::Ok,
+                "model",
+                format!("{}: its server answers at {}; {price}", config.name, config.base_url),
+            );
+        }
+    }
+
+    fn examine_game(&self, game: &GameConfig, findings: &mut Findings) -> Option<()> {
+        if findings.unless_failed("config", self.check_can_evolve(game, true)).is_some() {
+            let landing = match (game.gate, game.merge) {
+                (_, Merge::Review) => "waits for review",
+                (Gate::Trial, _) => "lands if it wins a trial",
+                (Gate::Probation, _) => "lands on probation",
+                (Gate::None, _) => "lands unmeasured",
+            };
+            findings.add(
+                Level::Ok,
+                "config",
+                format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
+            );
+        }
+        let commit = findings.unless_failed("branch", self.week_with_base(game, &self.week_branch(game)))?;
+        let bot = findings.unless_failed("files", Bot::load(&self.repo, game, commit))?;
+        self.examine_files(game, &bot, findings);
+        match (findings.unless_failed("sandbox", require_sandbox(game))?, sandbox_availability()) {
+            (Some(warning), _) => findings.add(Level::Warning, "sandbox", warning),
+            (None, Ok(abi)) if game.sandbox.enabled => {
+                let network = if game.sandbox.network { "with the network open" } else { "no network" };
+                findings.add(Level::Ok, "sandbox", format!("Landlock version {abi} and seccomp; {network}"));
+            }
+            _ => findings.add(Level::Warning, "sandbox", "turned off, so edited code runs with your rights"),
+        }
+
+        let trace = Trace::default();
+        let arena = findings.unless_failed("setup", self.arena(game, &trace))?;
+        let checkout = arena.snapshot(commit).and_then(|snapshot| arena.build_and_check(&snapshot, None));
+        let checkout = checkout.and_then(|checked| {
+            checked.map_err(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
+        });
+        let checkout = findings.unless_failed("checks", checkout)?;
+        match (game.checks.len(), &game.build) {
+            (0, None) => {
+                findings.add(Level::Warning, "checks", "none are set, so a model gets no chance to mend a syntax error")
+            }
+            (count, build) => {
+                let built = if build.is_some() { "the build and " } else { "" };
+                findings.add(Level::Ok, "checks", format!("{built}{} passed", text::count(count, "check")));
+            }
+        }
+        let probed = game.play.as_ref().map_or(Ok(()), |_| probe_game(&arena, &checkout, findings));
+        findings.unless_failed("play", probed)
+    }
+
+    fn examine_files(&self, game: &GameConfig, bot: &Bot, findings: &mut Findings) {
+        let editable = bot.workspace.paths();
+        findings.add(Level::Ok, "files", format!("editable: {}", editable.join(", ")));
+        bot.left_out.iter().for_each(|why| findings.add(Level::Warning, "files", why));
+        let is_bots =
+            |path: &str| game.allowlist.permits(path) || game.commands().any(|command| command.contains(path));
+        for path in findings.unless_failed("files", self.repo.uncommitted(is_bots)).unwrap_or_default() {
+            findings.add(Level::Warning, "files", format!("{path} has uncommitted changes, which games will not see"));
+        }
+        let judges = game
+            .checks
+            .iter()
+            .map(|check| (check.as_str(), "a check"))
+            .chain(game.play.iter().map(|play| (play.command(), "the scorer")));
+        for (command, role) in judges {
+            for path in editable.iter().filter(|path| runs(command, path)) {
+                findings.add(Level::Warning, "files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
+            }
+        }
+        let constants = if game.mode.writes_code() {
+            Ok(constants_in(&bot.workspace).unwrap_or_default())
+        } else {
+            tunable_constants(&bot.workspace)
+        };
+        if let Some(constants) =
+            findings.unless_failed("constants", constants).filter(|constants| !constants.is_empty())
+        {
+            let describe = |constant: &Constant| {
+                let range = constant.bounds.map(|(low, high)| format!(" ({low}..{high})")).unwrap_or_default();
+                format!("{} = {}{range}", constant.key, constant.value)
+            };
+            findings.add(Level::Ok, "constants", constants.iter().map(describe).collect::<Vec<_>>().join("\n"));
+        }
+    }
+}
+
+/// Whether a command runs the file, as opposed to naming it for a tool to inspect.
+fn runs(command: &str, path: &str) -> bool {
+    const INTERPRETERS: [&str; 8] = ["python", "pypy", "sh", "bash", "node", "ruby", "lua", "pytest"];
+    let module = path.trim_end_matches(".py").replace('/', ".");
+    let is_test = Path::new(path).file_name().is_some_and(|name| name.to_string_lossy().contains("test"));
+    command.split(['&', ';', '|']).any(|step| {
+        let is_interpreter = |word: &&str| {
+            INTERPRETERS
+                .contains(&word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| !c.is_alphabetic()))
+        };
+        let mut words = step.split_whitespace().map(|word| word.trim_matches(['"', '\'']).trim_start_matches("./"));
+        let program = words
+            .find(|word| !word.starts_with('-') && !word.contains('=') && !is_interpreter(word) && *word != "exec");
+        program.is_some_and(|program| program == path || program == module) || (is_test && step.contains("test"))
+    })
+}
+
+/// Plays a few seeds, then the last again in a fresh worker.
+fn probe_game(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
+    let seeds: Vec<u32> = Purpose::Sample.game_seeds(super::cycle::fresh_seed()).take(PROBE_GAMES).collect();
+    let never = std::sync::atomic::AtomicBool::new(false);
+    let mut player = Player::new(arena, checkout);
+    let mut games = Vec::new();
+    for &seed in &seeds {
+        let game = player.settle(seed, &never)?;
+        game.tally.score.ok_or_else(|| anyhow!("{}", game.trouble.clone().unwrap_or_default()))?;
+        game.trouble
+            .iter()
+            .for_each(|trouble| findings.add(Level::Warning, "play", format!("{trouble}; a replay finished")));
+        games.push(game);
+    }
+    let scores: Vec<String> = games.iter().filter_map(|game| game.tally.score).map(text::figure).collect();
+    let seconds = games.iter().skip(1).map(|game| game.seconds).sum::<f64>() / (PROBE_GAMES - 1) as f64;
+    findings.add(Level::Ok, "play", format!("scored {}, at {} s a game", scores.join(", "), text::figure(seconds)));
+    let again = Player::new(arena, checkout).settle(seeds[PROBE_GAMES - 1], &never)?;
+    if again.tally.score != games[PROBE_GAMES - 1].tally.score {
+        findings.add(Level::Warning, "play", "one seed gave two scores: the game carries state between games, or has randomness that its seed does not fix");
+    } else if games.iter().all(|game| game.tally == again.tally) {
+        findings.add(
+            Level::Warning,
+            "play",
+            "every seed played alike; if the game ignores its seed, one game will decide each trial",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! The gate: decides whether a checked candidate may land.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::message::commit_message;
+use super::steps::{Next, Steps, commit_of};
+use crate::arena::TrialPlan;
+use crate::config::Gate;
+use crate::knowledge::{Outcome, Record};
+use crate::stats::Verdict;
+use crate::store::{Attempt, Stage};
+
+/// After this many rejections in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
+const REJECTIONS_AT_PEAK: usize = 50;
+const RECENT_ATTEMPTS: u32 = 200;
+
+impl Steps<'_> {
+    pub(super) fn judge(&self, attempt: &mut Attempt) -> Result<Next> {
+        let is_revert = attempt.record.reverts.is_some();
+        attempt.record.on_probation = self.game.gate == Gate::Probation && !is_revert;
+        if self.game.gate == Gate::Trial
+            && !is_revert
+            && let Some(rejection) = self.hold_trial(attempt)?
+        {
+            return Ok(Next::End(Outcome::Rejected, rejection));
+        }
+        if attempt.record.dry_run {
+            return Ok(Next::End(
+                Outcome::NoChange,
+                format!("dry run; this would have landed: {}", grounds(&attempt.record)),
+            ));
+        }
+        let with_evidence = self.project.repo.reword(commit_of(attempt)?, &commit_message(&attempt.record))?;
+        attempt.record.commit = Some(with_evidence.to_string());
+        Ok(Next::Go(Stage::Publish))
+    }
+
+    /// The reason for rejecting the candidate, unless it won.
+    fn hold_trial(&self, attempt: &mut Attempt) -> Result<Option<String>> {
+        let parent = self.parent_checkout(attempt)?;
+        let candidate = match self.candidate_checkout(attempt, &parent)? {
+            Ok(candidate) => candidate,
+            Err(failure) => return Ok(Some(failure.to_string())),
+        };
+        let is_markdown = |path: &String| path.to_lowercase().ends_with(".md");
+        let is_notes = !self.game.markdown_is_code && attempt.record.files_changed.iter().all(is_markdown);
+        let recent = self.recent_attempts()?;
+        let saw_parent_fail = |other: &Record| {
+            other.parent == attempt.record.parent && other.trial.as_ref().is_some_and(|trial| trial.parent.failures > 0)
+        };
+
+        let mut plan = TrialPlan::new(self.game, attempt.progress.seed.wrapping_add(attempt.progress.rebases));
+        plan.rules.expect_ties = is_notes;
+        plan.rules.parent_has_failed = recent.iter().any(saw_parent_fail);
+        if straight_rejections(&recent) >= REJECTIONS_AT_PEAK {
+            plan.rules.alpha /= 10.0;
+        }
+        let (report, pairs) = self.arena()?.trial([&parent, &candidate], &plan, self.journal)?;
+        let report =
+            serde_json::from_value::<crate::knowledge::TrialReport>(self.project.redactor.json(json!(report)))?;
+        self.trace.record("trial", json!({"report": report, "pairs": pairs}));
+        report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+
+        attempt.record.notes_only = is_notes && report.verdict == Verdict::Identical;
+        let rejection = (report.verdict != Verdict::Better && !attempt.record.notes_only).then(|| report.describe());
+        (attempt.record.trial, attempt.progress.pairs) = (Some(report), pairs);
+        Ok(rejection)
+    }
+
+    pub(super) fn straight_rejections(&self) -> Result<usize> {
+        Ok(straight_rejections(&self.recent_attempts()?))
+    }
+
+    fn recent_attempts(&self) -> Result<Vec<Record>> {
+        let mut recent = self.project.store.history(Some(&self.game.name), RECENT_ATTEMPTS)?;
+        recent.retain(|record| !record.dry_run && !record.notes_only);
+        Ok(recent)
+    }
+}
+
+fn straight_rejections(newest_first: &[Record]) -> usize {
+    let since_a_merge = newest_first.iter().take_while(|record| record.outcome != Some(Outcome::Merged));
+    since_a_merge.filter(|record| record.outcome == Some(Outcome::Rejected)).count()
+}
+
+/// Why a candidate may land.
+pub fn grounds(record: &Record) -> String {
+    match (&record.reverts, &record.trial) {
+        (Some(_), _) => record.summary.clone(),
+        (_, Some(trial)) if record.notes_only => {
+            format!("notes only: Markdown changed, and all {} pairs tied", trial.pairs)
+        }
+        (_, Some(trial)) => trial.describe(),
+        _ if record.on_probation => {
+            "on probation: the checks passed, and later games decide whether it stays".to_owned()
+        }
+        _ => "not measured (`gate = \"none\"`): the checks passed".to_owned(),
+    }
+}

@@ -1,0 +1,30 @@
+//! The steps from a finished game to a merged edit. `docs/architecture.md` follows one game through them.
+
+mod analyse;
+mod bot;
+mod candidate;
+mod cycle;
+mod dialogue;
+mod doctor;
+mod intake;
+mod judge;
+mod measure;
+mod message;
+mod probation;
+mod project;
+mod prompt;
+mod propose;
+mod publish;
+mod repeat;
+mod revert;
+mod review;
+mod scaffold;
+mod steps;
+mod week;
+
+pub use cycle::{CycleOptions, Finished};
+pub use doctor::{Finding, Level};
+pub use intake::HandedIn;
+pub use project::Project;
+pub use repeat::Limits;
+pub use scaffold::scaffold;

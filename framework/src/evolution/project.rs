@@ -1,0 +1,115 @@
+//! A user's repository with its settings and state: what every command starts from.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use git2::Oid;
+use jiff::Timestamp;
+use tokio::runtime::Handle;
+
+use crate::arena::{Arena, sandbox_availability};
+use crate::config::{GameConfig, Settings, game_names, usage};
+use crate::repo::Repo;
+use crate::store::{Attempt, Store, Trace};
+use crate::text::{self, Redactor};
+
+pub struct Project {
+    pub repo: Repo,
+    pub settings: Settings,
+    pub store: Store,
+    pub redactor: Redactor,
+    pub(super) runtime: Handle,
+    clock: fn() -> Timestamp,
+}
+
+impl Project {
+    pub fn open(folder: &Path, runtime: Handle, clock: fn() -> Timestamp) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
+        let settings = Settings::load(repo.root())?;
+        let redactor = Redactor::from_environment(&settings.secret_variables());
+        let store = Store::open(repo.root(), runtime.clone(), redactor.clone())?;
+        Ok(Self { repo, settings, store, redactor, runtime, clock })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// The name of the game asked for, or of the only one.
+    pub fn game_name(&self, wanted: Option<&str>) -> Result<String> {
+        let names = game_names(self.repo.root());
+        let problem = match (wanted, &names[..]) {
+            (Some(name), _) if names.iter().any(|known| known == name) => return Ok(name.to_owned()),
+            (None, [only]) => return Ok(only.clone()),
+            (_, []) => "there is no games/<game>/game.toml; make one with `policy-manager init --game NAME`".to_owned(),
+            (None, _) => format!("choose a game with --game: {}", names.join(", ")),
+            (Some(name), _) => format!(
+                "there is no games/{}/game.toml; the games here are: {}",
+                text::one_line(name, 80),
+                names.join(", ")
+            ),
+        };
+        Err(usage(problem))
+    }
+
+    pub fn game(&self, wanted: Option<&str>) -> Result<GameConfig> {
+        GameConfig::load(self.repo.root(), &self.game_name(wanted)?, &self.settings)
+    }
+
+    /// The base branch's name. One that had to be guessed is remembered, so that switching branches does not move it.
+    pub fn base_name(&self) -> Result<String> {
+        if let Some(name) = self.settings.base.clone().or(self.repo.remote_default_branch()) {
+            return Ok(name);
+        }
+        let remembered = self.store.setting("base")?;
+        if let Some(name) =
+            remembered.filter(|name| self.repo.tip_here_or_on_origin(name).is_ok_and(|tip| tip.is_some()))
+        {
+            return Ok(name);
+        }
+        let name = self.repo.working_branch()?;
+        let name = name.ok_or_else(|| {
+            usage("HEAD is detached and no branch stands out as the base; set `base` in policy-manager.toml")
+        })?;
+        self.store.set_setting("base", &name)?;
+        Ok(name)
+    }
+
+    pub fn base_tip(&self) -> Result<Oid> {
+        let name = self.base_name()?;
+        let missing = || {
+            usage(format!(
+                "the base branch `{name}` has no commits; commit the bot, or set `base` in policy-manager.toml"
+            ))
+        };
+        self.repo.tip_here_or_on_origin(&name)?.ok_or_else(missing)
+    }
+
+    /// The attempt with this id (or the start of it), or the latest on the game with this id.
+    pub fn attempt(&self, id: &str) -> Result<Attempt> {
+        let mut found = self.store.attempts_named(id)?;
+        ensure!(found.len() < 2, usage(format!("several attempts start with `{id}`; give more of the id")));
+        found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
+    }
+
+    pub(super) fn arena<'a>(&self, game: &'a GameConfig, trace: &'a Trace) -> Result<Arena<'a>> {
+        Arena::open(&self.repo, &self.settings, game, self.base_tip()?, trace)
+    }
+}
+
+/// Refuses to run a model's code unconfined unless the user has said so. Gives a warning where only numbers change.
+pub(super) fn require_sandbox(game: &GameConfig) -> Result<Option<String>> {
+    let (true, Err(cause)) = (game.sandbox.enabled, sandbox_availability()) else { return Ok(None) };
+    let name = &game.name;
+    ensure!(
+        !game.mode.writes_code(),
+        usage(format!(
+            "there is no sandbox here: {cause}. To run a model's code with your own rights, set `sandbox.enabled = false` in \
+             games/{name}/game.toml; or use `mode = \"constants\"` or `\"tune\"`, which change only numbers"
+        ))
+    );
+    Ok(Some(format!(
+        "there is no sandbox here: {cause}. Games run unconfined; `{}` mode changes only numbers",
+        game.mode.name()
+    )))
+}

@@ -1,0 +1,37 @@
+//! `constants` mode: the model fills in the bot's named numbers. Small local models can do this, and little else.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Proposal, object_schema};
+use crate::edit::{Constant, Workspace, find_json, set_constants};
+use crate::evolution::bot::tunable_constants;
+use crate::evolution::dialogue::Dialogue;
+use crate::model::AnswerForm;
+use crate::store::Attempt;
+use crate::text;
+
+const TRIES: u32 = 2;
+
+pub fn form(constants: &[Constant]) -> AnswerForm {
+    let property = |constant: &Constant| {
+        (constant.key.clone(), json!({"type": if constant.is_integer { "integer" } else { "number" }}))
+    };
+    AnswerForm::Json { name: "constants", schema: object_schema(constants.iter().map(property).collect()) }
+}
+
+pub fn converse(dialogue: &mut Dialogue, attempt: &mut Attempt, workspace: &mut Workspace) -> Result<Proposal> {
+    let constants = tunable_constants(workspace)?;
+    let names_one = |answer: &Value| constants.iter().any(|constant| answer.get(&constant.key).is_some());
+    dialogue.ask(attempt, TRIES, |reply| {
+        let answer = find_json(reply, names_one).map_err(|error| error.to_string())?;
+        // Only known names are read, so nothing else in the reply can reach the file.
+        let value = |constant: &Constant| match &answer[&constant.key] {
+            Value::Null => Ok(constant.value),
+            given => text::number_in(given).ok_or_else(|| format!("`{}` must be a finite number", constant.key)),
+        };
+        let values = constants.iter().map(value).collect::<Result<Vec<_>, _>>()?;
+        let changes = set_constants(workspace, &constants, &values).map_err(|refusal| refusal.to_string())?;
+        Ok(if changes.is_empty() { String::new() } else { format!("Set {}.", changes.join(", ")) })
+    })
+}

@@ -1,0 +1,113 @@
+//! Drives an attempt from whatever stage it has reached, storing it after each step.
+
+use std::cell::OnceCell;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use git2::Oid;
+use serde_json::json;
+
+use super::{Finished, Project};
+use crate::arena::{Arena, Checkout};
+use crate::config::GameConfig;
+use crate::knowledge::Outcome;
+use crate::store::{Attempt, Journal, Stage, Trace};
+
+/// What a step decided.
+pub enum Next {
+    Go(Stage),
+    End(Outcome, String),
+    /// Stop here until a person acts.
+    AwaitReview(String),
+}
+
+/// What the steps of one attempt share. Each step takes the attempt, and changes it.
+pub struct Steps<'a> {
+    pub project: &'a Project,
+    pub game: &'a GameConfig,
+    pub trace: &'a Trace,
+    pub journal: &'a Journal,
+    arena: OnceCell<Arena<'a>>,
+}
+
+impl Project {
+    /// The caller holds the game's lock. An error here means that the outcome could not even be stored.
+    pub(super) fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
+        let trace = self.store.trace(&game.name, &attempt.record.game_id, &attempt.record.id)?;
+        let journal = self.store.journal(&attempt.record.id)?;
+        let steps = Steps { project: self, game, trace: &trace, journal: &journal, arena: OnceCell::new() };
+        self.store.save_attempt(&attempt)?;
+        loop {
+            let started = Instant::now();
+            let result = steps.take(&mut attempt);
+            let Attempt { record, progress } = &mut attempt;
+            record.elapsed_s = ((record.elapsed_s + started.elapsed().as_secs_f64()) * 1000.0).round() / 1000.0;
+            let (stage, outcome, reason) = match &result {
+                Ok(Next::Go(stage)) => (*stage, None, "in progress".to_owned()),
+                Ok(Next::End(outcome, reason)) => (Stage::Done, Some(*outcome), reason.clone()),
+                Ok(Next::AwaitReview(reason)) => (progress.stage, Some(Outcome::AwaitingReview), reason.clone()),
+                // A candidate that has won its trial is never thrown away.
+                Err(error) if progress.stage == Stage::Publish => (Stage::Publish, None, format!("waiting: {error:#}")),
+                Err(error) => (Stage::Done, Some(Outcome::Failed), format!("{error:#}")),
+            };
+            (progress.stage, record.outcome, record.reason) = (stage, outcome, self.redactor.text(&reason));
+            if stage == Stage::Done {
+                steps.tidy_up(&attempt)?;
+                trace.record("outcome", json!({"outcome": outcome, "reason": reason}));
+            }
+            self.store.save_attempt(&attempt)?;
+            if !matches!(result, Ok(Next::Go(_))) {
+                return Ok(Finished { record: attempt.record, error: result.err() });
+            }
+        }
+    }
+}
+
+impl<'a> Steps<'a> {
+    fn take(&self, attempt: &mut Attempt) -> Result<Next> {
+        match attempt.progress.stage {
+            Stage::Play => self.play_sample(attempt),
+            Stage::Analyse => self.analyse(attempt),
+            Stage::Propose => self.propose(attempt),
+            Stage::Check => self.check_again(attempt),
+            Stage::Trial => self.judge(attempt),
+            Stage::Publish => self.publish(attempt),
+            Stage::Done => Err(anyhow!("attempt {} is already over", attempt.record.id)),
+        }
+    }
+
+    /// Opened on first use, since `setup` may be slow and publishing needs none.
+    pub fn arena(&self) -> Result<&Arena<'a>> {
+        match self.arena.get() {
+            Some(arena) => Ok(arena),
+            None => self.project.arena(self.game, self.trace).map(|arena| self.arena.get_or_init(|| arena)),
+        }
+    }
+
+    /// The parent, built and checked. If it fails, no candidate could be told from it, and none is to blame.
+    pub fn parent_checkout(&self, attempt: &Attempt) -> Result<Checkout> {
+        let arena = self.arena()?;
+        let checkout = arena.build_and_check(&arena.snapshot(parent_of(attempt)?)?, None)?;
+        checkout.map_err(|failure| BrokenParent(format!("the parent already fails, before any edit: {failure}")).into())
+    }
+
+    pub fn warn(&self, attempt: &mut Attempt, warning: String) {
+        let warning = self.project.redactor.text(&warning);
+        if !attempt.record.warnings.contains(&warning) {
+            tracing::warn!("{warning}");
+            attempt.record.warnings.push(warning);
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}. Mend that on the base branch, and commit")]
+pub struct BrokenParent(pub String);
+
+pub fn parent_of(attempt: &Attempt) -> Result<Oid> {
+    Ok(attempt.record.parent.as_deref().context("the attempt has no parent")?.parse()?)
+}
+
+pub fn commit_of(attempt: &Attempt) -> Result<Oid> {
+    Ok(attempt.record.commit.as_deref().context("the attempt has no commit")?.parse()?)
+}

@@ -1,0 +1,182 @@
+//! The account of one game: a JSON object, JSON Lines or plain text.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::Value;
+
+use crate::text;
+
+pub const MAX_DUMP_MIB: u64 = 64;
+/// Beyond this a score's square overflows, and no interval can be computed.
+pub const MAX_SCORE: f64 = 1e100;
+const MAX_ID_BYTES: usize = 200;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dump {
+    /// An object, a list of records, or a string of plain text.
+    pub content: Value,
+    pub game_id: Option<String>,
+    pub score: Option<f64>,
+    pub commit: Option<String>,
+}
+
+impl Dump {
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        ensure!(!text.is_empty(), "it is empty; hand it in once the game has written it");
+        let content = match text::parse_loose_json(text) {
+            Ok(object @ Value::Object(_)) => object,
+            Ok(Value::Array(records)) if !records.is_empty() && records.iter().all(Value::is_object) => {
+                of_records(records)
+            }
+            Ok(Value::Array(_)) => {
+                bail!("it is a list, but not of JSON objects; write one object, or one on each line")
+            }
+            Err(error) if opens_json(text) => json_lines(text, error)?,
+            _ => Value::String(text.to_owned()),
+        };
+        Self::of(content)
+    }
+
+    pub fn of(content: Value) -> Result<Self> {
+        let score = field(&content, "score").map(|written| {
+            text::number_in(written).filter(|score| score.abs() <= MAX_SCORE).ok_or_else(|| {
+                let shown = text::one_line(&written.to_string(), 60);
+                anyhow!("its score, {shown}, is not a finite number; write it like 8 or 8.5, or leave it out")
+            })
+        });
+        Ok(Self {
+            score: score.transpose()?,
+            game_id: name(&content, "game_id")?,
+            commit: name(&content, "commit")?,
+            content,
+        })
+    }
+
+    /// The same for dumps that say the same, however they were spaced, ordered or encoded.
+    pub fn fingerprint(&self) -> String {
+        let mut content = self.content.clone();
+        if let Some(score) = content.get_mut("score") {
+            *score = self.score.into();
+        }
+        content.sort_all_objects();
+        text::fingerprint(content.to_string().as_bytes())
+    }
+}
+
+/// Tells JSON from a log whose first line is `[INFO] ...` or `{player} joined`.
+fn opens_json(text: &str) -> bool {
+    let next = text.get(1..).unwrap_or_default().trim_start();
+    (text.starts_with('{') && (next.is_empty() || next.starts_with(['"', '\'', '/', '}', '“'])))
+        || (text.starts_with('[') && next.starts_with('{'))
+}
+
+fn json_lines(text: &str, error_as_whole: serde_json::Error) -> Result<Value> {
+    let mut records = Vec::new();
+    let mut lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).peekable();
+    while let Some((index, line)) = lines.next() {
+        match text::parse_loose_json(line) {
+            Ok(record) => records.push(record),
+            Err(_) if records.is_empty() && error_as_whole.is_eof() => {
+                bail!("its JSON stops before it is complete; hand it in once the game has finished writing it")
+            }
+            Err(_) if records.is_empty() => bail!("it is not valid JSON: {error_as_whole}; mend that and try again"),
+            // A game that is killed leaves its last line half written.
+            Err(error) if lines.peek().is_none() && (error.is_eof() || line.starts_with('{')) => {}
+            Err(error) => {
+                bail!("line {} is not valid JSON (at column {}); mend or remove it", index + 1, error.column())
+            }
+        }
+    }
+    Ok(of_records(records))
+}
+
+fn of_records(mut records: Vec<Value>) -> Value {
+    if records.len() == 1 { records.remove(0) } else { Value::Array(records) }
+}
+
+/// A field at the top level or under `meta`, from the last record that has it.
+fn field<'a>(content: &'a Value, key: &str) -> Option<&'a Value> {
+    match content {
+        Value::Array(records) => {
+            records.iter().rev().filter(|record| record.is_object()).find_map(|record| field(record, key))
+        }
+        object => [&object[key], &object["meta"][key]].into_iter().find(|value| !value.is_null()),
+    }
+}
+
+fn name(content: &Value, key: &str) -> Result<Option<String>> {
+    let name = match field(content, key) {
+        None => return Ok(None),
+        Some(Value::String(name)) => name.trim().to_owned(),
+        Some(Value::Number(number)) => number.to_string(),
+        Some(_) => bail!("its `{key}` must be a string or a number"),
+    };
+    ensure!(name.len() <= MAX_ID_BYTES, "its `{key}` is longer than {MAX_ID_BYTES} bytes; shorten it");
+    Ok(Some(name).filter(|name| !name.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn facts(text: &str) -> (Option<String>, Option<f64>) {
+        let dump = Dump::parse(text).unwrap();
+        (dump.game_id, dump.score)
+    }
+
+    #[test]
+    fn facts_come_from_the_top_from_meta_or_from_the_last_record_that_has_them() {
+        for text in [
+            r#"{"game_id": 7, "score": 8}"#,
+            r#"{"meta": {"game_id": "7", "score": "8"}, "ratio": NaN}"#,
+            "{\"game_id\": 7, \"score\": 1}\n\n{\"score\": 8}\n{\"turn\": 3}\n{\"score\": 9",
+            r#"[{"game_id": 7}, {"score": 8.0}]"#,
+        ] {
+            assert_eq!(facts(text), (Some("7".into()), Some(8.0)), "{text}");
+        }
+    }
+
+    #[test]
+    fn logs_are_plain_text() {
+        for text in ["[INFO] score 3", "{player} joined", "42", "é"] {
+            assert_eq!(Dump::parse(text).unwrap().content, Value::String(text.into()));
+        }
+    }
+
+    #[test]
+    fn damage_is_named() {
+        for (text, cause) in [
+            (" \n", "empty"),
+            ("{\n \"score\": 8,\n \"turns\": [", "stops before"),
+            ("{\"score\": 8,}", "line 1 column 13"),
+            ("{'score': 8}", "not valid JSON"),
+            ("{\"a\": 1}\n{\"a\"\n{\"a\": 3}", "line 2"),
+            ("{\"score\": NaN}", "not a finite number"),
+            ("{\"score\": \"8,5\"}", "\"8,5\""),
+            ("{\"game_id\": []}", "`game_id`"),
+            ("[1, 2]", "not of JSON objects"),
+        ] {
+            let error = Dump::parse(text).unwrap_err().to_string();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn the_fingerprint_ignores_form_and_not_content() {
+        let print = |text| Dump::parse(text).unwrap().fingerprint();
+        assert_eq!(print(r#"{"a": 1, "score": 8}"#), print("{\n\"score\":\"8\",\n\"a\":1}"));
+        assert_ne!(print(r#"{"a": 1, "score": 8}"#), print(r#"{"a": 2, "score": 8}"#));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn json_lines_torn_anywhere_keep_their_last_whole_score(score in -99..99i32, kept in 0..40usize) {
+            let torn = &r#"{"note": "a \"b\"", "x": -1.5e3, "y": NaN, "score": 100}"#[..kept];
+            prop_assert_eq!(facts(&format!("{{\"score\": 0}}\n{{\"score\": {score}}}\n{torn}")).1, Some(f64::from(score)));
+        }
+    }
+}

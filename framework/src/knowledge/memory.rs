@@ -1,0 +1,122 @@
+//! What earlier games and attempts have to say to the next prompt.
+
+use super::phrases::count_by_game;
+use super::{Learnings, Outcome, Record};
+use crate::text;
+
+/// The rating from which a game's `what_worked` counts as a successful strategy.
+const GOOD_RATING: f64 = 6.0;
+
+#[derive(Clone, Debug)]
+pub struct PastGame {
+    pub score: Option<f64>,
+    pub learnings: Learnings,
+}
+
+/// The memory in at most `budget` bytes. Both lists come newest first.
+pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String {
+    let counted = |pick: &dyn Fn(&Learnings) -> Vec<&String>| -> Vec<String> {
+        let groups = count_by_game(games.iter().map(|game| pick(&game.learnings)));
+        groups.into_iter().map(|(sentence, games)| format!("{sentence} ({})", text::count(games, "game"))).collect()
+    };
+    let sections = [
+        (
+            "Past attempts, newest first (do not repeat one that failed)",
+            attempts.iter().filter_map(attempt_line).collect(),
+        ),
+        ("Recurring failures", counted(&|game| game.what_failed.iter().chain([&game.biggest_mistake]).collect())),
+        ("Scores", score_history(games)),
+        ("Rules learned", counted(&|game| game.actionable_rules.iter().collect())),
+        (
+            "Successful strategies",
+            counted(&|game| game.what_worked.iter().filter(|_| game.score.is_none_or(|s| s >= GOOD_RATING)).collect()),
+        ),
+    ];
+
+    // The sections take turns, so that a long one cannot starve the others.
+    let mut written = sections.each_ref().map(|_| String::new());
+    let mut room = budget;
+    for rank in 0..sections.iter().map(|(_, lines)| lines.len()).max().unwrap_or(0) {
+        for ((title, lines), section) in sections.iter().zip(&mut written) {
+            let Some(line) = lines.get(rank) else { continue };
+            let heading = if section.is_empty() { format!("{title}:\n") } else { String::new() };
+            let addition = format!("{heading}- {line}\n");
+            if let Some(left) = room.checked_sub(addition.len()) {
+                room = left;
+                section.push_str(&addition);
+            }
+        }
+    }
+    written.concat()
+}
+
+fn attempt_line(attempt: &Record) -> Option<String> {
+    // An outage says nothing about the edit.
+    let outcome = attempt.outcome.filter(|&outcome| outcome != Outcome::Failed)?;
+    let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
+    Some(format!("{} => {}: {}", text::one_line(summary, 260), outcome.name(), text::one_line(&attempt.reason, 220)))
+}
+
+fn score_history(games: &[PastGame]) -> Vec<String> {
+    let mut scores: Vec<String> = games.iter().filter_map(|game| game.score).take(20).map(text::figure).collect();
+    scores.reverse();
+    if scores.is_empty() { Vec::new() } else { vec![format!("oldest to newest: {}", scores.join(", "))] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::knowledge::Mode;
+
+    fn history() -> (Vec<PastGame>, Vec<Record>) {
+        let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {
+            score: Some(score),
+            learnings: Learnings {
+                score: Some(rating),
+                biggest_mistake: mistake.into(),
+                what_failed: vec![mistake.into()],
+                what_worked: vec![worked.into()],
+                actionable_rules: vec!["Keep an exit".into()],
+                ..Learnings::default()
+            },
+        };
+        let attempt = |summary: &str, outcome, reason: &str| Record {
+            summary: summary.into(),
+            outcome: Some(outcome),
+            reason: reason.into(),
+            ..Record::new("g", "1", Mode::Json, jiff::Timestamp::UNIX_EPOCH)
+        };
+        let games = vec![
+            game(30.0, 8.0, "Starved", "Followed the tail"),
+            game(9.0, 2.0, "Moved into a dead end", "Rushed"),
+            game(7.0, 2.0, "moves into dead ends", "Rushed"),
+        ];
+        (games, vec![attempt("More greed", Outcome::Rejected, "worse: -3"), attempt("", Outcome::Failed, "timeout")])
+    }
+
+    #[test]
+    fn memory_counts_games_and_reports_attempts() {
+        let (games, attempts) = history();
+        insta::assert_snapshot!(recall(&games, &attempts, 4000), @r"
+        Past attempts, newest first (do not repeat one that failed):
+        - More greed => rejected: worse: -3
+        Recurring failures:
+        - Moved into a dead end (2 games)
+        - Starved (1 game)
+        Scores:
+        - oldest to newest: 7, 9, 30
+        Rules learned:
+        - Keep an exit (3 games)
+        Successful strategies:
+        - Followed the tail (1 game)
+        ");
+    }
+
+    #[test]
+    fn a_tight_budget_drops_the_rarest_lines_first() {
+        let (games, attempts) = history();
+        assert!((0..400).all(|budget| recall(&games, &attempts, budget).len() <= budget));
+        let tight = recall(&games, &attempts, recall(&games, &attempts, 4000).len() - 1);
+        assert!(!tight.contains("Starved") && tight.contains("dead end") && tight.contains("Followed the tail"));
+    }
+}

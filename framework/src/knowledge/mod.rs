@@ -1,0 +1,16 @@
+//! What is known about games and attempts: dumps, digests, learnings, memory, records and weeks. No I/O.
+
+mod digest;
+mod dump;
+mod learnings;
+mod memory;
+mod phrases;
+mod record;
+mod week;
+
+pub use digest::digest;
+pub use dump::{Dump, MAX_DUMP_MIB, MAX_SCORE};
+pub use learnings::Learnings;
+pub use memory::{PastGame, recall};
+pub use record::{Mode, Outcome, Record, SideReport, TrialReport};
+pub use week::week_branch;

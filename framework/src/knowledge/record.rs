@@ -1,0 +1,222 @@
+//! The evolution record. Its field names are read by users' scripts, and stored: add to them, rename none.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::stats::Verdict;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    ToolUse,
+    Json,
+    Constants,
+    Tune,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ToolUse => "tool_use",
+            Self::Json => "json",
+            Self::Constants => "constants",
+            Self::Tune => "tune",
+        }
+    }
+
+    /// Whether a model writes code, and not only numbers.
+    pub fn writes_code(self) -> bool {
+        matches!(self, Self::ToolUse | Self::Json)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Merged,
+    AwaitingReview,
+    Rejected,
+    NoChange,
+    Reverted,
+    /// Our fault or a service's, not the candidate's.
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Merged => "merged",
+            Self::AwaitingReview => "awaiting_review",
+            Self::Rejected => "rejected",
+            Self::NoChange => "no_change",
+            Self::Reverted => "reverted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub game: String,
+    pub game_id: String,
+    pub game_ids: Vec<String>,
+    pub mode: Mode,
+    /// None while in progress.
+    pub outcome: Option<Outcome>,
+    pub reason: String,
+    pub summary: String,
+    pub files_changed: Vec<String>,
+    /// The candidate, and once merged, the commit on the week's branch.
+    pub commit: Option<String>,
+    pub parent: Option<String>,
+    /// The candidate's own branch, once it is published.
+    pub branch: Option<String>,
+    pub week_branch: String,
+    pub pr_url: Option<String>,
+    pub model: Option<String>,
+    pub rounds: u32,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// None where no price is known.
+    pub cost_usd: Option<f64>,
+    pub started_at: Timestamp,
+    pub elapsed_s: f64,
+    pub trial: Option<TrialReport>,
+    /// The score of the game that prompted the attempt.
+    pub game_score: Option<f64>,
+    pub biggest_mistake: String,
+    /// How much the changed files grew, so that bloat is visible.
+    pub bytes_added: i64,
+    /// Only Markdown changed, and the bot played identically.
+    pub notes_only: bool,
+    /// Whether a change that landed unmeasured is still waiting for games to judge it.
+    pub on_probation: bool,
+    /// The attempt that this one undoes.
+    pub reverts: Option<String>,
+    pub dry_run: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Record {
+    pub fn new(game: &str, game_id: &str, mode: Mode, started_at: Timestamp) -> Self {
+        Self {
+            id: String::new(),
+            game: game.to_owned(),
+            game_id: game_id.to_owned(),
+            game_ids: vec![game_id.to_owned()],
+            mode,
+            outcome: None,
+            reason: "in progress".to_owned(),
+            summary: String::new(),
+            files_changed: Vec::new(),
+            commit: None,
+            parent: None,
+            branch: None,
+            week_branch: String::new(),
+            pr_url: None,
+            model: None,
+            rounds: 0,
+            input_tokens: 0,
+            output_tokens: 0,
+            cost_usd: None,
+            started_at,
+            elapsed_s: 0.0,
+            trial: None,
+            game_score: None,
+            biggest_mistake: String::new(),
+            bytes_added: 0,
+            notes_only: false,
+            on_probation: false,
+            reverts: None,
+            dry_run: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The mode, the model and what it used, in words.
+    pub fn spending(&self) -> String {
+        let model = self
+            .model
+            .as_ref()
+            .map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")))
+            .unwrap_or_default();
+        let cost = self.cost_usd.map_or_else(|| "price unknown".to_owned(), |usd| format!("${usd:.4}"));
+        match self.input_tokens + self.output_tokens {
+            0 => format!("{}{model}", self.mode.name()),
+            _ => format!(
+                "{}{model}; {} tokens in, {} out; {cost}",
+                self.mode.name(),
+                self.input_tokens,
+                self.output_tokens
+            ),
+        }
+    }
+
+    /// The command that plays this attempt's trial again, on the same seeds.
+    pub fn compare_command(&self) -> Option<String> {
+        let (seed, parent, commit) =
+            (self.trial.as_ref()?.seed, self.parent.as_ref()?.get(..12)?, self.commit.as_ref()?.get(..12)?);
+        Some(format!("policy-manager compare --game {} --seed {seed} {parent} {commit}", self.game))
+    }
+
+    pub fn outcome_name(&self) -> &'static str {
+        self.outcome.map_or("in_progress", Outcome::name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialReport {
+    pub verdict: Verdict,
+    pub pairs: usize,
+    /// Positive is better. For a change that landed it is optimistic: these same games chose it.
+    pub gain: f64,
+    pub gain_low: Option<f64>,
+    pub gain_high: Option<f64>,
+    pub deterministic: bool,
+    /// What decided, where the scores did not.
+    pub cause: Option<String>,
+    pub alpha: f64,
+    /// `compare --seed` with this number plays the same games.
+    pub seed: u64,
+    pub parent: SideReport,
+    pub candidate: SideReport,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SideReport {
+    /// Over the games that finished.
+    pub mean: Option<f64>,
+    pub failures: u32,
+    pub aborts: u32,
+    pub seconds_per_game: f64,
+    pub first_failure: Option<String>,
+}
+
+impl TrialReport {
+    /// The verdict and its evidence in one sentence.
+    pub fn describe(&self) -> String {
+        let pairs = text::count(self.pairs, "pair");
+        let gain = text::signed(self.gain);
+        let evidence = match (&self.cause, self.verdict, self.gain_low.zip(self.gain_high)) {
+            (Some(cause), ..) => format!("the candidate {cause} ({pairs})"),
+            (_, Verdict::Identical, _) => format!("all {pairs} tied"),
+            _ if self.deterministic => {
+                format!("gain {gain} in a deterministic game (every seed played alike), so no interval")
+            }
+            (_, _, Some((low, high))) => {
+                format!(
+                    "gain {gain} a game (95% interval {} to {}) over {pairs}",
+                    text::signed(low),
+                    text::signed(high)
+                )
+            }
+            _ => format!("gain {gain} a game over {pairs}"),
+        };
+        let failure =
+            self.candidate.first_failure.as_ref().filter(|_| self.verdict == Verdict::Worse && self.cause.is_some());
+        format!("{}: {evidence}{}", self.verdict.name(), failure.map(|why| format!(": {why}")).unwrap_or_default())
+    }
+}

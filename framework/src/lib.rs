@@ -1,0 +1,25 @@
+//! Makes game-playing bots improve themselves, and lands only the edits that it measured to be better.
+//!
+//! The interface is the command line and its `--json` output. `docs/architecture.md` maps the code.
+
+mod arena;
+mod cli;
+mod config;
+mod edit;
+mod evolution;
+mod forge;
+mod knowledge;
+mod model;
+mod repo;
+mod stats;
+mod store;
+mod text;
+
+pub use cli::main;
+
+/// Property tests draw the same cases on every run, so a failure is never a matter of luck.
+#[cfg(test)]
+fn seeded_cases() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

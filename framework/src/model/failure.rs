@@ -1,0 +1,85 @@
+//! Sorts a provider's errors by what can be done about them.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::config::{ModelConfig, Provider};
+use crate::text;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    /// Pacing, an overload or an outage.
+    #[error("{message}")]
+    Passing { message: String, wait: Option<Duration> },
+    /// Billing, a bad key or a bad request: asking again would give the same answer.
+    #[error("{0}")]
+    Lasting(String),
+}
+
+/// The error in a response, if it is one. OpenRouter reports some with status 200.
+pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &Value, raw: &str) -> Option<ModelError> {
+    // Gemini wraps its error in a list.
+    let error =
+        [&body["error"], &body["choices"][0]["error"], &body[0]["error"]].into_iter().find(|error| !error.is_null());
+    let status = match (status, error) {
+        (200..300, None) => return None,
+        (200..300, Some(error)) => error["code"].as_u64().and_then(|code| u16::try_from(code).ok()).unwrap_or(502),
+        _ => status,
+    };
+    let error = error.unwrap_or(&Value::Null);
+    let words = error["message"].as_str().or(error.as_str()).unwrap_or(raw);
+    let said = format!("the model's server answered {status}: {}", text::one_line(words, 400));
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    let wait = header("retry-after").and_then(retry_after);
+
+    if is_billing(config, status, error, words, wait) {
+        return Some(ModelError::Lasting(format!(
+            "{said}. This is a billing or spend limit; add credit or raise it, then run again"
+        )));
+    }
+    let is_passing =
+        header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |advice| advice == "true");
+    Some(if is_passing && error["type"] != "exceed_context_size_error" {
+        ModelError::Passing { message: said, wait }
+    } else {
+        ModelError::Lasting(format!("{said}. {}", next_step(config, status, &format!("{words} {}", error["type"]))))
+    })
+}
+
+fn is_billing(config: &ModelConfig, status: u16, error: &Value, words: &str, wait: Option<Duration>) -> bool {
+    let codes = format!("{} {} {}", error["type"], error["code"], error["details"]["error_code"]);
+    let has_code =
+        ["insufficient_quota", "spend_limit", "credit_balance", "billing"].iter().any(|code| codes.contains(code));
+    let has_words =
+        ["credit balance", "usage limit", "spend limit"].iter().any(|phrase| words.to_lowercase().contains(phrase));
+    // Anthropic's pacing errors say how long to wait, and its tier cap does not.
+    let is_tier_cap = config.provider == Provider::Anthropic && status == 429 && wait.is_none();
+    status == 402 || has_code || (status == 400 && has_words) || is_tier_cap
+}
+
+fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().contains(phrase));
+    match (status, &config.api_key_env) {
+        (401 | 403, Some(variable)) => return format!("Check the key in {variable}"),
+        (401 | 403, None) => "Set `api_key_env` to the variable that holds the key",
+        (404 | 300..=399, _) => "Check the model's `name` and `base_url`",
+        _ if mentions(&["max_completion_tokens"]) => "Set `max_tokens_field = \"max_completion_tokens\"`",
+        _ if status == 413 || mentions(&["context", "too long"]) => {
+            "Lower `max_tokens` or the sizes in [prompt], or raise the server's context length"
+        }
+        _ if mentions(&["response_format", "json_schema", "output_config"]) => "Set `structured_output = false`",
+        _ if mentions(&["tool"]) => "If this model has no tools, set `mode = \"json\"` or `mode = \"constants\"`",
+        _ => "Check the [model] settings",
+    }
+    .to_owned()
+}
+
+/// Seconds, or an HTTP date.
+fn retry_after(value: &str) -> Option<Duration> {
+    let until = |date| {
+        Some(jiff::fmt::rfc2822::parse(date).ok()?.timestamp().duration_since(jiff::Timestamp::now()).as_secs_f64())
+    };
+    Duration::try_from_secs_f64(value.trim().parse().ok().or_else(|| until(value))?.max(0.0)).ok()
+}

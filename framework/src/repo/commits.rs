@@ -1,0 +1,118 @@
+//! Making and comparing commits.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use git2::build::TreeUpdateBuilder;
+use git2::{Commit, Delta, Diff, DiffFormat, FileMode, Index, IndexAddOption, Oid, Signature};
+
+use super::{Kind, Repo};
+
+/// One file that differs between two commits.
+pub struct Change {
+    pub path: String,
+    /// An existing regular file got new content, and kept its mode.
+    pub is_plain_edit: bool,
+    pub bytes_added: i64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("they conflict in {}", .0.join(", "))]
+pub struct Conflict(pub Vec<String>);
+
+impl Repo {
+    /// A commit on top of `parent`, on no branch, with new content for existing regular files.
+    pub fn commit_files(&self, parent: Oid, files: &[(String, Vec<u8>)], message: &str) -> Result<Oid> {
+        let parent = self.git.find_commit(parent)?;
+        let tree = parent.tree()?;
+        let mut update = TreeUpdateBuilder::new();
+        for (path, content) in files {
+            let kind = Kind::of(tree.get_path(Path::new(path))?.filemode());
+            ensure!(kind != Kind::Link, "{path} is a symbolic link");
+            let mode = if kind == Kind::Executable { FileMode::BlobExecutable } else { FileMode::Blob };
+            update.upsert(path, self.git.blob(content)?, mode);
+        }
+        self.commit(update.create_updated(&self.git, &tree)?, &[&parent], message)
+    }
+
+    /// The same tree and parents under another message.
+    pub fn reword(&self, commit: Oid, message: &str) -> Result<Oid> {
+        let commit = self.git.find_commit(commit)?;
+        self.commit(commit.tree_id(), &[&commit.parent(0)?], message)
+    }
+
+    pub fn merge(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
+        let (ours, theirs) = (self.git.find_commit(ours)?, self.git.find_commit(theirs)?);
+        self.commit_index(self.git.merge_commits(&ours, &theirs, None)?, &[&ours, &theirs], message)
+    }
+
+    /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.
+    pub fn replay(&self, from: Oid, to: Oid, onto: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
+        let tree = |commit| self.git.find_commit(commit)?.tree();
+        let merged = self.git.merge_trees(&tree(from)?, &tree(onto)?, &tree(to)?, None)?;
+        self.commit_index(merged, &[&self.git.find_commit(onto)?], message)
+    }
+
+    /// The first commit of a repository that this program made itself.
+    pub fn commit_working_tree(&self, message: &str) -> Result<Oid> {
+        let mut index = self.git.index()?;
+        index.add_all(["*"], IndexAddOption::DEFAULT, None)?;
+        index.write()?;
+        let (tree, author) = (self.git.find_tree(index.write_tree()?)?, author()?);
+        Ok(self.git.commit(Some("HEAD"), &author, &author, message, &tree, &[])?)
+    }
+
+    pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let objects = self.git.odb()?;
+        let size = |id| objects.read_header(id).map_or(0, |(size, _)| size as i64);
+        let change = |delta: git2::DiffDelta| {
+            let (before, after) = (delta.old_file(), delta.new_file());
+            let is_regular = matches!(after.mode(), FileMode::Blob | FileMode::BlobExecutable);
+            Change {
+                path: String::from_utf8_lossy(after.path_bytes().unwrap_or_default()).into_owned(),
+                is_plain_edit: delta.status() == Delta::Modified && before.mode() == after.mode() && is_regular,
+                bytes_added: size(after.id()) - size(before.id()),
+            }
+        };
+        Ok(self.diff(old, new)?.deltas().map(change).collect())
+    }
+
+    pub fn patch(&self, old: Oid, new: Oid) -> Result<String> {
+        let mut patch = String::new();
+        self.diff(old, new)?.print(DiffFormat::Patch, |_, _, line| {
+            patch.extend(Some(line.origin()).filter(|origin| "+- ".contains(*origin)));
+            patch.push_str(&String::from_utf8_lossy(line.content()));
+            true
+        })?;
+        Ok(patch)
+    }
+
+    fn diff(&self, old: Oid, new: Oid) -> Result<Diff<'_>> {
+        let tree = |commit| self.git.find_commit(commit)?.tree();
+        Ok(self.git.diff_tree_to_tree(Some(&tree(old)?), Some(&tree(new)?), None)?)
+    }
+
+    fn commit_index(&self, mut index: Index, parents: &[&Commit], message: &str) -> Result<Result<Oid, Conflict>> {
+        if index.has_conflicts() {
+            let entries = index
+                .conflicts()?
+                .flatten()
+                .filter_map(|conflict| conflict.our.or(conflict.their).or(conflict.ancestor));
+            return Ok(Err(Conflict(entries.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect())));
+        }
+        self.commit(index.write_tree_to(&self.git)?, parents, message).map(Ok)
+    }
+
+    fn commit(&self, tree: Oid, parents: &[&Commit], message: &str) -> Result<Oid> {
+        let author = author()?;
+        let committer = self.git.signature().unwrap_or_else(|_| author.clone());
+        self.git
+            .commit(None, &author, &committer, message, &self.git.find_tree(tree)?, parents)
+            .context("cannot write a commit")
+    }
+}
+
+/// A person is never shown as the author of a model's edit.
+fn author() -> Result<Signature<'static>> {
+    Ok(Signature::now("policy-manager", "policy-manager@localhost")?)
+}

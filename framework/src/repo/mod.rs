@@ -1,0 +1,127 @@
+//! The user's git repository. Commits are built from objects: the index and working tree are not involved.
+
+mod branches;
+mod commits;
+mod snapshot;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use git2::{ErrorCode, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
+
+pub use branches::Moved;
+pub use snapshot::{Entry, Kind, Objects, Snapshot};
+
+use crate::config::usage;
+use crate::edit::{PathPatterns, is_secret_file};
+
+pub struct Repo {
+    git: Repository,
+    root: PathBuf,
+}
+
+/// A committed file that a pattern matched.
+pub struct Found {
+    pub path: String,
+    /// None for a symbolic link.
+    pub content: Option<Vec<u8>>,
+}
+
+impl Repo {
+    /// Opens the repository that `folder` lies in.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        Self::find(folder)?.ok_or_else(|| {
+            usage(format!(
+                "{} is not in a git repository; give one with --repo, or start with `policy-manager init`",
+                folder.display()
+            ))
+        })
+    }
+
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        match Repository::discover(folder) {
+            Ok(git) => Self::of(git).map(Some),
+            Err(error) if error.code() == ErrorCode::NotFound || !folder.exists() => Ok(None),
+            Err(error) => Err(usage(format!(
+                "cannot open the repository at {}: {} (reftable and SHA-256 repositories are not supported)",
+                folder.display(),
+                error.message()
+            ))),
+        }
+    }
+
+    pub fn create(folder: &Path) -> Result<Self> {
+        let git = Repository::init_opts(folder, git2::RepositoryInitOptions::new().initial_head("main"));
+        Self::of(git.with_context(|| format!("cannot create a repository in {}", folder.display()))?)
+    }
+
+    fn of(git: Repository) -> Result<Self> {
+        let root =
+            git.workdir().ok_or_else(|| usage("this repository is bare; use a clone that has a working tree"))?;
+        Ok(Self { root: root.canonicalize()?, git })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The commit that a user's revision names.
+    pub fn resolve(&self, revision: &str) -> Result<Oid> {
+        let commit = self.git.revparse_single(revision).and_then(|object| object.peel_to_commit());
+        Ok(commit
+            .map_err(|_| usage(format!("`{revision}` is not a commit here; give a branch, a tag or a commit id")))?
+            .id())
+    }
+
+    pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
+        Ok(self.git.find_commit(commit)?.tree_id())
+    }
+
+    /// Whether `commit` is `tip` or lies in its history.
+    pub fn contains(&self, tip: Oid, commit: Oid) -> Result<bool> {
+        Ok(tip == commit || self.git.graph_descendant_of(tip, commit)?)
+    }
+
+    pub fn has_path(&self, commit: Oid, path: &str) -> Result<bool> {
+        Ok(self.git.find_commit(commit)?.tree()?.get_path(Path::new(path)).is_ok())
+    }
+
+    /// The files of a commit that match, by path. Links and submodules are never entered.
+    pub fn files(&self, commit: Oid, patterns: &PathPatterns) -> Result<Vec<Found>> {
+        let mut matched = Vec::new();
+        self.git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            let Ok(name) = entry.name() else { return TreeWalkResult::Skip };
+            let path = format!("{folder}{name}");
+            match entry.kind() {
+                Some(ObjectType::Tree) if !patterns.may_match_below(&path) => return TreeWalkResult::Skip,
+                Some(ObjectType::Blob) if patterns.matches(&path) && !is_secret_file(&path) => {
+                    matched.push((path, entry.id(), Kind::of(entry.filemode())));
+                }
+                _ => {}
+            }
+            TreeWalkResult::Ok
+        })?;
+        let read = |(path, id, kind)| {
+            Ok(Found {
+                path,
+                content: if kind == Kind::Link { None } else { Some(self.git.find_blob(id)?.content().to_vec()) },
+            })
+        };
+        matched.into_iter().map(read).collect()
+    }
+
+    /// The files that differ in the working tree from the last commit, among those that `wanted` picks.
+    pub fn uncommitted(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let mut options = git2::StatusOptions::new();
+        let statuses = self
+            .git
+            .statuses(Some(options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true)))?;
+        let paths = statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
+        Ok(paths.filter(|path| wanted(path)).collect())
+    }
+}
+
+/// The first characters of a commit id, as git shows it.
+pub fn short(id: impl ToString) -> String {
+    id.to_string().chars().take(10).collect()
+}

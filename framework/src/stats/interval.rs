@@ -1,0 +1,89 @@
+//! Means and their intervals.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// A mean with its 95% interval. One game has no interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub mean: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+/// A running mean and variance (Welford's method, which stays exact for large, nearly equal scores).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments {
+    count: usize,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl Moments {
+    pub fn push(&mut self, value: f64) {
+        self.count += 1;
+        let step = value - self.mean;
+        self.mean += step / self.count as f64;
+        self.squared_deviations += step * (value - self.mean);
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// Infinite until there are two values.
+    pub fn standard_error(&self) -> f64 {
+        let count = self.count as f64;
+        if self.count < 2 { f64::INFINITY } else { (self.squared_deviations / (count - 1.0) / count).sqrt() }
+    }
+
+    /// How far the true mean may lie from [`Self::mean`] on one side, with a chance of `tail` of lying further.
+    pub fn margin(&self, tail: f64) -> Option<f64> {
+        let distribution = StudentsT::new(0.0, 1.0, self.count as f64 - 1.0).ok()?;
+        Some(distribution.inverse_cdf(1.0 - tail) * self.standard_error())
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        let margin = self.margin(0.025);
+        Estimate { mean: self.mean, low: margin.map(|m| self.mean - m), high: margin.map(|m| self.mean + m) }
+    }
+}
+
+impl FromIterator<f64> for Moments {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut moments = Self::default();
+        values.into_iter().for_each(|value| moments.push(value));
+        moments
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn the_interval_matches_the_t_table() {
+        // t(0.975, 4) = 2.7764, and the standard error is sqrt(0.5).
+        let estimate = [1.0, 2.0, 3.0, 4.0, 5.0].into_iter().collect::<Moments>().estimate();
+        assert!((estimate.high.unwrap() - 4.9632).abs() < 1e-3 && (estimate.low.unwrap() - 1.0368).abs() < 1e-3);
+        assert_eq!([7.0].into_iter().collect::<Moments>().estimate(), Estimate { mean: 7.0, low: None, high: None });
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn a_shift_moves_the_mean_and_not_the_error(values in prop::collection::vec(-100.0..100.0f64, 2..50)) {
+            let plain: Moments = values.iter().copied().collect();
+            let shifted: Moments = values.iter().map(|value| value + 1e9).collect();
+            prop_assert!((shifted.mean() - 1e9 - plain.mean()).abs() < 1e-4);
+            prop_assert!((shifted.standard_error() - plain.standard_error()).abs() < 1e-4);
+        }
+    }
+}

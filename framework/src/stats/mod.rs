@@ -1,0 +1,17 @@
+//! The arithmetic: intervals, the sequential test that decides a trial, and numeric search. No I/O.
+
+mod interval;
+mod pair;
+mod probation;
+mod search;
+mod sequential;
+mod wager;
+
+pub use interval::{Estimate, Moments};
+pub use pair::{Observation, Pair, Tally};
+pub use probation::{Probation, judge_probation};
+pub use search::Search;
+pub use sequential::{Rules, SequentialTest, Verdict};
+
+#[cfg(test)]
+mod simulation;

@@ -1,0 +1,266 @@
+//! Reads a trial's pairs in their scheduled order and says when there is a verdict. `docs/trials.md` has the reasons.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{Binomial, DiscreteCDF};
+
+use super::wager::Wager;
+use super::{Estimate, Moments, Pair, Tally};
+
+/// The wealth at which the gambler walks away.
+const GIVE_UP_WEALTH: f64 = 0.1;
+/// Different seeds that must all give the same game before it counts as deterministic.
+const PROBE_PAIRS: usize = 8;
+/// Seeds that a parent may fail, with no score at all from either side, before the game counts as broken.
+const BROKEN_AFTER_PAIRS: usize = 3;
+/// How unlikely a surplus of failures must be, by the sign test, to veto a candidate.
+const VETO_CHANCE: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Better,
+    Worse,
+    Inconclusive,
+    Identical,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Better => "better",
+            Self::Worse => "worse",
+            Self::Inconclusive => "inconclusive",
+            Self::Identical => "identical",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rules {
+    pub alpha: f64,
+    pub min_pairs: usize,
+    pub max_pairs: usize,
+    pub lower_is_better: bool,
+    /// False where the game is never given a seed, so that it plainly ignores it.
+    pub seeded: bool,
+    /// The change should not alter play (notes, say), so `min_pairs` ties are enough to say that it does not.
+    pub expect_ties: bool,
+    /// The parent failed games in an earlier trial, so one failure does not convict the candidate.
+    pub parent_has_failed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// Set where something other than the scores decided, to complete "the candidate ...".
+    pub cause: Option<&'static str>,
+    /// Positive is better, whatever the goal.
+    pub gain: Estimate,
+    pub deterministic: bool,
+}
+
+/// Why a trial cannot say anything about the candidate.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unplayable {
+    #[error("neither side finished a game")]
+    NoScores,
+    #[error("too many games were aborted")]
+    TooManyAborts,
+}
+
+/// Pairs in which something happened to one side only.
+#[derive(Default)]
+struct SignTest {
+    parent: u64,
+    candidate: u64,
+}
+
+impl SignTest {
+    fn push(&mut self, parent: bool, candidate: bool) {
+        self.parent += u64::from(parent && !candidate);
+        self.candidate += u64::from(candidate && !parent);
+    }
+
+    /// The chance that a fair coin gives one side `share` of these pairs, or more.
+    fn chance_of(&self, share: u64) -> f64 {
+        match (share.checked_sub(1), Binomial::new(0.5, self.parent + self.candidate)) {
+            (Some(fewer), Ok(coin)) => coin.sf(fewer),
+            _ => 1.0,
+        }
+    }
+}
+
+pub struct SequentialTest {
+    rules: Rules,
+    wager: Wager,
+    pairs: usize,
+    /// Every pair's difference, with the worst score seen standing in for a failure.
+    gains: Moments,
+    /// The differences of the pairs that both sides finished.
+    finished_gains: Moments,
+    worst_score: f64,
+    worst_gain: f64,
+    stumbles: SignTest,
+    lasting_failures: SignTest,
+    aborts: [usize; 2],
+    first: Option<Pair>,
+    all_like_first: bool,
+    distinct_games: HashSet<String>,
+    detailed_games: usize,
+}
+
+impl SequentialTest {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            wager: Wager::new(rules.min_pairs, rules.max_pairs),
+            rules,
+            pairs: 0,
+            gains: Moments::default(),
+            finished_gains: Moments::default(),
+            worst_score: f64::INFINITY,
+            worst_gain: 0.0,
+            stumbles: SignTest::default(),
+            lasting_failures: SignTest::default(),
+            aborts: [0; 2],
+            first: None,
+            all_like_first: true,
+            distinct_games: HashSet::new(),
+            detailed_games: 0,
+        }
+    }
+
+    /// Takes the next pair. There is always a decision by `max_pairs`.
+    pub fn push(&mut self, pair: &Pair) -> Result<Option<Decision>, Unplayable> {
+        self.record(pair);
+        let abort_cap = 10 + self.pairs / 2;
+        if self.aborts[0] > abort_cap {
+            return Err(Unplayable::TooManyAborts);
+        }
+        if self.worst_score.is_infinite() && self.pairs >= BROKEN_AFTER_PAIRS.min(self.rules.max_pairs) {
+            return Err(Unplayable::NoScores);
+        }
+        let rejection =
+            if pair.candidate.score.is_none() && pair.parent.score.is_some() && !self.rules.parent_has_failed {
+                Some("failed the same game on every replay, and the parent never failed")
+            } else if self.aborts[1] > abort_cap {
+                Some("aborted too many games")
+            } else if self.stumbles.chance_of(self.stumbles.candidate) <= VETO_CHANCE {
+                Some("failed or aborted more games than the parent")
+            } else {
+                None
+            };
+        if rejection.is_some() {
+            return Ok(Some(self.decision(Verdict::Worse, rejection)));
+        }
+        if self.cures_failures() {
+            return Ok(Some(
+                self.decision(Verdict::Better, Some("finishes games that the parent fails, and scores no worse")),
+            ));
+        }
+        Ok(self.verdict_on_scores().map(|verdict| self.decision(verdict, None)))
+    }
+
+    pub fn gain_so_far(&self) -> f64 {
+        self.gains.mean()
+    }
+
+    /// How many different games the parent played, where so few that the pairs are not independent evidence.
+    pub fn few_distinct_games(&self) -> Option<usize> {
+        let distinct = self.distinct_games.len();
+        (self.detailed_games >= 2 * PROBE_PAIRS && distinct * 4 <= self.detailed_games).then_some(distinct)
+    }
+
+    fn record(&mut self, pair: &Pair) {
+        let Pair { parent, candidate } = pair;
+        self.pairs += 1;
+        self.aborts[0] += parent.aborts as usize;
+        self.aborts[1] += candidate.aborts as usize;
+        self.rules.parent_has_failed |= parent.failures > 0;
+        self.stumbles.push(parent.stumbled(), candidate.stumbled());
+        self.lasting_failures.push(parent.score.is_none(), candidate.score.is_none());
+        self.all_like_first &= *self.first.get_or_insert_with(|| pair.clone()) == *pair;
+        self.distinct_games.extend(parent.detail.clone());
+        self.detailed_games += usize::from(parent.detail.is_some());
+        if parent.only_aborted() && candidate.only_aborted() {
+            return;
+        }
+
+        let sign = if self.rules.lower_is_better { -1.0 } else { 1.0 };
+        let [old, new] = [parent, candidate].map(|side: &Tally| side.score.map(|score| sign * score));
+        self.worst_score = old.into_iter().chain(new).fold(self.worst_score, f64::min);
+        let gain = if old.or(new).is_some() {
+            difference(old.unwrap_or(self.worst_score), new.unwrap_or(self.worst_score))
+        } else {
+            0.0
+        };
+        if old.and(new).is_some() {
+            self.finished_gains.push(gain);
+        }
+        self.gains.push(gain);
+        self.wager.push(gain);
+        self.worst_gain = self.worst_gain.min(gain);
+    }
+
+    fn verdict_on_scores(&self) -> Option<Verdict> {
+        let Rules { alpha, min_pairs, max_pairs, .. } = self.rules;
+        let is_over = self.pairs >= max_pairs;
+        let cure_in_sight = self.lasting_failures.parent > 3 * self.lasting_failures.candidate;
+        if self.wager.all_tied() && self.lasting_failures.parent + self.lasting_failures.candidate == 0 {
+            // Half of 400 pairs misses a fix to 2% of games only 2% of the time.
+            let patience = if self.rules.expect_ties { min_pairs } else { min_pairs.max(max_pairs / 2) };
+            let ignores_seed = self.is_deterministic() && !self.rules.seeded;
+            return (self.pairs >= patience || ignores_seed).then_some(Verdict::Identical);
+        }
+        if self.is_deterministic() && !self.wager.all_tied() {
+            // A bare score that has not varied yet may still hide a rare loss, so it waits for `min_pairs`.
+            let is_certain = !self.rules.seeded || self.detailed_games > 0 || self.pairs >= min_pairs;
+            return if self.gains.mean() < 0.0 { Some(Verdict::Worse) } else { is_certain.then_some(Verdict::Better) };
+        }
+        let wealth = self.wager.wealth();
+        if wealth >= 1.0 / alpha && self.pairs >= min_pairs && self.survives_another_worst_loss() {
+            return Some(Verdict::Better);
+        }
+        let clearly_behind = || self.gains.estimate().high.is_some_and(|high| high < 0.0);
+        let gives_up = is_over || (wealth <= GIVE_UP_WEALTH && (!cure_in_sight || clearly_behind()));
+        gives_up.then(|| if clearly_behind() { Verdict::Worse } else { Verdict::Inconclusive })
+    }
+
+    /// The wager counts signs more than sizes, so many small wins can outvote a few disasters. This check is on the
+    /// mean, and supposes that the sample drew one disaster too few.
+    fn survives_another_worst_loss(&self) -> bool {
+        let mut gains = self.gains;
+        gains.push(self.worst_gain);
+        gains.mean() > gains.standard_error()
+            && gains.margin(self.rules.alpha).is_some_and(|margin| gains.mean() > margin)
+    }
+
+    fn cures_failures(&self) -> bool {
+        // This is a second way to land and is looked at after every pair, so it gets a stricter share of alpha.
+        let scores = &self.finished_gains;
+        self.pairs >= self.rules.min_pairs
+            && self.lasting_failures.chance_of(self.lasting_failures.parent) <= self.rules.alpha / 3.0
+            && (scores.count() == 0 || scores.mean() >= -1.645 * scores.standard_error())
+    }
+
+    fn is_deterministic(&self) -> bool {
+        self.all_like_first && self.pairs >= PROBE_PAIRS
+    }
+
+    fn decision(&self, verdict: Verdict, cause: Option<&'static str>) -> Decision {
+        let deterministic = self.is_deterministic();
+        let gain = self.gains.estimate();
+        Decision {
+            verdict,
+            cause,
+            deterministic,
+            gain: if deterministic { Estimate { low: None, high: None, ..gain } } else { gain },
+        }
+    }
+}
+
+/// A difference no larger than rounding is a tie: reordering a sum must not count as a win.
+fn difference(old: f64, new: f64) -> f64 {
+    if (new - old).abs() <= 1e-13 * old.abs().max(new.abs()) { 0.0 } else { new - old }
+}

@@ -1,0 +1,170 @@
+//! Attempts to improve a bot, each with the stage that it has reached.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use sqlx::Sqlite;
+use sqlx::query::QueryAs;
+use sqlx::sqlite::SqliteArguments;
+
+use super::Store;
+use crate::knowledge::{Outcome, Record};
+use crate::stats::Pair;
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub record: Record,
+    pub progress: Progress,
+}
+
+/// The step that comes next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[default]
+    Play,
+    Analyse,
+    Propose,
+    Check,
+    Trial,
+    Publish,
+    Done,
+}
+
+/// What resuming or showing an attempt needs beyond its record.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub stage: Stage,
+    /// Every random choice of the attempt follows from this, so a resumed attempt repeats them.
+    pub seed: u64,
+    /// How often the candidate was moved to a new parent. Each time it is measured on fresh seeds.
+    pub rebases: u64,
+    pub tree: Option<String>,
+    /// Kept as text, because git collects the commits of rejected candidates in time.
+    pub diff: String,
+    pub pairs: Vec<SeededPair>,
+    pub approved: bool,
+    /// Set when a person has turned the candidate down.
+    pub rejection: Option<String>,
+    /// What each reply cost, by name, so that one read back from the journal is not counted twice.
+    pub spending: BTreeMap<String, Spending>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Spending {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SeededPair {
+    pub seed: u32,
+    #[serde(flatten)]
+    pub pair: Pair,
+}
+
+type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
+
+impl Store {
+    pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
+        let Attempt { record, progress } = attempt;
+        // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
+        let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
+            WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
+        let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
+        if self.wait::<i64>(later.fetch_one(&self.pool))? == 0 {
+            self.write_json(&self.game_file(&record.game, &record.game_id, "evolution.json"), record)?;
+        }
+        let upsert = sqlx::query(
+            "INSERT INTO attempts (id, game, game_id, outcome, dry_run, tree, record, progress) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (id) DO UPDATE SET
+                 outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress",
+        );
+        let upsert =
+            upsert.bind(&record.id).bind(&record.game).bind(&record.game_id).bind(record.outcome.map(Outcome::name));
+        let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
+        self.wait(
+            upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).execute(&self.pool),
+        )?;
+        if progress.stage == Stage::Done {
+            let _ = std::fs::remove_file(self.journal_path(&record.id));
+        }
+        Ok(())
+    }
+
+    /// The attempts whose id starts with `id`, or failing that, the latest attempt on the game of that id.
+    pub fn attempts_named(&self, id: &str) -> Result<Vec<Attempt>> {
+        let by_id =
+            "SELECT record, progress FROM attempts WHERE id >= ?1 AND id < ?1 || '~' AND length(?1) >= 4 LIMIT 5";
+        let found = self.attempts(sqlx::query_as(by_id).bind(id))?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        self.attempts(
+            sqlx::query_as("SELECT record, progress FROM attempts WHERE game_id = ? ORDER BY seq DESC LIMIT 1")
+                .bind(id),
+        )
+    }
+
+    /// The latest attempt that a game prompted, dry runs aside.
+    pub fn attempt_on(&self, game: &str, game_id: &str) -> Result<Option<Attempt>> {
+        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_game_id
+            WHERE game_id = ? AND game = ? AND NOT dry_run ORDER BY seq DESC LIMIT 1";
+        Ok(self.attempts(sqlx::query_as(query).bind(game_id).bind(game))?.pop())
+    }
+
+    /// Whether an attempt on this game id, of any game, has had the branch.
+    pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
+        let query =
+            sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)");
+        self.wait(query.bind(game_id).bind(branch).fetch_one(&self.pool))
+    }
+
+    /// The change that landed last and still stands.
+    pub fn latest_merge(&self, game: &str) -> Result<Option<Attempt>> {
+        let query =
+            "SELECT record, progress FROM attempts WHERE game = ? AND outcome = 'merged' ORDER BY seq DESC LIMIT 1";
+        Ok(self.attempts(sqlx::query_as(query).bind(game))?.pop())
+    }
+
+    /// Attempts that are in progress or under review, oldest first.
+    pub fn open_attempts(&self, game: &str) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts WHERE seq IN (
+                SELECT seq FROM attempts WHERE game = ?1 AND outcome IS NULL
+                UNION SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'awaiting_review'
+            ) ORDER BY seq";
+        self.attempts(sqlx::query_as(query).bind(game))
+    }
+
+    /// Attempts that reached a judgement on this tree, newest first.
+    pub fn attempts_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_tree
+            WHERE game = ? AND tree = ? AND NOT dry_run AND outcome NOT IN ('failed', 'no_change') ORDER BY seq DESC LIMIT 20";
+        self.attempts(sqlx::query_as(query).bind(game).bind(tree))
+    }
+
+    /// Records, newest first, of one game or of all.
+    pub fn history(&self, game: Option<&str>, limit: u32) -> Result<Vec<Record>> {
+        let query = match game {
+            Some(game) => {
+                sqlx::query_scalar("SELECT record FROM attempts WHERE game = ? ORDER BY seq DESC LIMIT ?").bind(game)
+            }
+            None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
+        };
+        let rows: Vec<String> = self.wait(query.bind(limit).fetch_all(&self.pool))?;
+        rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+    }
+
+    fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
+        let parse = |(record, progress): (String, String)| {
+            anyhow::Ok(Attempt { record: serde_json::from_str(&record)?, progress: serde_json::from_str(&progress)? })
+        };
+        self.wait(query.fetch_all(&self.pool))?
+            .into_iter()
+            .map(|row| parse(row).context("a stored attempt is damaged"))
+            .collect()
+    }
+}

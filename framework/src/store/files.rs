@@ -1,0 +1,72 @@
+//! The files in `runs/<game>/` that people and scripts read.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Store;
+use crate::text::{self, Redactor};
+
+impl Store {
+    /// `runs/<game>/<game_id>_<kind>`.
+    pub fn game_file(&self, game: &str, game_id: &str, kind: &str) -> PathBuf {
+        let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        let keeps_name =
+            game_id.chars().all(is_plain) && game_id.starts_with(char::is_alphanumeric) && game_id.len() <= 200;
+        self.runs
+            .join(game)
+            .join(format!("{}_{kind}", if keeps_name { game_id.to_owned() } else { text::slug(game_id) }))
+    }
+
+    pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+        write_atomically(path, format!("{:#}\n", self.redacted(value)?).as_bytes())
+    }
+
+    pub fn trace(&self, game: &str, game_id: &str, attempt_id: &str) -> Result<Trace> {
+        let path = self.game_file(game, game_id, "trace.jsonl");
+        fs::create_dir_all(self.runs.join(game))?;
+        let file = File::options().append(true).create(true).open(&path);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Trace { file: Some(file), attempt_id: attempt_id.to_owned(), redactor: self.redactor.clone() })
+    }
+}
+
+/// Every prompt, reply, tool call and check of an attempt, one JSON object a line. The default trace keeps nothing.
+#[derive(Default)]
+pub struct Trace {
+    file: Option<File>,
+    attempt_id: String,
+    redactor: Redactor,
+}
+
+impl Trace {
+    pub fn record(&self, event: &str, fields: Value) {
+        let Some(mut file) = self.file.as_ref() else { return };
+        let mut line = json!({"time": Timestamp::now(), "attempt": self.attempt_id, "event": event});
+        if let (Some(line), Value::Object(fields)) = (line.as_object_mut(), self.redactor.json(fields)) {
+            line.extend(fields);
+        }
+        // Work that was paid for is worth more than its log.
+        if let Err(error) = file.write_all(format!("{line}\n").as_bytes()) {
+            tracing::warn!("cannot write the trace: {error}");
+        }
+    }
+}
+
+/// Replaces a file in one step, so that a reader or a crash never meets half of it.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let draft = tempfile::Builder::new().prefix(".draft").make_in(folder, |draft| File::create_new(draft))?;
+        draft.as_file().write_all(bytes)?;
+        draft.persist(path)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

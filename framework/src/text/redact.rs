@@ -1,0 +1,80 @@
+//! Keeps credentials out of everything that is written down.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+const MARK: &str = "[redacted]";
+/// Shorter values, such as the dummy keys that local servers take, would blank out ordinary words.
+const SHORTEST_SECRET: usize = 8;
+
+/// Removes known secrets, and anything shaped like a provider's key, from text.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    secrets: Vec<String>,
+}
+
+impl Redactor {
+    pub fn from_environment(key_names: &[&str]) -> Self {
+        let readable =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self::new(readable, key_names)
+    }
+
+    /// Takes as secret the variables in `key_names`, and those whose names suggest a credential.
+    fn new(environment: impl IntoIterator<Item = (String, String)>, key_names: &[&str]) -> Self {
+        let suggests_secret = |name: &str| {
+            let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
+            name.to_uppercase().split('_').any(|part| words.contains(&part))
+        };
+        let mut secrets: Vec<String> = environment
+            .into_iter()
+            .filter(|(name, _)| key_names.contains(&name.as_str()) || suggests_secret(name))
+            .map(|(_, value)| value.trim().to_owned())
+            .filter(|value| value.len() >= SHORTEST_SECRET)
+            .collect();
+        // A secret that contains another must go first, or its remainder would show.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Self { secrets }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
+                .expect("a valid pattern")
+        });
+        let known_removed = self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MARK));
+        KEY_SHAPES.replace_all(&known_removed, MARK).into_owned()
+    }
+
+    /// Redacts each string before it is serialised, because escaping would disguise a secret.
+    pub fn json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => Value::String(self.text(&text)),
+            Value::Array(items) => items.into_iter().map(|item| self.json(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, field)| (self.text(&key), self.json(field))).collect()
+            }
+            other => other,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn secrets_go_and_ordinary_values_stay() {
+        let environment = [("MINE", "a\"quoted-one"), ("DB_PASSWORD", "hunter2hunter2"), ("KEYBOARD", "dvorak-left")];
+        let redactor = Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
+        let shaped = format!("sk-{}", "x".repeat(24));
+        assert_eq!(
+            redactor.json(json!({"a": ["a\"quoted-one!", "hunter2hunter2", "dvorak-left", shaped]})),
+            json!({"a": ["[redacted]!", "[redacted]", "dvorak-left", "[redacted]"]})
+        );
+    }
+}
