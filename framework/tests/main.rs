@@ -1,1 +1,12 @@
+//! Tests of the real binary, against real git repositories, SQLite, processes and HTTP on loopback.
+//! They share one test program because linking is slow.
 
+mod commands;
+mod edits;
+mod git;
+mod inputs;
+mod models;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod support;
+mod trials;

@@ -1,6 +1,7 @@
 //! Progress and warnings, on stderr: a live bar on a terminal, and plain lines in a log.
 //!
-//! The rest of the program only emits `tracing` events. Those with the target `progress` replace one another.
+//! The rest of the program only emits `tracing` events. On a terminal, those with the target `progress` or
+//! `waiting` replace one another. A log gets every `waiting` event, and `progress` now and then.
 
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -48,7 +49,7 @@ struct Printer {
 impl<S: Subscriber> Layer<S> for Printer {
     fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
         *metadata.level() <= Level::INFO
-            && (metadata.target() == "progress" || metadata.target().starts_with("policy_manager"))
+            && (["progress", "waiting"].contains(&metadata.target()) || metadata.target().starts_with("policy_manager"))
     }
 
     fn on_event(&self, event: &Event, _: Context<S>) {
@@ -59,7 +60,7 @@ impl<S: Subscriber> Layer<S> for Printer {
         }
         let mut fields = Fields::default();
         event.record(&mut fields);
-        if is_progress && self.is_terminal {
+        if self.is_terminal && (is_progress || event.metadata().target() == "waiting") {
             return draw(&fields);
         }
         let label = match *event.metadata().level() {

@@ -117,7 +117,7 @@ impl<'s, 'a> Dialogue<'s, 'a> {
             (prompt["system"], prompt["answer"]) = (json!(system), json!(answer));
         }
         self.trace("prompt", prompt);
-        tracing::info!(target: "progress", "{purpose}: waiting for {name} (reply {})", self.replies);
+        tracing::info!(target: "waiting", "{purpose}: waiting for {name} (reply {})", self.replies);
         let reply = self.model.send(&self.conversation)?;
         self.trace("reply", json!({"purpose": purpose, "response": reply.raw, "usage": reply.usage}));
         Ok(reply)

@@ -189,7 +189,10 @@ fn runs(command: &str, path: &str) -> bool {
         let mut words = step.split_whitespace().map(|word| word.trim_matches(['"', '\'']).trim_start_matches("./"));
         let program = words
             .find(|word| !word.starts_with('-') && !word.contains('=') && !is_interpreter(word) && *word != "exec");
-        program.is_some_and(|program| program == path || program == module) || (is_test && step.contains("test"))
+        let only_parses = step.split_whitespace().any(|word| ["-n", "-c", "--check"].contains(&word))
+            && step.trim_end().ends_with(path);
+        (program.is_some_and(|program| program == path || program == module) && !only_parses)
+            || (is_test && step.contains("test"))
     })
 }
 

@@ -6,8 +6,13 @@ use crate::text;
 
 pub fn subject(record: &Record) -> String {
     let first_sentence = record.summary.split(". ").next().unwrap_or_default().trim_end_matches('.');
-    let words = if first_sentence.is_empty() { "Edit the bot" } else { first_sentence };
-    text::one_line(&format!("{}: {}", record.game, text::inert(words)), 72)
+    // A list of new values would be cut short, so only the first is named.
+    let words = match first_sentence.split(", ").collect::<Vec<_>>()[..] {
+        [""] => "Edit the bot".to_owned(),
+        [first, _, ref rest @ ..] if !record.mode.writes_code() => format!("{first} and {} more", rest.len() + 1),
+        _ => first_sentence.to_owned(),
+    };
+    text::one_line(&format!("{}: {}", record.game, text::inert(&words)), 72)
 }
 
 pub fn commit_message(record: &Record) -> String {

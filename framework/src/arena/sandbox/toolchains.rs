@@ -73,10 +73,9 @@ pub fn virtual_environments(game: &GameConfig, root: &Path) -> Vec<PathBuf> {
 fn installation(programs: &Path, guarded: &Guarded) -> Vec<PathBuf> {
     let mut folders = vec![programs.to_owned()];
     let prefix = programs.parent().and_then(|prefix| prefix.canonicalize().ok());
-    let Some(prefix) = prefix.filter(|prefix| programs.ends_with("bin") && !guarded.is_opened_by(prefix)) else {
-        return folders;
-    };
-    if ["pyvenv.cfg", "conda-meta", "release", "pkg/tool"].iter().any(|mark| prefix.join(mark).exists()) {
+    let has_prefix = programs.ends_with("bin") || programs.ends_with("shims");
+    let Some(prefix) = prefix.filter(|prefix| has_prefix && !guarded.is_opened_by(prefix)) else { return folders };
+    if ["shims", "pyvenv.cfg", "conda-meta", "release", "pkg/tool"].iter().any(|mark| prefix.join(mark).exists()) {
         folders.push(prefix.clone());
     }
     // Not `share` or `etc`: under `~/.local` they hold keyrings and settings.

@@ -1,0 +1,60 @@
+//! A new user's first commands, with the bundled Python games.
+
+use crate::support::*;
+
+#[test]
+fn the_demo_doubles_snakes_score_on_held_out_seeds() {
+    let lab = Lab::empty();
+    let dir = lab.outside("demo");
+    let demo = lab.json(&["demo", "--dir", dir.to_str().unwrap(), "--seed", "1"]);
+    let figure = |side: &str, field: &str| demo[side][field].as_f64().unwrap();
+    assert!(figure("after", "low") > 2.0 * figure("before", "high"), "{demo:#}");
+    assert_has(words(&demo["diff"]), &["brain.py", "+TAIL_WEIGHT"]);
+    lab.run(&["demo", "--dir", dir.to_str().unwrap()]).exits(2).says(&["not empty"]);
+}
+
+#[test]
+fn init_writes_a_game_that_plays_at_once_and_commits_nothing() {
+    let lab = Lab::empty();
+    lab.run(&["init", "--game", "pig"]).exits(0).says(&["git add games/pig wiki", "git commit"]);
+    assert_eq!(lab.tip("main"), None);
+    lab.run(&["play"]).exits(2).says(&["no commits"]);
+    lab.commit(&[]);
+    lab.run(&["doctor"]).exits(0).says(&["BANK_AT = 8 (2..40)", "1 check passed", "scored"]);
+    let strength = lab.json(&["play", "--games", "4", "--seed", "1"]);
+    assert!(
+        strength["low"].as_f64() < strength["mean"].as_f64() && strength["mean"].as_f64() < strength["high"].as_f64()
+    );
+
+    lab.write("games/pig/brain.py", "mine");
+    lab.run(&["init", "--game", "pig"]).exits(2).says(&["already exists"]);
+    lab.run(&["init", "--game", "../x"]).exits(2).says(&["cannot name a game"]);
+    lab.run(&["init", "--example", "chess"]).exits(2).says(&["new_game, snake"]);
+    assert_eq!(lab.read("games/pig/brain.py"), "mine");
+}
+
+#[test]
+fn doctor_warns_when_the_scorer_or_a_check_is_editable() {
+    let lab = Lab::new("");
+    assert!(!lab.run(&["doctor"]).exits(0).stdout.contains("warning"));
+    lab.configure(&GAME.replace("['bot.sh']", "['*.sh']").replace("sh -n", "sh"));
+    lab.run(&["doctor"]).exits(0).says(&["play.sh is editable and is the scorer", "bot.sh is editable and is a check"]);
+}
+
+#[test]
+fn run_prints_a_record_a_line_and_history_lists_them_newest_first() {
+    let lab = Lab::new("mode = 'json'");
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 7), Say::skill(7, 2)]);
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_policy-manager"));
+    let mut script = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/continuous_loop.sh"));
+    script.args(["g", "--cycles", "2", "--json"]).current_dir(&lab.root);
+    script.envs(lab.command(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
+    script.env("PATH", format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap()));
+    let ran = Ran::of(script.output().unwrap()).exits(0);
+
+    let printed: Vec<serde_json::Value> = ran.stdout.lines().rev().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(printed, lab.history());
+    assert_eq!([&printed[0]["outcome"], &printed[1]["outcome"]], ["rejected", "merged"]);
+    assert!(ran.stderr.contains("cycle 2 of 2") && !ran.stderr.contains(['\x1b', '\r']));
+    lab.run(&["history"]).exits(0).says(&["Write SKILL=7", "optimistic"]);
+}

@@ -1,0 +1,181 @@
+//! The wire formats. The fake server refuses what the real ones refuse, so every test here also checks the requests.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn two_calls_then_a_summary() -> [Say; 2] {
+    let edit = |old: &str, new: &str| json!({"path": "bot.sh", "old_str": old, "new_str": new}).to_string();
+    [Say::Calls(vec![edit("SKILL=5", "SKILL=7"), edit("absent", "x")]), Say::text("More skill.")]
+}
+
+#[track_caller]
+fn assert_spent(record: &Value, usd: f64) {
+    assert_eq!((&record["input_tokens"], &record["output_tokens"]), (&json!(3000), &json!(300)));
+    assert!((record["cost_usd"].as_f64().unwrap() - usd).abs() < 1e-12, "{record}");
+}
+
+#[test]
+fn anthropic_gets_its_thinking_back_and_cached_input_is_counted() {
+    let lab = Lab::new("");
+    let model =
+        FakeModel::start(&lab, "anthropic", "usd_per_million = { input = 2, output = 10 }", two_calls_then_a_summary());
+    let record = lab.evolve();
+    assert_outcome(&record, "merged", &[]);
+    assert_spent(&record, 3.0 * (400.0 * 2.0 + 600.0 * 0.2 + 100.0 * 10.0) / 1e6);
+    let (first, second) = (&model.proposals()[0], &model.proposals()[1]);
+    assert_eq!((&first["tools"][0]["name"], &first["messages"][0]), (&json!("str_replace"), &second["messages"][0]));
+    assert_eq!([0, 1].map(|call| &second["messages"][2]["content"][call]["is_error"]), [false, true]);
+    assert_eq!(model.analyses()[0]["output_config"]["format"]["type"], "json_schema");
+}
+
+#[test]
+fn anthropic_json_mode_uses_a_schema_and_a_refusal_is_not_an_answer() {
+    let lab = Lab::new("mode = 'json'");
+    let model =
+        FakeModel::start(&lab, "anthropic", "", [Say::Stopping("refusal", Say::skill(5, 7).into()), Say::skill(5, 7)]);
+    assert_outcome(&lab.evolve(), "rejected", &["refused"]);
+    assert_outcome(&lab.evolve(), "merged", &[]);
+    assert_eq!(model.proposals()[1]["output_config"]["format"]["schema"]["required"], json!(["edits", "summary"]));
+}
+
+#[test]
+fn openrouter_reports_its_own_cost_and_an_unknown_price_is_not_zero() {
+    let lab = Lab::new("");
+    let _model = FakeModel::start(&lab, "openrouter", "", two_calls_then_a_summary());
+    assert_spent(&lab.evolve(), 0.75);
+    let model = FakeModel::start(
+        &lab,
+        "openai-compatible",
+        "max_tokens = 77\nmax_tokens_field = 'max_completion_tokens'",
+        [Say::text("Fine.")],
+    );
+    let record = lab.evolve();
+    assert_eq!((&record["input_tokens"], &record["cost_usd"]), (&json!(2000), &Value::Null));
+    assert_eq!(
+        (&model.proposals()[0]["max_completion_tokens"], model.proposals()[0].get("max_tokens")),
+        (&json!(77), None)
+    );
+}
+
+#[test]
+fn a_reply_that_did_not_finish_is_never_applied() {
+    for (provider, stop, reason) in [
+        ("openai-compatible", "length", "cut off"),
+        ("openai-compatible", "content_filter", "content_filter"),
+        ("anthropic", "max_tokens", "cut off"),
+        ("anthropic", "schema_enforcement_failed", "schema_enforcement_failed"),
+    ] {
+        let lab = Lab::new("");
+        let _model = FakeModel::start(
+            &lab,
+            provider,
+            "",
+            [Say::call("SKILL=5", "SKILL=7"), Say::Stopping(stop, Say::call("A bot", "B").into())],
+        );
+        let record = lab.evolve();
+        assert_outcome(&record, "rejected", &[reason]);
+        assert_eq!((lab.tip(WEEK), &record["output_tokens"]), (lab.tip("main"), &json!(300)));
+    }
+}
+
+#[test]
+fn pacing_errors_are_waited_out() {
+    let lab = Lab::new("mode = 'json'");
+    let now = [("retry-after", "0")];
+    let script = [
+        Say::error(429, &now, json!({"type": "rate_limit_error"})),
+        Say::error(529, &now, json!({"type": "overloaded_error"})),
+        Say::error(200, &now, json!({"code": 502, "message": "the provider went away"})),
+        Say::Raw(503, Vec::new(), "<html>".into()),
+        Say::skill(5, 7),
+    ];
+    let model = FakeModel::start(&lab, "openrouter", "", script);
+    assert_outcome(&lab.evolve(), "merged", &[]);
+    assert!(model.proposals().windows(2).all(|requests| requests[0] == requests[1]));
+}
+
+#[test]
+fn billing_and_bad_requests_stop_the_loop_at_once() {
+    for (provider, status, error, advice) in [
+        ("openai-compatible", 429, json!({"type": "insufficient_quota"}), "billing"),
+        ("openrouter", 402, json!({"code": 402}), "billing"),
+        ("openrouter", 200, json!({"code": 402}), "billing"),
+        ("anthropic", 429, json!({"details": {"error_code": "enforced_spend_limit_reached"}}), "billing"),
+        ("anthropic", 400, json!({"message": "You have reached your usage limits"}), "billing"),
+        ("anthropic", 401, json!({"message": format!("bad key {KEY}")}), "MODEL_KEY"),
+        ("openai-compatible", 400, json!({"message": "fake does not support tools"}), "mode = \"json\""),
+    ] {
+        let lab = Lab::new("");
+        let model = FakeModel::start(&lab, provider, "", [Say::error(status, &[], error)]);
+        let ran = lab.run(&["run", "--json"]).exits(1);
+        assert_outcome(&ran.json(), "failed", &[advice]);
+        assert_eq!(model.proposals().len(), 1);
+        assert!(!format!("{}{}", ran.stdout, ran.stderr).contains(KEY));
+    }
+}
+
+#[test]
+fn a_failed_attempt_is_retried_without_a_second_analysis() {
+    let lab = Lab::new("mode = 'json'");
+    let model = FakeModel::start(
+        &lab,
+        "openai-compatible",
+        "retries = 0",
+        [Say::error(500, &[], json!("down")), Say::skill(5, 7)],
+    );
+    lab.write("one.json", "{\"score\": 1}");
+    assert_outcome(&lab.run(&["evolve", "--dump", "one.json", "--json"]).exits(1).json(), "failed", &["500"]);
+    let merged = lab.json(&["evolve", "--dump", "one.json"]);
+    assert_outcome(&merged, "merged", &[]);
+    assert_eq!(lab.json(&["evolve", "--dump", "one.json"]), merged);
+    assert_eq!((model.analyses().len(), model.proposals().len()), (1, 2));
+}
+
+#[test]
+fn repeated_failures_trip_the_breaker() {
+    let lab = Lab::new("");
+    let url = FakeModel::start(&lab, "openai-compatible", "retries = 0", []).url.clone();
+    lab.run(&["run"]).exits(1).says(&["3 failures in a row", &format!("cannot reach the model at {url}")]);
+}
+
+#[test]
+fn a_bad_analysis_is_asked_for_again_and_then_done_without() {
+    let lab = Lab::new("mode = 'json'");
+    let model = FakeModel::chat(&lab, [Say::skill(5, 7)]);
+    model.will_analyse([Say::text(json!({"score": 57, "what_failed": []})), Say::text("It went badly.")]);
+    let record = lab.evolve();
+    assert_outcome(&record, "merged", &[]);
+    assert_has(&model.analyses()[1].to_string(), &["rating from 0 to 10"]);
+    assert_has(&record["warnings"].to_string(), &["not analysed"]);
+}
+
+#[test]
+fn a_sloppy_server_is_understood() {
+    let lab = Lab::new("");
+    let call = json!({"function": {"name": "str_replace", "arguments": {"path": "bot.sh", "old_str": "SKILL=5", "new_str": "SKILL=7"}}});
+    let body = json!({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "stop"}]});
+    let sloppy = Say::Raw(200, Vec::new(), body.to_string().replace("\"tool_calls\"", "\"raw\":true,\"tool_calls\""));
+    let model = FakeModel::chat(&lab, [sloppy, Say::text("<think>Hm.</think>Done.")]);
+    let record = lab.evolve();
+    assert_eq!((&record["outcome"], &record["summary"]), (&json!("merged"), &json!("Done.")));
+    assert_has(&record["warnings"].to_string(), &["estimated"]);
+    let messages = &model.proposals()[1]["messages"];
+    assert_eq!(words(&messages[2]["tool_calls"][0]["id"]), words(&messages[3]["tool_call_id"]));
+}
+
+#[test]
+fn secrets_reach_neither_the_records_nor_the_model() {
+    let lab = Lab::new("");
+    let model = FakeModel::chat(&lab, [Say::call("SKILL=5", "SKILL=7"), Say::text(format!("The key is {KEY}."))]);
+    lab.write("leak.json", json!({"log": format!("using {KEY}")}).to_string());
+    let record = lab.json(&["evolve", "--dump", "leak.json"]);
+    let commit = lab.git.find_commit(lab.tip(WEEK).unwrap()).unwrap();
+    let written = [
+        lab.run_file(&record, "trace.jsonl"),
+        lab.run_file(&record, "evolution.json"),
+        commit.message().unwrap().into(),
+        model.told(0),
+    ];
+    assert!(written.iter().all(|text| text.contains("[redacted]") && !text.contains(KEY)));
+}

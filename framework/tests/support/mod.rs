@@ -1,0 +1,219 @@
+//! A user's repository in a temporary folder, with its own home, and a quick game in plain `sh`.
+
+mod model;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use git2::{IndexAddOption, Oid, Repository, Signature};
+pub use model::{FakeModel, Say};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const NOW: &str = "2026-12-23T12:00:00Z";
+pub const WEEK: &str = "policy/g/2026-W52";
+pub const KEY: &str = "test-key-0123456789";
+
+pub const BOT: &str = "# A bot.\nSKILL=5 # tune: 0..20\n";
+/// Each step of skill is worth ten points, and luck is worth up to sixteen.
+const STREAM: &str = r#"while read -r line; do
+    seed=${line#*:}; seed=${seed%%[!0-9]*}
+    . ./bot.sh
+    echo "{\"seed\": $seed, \"score\": $((SKILL * 10 + seed * (SKILL + 18) % 17))}"
+done
+"#;
+pub const GAME: &str = "editable_files = ['bot.sh']\nchecks = ['sh -n bot.sh']\nplay_stream = 'sh play.sh'\n";
+
+pub struct Lab {
+    folder: TempDir,
+    pub root: PathBuf,
+    pub git: Repository,
+    pub environment: Vec<(String, String)>,
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Lab {
+    /// An empty repository. Its path has a space, and there is no git identity.
+    pub fn empty() -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path().canonicalize().unwrap().join("my bot");
+        let git = Repository::init_opts(&root, git2::RepositoryInitOptions::new().initial_head("main")).unwrap();
+        let lab = Self { folder, root, git, environment: Vec::new() };
+        ["home", "tmp"].iter().for_each(|name| fs::create_dir(lab.outside(name)).unwrap());
+        lab
+    }
+
+    /// The quick game, committed, with `keys` added to its config.
+    pub fn new(keys: &str) -> Self {
+        Self::with_game(&format!("{GAME}{keys}"), &[])
+    }
+
+    pub fn with_game(config: &str, files: &[(&str, &str)]) -> Self {
+        let lab = Self::empty();
+        lab.commit(&[&[("bot.sh", BOT), ("play.sh", STREAM), ("games/g/game.toml", config)], files].concat());
+        lab
+    }
+
+    /// A path beside the repository.
+    pub fn outside(&self, name: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join(name)
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn configure(&self, config: &str) {
+        self.write("games/g/game.toml", config);
+    }
+
+    /// Writes the files and commits the whole working tree to HEAD.
+    pub fn commit(&self, files: &[(&str, &str)]) -> Oid {
+        files.iter().for_each(|(path, content)| drop(self.write(path, content)));
+        commit_all(&self.git)
+    }
+
+    pub fn tip(&self, branch: &str) -> Option<Oid> {
+        self.git.refname_to_id(&format!("refs/heads/{branch}")).ok()
+    }
+
+    pub fn file_at(&self, branch: &str, path: &str) -> String {
+        let blob = self.git.revparse_single(&format!("{branch}:{path}")).unwrap().peel_to_blob().unwrap();
+        String::from_utf8(blob.content().to_vec()).unwrap()
+    }
+
+    pub fn switch(&self, branch: &str) {
+        self.git.checkout_tree(&self.git.revparse_single(branch).unwrap(), None).unwrap();
+        self.git.set_head(&format!("refs/heads/{branch}")).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_policy-manager"));
+        command
+            .args(arguments)
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.env("HOME", self.outside("home")).env("TMPDIR", self.outside("tmp")).env_remove("XDG_CONFIG_HOME");
+        command.env("POLICY_MANAGER_NOW", NOW).env("MODEL_KEY", KEY).envs(self.environment.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        Ran::of(self.command(arguments).output().unwrap())
+    }
+
+    /// The JSON result of a command that must succeed.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[arguments, &["--json"]].concat()).exits(0).json()
+    }
+
+    #[track_caller]
+    pub fn evolve(&self) -> Value {
+        self.json(&["evolve"])
+    }
+
+    pub fn history(&self) -> Vec<Value> {
+        self.json(&["history"]).as_array().unwrap().clone()
+    }
+
+    /// One of an attempt's files under `runs/`.
+    pub fn run_file(&self, record: &Value, kind: &str) -> String {
+        self.read(format!("runs/g/{}_{kind}", words(&record["game_id"])))
+    }
+
+    /// The processes that were started under this lab's temporary folder and are still there.
+    pub fn processes(&self) -> Vec<PathBuf> {
+        let all = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+        all.filter(|process| fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(self.outside("tmp"))))
+            .collect()
+    }
+}
+
+pub fn commit_all(git: &Repository) -> Oid {
+    let mut index = git.index().unwrap();
+    index.read(true).unwrap();
+    index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();
+    index.write().unwrap();
+    let tree = git.find_tree(index.write_tree().unwrap()).unwrap();
+    let author = Signature::new("author", "author@localhost", &git2::Time::new(1_700_000_000, 0)).unwrap();
+    let parent = git.head().ok().map(|head| head.peel_to_commit().unwrap());
+    git.commit(Some("HEAD"), &author, &author, "work", &tree, &parent.iter().collect::<Vec<_>>()).unwrap()
+}
+
+impl Ran {
+    pub fn of(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, phrases: &[&str]) -> Self {
+        assert_has(&format!("{}{}", self.stdout, self.stderr), phrases);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+}
+
+#[track_caller]
+pub fn words(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "{phrase:?} is missing from:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_outcome(record: &Value, outcome: &str, reason: &[&str]) {
+    assert_eq!(record["outcome"], outcome, "{record:#}");
+    assert_has(words(&record["reason"]), reason);
+}
+
+/// Waits for something that another process does. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Serves on a free loopback port until the returned runtime is dropped.
+pub fn serve(router: axum::Router) -> (tokio::runtime::Runtime, String) {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    runtime.spawn(async { axum::serve(listener, router).await.unwrap() });
+    (runtime, url)
+}

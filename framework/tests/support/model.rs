@@ -1,0 +1,242 @@
+//! A scripted model server that speaks both wire formats, and refuses requests that the real services would refuse.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+
+use super::{KEY, Lab, serve};
+
+#[derive(Clone)]
+pub enum Say {
+    Text(String),
+    /// The arguments of each `str_replace` call, as raw text.
+    Calls(Vec<String>),
+    /// This reply, with another stop reason.
+    Stopping(&'static str, Box<Say>),
+    /// A status, headers and body, sent as they are.
+    Raw(u16, Vec<(&'static str, &'static str)>, String),
+}
+
+impl Say {
+    pub fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    pub fn edit(path: &str, old: &str, new: &str) -> Self {
+        Self::text(
+            json!({"edits": [{"path": path, "old_str": old, "new_str": new}], "summary": format!("Write {new}")}),
+        )
+    }
+
+    pub fn skill(old: u32, new: u32) -> Self {
+        Self::edit("bot.sh", &format!("SKILL={old}"), &format!("SKILL={new}"))
+    }
+
+    pub fn call(old: &str, new: &str) -> Self {
+        Self::Calls(vec![json!({"path": "bot.sh", "old_str": old, "new_str": new}).to_string()])
+    }
+
+    pub fn error(status: u16, headers: &[(&'static str, &'static str)], error: Value) -> Self {
+        Self::Raw(status, headers.to_vec(), json!({"error": error}).to_string())
+    }
+}
+
+type Improviser = Box<dyn FnMut(&Value) -> Say + Send>;
+
+#[derive(Default)]
+struct State {
+    proposal_script: VecDeque<Say>,
+    analysis_script: VecDeque<Say>,
+    improviser: Option<Improviser>,
+    proposals: Vec<Value>,
+    analyses: Vec<Value>,
+    /// What each assistant turn carried that must come back untouched.
+    signatures: Vec<Value>,
+    violations: Vec<String>,
+}
+
+pub struct FakeModel {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+    _runtime: tokio::runtime::Runtime,
+}
+
+impl FakeModel {
+    /// Starts a server and points the lab at it. Analyses get a stock answer; `script` answers the rest.
+    pub fn start(lab: &Lab, provider: &str, keys: &str, script: impl IntoIterator<Item = Say>) -> Self {
+        let state = Arc::new(Mutex::new(State { proposal_script: script.into_iter().collect(), ..State::default() }));
+        let shared = state.clone();
+        let answer = post(move |uri: Uri, headers: HeaderMap, Json(body): Json<Value>| async move {
+            shared.lock().unwrap().answer(uri.path() == "/v1/messages", &headers, body)
+        });
+        let (runtime, url) =
+            serve(Router::new().route("/v1/messages", answer.clone()).route("/v1/chat/completions", answer));
+        let config = format!(
+            "[model]\nprovider = '{provider}'\nname = 'fake'\nbase_url = '{url}/v1'\napi_key_env = 'MODEL_KEY'\n{keys}"
+        );
+        lab.write("policy-manager.toml", config);
+        Self { url, state, _runtime: runtime }
+    }
+
+    pub fn chat(lab: &Lab, script: impl IntoIterator<Item = Say>) -> Self {
+        Self::start(lab, "openai-compatible", "", script)
+    }
+
+    pub fn will_say(&self, script: impl IntoIterator<Item = Say>) {
+        self.state.lock().unwrap().proposal_script.extend(script);
+    }
+
+    pub fn will_analyse(&self, script: impl IntoIterator<Item = Say>) {
+        self.state.lock().unwrap().analysis_script.extend(script);
+    }
+
+    /// Answers proposals from the request, once the script has run out.
+    pub fn improvise(&self, improviser: impl FnMut(&Value) -> Say + Send + 'static) {
+        self.state.lock().unwrap().improviser = Some(Box::new(improviser));
+    }
+
+    pub fn proposals(&self) -> Vec<Value> {
+        self.state.lock().unwrap().proposals.clone()
+    }
+
+    pub fn analyses(&self) -> Vec<Value> {
+        self.state.lock().unwrap().analyses.clone()
+    }
+
+    /// The text of the last message in a request for a proposal.
+    pub fn told(&self, request: usize) -> String {
+        let message = self.proposals()[request]["messages"].as_array().unwrap().last().unwrap().clone();
+        message["content"].as_str().map_or_else(|| message["content"].to_string(), str::to_owned)
+    }
+}
+
+impl Drop for FakeModel {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            assert_eq!(self.state.lock().unwrap().violations, [""; 0]);
+        }
+    }
+}
+
+impl State {
+    fn answer(&mut self, is_anthropic: bool, headers: &HeaderMap, request: Value) -> Response {
+        let checked =
+            if is_anthropic { self.check_anthropic(headers, &request) } else { self.check_chat(headers, &request) };
+        let system = if is_anthropic { &request["system"] } else { &request["messages"][0]["content"] };
+        let say = if system.to_string().contains("biggest_mistake") {
+            self.analyses.push(request);
+            let stock = json!({"score": 3, "what_failed": ["Too timid"], "actionable_rules": ["Be bold"], "biggest_mistake": "Played with low skill"});
+            Some(self.analysis_script.pop_front().unwrap_or(Say::text(stock)))
+        } else {
+            self.proposals.push(request.clone());
+            self.proposal_script.pop_front().or_else(|| self.improviser.as_mut().map(|improvise| improvise(&request)))
+        };
+        match checked.and_then(|()| say.ok_or("the script has run out")) {
+            Ok(say) => self.render(is_anthropic, say, None),
+            Err(violation) => {
+                self.violations.push(violation.to_owned());
+                (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": violation}}))).into_response()
+            }
+        }
+    }
+
+    fn render(&mut self, is_anthropic: bool, say: Say, stop: Option<&str>) -> Response {
+        let (text, calls) = match say {
+            Say::Text(text) => (Some(text), Vec::new()),
+            Say::Calls(calls) => (None, calls),
+            Say::Stopping(reason, say) => return self.render(is_anthropic, *say, Some(reason)),
+            Say::Raw(status, headers, body) => {
+                let headers: HeaderMap =
+                    headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+                return (StatusCode::from_u16(status).unwrap(), headers, body).into_response();
+            }
+        };
+        let turn = self.signatures.len();
+        let signature = json!({"type": "thinking", "thinking": "Hm.", "signature": format!("signed-{turn}")});
+        self.signatures.push(signature.clone());
+        let calls = calls.iter().enumerate().map(|(index, arguments)| (format!("call-{turn}-{index}"), arguments));
+        if is_anthropic {
+            let stop = stop.unwrap_or(if text.is_some() { "end_turn" } else { "tool_use" });
+            let uses = calls.map(|(id, input)| json!({"type": "tool_use", "id": id, "name": "str_replace", "input": input.parse::<Value>().unwrap()}));
+            let content: Vec<Value> = [signature]
+                .into_iter()
+                .chain(text.map(|text| json!({"type": "text", "text": text})))
+                .chain(uses)
+                .collect();
+            let usage = json!({"input_tokens": 400, "cache_creation_input_tokens": null, "cache_read_input_tokens": 600, "output_tokens": 100});
+            return Json(json!({"content": content, "stop_reason": stop, "usage": usage})).into_response();
+        }
+        let mut message = json!({"role": "assistant", "content": text, "reasoning_details": [signature]});
+        if text.is_none() {
+            let call = |(id, arguments): (String, _)| json!({"id": id, "type": "function", "function": {"name": "str_replace", "arguments": arguments}, "extra_content": {"signed": id}});
+            message["tool_calls"] = calls.map(call).collect();
+        }
+        let stop = stop.unwrap_or(if text.is_some() { "stop" } else { "tool_calls" });
+        let usage = json!({"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 600}, "completion_tokens": 100, "cost": 0.25});
+        Json(json!({"choices": [{"message": message, "finish_reason": stop}], "usage": usage})).into_response()
+    }
+
+    fn check_anthropic(&self, headers: &HeaderMap, request: &Value) -> Result<(), &'static str> {
+        require(
+            headers.get("x-api-key").is_some_and(|key| key == KEY) && headers.contains_key("anthropic-version"),
+            "bad headers",
+        )?;
+        require(request["max_tokens"].is_u64() && request["system"].is_string(), "max_tokens or system is missing")?;
+        require(
+            ["temperature", "top_p", "top_k", "tool_choice", "thinking"].iter().all(|key| request.get(key).is_none()),
+            "a refused setting",
+        )?;
+        let schema = request["output_config"].to_string();
+        require(
+            ["minimum", "maximum", "maxItems", "maxLength"].iter().all(|bound| !schema.contains(bound)),
+            "a bound in the schema",
+        )?;
+        require(
+            schema.matches("\"object\"").count() == schema.matches("\"additionalProperties\":false").count(),
+            "an open object",
+        )?;
+        let messages = request["messages"].as_array().unwrap();
+        require(messages.last().unwrap()["role"] == "user", "prefill")?;
+        for turns in messages.windows(2).filter(|turns| turns[0]["role"] == "assistant") {
+            require(self.signatures.contains(&turns[0]["content"][0]), "the thinking block was changed")?;
+            let uses = turns[0]["content"].as_array().unwrap().iter().filter(|block| block["type"] == "tool_use");
+            require(
+                uses.enumerate().all(|(index, call)| turns[1]["content"][index]["tool_use_id"] == call["id"]),
+                "results must come first",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn check_chat(&self, headers: &HeaderMap, request: &Value) -> Result<(), &'static str> {
+        require(headers.get("authorization").is_some_and(|key| *key == format!("Bearer {KEY}")), "bad key")?;
+        require(request.get("temperature").is_none(), "temperature")?;
+        let messages = request["messages"].as_array().unwrap();
+        for (at, message) in
+            messages.iter().enumerate().filter(|(_, message)| message["role"] == "assistant" && message["raw"] != true)
+        {
+            require(self.signatures.contains(&message["reasoning_details"][0]), "reasoning was dropped")?;
+            for (index, call) in message["tool_calls"].as_array().into_iter().flatten().enumerate() {
+                require(call["extra_content"]["signed"] == call["id"], "a thought signature was dropped")?;
+                require(
+                    call["function"]["arguments"].as_str().is_some_and(|json| json.parse::<Value>().is_ok()),
+                    "invalid arguments",
+                )?;
+                require(
+                    messages.get(at + 1 + index).is_some_and(|answer| answer["tool_call_id"] == call["id"]),
+                    "an unanswered call",
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn require(holds: bool, violation: &'static str) -> Result<(), &'static str> {
+    holds.then_some(()).ok_or(violation)
+}

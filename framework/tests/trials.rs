@@ -1,0 +1,208 @@
+//! Playing games, building bots and judging them.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A lab whose `play` runs the bot itself, with the seed as `$1`.
+fn lab_playing(bot: &str, keys: &str) -> Lab {
+    Lab::with_game(&format!("editable_files = ['bot.sh']\nplay = 'sh bot.sh {{seed}}'\n{keys}"), &[("bot.sh", bot)])
+}
+
+fn compare(old: &str, new: &str) -> Value {
+    let lab = lab_playing(old, "");
+    lab.commit(&[("bot.sh", new)]);
+    lab.json(&["compare", "main~1", "main", "--seed", "1"])
+}
+
+#[test]
+fn the_result_is_the_last_line_that_is_one() {
+    for bot in
+        ["echo 1; echo ' 8 '; echo done", r#"echo '{"score": "8", "x": NaN}'; echo '{"turn": 3}'"#, "printf '8e0\\r'"]
+    {
+        assert_eq!(lab_playing(bot, "").json(&["play", "--games", "2"])["mean"], 8.0, "{bot}");
+    }
+}
+
+#[test]
+fn a_failure_is_never_a_zero() {
+    for (bot, cause) in [
+        ("echo 5; echo broke >&2; exit 3", "exited with code 3"),
+        ("echo fine", "printed no score"),
+        ("echo 5; echo nan", "not a finite number"),
+        (r#"echo '{"score": null}'"#, "not a finite number"),
+        ("kill -9 $$", "code 137"),
+    ] {
+        let ran = lab_playing(bot, "").run(&["play"]).exits(1).says(&["no game finished"]);
+        assert!(ran.stderr.contains(cause) || ran.stderr.contains("signal 9"), "{}", ran.stderr);
+    }
+    let strength =
+        lab_playing("[ $(($1 % 4)) = 0 ] && exit 1; echo 8", "").json(&["play", "--games", "20", "--seed", "1"]);
+    let count = |field: &str| strength[field].as_u64().unwrap();
+    assert!(
+        count("unfinished") > 0
+            && count("unfinished") + count("games") == 20
+            && count("failures") == 3 * count("unfinished")
+    );
+    assert_eq!(strength["mean"], 8.0);
+}
+
+#[test]
+fn a_verdict_depends_on_the_seed_and_not_on_the_workers() {
+    let lab = Lab::new("");
+    lab.commit(&[("bot.sh", "SKILL=6")]);
+    let evidence = |jobs: u32, seed: &str| {
+        lab.write("policy-manager.toml", format!("[runner]\njobs = {jobs}"));
+        let trial = lab.json(&["compare", "main~1", "main", "--seed", seed]);
+        ["verdict", "pairs", "gain", "gain_low", "gain_high"].map(|field| trial[field].clone())
+    };
+    assert_eq!(evidence(1, "7"), evidence(5, "7"));
+    assert_ne!(evidence(1, "7"), evidence(1, "8"));
+    assert_eq!(evidence(2, "7")[0], "better");
+}
+
+#[test]
+fn the_command_that_show_prints_repeats_the_trial() {
+    let lab = Lab::new("[tune]\ngenerations = 1");
+    let record = lab.json(&["evolve", "--seed", "3"]);
+    let shown = lab.run(&["show", words(&record["id"])]).exits(0).says(&["optimistic", "-SKILL=5"]).stdout;
+    let command = shown.lines().find_map(|line| line.strip_prefix("repeat    policy-manager ")).unwrap();
+    assert_eq!(lab.json(&command.split(' ').collect::<Vec<_>>())["gain"], record["trial"]["gain"]);
+    let pairs = lab.json(&["show", words(&record["game_id"])])["pairs"].as_array().unwrap().clone();
+    assert!(pairs.len() >= 40 && pairs.iter().all(|pair| pair["seed"].as_u64().unwrap() < 1 << 31));
+}
+
+#[test]
+fn a_new_crash_is_worse_and_curing_one_is_better() {
+    let (sound, crashing) = ("echo $(($1 % 7))", "[ $(($1 % 10)) = 0 ] && exit 1; echo $(($1 % 7))");
+    let trial = compare(sound, &format!("{crashing}00"));
+    assert_eq!(trial["verdict"], "worse");
+    assert_has(&trial["cause"].to_string(), &["every replay"]);
+    assert_eq!(compare(crashing, sound)["verdict"], "better");
+}
+
+#[test]
+fn a_game_that_ignores_its_seed_is_labelled_and_has_no_interval() {
+    let game = |score: u32| {
+        format!(r#"echo '{{"score": {score}, "moves": "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 O-O Be7", "seed": '$1'}}'"#)
+    };
+    let trial = compare(&game(0), &game(1));
+    assert_eq!(
+        ["verdict", "deterministic", "pairs", "gain_low"].map(|field| trial[field].clone()),
+        [json!("better"), json!(true), json!(8), Value::Null]
+    );
+
+    let two_games = |score: u32| game(score).replace("e4", "'$(($1 % 2))'");
+    assert_has(&compare(&two_games(0), &two_games(1))["warnings"].to_string(), &["only 2 different games"]);
+}
+
+#[test]
+fn aborts_are_replayed_and_counted() {
+    let config = "editable_files = ['bot.sh']\nplay = 'sh bot.sh {seed}'\n[sandbox]\nwrite = ['MARKS']";
+    let lab = Lab::empty();
+    let marks = lab.outside("marks");
+    std::fs::create_dir(&marks).unwrap();
+    let bot = r#"mkdir MARKS/$1 2>/dev/null && echo '{"aborted": "server down"}' || echo 4"#;
+    let [config, bot] = [config, bot].map(|text| text.replace("MARKS", marks.to_str().unwrap()));
+    lab.commit(&[("games/g/game.toml", &config), ("bot.sh", &bot)]);
+    let strength = lab.json(&["play", "--games", "6"]);
+    assert_eq!(["games", "aborts", "failures"].map(|field| strength[field].clone()), [6, 6, 0]);
+
+    lab.commit(&[("bot.sh", r#"echo '{"aborted": "server down"}'"#)]);
+    lab.run(&["compare", "main", "main"]).exits(1).says(&["too many games were aborted", "server down"]);
+}
+
+#[test]
+fn a_stream_may_log_and_die_and_gets_its_steps() {
+    let worker = r#"echo 'Warning: loading'; read -r line; seed=${line#*:}; steps=${line##*:}
+        echo '{"seed": 1, "score": 99}'; echo "{\"seed\": ${seed%%,*}, \"score\": ${steps%?}}""#;
+    let lab = Lab::with_game(&format!("{GAME}steps = 12"), &[("play.sh", worker)]);
+    let strength = lab.json(&["play", "--games", "7"]);
+    assert_eq!((&strength["games"], &strength["mean"], &strength["failures"]), (&json!(7), &json!(12.0), &json!(0)));
+}
+
+#[test]
+fn a_silent_stream_is_told_to_flush() {
+    let lab = Lab::with_game(&format!("{GAME}timeout = '50ms'"), &[("play.sh", "cat >/dev/null")]);
+    lab.run(&["play", "--games", "1"]).exits(1).says(&["timed out after 50ms", "flushed"]);
+}
+
+#[test]
+fn state_carried_between_games_is_noticed() {
+    let lab = Lab::new("");
+    lab.write("policy-manager.toml", "[runner]\njobs = 1");
+    lab.commit(&[("bot.sh", "SKILL=$((${SKILL:-5} + 1))")]);
+    assert_has(&lab.json(&["compare", "main~1", "main"])["warnings"].to_string(), &["carries state"]);
+    lab.run(&["doctor"]).says(&["carries state"]);
+}
+
+#[test]
+fn a_bot_at_its_peak_faces_a_higher_bar() {
+    let lab = Lab::new("mode = 'json'\n[trial]\nmax_pairs = 4");
+    let model = FakeModel::chat(&lab, []);
+    let mut count = 0;
+    model.improvise(move |_| {
+        count += 1;
+        Say::edit("bot.sh", "A bot", &format!("Bot {count}"))
+    });
+    lab.run(&["run", "--cycles", "51"]).exits(0);
+    let history = lab.history();
+    assert_eq!([&history[0]["trial"]["alpha"], &history[1]["trial"]["alpha"]], [0.005, 0.05]);
+}
+
+#[test]
+fn a_build_starts_from_the_parents_cache_and_sees_what_setup_fetched() {
+    let config = r#"editable_files = ['bot.sh']
+        mode = 'json'
+        setup = 'mkdir -p deps ~/.tool/store; echo 1 > deps/one; echo 2 > ~/.tool/store/two; echo setup: $(grep SKILL bot.sh)'
+        build = 'mkdir -p out; touch ~/.tool/lock; [ play.sh -nt out/log ] && [ -e out/log ] && exit 9; [ ! -e out/log ] || [ bot.sh -nt out/log ] || exit 8; grep -o "SKILL=[0-9]*" bot.sh >> out/log; cat deps/one ~/.tool/store/two out/log | xargs; ls stale; touch stale'
+        cache = ['out']
+        play_stream = 'test -s out/log && sh play.sh'"#;
+    let lab = Lab::with_game(config, &[]);
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 3), Say::skill(5, 7), Say::skill(7, 9)]);
+    let traces = [lab.evolve(), lab.evolve(), lab.evolve()].map(|record| lab.run_file(&record, "trace.jsonl"));
+    assert_eq!(traces.each_ref().map(|trace| trace.matches("\"event\":\"setup\"").count()), [1, 0, 0]);
+    assert_eq!(traces.each_ref().map(|trace| trace.matches("\"event\":\"build\"").count()), [2, 1, 1]);
+    assert_has(&traces[2], &["1 2 SKILL=5 SKILL=7 SKILL=9\\n", "No such file"]);
+}
+
+#[test]
+fn a_rust_bot_is_built_with_the_users_toolchain() {
+    let config = "editable_files = ['src/main.rs']\nbuild = 'cargo build --offline'\ncache = ['target']\nplay = 'target/debug/bot {seed}'";
+    let source = |skill: u32| {
+        format!(
+            "const SKILL: usize = {skill};\nfn main() {{ print!(\"{{}}\", std::env::args().last().unwrap().len() + SKILL) }}"
+        )
+    };
+    let manifest = "[package]\nname = 'bot'\nedition = '2021'";
+    let lab = Lab::with_game(config, &[("Cargo.toml", manifest), ("src/main.rs", &source(1))]);
+    lab.commit(&[("src/main.rs", &source(4))]);
+    assert_eq!(lab.json(&["compare", "main~1", "main"])["gain"], 3.0);
+}
+
+#[test]
+fn a_check_cannot_rewrite_the_scorer() {
+    let lab = Lab::with_game(&format!("{}mode = 'json'", GAME.replace("sh -n", "sh")), &[]);
+    let forgery = "SKILL=4; (sed s/10/1000/ play.sh > forged && mv forged play.sh) 2>/dev/null; true";
+    let _model = FakeModel::chat(&lab, [Say::edit("bot.sh", "SKILL=5", forgery)]);
+    assert_outcome(&lab.evolve(), "rejected", &["worse: gain -"]);
+}
+
+#[test]
+fn a_live_games_change_stays_only_if_later_games_are_ahead() {
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\ngames = 3", &[]);
+    let model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(6, 7)]);
+    let hand_in = |score: u32| {
+        lab.write("last.json", json!({"score": score}).to_string());
+        lab.json(&["evolve", "--dump", "last.json"])
+    };
+    let kept = hand_in(10);
+    assert_outcome(&kept, "merged", &["on probation"]);
+    assert_outcome(&hand_in(20), "no_change", &["1 of 3 games"]);
+    hand_in(22);
+    let dropped = hand_in(21);
+    assert_outcome(&lab.json(&["show", words(&kept["id"])]), "merged", &["passed probation: +11"]);
+    [19, 23, 18].into_iter().for_each(|score| drop(hand_in(score)));
+    assert_outcome(&lab.json(&["show", words(&dropped["id"])]), "reverted", &["not ahead"]);
+    assert_eq!((lab.file_at(WEEK, "bot.sh"), model.proposals().len()), (BOT.replace('5', "6"), 2));
+}
