@@ -32,3 +32,11 @@ CREATE INDEX attempts_in_order ON attempts (game, seq);
 CREATE INDEX attempts_by_game_id ON attempts (game_id);
 CREATE INDEX attempts_by_outcome ON attempts (game, outcome);
 CREATE INDEX attempts_by_tree ON attempts (game, tree);
+
+-- What each day has cost, reservations included.
+CREATE TABLE spending (
+    day    TEXT PRIMARY KEY,
+    usd    REAL NOT NULL DEFAULT 0.0,
+    tokens INTEGER NOT NULL DEFAULT 0,
+    games  INTEGER NOT NULL DEFAULT 0
+) STRICT;

@@ -7,21 +7,9 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn lab_that_improves(keys: &str) -> (Lab, FakeModel) {
-    let lab = Lab::new(&format!("mode = 'json'\n{keys}"));
-    let model = FakeModel::chat(&lab, []);
-    model.improvise(|request| {
-        let prompt = request["messages"][1]["content"].as_str().unwrap();
-        let skill = prompt.split("\nSKILL=").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
-        Say::skill(skill, skill + 2)
-    });
-    lab.commit(&[]);
-    (lab, model)
-}
-
 #[test]
 fn a_dirty_working_tree_and_index_stay_byte_for_byte() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     lab.write("bot.sh", "SKILL=1 # staged\n");
     let mut index = lab.git.index().unwrap();
     index.add_path("bot.sh".as_ref()).unwrap();
@@ -32,7 +20,7 @@ fn a_dirty_working_tree_and_index_stay_byte_for_byte() {
         || [".git/index", ".git/HEAD", "bot.sh", "draft.txt"].map(|path| fs::read(lab.root.join(path)).unwrap());
     let (before, base) = (state(), lab.tip("main"));
 
-    lab.run(&["doctor"]).exits(0).says(&["bot.sh has uncommitted changes"]);
+    lab.run(&["doctor"]).exits(0).says(&["uncommitted changes to bot.sh"]);
     let record = lab.evolve();
     assert_eq!(lab.file_at(WEEK, "bot.sh"), BOT.replace('5', "7"));
     lab.json(&["revert", words(&record["id"])]);
@@ -43,7 +31,7 @@ fn a_dirty_working_tree_and_index_stay_byte_for_byte() {
 
 #[test]
 fn a_detached_head_works_and_stays() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     lab.git.set_head_detached(lab.tip("main").unwrap()).unwrap();
     assert_outcome(&lab.evolve(), "merged", &[]);
     assert!(lab.git.head_detached().unwrap());
@@ -51,7 +39,7 @@ fn a_detached_head_works_and_stays() {
 
 #[test]
 fn the_base_is_remembered_when_the_author_switches_branches() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     lab.json(&["fork"]);
     lab.git.branch("feature", &lab.git.head().unwrap().peel_to_commit().unwrap(), false).unwrap();
     lab.switch("feature");
@@ -62,7 +50,7 @@ fn the_base_is_remembered_when_the_author_switches_branches() {
 
 #[test]
 fn games_see_submodules_at_their_recorded_commit() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     let engine = Repository::init(lab.outside("engine")).unwrap();
     fs::copy(lab.root.join("play.sh"), lab.outside("engine/play.sh")).unwrap();
     commit_all(&engine);
@@ -79,7 +67,7 @@ fn games_see_submodules_at_their_recorded_commit() {
 
 #[test]
 fn a_checked_out_week_moves_as_a_fast_forward_or_waits() {
-    let (lab, model) = lab_that_improves("");
+    let (lab, model) = Lab::that_improves("");
     lab.json(&["fork"]);
     lab.switch(WEEK);
     lab.write("draft.txt", "mine");
@@ -99,7 +87,7 @@ fn a_checked_out_week_moves_as_a_fast_forward_or_waits() {
 
 #[test]
 fn a_week_checked_out_in_another_worktree_is_kept_in_step_too() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     lab.json(&["fork"]);
     let week = lab.git.find_reference(&format!("refs/heads/{WEEK}")).unwrap();
     lab.git
@@ -111,7 +99,7 @@ fn a_week_checked_out_in_another_worktree_is_kept_in_step_too() {
 
 #[test]
 fn new_base_commits_come_in_and_a_conflict_pauses_the_game() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     lab.evolve();
     lab.commit(&[("new.txt", "from base")]);
     lab.evolve();
@@ -128,7 +116,7 @@ fn new_base_commits_come_in_and_a_conflict_pauses_the_game() {
 
 #[test]
 fn commands_run_at_once_take_turns() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     let commands: [&[&str]; 8] =
         [&["evolve"], &["fork"], &["evolve"], &["history"], &["play"], &["evolve"], &["doctor"], &["evolve"]];
     let children = commands.map(|arguments| lab.command(arguments).spawn().unwrap());
@@ -140,7 +128,7 @@ fn commands_run_at_once_take_turns() {
 
 #[test]
 fn a_revert_is_a_new_commit_that_is_made_once_and_remembered() {
-    let (lab, model) = lab_that_improves("");
+    let (lab, model) = Lab::that_improves("");
     let (first, second) = (lab.evolve(), lab.evolve());
     lab.run(&["revert", words(&first["id"])]).exits(1).says(&["later changes build on"]);
     lab.json(&["revert", &words(&second["id"])[..6], "--reason", "too slow"]);
@@ -154,7 +142,7 @@ fn a_revert_is_a_new_commit_that_is_made_once_and_remembered() {
 
 #[test]
 fn a_reviewed_candidate_is_measured_again_if_the_branch_has_moved() {
-    let (lab, model) = lab_that_improves("merge = 'review'");
+    let (lab, model) = Lab::that_improves("merge = 'review'");
     let waiting = lab.evolve();
     assert_outcome(&waiting, "awaiting_review", &["policy-manager approve"]);
     assert_eq!(
@@ -176,7 +164,7 @@ fn a_reviewed_candidate_is_measured_again_if_the_branch_has_moved() {
 
 #[test]
 fn a_dry_run_moves_nothing_and_spoils_nothing() {
-    let (lab, _model) = lab_that_improves("");
+    let (lab, _model) = Lab::that_improves("");
     assert_outcome(&lab.json(&["evolve", "--dry-run"]), "no_change", &["dry run", "better"]);
     assert_eq!(lab.git.references().unwrap().count(), 1);
     assert_outcome(&lab.evolve(), "merged", &[]);
@@ -184,7 +172,7 @@ fn a_dry_run_moves_nothing_and_spoils_nothing() {
 
 #[test]
 fn a_new_week_forks_from_base() {
-    let (mut lab, _model) = lab_that_improves("");
+    let (mut lab, _model) = Lab::that_improves("");
     lab.evolve();
     lab.environment.push(("POLICY_MANAGER_NOW".into(), "2027-01-01T00:00:00Z".into()));
     assert_outcome(&lab.evolve(), "merged", &[]);

@@ -1,9 +1,13 @@
 //! Tests of the real binary, against real git repositories, SQLite, processes and HTTP on loopback.
 //! They share one test program because linking is slow.
 
+mod budget;
 mod commands;
+mod crashes;
 mod edits;
 mod git;
+mod gitea;
+mod github;
 mod inputs;
 mod models;
 #[cfg(target_os = "linux")]

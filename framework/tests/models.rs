@@ -135,8 +135,8 @@ fn a_failed_attempt_is_retried_without_a_second_analysis() {
 #[test]
 fn repeated_failures_trip_the_breaker() {
     let lab = Lab::new("");
-    let url = FakeModel::start(&lab, "openai-compatible", "retries = 0", []).url.clone();
-    lab.run(&["run"]).exits(1).says(&["3 failures in a row", &format!("cannot reach the model at {url}")]);
+    let url = FakeModel::start(&lab, "openai-compatible", "retries = 0\n[run]\npoll = '10ms'", []).url.clone();
+    lab.run(&["run"]).exits(1).says(&["5 failures in a row", &format!("cannot reach the model at {url}")]);
 }
 
 #[test]

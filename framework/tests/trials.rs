@@ -17,9 +17,12 @@ fn compare(old: &str, new: &str) -> Value {
 
 #[test]
 fn the_result_is_the_last_line_that_is_one() {
-    for bot in
-        ["echo 1; echo ' 8 '; echo done", r#"echo '{"score": "8", "x": NaN}'; echo '{"turn": 3}'"#, "printf '8e0\\r'"]
-    {
+    for bot in [
+        "echo 1; echo ' 8 '; echo done",
+        r#"echo '{"score": "8", "x": NaN}'; echo '{"turn": 3}'"#,
+        "printf '8e0\\r'",
+        r#"printf '{\n  "score": 8,\n  "busts": [\n    3\n  ]\n}\n'"#,
+    ] {
         assert_eq!(lab_playing(bot, "").json(&["play", "--games", "2"])["mean"], 8.0, "{bot}");
     }
 }

@@ -5,6 +5,7 @@ mod measure;
 mod parallel;
 mod player;
 mod prepare;
+mod result;
 mod sandbox;
 mod setup;
 mod trial;
@@ -31,10 +32,14 @@ use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Repo, Snapshot};
 use crate::store::Trace;
 
+/// Called before each game. An error, such as a spent budget, stops the work.
+pub type ChargeGame<'a> = Box<dyn Fn() -> Result<()> + Sync + 'a>;
+
 /// Everything needed to run one game's commands. It can be shared between threads.
 pub struct Arena<'a> {
     game: &'a GameConfig,
     trace: &'a Trace,
+    charge_game: ChargeGame<'a>,
     objects: Objects,
     sandbox: Sandbox,
     pool: PathBuf,
@@ -44,11 +49,27 @@ pub struct Arena<'a> {
 
 impl<'a> Arena<'a> {
     /// Runs the game's `setup` on `base`, unless that has been done.
-    pub fn open(repo: &Repo, settings: &Settings, game: &'a GameConfig, base: Oid, trace: &'a Trace) -> Result<Self> {
+    pub fn open(
+        repo: &Repo,
+        settings: &Settings,
+        game: &'a GameConfig,
+        base: Oid,
+        trace: &'a Trace,
+        charge_game: ChargeGame<'a>,
+    ) -> Result<Self> {
         let area = WorkArea::open(repo.root(), settings.work_dir.as_deref())?;
         let sandbox = Sandbox::new(game, repo.root(), &area.private, area.folder.join("scratch"))?;
         let pool = area.folder.join("games").join(&game.name);
-        let mut arena = Self { game, trace, objects: repo.objects()?, sandbox, pool, setup: None, jobs: settings.jobs };
+        let mut arena = Self {
+            game,
+            trace,
+            charge_game,
+            objects: repo.objects()?,
+            sandbox,
+            pool,
+            setup: None,
+            jobs: settings.jobs,
+        };
         if let Some(command) = &game.setup {
             let setup = arena.set_up(command, base)?;
             arena.sandbox.share_setup(&setup.folder, &setup.folder.join("home"));

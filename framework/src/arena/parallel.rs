@@ -36,10 +36,10 @@ pub fn in_order<S, T: Send, B>(
         let read_all = || {
             let (mut early, mut expected) = (BTreeMap::new(), 0);
             for (index, result) in results {
-                early.insert(index, result?);
+                early.insert(index, result);
                 while let Some(result) = early.remove(&expected) {
                     expected += 1;
-                    if let ControlFlow::Break(answer) = read(result)? {
+                    if let ControlFlow::Break(answer) = read(result?)? {
                         return Ok(Some(answer));
                     }
                 }

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::result::{ResultReader, is_abort};
 use super::sandbox::{Deadline, Ending, Process, Role};
 use super::{Arena, Checkout, StepFailure};
 use crate::config::{Play, usage};
@@ -75,6 +76,7 @@ impl<'a> Player<'a> {
             .play
             .as_ref()
             .ok_or_else(|| usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name)))?;
+        (self.arena.charge_game)()?;
         let deadline = Deadline { started: Instant::now(), allowed: game.timeout, cancel };
         match play {
             Play::Once(command) => self.play_once(command, seed, &deadline),
@@ -85,9 +87,9 @@ impl<'a> Player<'a> {
     fn play_once(&mut self, command: &str, seed: u32, deadline: &Deadline) -> Result<Played> {
         let mut process = self.start(command, seed)?;
         process.close_input();
-        let mut last = None;
+        let (mut results, mut last) = (ResultReader::default(), None);
         while let Some(line) = process.next_line(deadline)? {
-            last = result_in(&line).or(last);
+            last = results.read(&line).or(last);
         }
         let (ending, output) = (process.finish()?, process.recent_output());
         let problem = match (last, &ending) {
@@ -100,7 +102,7 @@ impl<'a> Player<'a> {
                 return Ok(self.judge(command, json!({"score": score, "output": output}), &output));
             }
             (None, Ending::Exited(0)) => {
-                "printed no score (end its output with a number, or a JSON object with `score` on one line)".to_owned()
+                "printed no score (end its output with a number, or a JSON object with `score`)".to_owned()
             }
             (_, Ending::TimedOut(_)) => format!("{ending} (`timeout`)"),
             _ => ending.to_string(),
@@ -116,9 +118,10 @@ impl<'a> Player<'a> {
             request["steps"] = steps.into();
         }
         worker.send(&request.to_string());
+        let mut results = ResultReader::default();
         while let Some(line) = worker.next_line(deadline)? {
             if let Some(result) =
-                result_in(&line).filter(|result| text::number_in(&result["seed"]) == Some(seed.into()))
+                results.read(&line).filter(|result| text::number_in(&result["seed"]) == Some(seed.into()))
             {
                 let played = self.judge(command, result, &worker.recent_output());
                 // After any trouble the replay gets a fresh worker.
@@ -168,20 +171,6 @@ impl<'a> Player<'a> {
     fn failed(&self, command: &str, problem: &str, output: &str) -> Played {
         Played::Failed(self.arena.failure(format!("the game {problem}"), command, output, self.checkout))
     }
-}
-
-/// The line as a result, if it is one. `nan` is a result too: it must not let an earlier number stand as the score.
-fn result_in(line: &str) -> Option<Value> {
-    let line = line.trim().trim_start_matches('\u{FEFF}');
-    if let Ok(number) = line.parse::<f64>() {
-        return Some(if number.is_finite() { number.into() } else { line.into() });
-    }
-    let object = text::parse_loose_json(Some(line).filter(|line| line.starts_with('{'))?).ok()?;
-    (object.get("score").is_some() || is_abort(&object)).then_some(object)
-}
-
-fn is_abort(result: &Value) -> bool {
-    result["aborted"] == true || result["aborted"].as_str().is_some_and(|reason| !reason.is_empty())
 }
 
 /// Fingerprints how a game went, leaving out what differs between two runs of the very same game.

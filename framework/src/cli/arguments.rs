@@ -88,13 +88,18 @@ pub enum RepositoryCommand {
         #[command(flatten)]
         game: Game,
         /// Stop after this many cycles
-        #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000_000))]
         cycles: Option<u64>,
         /// Start no cycle after this long, such as 90m or 8h
         #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
         duration: Option<Duration>,
         #[command(flatten)]
         seed: Seed,
+    },
+    /// Carry on with open attempts (reviews, checks, interrupted work), and start nothing new
+    Sync {
+        #[command(flatten)]
+        game: Game,
     },
     /// Measure a revision on fresh seeds
     Play {

@@ -7,7 +7,7 @@ use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{records, setup};
 use crate::config::usage;
-use crate::evolution::{CycleOptions, Finished, HandedIn, Limits, Project};
+use crate::evolution::{CycleOptions, FULL, Finished, HandedIn, Limits, Project};
 use crate::repo::short;
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
@@ -21,7 +21,25 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Evolve { game, dump, dry_run, again, seed } => {
             let game = project.game(game.name())?;
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
-            report(project.evolve(&game, CycleOptions { dump, dry_run, again, seed: seed.value })?, output)
+            let cycle = project.evolve(&game, &CycleOptions { dump, dry_run, again, seed: seed.value })?;
+            for other in &cycle.others {
+                match &other.error {
+                    Some(error) => tracing::warn!("attempt {}: {error:#}", other.record.id),
+                    None if other.record.outcome != other.was => tracing::info!("{}", records::outcome(&other.record)),
+                    None => {}
+                }
+            }
+            if cycle.is_full {
+                tracing::info!("nothing was started: {FULL}");
+            }
+            report(cycle.own, output)
+        }
+        Command::Sync { game } => {
+            let (open, errors): (Vec<_>, Vec<_>) =
+                project.sync(&project.game(game.name())?)?.into_iter().map(|done| (done.record, done.error)).unzip();
+            let words: Vec<String> = open.iter().map(records::outcome).collect();
+            output.result(&open, if open.is_empty() { "Nothing is open.".to_owned() } else { words.join("\n") })?;
+            errors.into_iter().flatten().next().map_or(Ok(()), Err)
         }
         Command::Run { game, cycles, duration, seed } => {
             let limits = Limits { cycles, duration, seed: seed.value };
@@ -76,7 +94,7 @@ fn id_of(project: &Project, target: &Target) -> Result<String> {
     Ok(record.id)
 }
 
-fn report(Finished { record, error }: Finished, output: &Output) -> Result<()> {
+fn report(Finished { record, error, .. }: Finished, output: &Output) -> Result<()> {
     // The error is printed next, and would only repeat the reason.
     let words =
         if error.is_some() { format!("{} {}", record.id, record.outcome_name()) } else { records::outcome(&record) };

@@ -37,8 +37,9 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     output.words(&format!("\nThe first draft: {before}"))?;
     let mut attempts = Vec::new();
     for cycle in 0..CYCLES {
-        let done =
-            project.evolve(&game, CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?;
+        let done = project
+            .evolve(&game, &CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
+            .own;
         done.error.map_or(Ok(()), Err)?;
         output.words(&format!("\n{}", records::outcome(&done.record)))?;
         attempts.push(done.record);

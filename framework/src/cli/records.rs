@@ -33,7 +33,11 @@ pub fn table(history: &[Record]) -> String {
         return "No attempts yet. `policy-manager evolve` makes one.".to_owned();
     }
     let row = |record: &Record| {
-        let gain = record.trial.as_ref().map_or_else(String::new, |trial| text::signed(trial.gain));
+        let gain = record
+            .trial
+            .as_ref()
+            .filter(|trial| trial.cause.is_none())
+            .map_or_else(String::new, |trial| text::signed(trial.gain));
         let about = if record.summary.is_empty() || record.outcome == Some(Outcome::Failed) {
             &record.reason
         } else {

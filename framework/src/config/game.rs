@@ -357,7 +357,7 @@ mod tests {
     use super::*;
 
     fn parse(keys: &str) -> Result<GameConfig> {
-        let settings = Settings::load(Path::new("no such folder")).unwrap();
+        let settings = Settings::load(Path::new("no such folder"), None).unwrap();
         GameConfig::parse(
             "g",
             &Source::new("game.toml", format!("editable_files = ['a.py']\nplay = 'x'\n{keys}")),
@@ -378,6 +378,8 @@ mod tests {
     fn mistakes_are_named_with_their_line() {
         for (keys, expected) in [
             ("check = []", "line 3: unknown key `check`; the nearest is `checks`"),
+            ("[model]", "line 3: `model` belongs in policy-manager.toml"),
+            ("[tune]\ntimeout = 1", "above the first [table]"),
             ("play_stream = 'y'", "line 3: `play_stream` cannot be set together"),
             ("cache = ['../x']", "line 3: `cache` must list paths inside"),
             ("[trial]\nalpha = nan", "line 4: `trial.alpha`"),

@@ -1,13 +1,16 @@
 //! The two TOML files, validated once into types. `docs/configuration.md` lists every key.
 
+mod forge;
 mod game;
 mod model;
+mod prices;
 mod settings;
 mod source;
 
+pub use forge::{ForgeConfig, ForgeKind, Login};
 pub use game::{GameConfig, Gate, Merge, Play, SandboxConfig, check_game_name, game_names};
 pub use model::{ModelConfig, Provider};
-pub use settings::Settings;
+pub use settings::{Budget, Settings};
 
 /// Wrong usage or config: something the user must change, which trying again will not mend. It means exit code 2.
 #[derive(Debug, thiserror::Error)]

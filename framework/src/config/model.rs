@@ -6,6 +6,7 @@ use anyhow::Result;
 use reqwest::Url;
 use serde::Deserialize;
 
+use super::prices::list_price;
 use super::source::{Source, Span, is_variable_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -32,6 +33,8 @@ pub struct ModelConfig {
     pub base_url: Url,
     pub api_key_env: Option<String>,
     pub price: Option<Price>,
+    /// The price is the user's own, so it counts even where the provider reports a cost.
+    pub is_price_set: bool,
     pub max_tokens: u32,
     pub max_tokens_field: String,
     pub structured_output: bool,
@@ -111,10 +114,11 @@ impl ModelTable {
         }
         Ok(ModelConfig {
             provider,
-            name,
             base_url,
             api_key_env: self.api_key_env.or(usual_key.map(str::to_owned)),
-            price: self.usd_per_million,
+            price: self.usd_per_million.or_else(|| list_price(&name)),
+            is_price_set: self.usd_per_million.is_some(),
+            name,
             max_tokens: self.max_tokens.unwrap_or(16_000),
             max_tokens_field,
             structured_output: self.structured_output.unwrap_or(true),

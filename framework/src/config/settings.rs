@@ -1,14 +1,16 @@
 //! `policy-manager.toml`: what holds for the whole repository. The file and every key in it are optional.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use super::ModelConfig;
+use super::forge::ForgeTable;
 use super::model::ModelTable;
-use super::source::Source;
+use super::source::{Source, Span};
+use super::{ForgeConfig, Login, ModelConfig};
 
 const FILE_NAME: &str = "policy-manager.toml";
 
@@ -17,6 +19,11 @@ pub struct Settings {
     pub base: Option<String>,
     pub model: Option<ModelConfig>,
     pub analysis_model: Option<ModelConfig>,
+    pub budget: Budget,
+    /// None for the local forge.
+    pub forge: Option<ForgeConfig>,
+    pub max_open_prs: usize,
+    pub run: RunConfig,
     pub timezone: TimeZone,
     pub jobs: usize,
     pub work_dir: Option<PathBuf>,
@@ -28,15 +35,34 @@ struct File {
     base: Option<String>,
     model: Option<ModelTable>,
     analysis_model: Option<ModelTable>,
+    budget: Budget,
     forge: ForgeTable,
+    run: RunTable,
     schedule: ScheduleTable,
     runner: RunnerTable,
 }
 
+/// Caps on a day's spending, over all games.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub usd_per_day: Option<f64>,
+    pub tokens_per_day: Option<u64>,
+    pub games_per_day: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RunConfig {
+    /// How often `run` looks again at what it is waiting for.
+    pub poll: Duration,
+    pub max_failures: u32,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct ForgeTable {
-    kind: Option<String>,
+struct RunTable {
+    poll: Option<Span>,
+    max_failures: Option<u32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,20 +80,25 @@ struct RunnerTable {
 }
 
 impl Settings {
-    pub fn load(root: &Path) -> Result<Self> {
+    /// `origin` is the address of that remote, from which the forge's repository is taken.
+    pub fn load(root: &Path, origin: Option<&str>) -> Result<Self> {
         let exists = root.join(FILE_NAME).symlink_metadata().is_ok();
-        Self::parse(&if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) })
+        if !exists && root.join(FILE_NAME.replace('-', "_")).exists() {
+            return Err(super::usage(format!("rename policy_manager.toml to {FILE_NAME}")));
+        }
+        Self::parse(
+            &if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) },
+            origin,
+        )
     }
 
-    fn parse(source: &Source) -> Result<Self> {
+    fn parse(source: &Source, origin: Option<&str>) -> Result<Self> {
         let file: File = source.parse()?;
         if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {
             return Err(source.invalid("base", "must be the name of a branch, such as \"main\""));
         }
-        for (key, kind) in [("forge.kind", &file.forge.kind), ("runner.kind", &file.runner.kind)] {
-            if kind.as_ref().is_some_and(|kind| kind != "local") {
-                return Err(source.invalid(key, "must be \"local\", the only kind in this version"));
-            }
+        if file.runner.kind.is_some_and(|kind| kind != "local") {
+            return Err(source.invalid("runner.kind", "must be \"local\", the only kind in this version"));
         }
         let timezone = match file.schedule.timezone.as_deref() {
             None | Some("UTC") => TimeZone::UTC,
@@ -86,12 +117,54 @@ impl Settings {
             Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", source)?),
             None => model.clone(),
         };
-        Ok(Self { base: file.base, model, analysis_model, timezone, jobs, work_dir: file.runner.work_dir })
+        if let Some(cap) = file.budget.usd_per_day {
+            if !cap.is_finite() || cap < 0.0 {
+                return Err(source.invalid("budget.usd_per_day", "must be zero or more"));
+            }
+            if let Some(unpriced) = model.iter().chain(&analysis_model).find(|model| model.price.is_none()) {
+                let problem = format!(
+                    "cannot be kept without the price of {}; set its `usd_per_million = {{ input = ..., output = ... }}`",
+                    unpriced.name
+                );
+                return Err(source.invalid("budget.usd_per_day", problem));
+            }
+        }
+        let max_open_prs = file.forge.max_open_prs.unwrap_or(3);
+        if max_open_prs == 0 {
+            return Err(source.invalid("forge.max_open_prs", "must be at least 1"));
+        }
+        let run = RunConfig {
+            poll: file.run.poll.map_or(Duration::from_secs(30), |span| span.0),
+            max_failures: file.run.max_failures.unwrap_or(5),
+        };
+        let forge = file.forge.validate(origin, source)?;
+        Ok(Self {
+            base: file.base,
+            model,
+            analysis_model,
+            budget: file.budget,
+            forge,
+            max_open_prs,
+            run,
+            timezone,
+            jobs,
+            work_dir: file.runner.work_dir,
+        })
+    }
+
+    /// The day that spending at this time counts towards.
+    pub fn day_of(&self, time: jiff::Timestamp) -> String {
+        self.timezone.to_datetime(time).date().to_string()
     }
 
     /// The variables that hold this repository's credentials.
     pub fn secret_variables(&self) -> Vec<&str> {
-        self.model.iter().chain(&self.analysis_model).filter_map(|model| model.api_key_env.as_deref()).collect()
+        let keys = self.model.iter().chain(&self.analysis_model).filter_map(|model| model.api_key_env.as_deref());
+        let token = self.forge.iter().filter_map(|forge| match &forge.login {
+            Login::Token { variable } => Some(variable.as_str()),
+            Login::App { .. } => None,
+        });
+        keys.chain(token).collect()
     }
 }
 
@@ -100,7 +173,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Settings> {
-        Settings::parse(&Source::new(FILE_NAME, text.to_owned()))
+        Settings::parse(&Source::new(FILE_NAME, text.to_owned()), None)
     }
 
     #[test]

@@ -12,6 +12,24 @@ use crate::text;
 
 const MAX_CONFIG_MIB: u64 = 1;
 
+/// Keys that people often put in the wrong file, or append below a table.
+const SETTINGS_KEYS: [&str; 8] = ["base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
+const GAME_KEYS: [&str; 13] = [
+    "editable_files",
+    "context_files",
+    "mode",
+    "setup",
+    "build",
+    "cache",
+    "checks",
+    "play",
+    "play_stream",
+    "goal",
+    "timeout",
+    "gate",
+    "merge",
+];
+
 pub struct Source {
     name: String,
     text: String,
@@ -62,6 +80,15 @@ fn reword(message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
     match text::nearest(wrong, valid.iter().copied()) {
+        _ if message.starts_with("unknown field")
+            && valid.contains(&"editable_files")
+            && SETTINGS_KEYS.contains(wrong) =>
+        {
+            format!("`{wrong}` belongs in policy-manager.toml, at the root of the repository")
+        }
+        _ if message.starts_with("unknown field") && GAME_KEYS.contains(wrong) => {
+            format!("unknown key `{wrong}` here; it belongs in games/<game>/game.toml, above the first [table]")
+        }
         Some(nearest) if message.starts_with("unknown field") => {
             format!("unknown key `{wrong}`; the nearest is `{nearest}` (valid here: {})", valid.join(", "))
         }

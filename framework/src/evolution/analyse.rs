@@ -4,19 +4,24 @@ use anyhow::Result;
 
 use super::bot::Bot;
 use super::dialogue::{Dialogue, Unusable};
-use super::prompt;
 use super::steps::{Next, Steps, parent_of};
+use super::{FULL, prompt};
 use crate::config::ModelConfig;
 use crate::edit::find_json;
-use crate::knowledge::{Dump, Learnings, digest};
+use crate::knowledge::{Dump, Learnings, Outcome, digest};
 use crate::model::AnswerForm;
 use crate::store::{Attempt, Stage};
+
+pub const TRIES: u32 = 2;
 
 impl Steps<'_> {
     pub(super) fn analyse(&self, attempt: &mut Attempt) -> Result<Next> {
         let (store, name, game_id) = (&self.project.store, &self.game.name, attempt.record.game_id.clone());
         let dump = store.dump(name, &game_id)?;
         attempt.record.game_score = dump.score;
+        if attempt.record.parent.is_none() {
+            self.project.choose_parent(self.game, &mut attempt.record)?;
+        }
         // No tokens are spent on a bot that cannot be improved until it is mended.
         self.parent_checkout(attempt)?;
         let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
@@ -27,6 +32,10 @@ impl Steps<'_> {
         };
         store.save_learnings(name, &game_id, &learnings)?;
         attempt.record.biggest_mistake = self.project.redactor.text(&learnings.biggest_mistake);
+        let published = store.open_attempts(name)?.iter().filter(|open| open.progress.stage == Stage::Publish).count();
+        if published >= self.project.most_open(self.game) && !attempt.record.dry_run {
+            return Ok(Next::End(Outcome::NoChange, format!("the game was analysed, but {FULL}")));
+        }
         Ok(self.watch_probation(attempt)?.unwrap_or(Next::Go(Stage::Propose)))
     }
 
@@ -51,7 +60,7 @@ impl Steps<'_> {
         let read = |reply: &str| {
             Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?)
         };
-        let answer = Dialogue::new(self, model, "analysis", system, request, form)?.ask(attempt, 2, read)?;
+        let answer = Dialogue::new(self, model, "analysis", system, request, form)?.ask(attempt, TRIES, read)?;
         Ok(answer.unwrap_or_else(|Unusable(why)| {
             self.warn(attempt, format!("the game was not analysed: {why}"));
             Learnings::default()

@@ -96,7 +96,7 @@ fn find(
         } else if on_disk.exists() {
             let commands = format!("git add {} && git commit", text::shell_quote(pattern));
             return Err(format!(
-                "`{key}` lists {pattern}, which is not committed on the base branch; run `{commands}`"
+                "`{key}` lists {pattern}, which is not committed on the base branch; run `{commands}` (and push, if there is a forge)"
             ));
         } else {
             return Err(format!("`{key}` lists {pattern}, which does not exist; paths start from the repository root"));

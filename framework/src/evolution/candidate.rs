@@ -31,13 +31,23 @@ impl Vetted {
     }
 }
 
+/// The commit whose files a proposal edits: the parent, or the candidate that a reviewer wants changed.
+pub fn starting_point(attempt: &Attempt) -> Result<Oid> {
+    attempt.progress.revision.as_ref().map_or_else(|| parent_of(attempt), |revision| Ok(revision.of.parse()?))
+}
+
 impl Steps<'_> {
     pub(super) fn vet(&self, attempt: &mut Attempt, workspace: &Workspace, parent: &Checkout) -> Result<Vetted> {
         let changes = workspace.changes();
         if changes.is_empty() {
             return Ok(Vetted::Unchanged);
         }
-        let commit = self.project.repo.commit_files(parent_of(attempt)?, &changes, &commit_message(&attempt.record))?;
+        if attempt.record.summary.is_empty() {
+            attempt.record.summary =
+                format!("Edit {}.", changes.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "));
+        }
+        let (start, message) = (starting_point(attempt)?, commit_message(&attempt.record));
+        let commit = self.project.repo.commit_files(start, parent_of(attempt)?, &changes, &message)?;
         self.adopt(attempt, commit)?;
         tracing::info!("candidate: {}", text::head(&attempt.record.summary, 300));
         match self.earlier_try(attempt)? {

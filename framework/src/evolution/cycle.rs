@@ -1,11 +1,15 @@
 //! One cycle: finish what an earlier command left, then take one game through the steps.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::bot::{Bot, tunable_constants};
 use super::project::require_sandbox;
 use super::{HandedIn, Project};
-use crate::config::{GameConfig, usage};
+use crate::config::{GameConfig, Gate, usage};
+use crate::forge::ForgeError;
 use crate::knowledge::{Mode, Outcome, Record};
 use crate::model::Model;
 use crate::store::{Attempt, Progress, Stage};
@@ -22,45 +26,117 @@ pub struct CycleOptions {
 /// An attempt that went as far as it could for now.
 pub struct Finished {
     pub record: Record,
-    /// Why it failed or has to wait. The record's `reason` says the same.
+    /// Why it failed or is held up. The record's `reason` says the same.
     pub error: Option<anyhow::Error>,
+    /// Its outcome before this command took it up.
+    pub was: Option<Outcome>,
+}
+
+pub struct Cycle {
+    pub own: Finished,
+    /// Earlier attempts that were looked at on the way.
+    pub others: Vec<Finished>,
+    /// Nothing was started, because too many candidates await review. `own` is the latest of them.
+    pub is_full: bool,
 }
 
 impl Project {
-    pub fn evolve(&self, game: &GameConfig, options: CycleOptions) -> Result<Finished> {
+    pub fn evolve(&self, game: &GameConfig, options: &CycleOptions) -> Result<Cycle> {
         let warning = require_sandbox(game)?;
         self.check_can_evolve(game, options.dump.is_some())?;
+        let mut others = Vec::new();
+        loop {
+            let cycle = self.evolve_locked(game, options, warning.as_deref());
+            let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
+            // The lock is not held here, so other commands can go on meanwhile.
+            let Some(&ForgeError::RateLimited(until)) = error.and_then(anyhow::Error::downcast_ref) else {
+                return cycle.map(|cycle| Cycle { others: others.into_iter().chain(cycle.others).collect(), ..cycle });
+            };
+            others.extend(cycle.into_iter().flat_map(|cycle| cycle.others));
+            tracing::info!("waiting: {}", ForgeError::RateLimited(until));
+            std::thread::sleep(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default());
+        }
+    }
+
+    /// Carries on with every open attempt, and starts nothing new.
+    pub fn sync(&self, game: &GameConfig) -> Result<Vec<Finished>> {
+        require_sandbox(game)?;
         let _lock = self.store.lock_game(&game.name)?;
-        let branch = self.week_branch(game);
-        // The game is stored before anything can go wrong, so it is never lost.
-        let handed_in = options.dump.as_ref().map(|dump| self.admit(game, dump)).transpose()?;
+        self.resume_open(game, Vec::new())
+    }
 
-        if !options.dry_run {
-            let resumed = self.resume_open(game)?.into_iter();
-            let is_this_cycle = |done: &Finished| handed_in.as_ref().is_none_or(|id| *id == done.record.game_id);
-            if let Some(done) = resumed.rev().find(|done| done.record.outcome.is_none() || is_this_cycle(done)) {
-                return Ok(done);
+    fn evolve_locked(&self, game: &GameConfig, options: &CycleOptions, warning: Option<&str>) -> Result<Cycle> {
+        let _lock = self.store.lock_game(&game.name)?;
+        let game_id = options.dump.as_ref().map(|dump| self.admit(game, dump)).transpose()?;
+        let mut attempt = self.new_attempt(game, game_id.as_deref(), options.seed);
+        attempt.record.dry_run = options.dry_run;
+        attempt.record.warnings.extend(warning.map(str::to_owned).inspect(|warning| tracing::warn!("{warning}")));
+        if options.dry_run {
+            return Ok(Cycle { own: self.start(game, attempt)?, others: Vec::new(), is_full: false });
+        }
+        if let Some(game_id) = &game_id {
+            return self.evolve_handed_in(game, game_id, attempt, options.again);
+        }
+
+        let mut others = self.resume_open(game, Vec::new())?;
+        let was_interrupted =
+            |done: &Finished| done.was.is_none() && !done.record.dry_run && done.record.reverts.is_none();
+        let unfinished =
+            others.iter().position(|done| done.record.outcome.is_none()).or(others.iter().rposition(was_interrupted));
+        let awaiting =
+            || others.iter().enumerate().filter(|(_, done)| done.record.outcome == Some(Outcome::AwaitingReview));
+        let latest_awaiting =
+            awaiting().next_back().map(|(index, _)| index).filter(|_| awaiting().count() >= self.most_open(game));
+        let own = match unfinished.or(latest_awaiting) {
+            Some(index) => others.remove(index),
+            None => {
+                others.insert(0, self.start(game, attempt)?);
+                others = self.resume_open(game, others)?;
+                others.remove(0)
             }
-        }
-        if let Some(game_id) = handed_in.as_ref().filter(|_| !options.again && !options.dry_run)
-            && let Some(earlier) = self.store.attempt_on(&game.name, game_id)?
-            && earlier.record.outcome != Some(Outcome::Failed)
-        {
-            tracing::info!("game {game_id} has had its attempt; --again starts another");
-            return Ok(Finished { record: earlier.record, error: None });
-        }
+        };
+        Ok(Cycle { own, others, is_full: unfinished.is_none() && latest_awaiting.is_some() })
+    }
 
-        let parent =
-            if options.dry_run { self.week_with_base(game, &branch)? } else { self.update_week(game, &branch)? };
+    /// The attempt is stored first and joins the queue, so whatever happens next, some command will see the game through.
+    fn evolve_handed_in(&self, game: &GameConfig, game_id: &str, fresh: Attempt, again: bool) -> Result<Cycle> {
+        let stands = |earlier: &Attempt| {
+            earlier.record.outcome.is_none() || (!again && earlier.record.outcome != Some(Outcome::Failed))
+        };
+        let record = match self.store.attempt_on(&game.name, game_id)?.filter(stands) {
+            Some(earlier) => earlier.record,
+            None => self.store.save_attempt(&fresh).map(|()| fresh.record)?,
+        };
+        let mut others = self.resume_open(game, Vec::new())?;
+        let own = match others.iter().position(|done| done.record.id == record.id) {
+            Some(index) => others.remove(index),
+            None => {
+                tracing::info!("game {game_id} has had its attempt; --again starts another");
+                Finished { was: record.outcome, record, error: None }
+            }
+        };
+        Ok(Cycle { own, others, is_full: false })
+    }
+
+    fn start(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
+        self.choose_parent(game, &mut attempt.record)?;
+        self.drive(game, attempt)
+    }
+
+    /// Brings the week's branch up to date, and makes its tip the attempt's parent if the bot there can be evolved.
+    pub(super) fn choose_parent(&self, game: &GameConfig, record: &mut Record) -> Result<()> {
+        record.week_branch = self.week_branch(game);
+        let parent = if record.dry_run {
+            self.preview_week(game, &record.week_branch)?
+        } else {
+            self.update_week(game, &record.week_branch)?
+        };
         let bot = Bot::load(&self.repo, game, parent)?;
         if !game.mode.writes_code() {
             tunable_constants(&bot.workspace)?;
         }
-        let mut attempt = self.new_attempt(game, handed_in.as_deref(), options.seed);
-        attempt.record.parent = Some(parent.to_string());
-        attempt.record.dry_run = options.dry_run;
-        attempt.record.warnings.extend(warning.inspect(|warning| tracing::warn!("{warning}")));
-        self.drive(game, attempt)
+        record.parent = Some(parent.to_string());
+        Ok(())
     }
 
     pub(super) fn new_attempt(&self, game: &GameConfig, game_id: Option<&str>, seed: Option<u64>) -> Attempt {
@@ -75,20 +151,22 @@ impl Project {
         Attempt { record, progress: Progress { stage, seed: seed.unwrap_or_else(fresh_seed), ..Progress::default() } }
     }
 
-    /// Carries on with every open attempt, and returns those that were not merely waiting for a reviewer.
-    pub(super) fn resume_open(&self, game: &GameConfig) -> Result<Vec<Finished>> {
-        let mut resumed = Vec::new();
-        for attempt in self.store.open_attempts(&game.name)? {
-            let was_interrupted = attempt.record.outcome.is_none();
-            if was_interrupted {
-                tracing::info!("resuming attempt {}", attempt.record.id);
-            }
-            let done = self.drive(game, attempt)?;
-            if done.record.outcome.is_none() || (was_interrupted && !done.record.dry_run) {
-                resumed.push(done);
+    /// How many candidates may be published and undecided at once.
+    pub(super) fn most_open(&self, game: &GameConfig) -> usize {
+        if game.gate == Gate::Probation { 1 } else { self.settings.max_open_prs }
+    }
+
+    /// Takes each open attempt that is not among `resumed` as far as it goes, oldest first, and adds it to them.
+    fn resume_open(&self, game: &GameConfig, mut resumed: Vec<Finished>) -> Result<Vec<Finished>> {
+        // The list is read again each time, because one attempt can open another, to revert a change.
+        loop {
+            let open = self.store.open_attempts(&game.name)?;
+            let is_new = |attempt: &&Attempt| resumed.iter().all(|done| done.record.id != attempt.record.id);
+            match open.iter().find(is_new) {
+                Some(attempt) => resumed.push(self.drive(game, attempt.clone())?),
+                None => return self.store.drop_journals_except(&game.name, &open).map(|()| resumed),
             }
         }
-        Ok(resumed)
     }
 
     /// Finds what is wrong with the config before an attempt is recorded or a token is spent.

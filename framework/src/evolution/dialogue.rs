@@ -19,7 +19,7 @@ pub struct Dialogue<'s, 'a> {
     conversation: Conversation,
     /// How many messages the trace has already.
     traced: usize,
-    pub replies: u32,
+    replies: u32,
 }
 
 impl<'s, 'a> Dialogue<'s, 'a> {
@@ -118,7 +118,9 @@ impl<'s, 'a> Dialogue<'s, 'a> {
         }
         self.trace("prompt", prompt);
         tracing::info!(target: "waiting", "{purpose}: waiting for {name} (reply {})", self.replies);
-        let reply = self.model.send(&self.conversation)?;
+        let bytes = serde_json::to_vec(&self.conversation)?.len();
+        let reply =
+            self.model.send(&self.conversation, |send| self.steps.project.metered(&self.model.config, bytes, send))?;
         self.trace("reply", json!({"purpose": purpose, "response": reply.raw, "usage": reply.usage}));
         Ok(reply)
     }

@@ -14,7 +14,7 @@ use crate::store::{Admission, Attempt, Stage};
 use crate::text;
 
 /// Seeds that the parent gets to finish a game on, before it counts as unable to play.
-const SAMPLE_TRIES: usize = 5;
+pub const SAMPLE_TRIES: usize = 5;
 
 /// A dump from a file, read and found sound.
 pub struct HandedIn {
@@ -66,9 +66,18 @@ impl Project {
         let HandedIn { path, text, name, learnings, .. } = handed_in;
         let mut dump = handed_in.dump.clone();
         dump.commit = match &dump.commit {
-            Some(named) => self.repo.resolve(named).ok().map(|commit| commit.to_string()),
+            Some(named) => {
+                let unknown = |_: &_| {
+                    tracing::warn!("{path} names a commit that is not in this repository, so its score counts for none")
+                };
+                self.repo.resolve(named).inspect_err(unknown).ok().map(|commit| commit.to_string())
+            }
             None => Some(self.current_bot(game)?.to_string()),
         };
+        if dump.score.is_none() && self.store.recent_games(&game.name, 5)?.iter().any(|earlier| earlier.score.is_some())
+        {
+            tracing::warn!("{path} has no `score`, though earlier games had one");
+        }
         let fingerprint = dump.fingerprint();
         // A harness that always writes `last_game.json` is handing in a new game, not contradicting an old one.
         let ids = match (&dump.game_id, name) {

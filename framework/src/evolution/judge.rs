@@ -37,7 +37,7 @@ impl Steps<'_> {
     }
 
     /// The reason for rejecting the candidate, unless it won.
-    fn hold_trial(&self, attempt: &mut Attempt) -> Result<Option<String>> {
+    pub(super) fn hold_trial(&self, attempt: &mut Attempt) -> Result<Option<String>> {
         let parent = self.parent_checkout(attempt)?;
         let candidate = match self.candidate_checkout(attempt, &parent)? {
             Ok(candidate) => candidate,
@@ -50,7 +50,7 @@ impl Steps<'_> {
             other.parent == attempt.record.parent && other.trial.as_ref().is_some_and(|trial| trial.parent.failures > 0)
         };
 
-        let mut plan = TrialPlan::new(self.game, attempt.progress.seed.wrapping_add(attempt.progress.rebases));
+        let mut plan = TrialPlan::new(self.game, attempt.progress.seed.wrapping_add(attempt.progress.retrials));
         plan.rules.expect_ties = is_notes;
         plan.rules.parent_has_failed = recent.iter().any(saw_parent_fail);
         if straight_rejections(&recent) >= REJECTIONS_AT_PEAK {

@@ -28,7 +28,7 @@ impl Steps<'_> {
         let [before, after] = self.scores_around(&change)?;
         let evidence = |gain: f64| {
             format!(
-                "{} a game over {}, against {} before",
+                "{} a game ({} with it, {} without)",
                 text::signed(gain),
                 text::count(after.count(), "game"),
                 before.count()
@@ -42,12 +42,15 @@ impl Steps<'_> {
                 self.end_probation(&mut change, format!("passed probation: {}", evidence(gain)))
             }
             Probation::Failed { gain } => {
-                let undone =
-                    project.undo(self.game, &change, &format!("it was not ahead on probation: {}", evidence(gain)))?;
-                undone.error.map_or_else(
-                    || ending(format!("this game ended the probation of attempt {id}, which was reverted")),
-                    Err,
-                )
+                let undo = project.begin_undo(
+                    self.game,
+                    &change,
+                    &format!("it was not ahead on probation: {}", evidence(gain)),
+                )?;
+                ending(format!(
+                    "this game ended the probation of attempt {id}, which attempt {} reverts",
+                    undo.record.id
+                ))
             }
         }
     }

@@ -1,5 +1,6 @@
 //! A user's repository with its settings and state: what every command starts from.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -9,8 +10,9 @@ use tokio::runtime::Handle;
 
 use crate::arena::{Arena, sandbox_availability};
 use crate::config::{GameConfig, Settings, game_names, usage};
+use crate::forge::Hosted;
 use crate::repo::Repo;
-use crate::store::{Attempt, Store, Trace};
+use crate::store::{Attempt, Cost, Store, Trace};
 use crate::text::{self, Redactor};
 
 pub struct Project {
@@ -20,19 +22,33 @@ pub struct Project {
     pub redactor: Redactor,
     pub(super) runtime: Handle,
     clock: fn() -> Timestamp,
+    forge: OnceCell<Hosted>,
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        self.store.close();
+    }
 }
 
 impl Project {
     pub fn open(folder: &Path, runtime: Handle, clock: fn() -> Timestamp) -> Result<Self> {
         let repo = Repo::discover(folder)?;
-        let settings = Settings::load(repo.root())?;
+        let settings = Settings::load(repo.root(), repo.origin_url().as_deref())?;
         let redactor = Redactor::from_environment(&settings.secret_variables());
         let store = Store::open(repo.root(), runtime.clone(), redactor.clone())?;
-        Ok(Self { repo, settings, store, redactor, runtime, clock })
+        Ok(Self { repo, settings, store, redactor, runtime, clock, forge: OnceCell::new() })
     }
 
     pub fn now(&self) -> Timestamp {
         (self.clock)()
+    }
+
+    /// None for the local forge. It is signed in to on first use, so commands that only read need no token.
+    pub(super) fn forge(&self) -> Result<Option<&Hosted>> {
+        let (Some(config), None) = (&self.settings.forge, self.forge.get()) else { return Ok(self.forge.get()) };
+        let forge = Hosted::connect(config, self.repo.root(), self.store.clone(), self.runtime.clone())?;
+        Ok(Some(self.forge.get_or_init(|| forge)))
     }
 
     /// The name of the game asked for, or of the only one.
@@ -82,7 +98,8 @@ impl Project {
                 "the base branch `{name}` has no commits; commit the bot, or set `base` in policy-manager.toml"
             ))
         };
-        self.repo.tip_here_or_on_origin(&name)?.ok_or_else(missing)
+        let on_forge = if self.settings.forge.is_some() { self.repo.forge_base(&name)? } else { None };
+        on_forge.or(self.repo.tip_here_or_on_origin(&name)?).ok_or_else(missing)
     }
 
     /// The attempt with this id (or the start of it), or the latest on the game with this id.
@@ -92,8 +109,14 @@ impl Project {
         found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
-    pub(super) fn arena<'a>(&self, game: &'a GameConfig, trace: &'a Trace) -> Result<Arena<'a>> {
-        Arena::open(&self.repo, &self.settings, game, self.base_tip()?, trace)
+    pub(super) fn arena<'a>(&'a self, game: &'a GameConfig, trace: &'a Trace) -> Result<Arena<'a>> {
+        let (store, settings, clock) = (&self.store, &self.settings, self.clock);
+        // Counting takes a transaction, which costs more than a fast game, so it is done only under a cap.
+        let charge_game = move || match settings.budget.games_per_day {
+            Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
+            None => Ok(()),
+        };
+        Arena::open(&self.repo, settings, game, self.base_tip()?, trace, Box::new(charge_game))
     }
 }
 

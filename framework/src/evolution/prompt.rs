@@ -80,6 +80,14 @@ pub fn proposal_request(
     .concat()
 }
 
+pub fn revision_request(summary: &str, comments: &str) -> String {
+    format!(
+        "\n\n# Review\nThe files above already hold your change:\n{}A maintainer asks for this before it lands:\n{}Do that now, and keep what made the change better.",
+        fenced(summary),
+        fenced(comments)
+    )
+}
+
 pub fn mend_request(failure: &str) -> String {
     format!(
         "Your changes are applied, but this failed:\n{}You have one chance to mend it, starting from the files as you left them.",

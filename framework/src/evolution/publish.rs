@@ -1,6 +1,6 @@
 //! Lands a candidate that has passed its gate. Each action looks first, so repeating it after a crash is harmless.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::Oid;
 
 use super::judge::grounds;
@@ -20,6 +20,13 @@ impl Steps<'_> {
             attempt.record.branch = Some(self.free_branch_name(attempt)?);
             return Ok(Next::Go(Stage::Publish));
         };
+        match self.project.forge()? {
+            Some(forge) => self.publish_as_pull(forge, attempt, &branch),
+            None => self.publish_locally(attempt, &branch),
+        }
+    }
+
+    fn publish_locally(&self, attempt: &mut Attempt, branch: &str) -> Result<Next> {
         let (repo, week) = (&self.project.repo, attempt.record.week_branch.clone());
         let (forge, parent, commit) = (LocalForge(repo), parent_of(attempt)?, commit_of(attempt)?);
         let Some(tip) = repo.tip(&week)? else {
@@ -32,7 +39,7 @@ impl Steps<'_> {
             return Ok(Next::End(Outcome::Rejected, reason));
         }
         if self.needs_review(attempt) {
-            forge.publish(&branch, commit)?;
+            forge.publish(branch, commit)?;
             let id = &attempt.record.id;
             return Ok(Next::AwaitReview(format!(
                 "{}; `policy-manager approve {id}` lands it",
@@ -52,7 +59,6 @@ impl Steps<'_> {
     /// What lands must be what was measured, so on a new parent the candidate starts again from its checks.
     pub(super) fn move_onto(&self, attempt: &mut Attempt, tip: Oid) -> Result<Next> {
         let (repo, week) = (&self.project.repo, attempt.record.week_branch.clone());
-        tracing::info!("{week} has moved, so the candidate is measured again");
         let commit =
             match repo.replay(parent_of(attempt)?, commit_of(attempt)?, tip, &commit_message(&attempt.record))? {
                 Ok(commit) => commit,
@@ -66,30 +72,46 @@ impl Steps<'_> {
         if repo.tree_of(commit)? == repo.tree_of(tip)? {
             return Ok(Next::End(Outcome::NoChange, format!("{week} already has this change")));
         }
+        tracing::info!("{week} has moved, so the candidate is measured again");
         (attempt.record.parent, attempt.record.trial) = (Some(tip.to_string()), None);
-        attempt.progress.rebases += 1;
+        attempt.progress.retrials += 1;
         attempt.record.commit = Some(commit.to_string());
         Ok(Next::Go(Stage::Check))
     }
 
-    /// What must follow an outcome. It runs before the outcome is stored, so a crash cannot skip it.
-    pub(super) fn tidy_up(&self, attempt: &Attempt) -> Result<()> {
+    /// Clears away what was published, and then gives the outcome that was decided.
+    pub(super) fn tidy(&self, attempt: &mut Attempt) -> Result<Next> {
+        let (outcome, reason) = attempt.progress.ending.clone().context("the attempt has no ending")?;
+        if let Some(branch) = attempt.record.branch.clone() {
+            match self.project.forge()? {
+                Some(forge) if !self.withdraw_pull(forge, attempt, &branch, &reason)? => {
+                    return Ok(Next::Go(Stage::Publish));
+                }
+                Some(_) => {}
+                None => LocalForge(&self.project.repo).withdraw(&branch),
+            }
+        }
         let record = &attempt.record;
-        record.branch.iter().for_each(|branch| LocalForge(&self.project.repo).withdraw(branch));
-        if let Some(id) = record.reverts.as_ref().filter(|_| record.outcome == Some(Outcome::Reverted)) {
+        if let Some(id) = record.reverts.as_ref().filter(|_| outcome == Outcome::Reverted) {
             let mut undone = self.project.attempt(id)?;
             (undone.record.outcome, undone.record.on_probation) = (Some(Outcome::Reverted), false);
             undone.record.reason = format!("undone by attempt {}: {}", record.id, record.summary);
             self.project.store.save_attempt(&undone)?;
         }
-        Ok(())
+        Ok(Next::End(outcome, reason))
     }
 
     fn free_branch_name(&self, attempt: &Attempt) -> Result<String> {
-        let record = &attempt.record;
+        let (project, record) = (self.project, &attempt.record);
         let plain = format!("evolution/{}", text::slug(&record.game_id));
-        let is_taken =
-            self.project.repo.tip(&plain)?.is_some() || self.project.store.branch_was_used(&record.game_id, &plain)?;
+        let is_on_forge = project
+            .forge()?
+            .map(|forge| forge.fetch(&project.repo, &[&plain]))
+            .transpose()?
+            .is_some_and(|tips| !tips.is_empty());
+        let is_taken = is_on_forge
+            || project.repo.tip(&plain)?.is_some()
+            || project.store.branch_was_used(&record.game_id, &plain)?;
         Ok(if is_taken { format!("{plain}-{}", record.id) } else { plain })
     }
 }

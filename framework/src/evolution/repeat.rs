@@ -2,18 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use rand::RngExt;
 
+use super::cycle::Cycle;
 use super::steps::BrokenParent;
 use super::{CycleOptions, Finished, Project};
 use crate::arena::Purpose;
 use crate::config::UsageError;
+use crate::forge::ForgeError;
 use crate::knowledge::Record;
 use crate::model::ModelError;
-
-/// Failures in a row that stop the loop.
-const BREAKER: u32 = 3;
+use crate::store::OverBudget;
 
 pub struct Limits {
     pub cycles: Option<u64>,
@@ -23,41 +23,78 @@ pub struct Limits {
 }
 
 impl Project {
-    /// The game's config is read again for each cycle. `report` gets each record as it is finished.
+    /// The game's config is read again for each cycle. `report` gets each record when its outcome changes.
     pub fn run(&self, game: &str, limits: &Limits, mut report: impl FnMut(&Record) -> Result<()>) -> Result<()> {
-        let started = Instant::now();
+        let (started, poll) = (Instant::now(), self.settings.run.poll);
+        let time_left = || limits.duration.map_or(Duration::MAX, |most| most.saturating_sub(started.elapsed()));
         let mut seeds = limits.seed.map(|seed| Purpose::Cycles.random(seed));
-        let (mut cycles, mut failures) = (0, 0);
-        let mut last_error = None;
-        while limits.cycles.is_none_or(|most| cycles < most)
-            && limits.duration.is_none_or(|most| started.elapsed() < most)
-        {
-            if failures > 0 {
-                std::thread::sleep(Duration::from_secs(1 << (failures - 1)));
+        let (mut cycles, mut failures, mut pause, mut status) = (0, 0, Duration::ZERO, String::new());
+        let mut last_error: Option<Error> = None;
+        while limits.cycles.is_none_or(|most| cycles < most) {
+            std::thread::sleep(pause.min(time_left()));
+            if time_left().is_zero() {
+                break;
+            } else if status.is_empty() {
+                tracing::info!(
+                    "cycle {}{}",
+                    cycles + 1,
+                    limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default()
+                );
             }
-            cycles += 1;
-            tracing::info!("cycle {cycles}{}", limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default());
             let options = CycleOptions {
                 seed: seeds.as_mut().map(|seeds| seeds.random::<u32>().into()),
                 ..CycleOptions::default()
             };
-            let Finished { record, error } = self.evolve(&self.game(Some(game))?, options)?;
-            report(&record)?;
+            let (error, waiting) = match self.evolve(&self.game(Some(game))?, &options) {
+                Ok(Cycle { own, others, is_full }) => {
+                    let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
+                    others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
+                    if is_full && limits.cycles.is_some() && own.error.is_none() {
+                        tracing::info!("stopped: {FULL}");
+                        return Ok(());
+                    }
+                    let waiting = if is_full {
+                        Some(FULL.to_owned())
+                    } else {
+                        own.record.outcome.is_none().then_some(own.record.reason)
+                    };
+                    (own.error, waiting)
+                }
+                Err(error) if error.is::<ForgeError>() => (Some(error), Some(String::new())),
+                Err(error) => return Err(error),
+            };
+            cycles += u64::from(waiting.is_none());
+            // Without a count of cycles, a spent budget is only a wait for tomorrow.
+            let error = error.filter(|error| limits.cycles.is_some() || !error.is::<OverBudget>());
             failures = if error.is_some() { failures + 1 } else { 0 };
             last_error = match error {
                 Some(error) if needs_a_person(&error) => return Err(error.context("stopped")),
-                Some(error) if failures >= BREAKER => {
+                Some(error) if failures >= self.settings.run.max_failures => {
                     return Err(error.context(format!("stopped after {failures} failures in a row")));
                 }
                 error => error,
             };
+            pause = match (&last_error, &waiting) {
+                (Some(_), _) => (poll / 30 * (1 << failures.min(10))).min(poll * 20),
+                (None, Some(_)) => poll,
+                (None, None) => Duration::ZERO,
+            };
+            if waiting.as_ref().is_some_and(|now| !now.is_empty() && *now != status) {
+                tracing::info!("{}", waiting.as_deref().unwrap_or_default());
+            }
+            status = waiting.unwrap_or_default();
         }
         last_error.map_or(Ok(()), |error| Err(error.context("the last cycle failed")))
     }
 }
 
-fn needs_a_person(error: &anyhow::Error) -> bool {
+pub const FULL: &str =
+    "no more candidates may await review (`forge.max_open_prs`); decide on one, and new cycles start again";
+
+fn needs_a_person(error: &Error) -> bool {
     matches!(error.downcast_ref(), Some(ModelError::Lasting(_)))
+        || matches!(error.downcast_ref(), Some(ForgeError::Lasting(_)))
         || error.is::<BrokenParent>()
         || error.is::<UsageError>()
+        || error.is::<OverBudget>()
 }

@@ -15,24 +15,34 @@ impl Project {
         let game = self.game(Some(&self.attempt(id)?.record.game))?;
         super::project::require_sandbox(&game)?;
         let _lock = self.store.lock_game(&game.name)?;
-        if let Some(waiting) = self.resume_open(&game)?.into_iter().find(|done| done.record.outcome.is_none()) {
-            return Ok(waiting);
-        }
         let target = self.attempt(id)?;
-        match target.record.outcome {
-            Some(Outcome::Reverted) => Ok(Finished { record: target.record, error: None }),
-            Some(Outcome::Merged) => self.undo(&game, &target, reason.unwrap_or("asked for by hand")),
-            _ => Err(usage(format!(
-                "attempt {} is {}, and only a merged one can be reverted",
-                target.record.id,
-                target.record.outcome_name()
-            ))),
+        let (id, was) = (&target.record.id, target.record.outcome);
+        ensure!(
+            target.record.reverts.is_none(),
+            usage(format!("attempt {id} is itself a revert; `git revert` on the week's branch undoes it"))
+        );
+        if was == Some(Outcome::Reverted) {
+            return Ok(Finished { record: target.record, error: None, was });
         }
+        ensure!(
+            was == Some(Outcome::Merged),
+            usage(format!("attempt {id} is {}, and only a merged one can be reverted", target.record.outcome_name()))
+        );
+        let mut done = self.drive(&game, self.begin_undo(&game, &target, reason.unwrap_or("asked for by hand"))?)?;
+        if done.record.outcome == Some(Outcome::Rejected) {
+            done.error = Some(anyhow!("attempt {id} was not reverted: {}", done.record.reason));
+        }
+        Ok(done)
     }
 
-    /// The caller holds the game's lock.
-    pub(super) fn undo(&self, game: &GameConfig, target: &Attempt, reason: &str) -> Result<Finished> {
+    /// Stores the attempt that undoes `target`, unless one is already under way. The caller holds the game's lock.
+    pub(super) fn begin_undo(&self, game: &GameConfig, target: &Attempt, reason: &str) -> Result<Attempt> {
         let (id, landed) = (&target.record.id, commit_of(target)?);
+        if let Some(begun) =
+            self.store.open_attempts(&game.name)?.into_iter().find(|open| open.record.reverts.as_ref() == Some(id))
+        {
+            return Ok(begun);
+        }
         let mut attempt = self.new_attempt(game, Some(&target.record.game_id), None);
         let week = attempt.record.week_branch.clone();
         let tip = self.update_week(game, &week)?;
@@ -46,17 +56,14 @@ impl Project {
         record.summary = text::one_line(&self.redactor.text(&format!("Revert attempt {id}. Reason: {reason}")), 500);
         let commit = self.repo.replay(landed, parent_of(target)?, tip, &commit_message(record))?;
         let commit = commit
-            .map_err(|conflict| anyhow!("later changes build on attempt {id}: {conflict}. Revert those first"))?;
+            .map_err(|conflict| anyhow!("later changes build on attempt {id}: {conflict}. Revert those first, newest first; `policy-manager history` lists them"))?;
         ensure!(
             self.repo.tree_of(commit)? != self.repo.tree_of(tip)?,
             usage(format!("{week} no longer has the change of attempt {id}"))
         );
         record.commit = Some(commit.to_string());
         attempt.progress.stage = Stage::Check;
-        let mut done = self.drive(game, attempt)?;
-        if done.record.outcome == Some(Outcome::Rejected) {
-            done.error = Some(anyhow!("attempt {id} was not reverted: {}", done.record.reason));
-        }
-        Ok(done)
+        self.store.save_attempt(&attempt)?;
+        Ok(attempt)
     }
 }

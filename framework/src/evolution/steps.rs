@@ -10,13 +10,17 @@ use serde_json::json;
 use super::{Finished, Project};
 use crate::arena::{Arena, Checkout};
 use crate::config::GameConfig;
+use crate::forge::ForgeError;
 use crate::knowledge::Outcome;
-use crate::store::{Attempt, Journal, Stage, Trace};
+use crate::model::ModelError;
+use crate::store::{Attempt, Journal, OverBudget, Stage, Trace};
 
 /// What a step decided.
 pub enum Next {
     Go(Stage),
     End(Outcome, String),
+    /// Stop here, for something that should happen by itself.
+    Wait(String),
     /// Stop here until a person acts.
     AwaitReview(String),
 }
@@ -34,32 +38,50 @@ impl Project {
     /// The caller holds the game's lock. An error here means that the outcome could not even be stored.
     pub(super) fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
         let trace = self.store.trace(&game.name, &attempt.record.game_id, &attempt.record.id)?;
-        let journal = self.store.journal(&attempt.record.id)?;
+        let journal = self.store.journal(&attempt.record)?;
         let steps = Steps { project: self, game, trace: &trace, journal: &journal, arena: OnceCell::new() };
+        let (was, mut error) = (attempt.record.outcome, None);
         self.store.save_attempt(&attempt)?;
         loop {
             let started = Instant::now();
-            let result = steps.take(&mut attempt);
+            let next = steps.take(&mut attempt).unwrap_or_else(|cause| after_error(&attempt, error.insert(cause)));
             let Attempt { record, progress } = &mut attempt;
             record.elapsed_s = ((record.elapsed_s + started.elapsed().as_secs_f64()) * 1000.0).round() / 1000.0;
-            let (stage, outcome, reason) = match &result {
-                Ok(Next::Go(stage)) => (*stage, None, "in progress".to_owned()),
-                Ok(Next::End(outcome, reason)) => (Stage::Done, Some(*outcome), reason.clone()),
-                Ok(Next::AwaitReview(reason)) => (progress.stage, Some(Outcome::AwaitingReview), reason.clone()),
-                // A candidate that has won its trial is never thrown away.
-                Err(error) if progress.stage == Stage::Publish => (Stage::Publish, None, format!("waiting: {error:#}")),
-                Err(error) => (Stage::Done, Some(Outcome::Failed), format!("{error:#}")),
+            let (stage, outcome, reason) = match next {
+                Next::Go(stage) => (Some(stage), None, "in progress".to_owned()),
+                Next::Wait(reason) => (None, None, reason),
+                Next::AwaitReview(reason) => (None, Some(Outcome::AwaitingReview), reason),
+                // Its branch and pull request are cleared away first, so that a crash cannot leave them behind.
+                Next::End(outcome, reason) if record.branch.is_some() && progress.stage != Stage::Tidy => {
+                    progress.ending = Some((outcome, self.redactor.text(&reason)));
+                    (Some(Stage::Tidy), None, "in progress".to_owned())
+                }
+                Next::End(outcome, reason) => {
+                    trace.record("outcome", json!({"outcome": outcome, "reason": reason}));
+                    (Some(Stage::Done), Some(outcome), reason)
+                }
             };
-            (progress.stage, record.outcome, record.reason) = (stage, outcome, self.redactor.text(&reason));
-            if stage == Stage::Done {
-                steps.tidy_up(&attempt)?;
-                trace.record("outcome", json!({"outcome": outcome, "reason": reason}));
-            }
+            (progress.stage, record.outcome) = (stage.unwrap_or(progress.stage), outcome);
+            record.reason = self.redactor.text(&reason);
             self.store.save_attempt(&attempt)?;
-            if !matches!(result, Ok(Next::Go(_))) {
-                return Ok(Finished { record: attempt.record, error: result.err() });
+            if matches!(stage, None | Some(Stage::Done)) {
+                return Ok(Finished { record: attempt.record, error, was });
             }
         }
+    }
+}
+
+/// Work is kept, to be resumed, wherever that may help. A candidate that has won its trial is never thrown away.
+fn after_error(attempt: &Attempt, error: &anyhow::Error) -> Next {
+    let Attempt { record, progress } = attempt;
+    let can_resume = matches!(progress.stage, Stage::Publish | Stage::Audit | Stage::Tidy)
+        || error.is::<OverBudget>()
+        || error.is::<ForgeError>()
+        || (error.is::<ModelError>() && progress.pull.number.is_some());
+    match record.outcome {
+        _ if !can_resume || record.dry_run => Next::End(Outcome::Failed, format!("{error:#}")),
+        Some(Outcome::AwaitingReview) => Next::AwaitReview(record.reason.clone()),
+        _ => Next::Wait(format!("waiting: {error:#}")),
     }
 }
 
@@ -72,6 +94,8 @@ impl<'a> Steps<'a> {
             Stage::Check => self.check_again(attempt),
             Stage::Trial => self.judge(attempt),
             Stage::Publish => self.publish(attempt),
+            Stage::Audit => self.audit(attempt),
+            Stage::Tidy => self.tidy(attempt),
             Stage::Done => Err(anyhow!("attempt {} is already over", attempt.record.id)),
         }
     }
@@ -101,7 +125,7 @@ impl<'a> Steps<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0}. Mend that on the base branch, and commit")]
+#[error("{0}. Mend that with a new commit on the base branch")]
 pub struct BrokenParent(pub String);
 
 pub fn parent_of(attempt: &Attempt) -> Result<Oid> {

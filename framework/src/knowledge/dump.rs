@@ -31,6 +31,7 @@ impl Dump {
             Ok(Value::Array(_)) => {
                 bail!("it is a list, but not of JSON objects; write one object, or one on each line")
             }
+            Ok(score @ Value::Number(_)) => serde_json::json!({"score": score}),
             Err(error) if opens_json(text) => json_lines(text, error)?,
             _ => Value::String(text.to_owned()),
         };
@@ -140,7 +141,7 @@ mod tests {
 
     #[test]
     fn logs_are_plain_text() {
-        for text in ["[INFO] score 3", "{player} joined", "42", "é"] {
+        for text in ["[INFO] score 3", "{player} joined", "42 points", "é"] {
             assert_eq!(Dump::parse(text).unwrap().content, Value::String(text.into()));
         }
     }

@@ -22,6 +22,8 @@ pub struct Learnings {
 }
 
 impl Learnings {
+    pub const MAX_BYTES: usize = (LISTS.len() * MAX_ITEMS + SENTENCES.len()) * MAX_ITEM_BYTES;
+
     pub fn schema() -> Value {
         // Without the bounds a small model repeats itself until it runs out of tokens.
         let sentence = json!({"type": "string", "maxLength": 300});

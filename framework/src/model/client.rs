@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::failure::error_in;
-use super::{Conversation, ModelError, Reply, anthropic, chat};
+use super::{Conversation, ModelError, Reply, anthropic, chat, http_client};
 use crate::config::{ModelConfig, Provider, usage};
 use crate::edit::LONE_SURROGATE;
 use crate::text;
@@ -17,6 +17,8 @@ use crate::text;
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 /// A longer wait is an outage, and is not sat out while holding the game's lock.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+type Try<'a> = dyn Fn() -> Result<Reply, ModelError> + 'a;
 
 pub struct Model {
     pub config: ModelConfig,
@@ -36,26 +38,22 @@ impl Model {
             _ => format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
         });
         // Following a redirect would carry the key to wherever it points.
-        let mut client = Client::builder()
-            .default_headers(headers(config)?)
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(20))
-            .timeout(config.timeout);
-        if matches!(endpoint.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            client = client.no_proxy();
-        }
-        if endpoint.scheme() == "http" {
-            // Loading the system's certificates is slow, and fails on a machine that has none.
-            client = client.tls_certs_only([]);
-        }
-        Ok(Self { config: config.clone(), client: client.build().context("cannot set up HTTPS")?, endpoint, runtime })
+        let client = http_client(&[endpoint.as_str()]).redirect(reqwest::redirect::Policy::none());
+        let client =
+            client.default_headers(headers(config)?).timeout(config.timeout).build().context("cannot set up HTTPS")?;
+        Ok(Self { config: config.clone(), client, endpoint, runtime })
     }
 
-    pub fn send(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
+    /// Each try goes through `meter`, which may count it or refuse it.
+    pub fn send(
+        &self,
+        conversation: &Conversation,
+        meter: impl Fn(&Try) -> Result<Result<Reply, ModelError>>,
+    ) -> Result<Reply> {
         let mut retries = 0;
         loop {
-            match self.runtime.block_on(self.send_once(conversation)) {
-                Err(ModelError::Passing { message, wait })
+            match meter(&|| self.runtime.block_on(self.send_once(conversation)))? {
+                Err(ModelError::Passing { message, wait, .. })
                     if retries < self.config.retries && wait <= Some(LONGEST_WAIT) =>
                 {
                     // The jitter keeps games that were refused together from coming back together.
@@ -65,19 +63,32 @@ impl Model {
                     std::thread::sleep(wait);
                     retries += 1;
                 }
-                result => return result,
+                result => return Ok(result?),
             }
         }
     }
 
-    /// Asks the server for its models, which costs nothing, to see that it is there and takes the key.
-    pub fn probe(&self) -> Result<(), ModelError> {
-        let list = if self.config.provider == Provider::Anthropic { "models" } else { "../models" };
-        let request = self.client.get(self.endpoint.join(list).unwrap_or_else(|_| self.endpoint.clone()));
-        let answer = self.runtime.block_on(async { request.timeout(Duration::from_secs(10)).send().await });
-        let status = answer.map_err(|error| self.unreachable(error))?.status().as_u16();
-        let refusal = error_in(&self.config, status, &HeaderMap::new(), &Value::Null, "the key was not accepted");
-        refusal.filter(|_| matches!(status, 401 | 403)).map_or(Ok(()), Err)
+    /// Asks the server for its models, which costs nothing. Returns a doubt, where it answers but not as expected.
+    pub fn probe(&self) -> Result<Option<String>, ModelError> {
+        let list = if self.config.provider == Provider::Anthropic { "models?limit=1000" } else { "../models" };
+        let list = self.endpoint.join(list).unwrap_or_else(|_| self.endpoint.clone());
+        let answer = self.runtime.block_on(async {
+            let response = self.client.get(list.clone()).timeout(Duration::from_secs(10)).send().await?;
+            Ok((response.status().as_u16(), response.json::<Value>().await.unwrap_or_default()))
+        });
+        let (status, body) = answer.map_err(|error| self.unreachable(error))?;
+        let names: Vec<&str> =
+            body["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str()).collect();
+        let wanted = &self.config.name;
+        match (status, text::nearest(wanted, names.iter().copied())) {
+            (401 | 403, _) => error_in(&self.config, status, &HeaderMap::new(), &body, "").map_or(Ok(None), Err),
+            (300.., _) => Ok(Some(format!("{list} answered {status}; check `base_url`, which usually ends in /v1"))),
+            (_, Some(nearest)) if !names.iter().any(|name| name.contains(wanted)) => Ok(Some(format!(
+                "the server does not list `{wanted}`; the nearest is `{}`",
+                text::one_line(nearest, 100)
+            ))),
+            _ => Ok(None),
+        }
     }
 
     async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
@@ -107,6 +118,7 @@ impl Model {
         let mut reply = reply.ok_or_else(|| ModelError::Passing {
             message: format!("the model's server sent no reply that fits `provider`: {}", text::one_line(&raw, 200)),
             wait: None,
+            may_be_billed: true,
         })?;
         if reply.usage.input == 0 && reply.usage.output == 0 {
             let guess = |value: &Value| value.to_string().len() as u64 / 4;
@@ -118,13 +130,14 @@ impl Model {
 
     fn unreachable(&self, error: reqwest::Error) -> ModelError {
         let server = self.endpoint.origin().ascii_serialization();
+        let may_be_billed = !error.is_connect();
         let message = if error.is_timeout() && !error.is_connect() {
             format!("the model at {server} did not answer in time; raise `timeout` in [model] if it is only slow")
         } else {
             let cause = anyhow::Error::new(error).root_cause().to_string();
             format!("cannot reach the model at {server} ({cause}); check that it is running, and `base_url`")
         };
-        ModelError::Passing { message, wait: None }
+        ModelError::Passing { message, wait: None, may_be_billed }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::text;
 pub enum ModelError {
     /// Pacing, an overload or an outage.
     #[error("{message}")]
-    Passing { message: String, wait: Option<Duration> },
+    Passing { message: String, wait: Option<Duration>, may_be_billed: bool },
     /// Billing, a bad key or a bad request: asking again would give the same answer.
     #[error("{0}")]
     Lasting(String),
@@ -42,7 +42,7 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
     let is_passing =
         header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |advice| advice == "true");
     Some(if is_passing && error["type"] != "exceed_context_size_error" {
-        ModelError::Passing { message: said, wait }
+        ModelError::Passing { message: said, wait, may_be_billed: false }
     } else {
         ModelError::Lasting(format!("{said}. {}", next_step(config, status, &format!("{words} {}", error["type"]))))
     })

@@ -4,6 +4,7 @@ mod anthropic;
 mod chat;
 mod client;
 mod failure;
+mod http;
 mod usage;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 pub use client::Model;
 pub use failure::ModelError;
+pub use http::{http_client, is_loopback};
 pub use usage::Usage;
 
 /// Only ever appended to: providers refuse a reasoning block once anything before it has changed.

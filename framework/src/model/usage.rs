@@ -20,7 +20,9 @@ pub struct Usage {
 impl Usage {
     /// None where no price is known, which is not the same as free.
     pub fn cost_usd(&self, model: &ModelConfig) -> Option<f64> {
-        let Some(price) = model.price else { return self.billed_usd };
+        let Some(price) = model.price.filter(|_| model.is_price_set || self.billed_usd.is_none()) else {
+            return self.billed_usd;
+        };
         let is_anthropic = model.provider == Provider::Anthropic;
         let read_price = price.cached_input.unwrap_or(price.input * if is_anthropic { 0.1 } else { 1.0 });
         let write_price = price.input * if is_anthropic { 1.25 } else { 1.0 };

@@ -39,6 +39,21 @@ impl Repo {
         Ok(self.tip(branch)?.or(self.target(&format!("refs/remotes/origin/{branch}"))?))
     }
 
+    /// Where the base branch was when the forge was last seen.
+    pub fn forge_base(&self, base: &str) -> Result<Option<Oid>> {
+        Ok(self
+            .target(&format!("refs/policy-manager/{base}"))?
+            .or(self.target(&format!("refs/remotes/origin/{base}"))?))
+    }
+
+    pub fn set_forge_base(&self, base: &str, tip: Oid) -> Result<()> {
+        let name = format!("refs/policy-manager/{base}");
+        if self.target(&name)? != Some(tip) {
+            self.past_stale_lock(&name, || self.git.reference(&name, tip, true, "policy-manager: fetch"))?;
+        }
+        Ok(())
+    }
+
     fn target(&self, name: &str) -> Result<Option<Oid>> {
         match self.git.refname_to_id(name) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
@@ -98,7 +113,8 @@ impl Repo {
                 ensure!(self.write_ref(branch, from, to)? == Moved::Yes, "{branch} moved while it was being written")
             }
             None => {
-                self.past_stale_lock(branch, || self.git.find_reference(&format!("refs/heads/{branch}"))?.delete())?
+                let name = format!("refs/heads/{branch}");
+                self.past_stale_lock(&name, || self.git.find_reference(&name)?.delete())?;
             }
         }
         Ok(())
@@ -106,7 +122,7 @@ impl Repo {
 
     fn write_ref(&self, branch: &str, from: Option<Oid>, to: Oid) -> Result<Moved> {
         let name = format!("refs/heads/{branch}");
-        let written = self.past_stale_lock(branch, || match from {
+        let written = self.past_stale_lock(&name, || match from {
             Some(from) => self.git.reference_matching(&name, to, true, from, "policy-manager: advance"),
             None => self.git.reference(&name, to, false, "policy-manager: create"),
         });
@@ -117,8 +133,8 @@ impl Repo {
         }
     }
 
-    fn past_stale_lock<T>(&self, branch: &str, write: impl Fn() -> Result<T, git2::Error>) -> Result<T, git2::Error> {
-        let lock = self.git.commondir().join(format!("refs/heads/{branch}.lock"));
+    fn past_stale_lock<T>(&self, name: &str, write: impl Fn() -> Result<T, git2::Error>) -> Result<T, git2::Error> {
+        let lock = self.git.commondir().join(format!("{name}.lock"));
         loop {
             let result = write();
             let age = lock.metadata().and_then(|lock| lock.modified()).map(|time| time.elapsed().unwrap_or(STALE_LOCK));

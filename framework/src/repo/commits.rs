@@ -21,10 +21,10 @@ pub struct Change {
 pub struct Conflict(pub Vec<String>);
 
 impl Repo {
-    /// A commit on top of `parent`, on no branch, with new content for existing regular files.
-    pub fn commit_files(&self, parent: Oid, files: &[(String, Vec<u8>)], message: &str) -> Result<Oid> {
+    /// A commit on top of `parent`, on no branch: the tree of `start`, with new content for existing regular files.
+    pub fn commit_files(&self, start: Oid, parent: Oid, files: &[(String, Vec<u8>)], message: &str) -> Result<Oid> {
         let parent = self.git.find_commit(parent)?;
-        let tree = parent.tree()?;
+        let tree = self.git.find_commit(start)?.tree()?;
         let mut update = TreeUpdateBuilder::new();
         for (path, content) in files {
             let kind = Kind::of(tree.get_path(Path::new(path))?.filemode());

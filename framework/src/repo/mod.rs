@@ -2,7 +2,9 @@
 
 mod branches;
 mod commits;
+mod remote;
 mod snapshot;
+mod transport;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +12,9 @@ use anyhow::{Context, Result};
 use git2::{ErrorCode, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub use branches::Moved;
+pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
+pub use transport::Endpoint;
 
 use crate::config::usage;
 use crate::edit::{PathPatterns, is_secret_file};
@@ -75,6 +79,10 @@ impl Repo {
 
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
         Ok(self.git.find_commit(commit)?.tree_id())
+    }
+
+    pub fn first_parent(&self, commit: Oid) -> Result<Oid> {
+        Ok(self.git.find_commit(commit)?.parent_id(0)?)
     }
 
     /// Whether `commit` is `tip` or lies in its history.

@@ -1,69 +1,17 @@
 //! Attempts to improve a bot, each with the stage that it has reached.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
-use super::Store;
+use super::{Progress, Stage, Store};
 use crate::knowledge::{Outcome, Record};
-use crate::stats::Pair;
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
     pub record: Record,
     pub progress: Progress,
-}
-
-/// The step that comes next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    #[default]
-    Play,
-    Analyse,
-    Propose,
-    Check,
-    Trial,
-    Publish,
-    Done,
-}
-
-/// What resuming or showing an attempt needs beyond its record.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    pub stage: Stage,
-    /// Every random choice of the attempt follows from this, so a resumed attempt repeats them.
-    pub seed: u64,
-    /// How often the candidate was moved to a new parent. Each time it is measured on fresh seeds.
-    pub rebases: u64,
-    pub tree: Option<String>,
-    /// Kept as text, because git collects the commits of rejected candidates in time.
-    pub diff: String,
-    pub pairs: Vec<SeededPair>,
-    pub approved: bool,
-    /// Set when a person has turned the candidate down.
-    pub rejection: Option<String>,
-    /// What each reply cost, by name, so that one read back from the journal is not counted twice.
-    pub spending: BTreeMap<String, Spending>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Spending {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub usd: Option<f64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SeededPair {
-    pub seed: u32,
-    #[serde(flatten)]
-    pub pair: Pair,
 }
 
 type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
@@ -90,7 +38,7 @@ impl Store {
             upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).execute(&self.pool),
         )?;
         if progress.stage == Stage::Done {
-            let _ = std::fs::remove_file(self.journal_path(&record.id));
+            let _ = std::fs::remove_file(self.journal_path(record));
         }
         Ok(())
     }

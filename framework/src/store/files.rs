@@ -58,15 +58,15 @@ impl Trace {
     }
 }
 
-/// Replaces a file in one step, so that a reader or a crash never meets half of it.
+/// Replaces a file in one step, so that a reader or a crash never meets half of it. There must be one writer at a time.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let draft = tempfile::Builder::new().prefix(".draft").make_in(folder, |draft| File::create_new(draft))?;
-        draft.as_file().write_all(bytes)?;
-        draft.persist(path)?;
-        anyhow::Ok(())
+        // The draft's name is fixed, so one that a crash left is used up when the step is repeated.
+        let draft = folder.join(format!(".{}.draft", path.file_name().unwrap_or_default().display()));
+        fs::write(&draft, bytes)?;
+        fs::rename(draft, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,10 +1,12 @@
 //! Everything under `runs/`: the SQLite database, the files that people read, journals and locks.
 
 mod attempts;
+mod budget;
 mod files;
 mod games;
 mod journal;
 mod lock;
+mod progress;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,14 +16,18 @@ use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous};
 use tokio::runtime::Handle;
 
-pub use attempts::{Attempt, Progress, SeededPair, Spending, Stage};
+pub use attempts::Attempt;
+pub use budget::{Cost, OverBudget};
 pub use files::{Trace, write_atomically};
 pub use games::Admission;
 pub use journal::Journal;
 pub use lock::Lock;
+pub use progress::{Progress, Revision, SeededPair, Spending, Stage};
 
+use crate::knowledge::Record;
 use crate::text::Redactor;
 
+#[derive(Clone)]
 pub struct Store {
     runs: PathBuf,
     pool: SqlitePool,
@@ -37,6 +43,9 @@ impl Store {
         // Two first commands would otherwise race to create the tables.
         let _opening = Lock::wait(&state.join("open.lock"))?;
         if !runs.join(".gitignore").exists() {
+            if runs.read_dir()?.count() > 1 {
+                tracing::warn!("runs/ now also holds this program's state, and git will ignore new files in it");
+            }
             write_atomically(&runs.join(".gitignore"), b"*\n")?;
         }
         let database = state.join("state.db");
@@ -50,12 +59,28 @@ impl Store {
         Lock::wait(&state_dir(&self.runs).join(format!("game-{game}.lock")))
     }
 
-    pub fn journal(&self, attempt_id: &str) -> Result<Journal> {
-        Journal::open(&self.journal_path(attempt_id))
+    /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
+    pub fn close(&self) {
+        self.runtime.block_on(self.pool.close());
     }
 
-    fn journal_path(&self, attempt_id: &str) -> PathBuf {
-        state_dir(&self.runs).join(format!("attempt-{attempt_id}.journal"))
+    pub fn journal(&self, record: &Record) -> Result<Journal> {
+        Journal::open(&self.journal_path(record))
+    }
+
+    /// Removes the journals that a crash left behind just as their attempts ended.
+    pub fn drop_journals_except(&self, game: &str, open: &[Attempt]) -> Result<()> {
+        for entry in state_dir(&self.runs).read_dir()?.flatten() {
+            let is_games = entry.file_name().to_string_lossy().starts_with(&format!("journal.{game}."));
+            if is_games && open.iter().all(|attempt| self.journal_path(&attempt.record) != entry.path()) {
+                std::fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn journal_path(&self, record: &Record) -> PathBuf {
+        state_dir(&self.runs).join(format!("journal.{}.{}", record.game, record.id))
     }
 
     pub fn setting(&self, key: &str) -> Result<Option<String>> {
@@ -75,13 +100,6 @@ impl Store {
 
     fn redacted(&self, value: &impl serde::Serialize) -> Result<serde_json::Value> {
         Ok(self.redactor.json(serde_json::to_value(value)?))
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        // Closing folds the write-ahead log into the database, so a copy of that one file is whole.
-        self.runtime.block_on(self.pool.close());
     }
 }
 

@@ -1,5 +1,7 @@
 //! A user's repository in a temporary folder, with its own home, and a quick game in plain `sh`.
 
+mod git_server;
+mod github;
 mod model;
 
 use std::fs;
@@ -8,7 +10,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use git2::{IndexAddOption, Oid, Repository, Signature};
-pub use model::{FakeModel, Say};
+pub use github::{FakeGithub, Fault, TOKEN};
+pub use model::{FakeModel, Say, skill_in};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -53,6 +56,15 @@ impl Lab {
     /// The quick game, committed, with `keys` added to its config.
     pub fn new(keys: &str) -> Self {
         Self::with_game(&format!("{GAME}{keys}"), &[])
+    }
+
+    /// The quick game, with a model that always adds two to the bot's skill.
+    pub fn that_improves(keys: &str) -> (Self, FakeModel) {
+        let lab = Self::new(&format!("mode = 'json'\n{keys}"));
+        let model = FakeModel::chat(&lab, []);
+        model.improvise(|request| Say::skill(skill_in(request), skill_in(request) + 2));
+        lab.commit(&[]);
+        (lab, model)
     }
 
     pub fn with_game(config: &str, files: &[(&str, &str)]) -> Self {
@@ -155,6 +167,12 @@ pub fn commit_all(git: &Repository) -> Oid {
     let author = Signature::new("author", "author@localhost", &git2::Time::new(1_700_000_000, 0)).unwrap();
     let parent = git.head().ok().map(|head| head.peel_to_commit().unwrap());
     git.commit(Some("HEAD"), &author, &author, "work", &tree, &parent.iter().collect::<Vec<_>>()).unwrap()
+}
+
+/// Every file below a folder.
+pub fn walk(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { walk(&path) } else { vec![path] }).collect()
 }
 
 impl Ran {

@@ -46,6 +46,12 @@ impl Say {
     }
 }
 
+/// The skill of the bot that a request shows.
+pub fn skill_in(request: &Value) -> u32 {
+    let prompt = request["messages"][1]["content"].as_str().unwrap();
+    prompt.split("\nSKILL=").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap()
+}
+
 type Improviser = Box<dyn FnMut(&Value) -> Say + Send>;
 
 #[derive(Default)]

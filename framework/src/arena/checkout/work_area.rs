@@ -1,19 +1,17 @@
 //! Where a repository's checkouts and scratch folders live. All of it can be deleted while no command runs.
 
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::remove_tree;
 use crate::config::usage;
-use crate::store::write_atomically;
 use crate::text;
 
-const OWNER_FILE: &str = "repository";
+const OWNER_LINK: &str = "repository";
 
 pub struct WorkArea {
     /// Holds the areas of all this user's repositories.
@@ -41,9 +39,11 @@ impl WorkArea {
         );
 
         let folder = private.join(text::fingerprint(root.as_os_str().as_bytes()));
-        if !folder.join(OWNER_FILE).exists() {
+        if !folder.join(OWNER_LINK).is_symlink() {
             sweep(&private);
-            write_atomically(&folder.join(OWNER_FILE), root.as_os_str().as_bytes())?;
+            fs::create_dir_all(&folder)?;
+            // It fails only where another command has just made the same link.
+            let _ = symlink(root, folder.join(OWNER_LINK));
         }
         Ok(Self { private, folder })
     }
@@ -52,7 +52,7 @@ impl WorkArea {
 /// Removes the areas of repositories that are gone.
 fn sweep(private: &Path) {
     for area in private.read_dir().into_iter().flatten().flatten() {
-        let owner = fs::read(area.path().join(OWNER_FILE)).map(|path| PathBuf::from(OsString::from_vec(path)));
+        let owner = area.path().join(OWNER_LINK).read_link();
         if owner.is_ok_and(|root| root.try_exists().is_ok_and(|exists| !exists)) {
             let _ = remove_tree(&area.path());
         }

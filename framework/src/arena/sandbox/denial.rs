@@ -14,6 +14,9 @@ const NETWORK_SIGNS: [&str; 6] =
 const DENIAL_SIGNS: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "permissiondenied"];
 const ABSENCE_SIGNS: [&str; 5] = ["no such file", "not found", "enoent", "cannot open", "cannot find"];
 
+const READ_ONLY: &str =
+    "games see their checkout read-only; write to $TMPDIR, or to a folder listed in `sandbox.write`";
+
 impl Scene<'_> {
     /// `is_withheld` says whether the service has a variable that the command did not get.
     pub fn hint(&self, command: &str, output: &str, is_withheld: impl Fn(&str) -> bool) -> Option<String> {
@@ -26,13 +29,22 @@ impl Scene<'_> {
         if let Some(line) = last_line_with(&DENIAL_SIGNS).filter(|_| self.confined) {
             return Some(self.explain_denial(line, output));
         }
+        if self.confined
+            && last_line_with(&["unable to open database", "readonly database", "read-only file system"]).is_some()
+        {
+            return Some(READ_ONLY.to_owned());
+        }
         let missing =
             last_line_with(&ABSENCE_SIGNS).into_iter().flat_map(|line| paths_in(line).chain(paths_in(command)));
         if let Some(path) = missing.map(|path| self.relative(path)).find(|path| self.is_only_in_working_tree(path)) {
             return Some(format!("{} is not committed; commit it, or list it in `sandbox.read`", path.display()));
         }
-        let is_variable =
-            |word: &&str| word.len() > 2 && word.starts_with(|c: char| c.is_ascii_uppercase()) && is_withheld(word);
+        let is_variable = |word: &&str| {
+            word.len() > 2
+                && word.starts_with(|c: char| c.is_ascii_uppercase())
+                && (is_withheld(word)
+                    || (output.contains("environ") && output.contains(&format!("KeyError: '{word}'"))))
+        };
         let last_lines = output.lines().rev().take(3).chain([command]);
         if let Some(name) =
             last_lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).find(is_variable)
@@ -56,7 +68,7 @@ impl Scene<'_> {
                 format!("the sandbox keeps commands out of {}; list it in `sandbox.read`, or in `sandbox.write`", path.display())
             }
             Some(path) if self.is_only_in_working_tree(path) => format!("list {} in `sandbox.read`", path.display()),
-            Some(_) => "games see their checkout read-only; write to $TMPDIR, or to a folder listed in `sandbox.write`".to_owned(),
+            Some(_) => READ_ONLY.to_owned(),
             None if output.contains("SemLock") || output.contains("shm_open") => "list \"/dev/shm\" in `sandbox.write`".to_owned(),
             None => "the sandbox may have refused this; see `sandbox.read` and `sandbox.write`, or set `sandbox.enabled = false`".to_owned(),
         }

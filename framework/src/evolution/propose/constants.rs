@@ -3,15 +3,13 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Proposal, object_schema};
+use super::{Proposal, TRIES, object_schema};
 use crate::edit::{Constant, Workspace, find_json, set_constants};
 use crate::evolution::bot::tunable_constants;
 use crate::evolution::dialogue::Dialogue;
 use crate::model::AnswerForm;
 use crate::store::Attempt;
 use crate::text;
-
-const TRIES: u32 = 2;
 
 pub fn form(constants: &[Constant]) -> AnswerForm {
     let property = |constant: &Constant| {
@@ -22,9 +20,10 @@ pub fn form(constants: &[Constant]) -> AnswerForm {
 
 pub fn converse(dialogue: &mut Dialogue, attempt: &mut Attempt, workspace: &mut Workspace) -> Result<Proposal> {
     let constants = tunable_constants(workspace)?;
+    let names = constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", ");
     let names_one = |answer: &Value| constants.iter().any(|constant| answer.get(&constant.key).is_some());
     dialogue.ask(attempt, TRIES, |reply| {
-        let answer = find_json(reply, names_one).map_err(|error| error.to_string())?;
+        let answer = find_json(reply, names_one).map_err(|error| format!("{error} (its keys must be {names})"))?;
         // Only known names are read, so nothing else in the reply can reach the file.
         let value = |constant: &Constant| match &answer[&constant.key] {
             Value::Null => Ok(constant.value),

@@ -3,13 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Proposal, edit_properties, object_schema};
+use super::{Proposal, TRIES, edit_properties, object_schema};
 use crate::edit::{EditList, Workspace, parse_edit_list};
 use crate::evolution::dialogue::Dialogue;
 use crate::model::AnswerForm;
 use crate::store::Attempt;
-
-const TRIES: u32 = 2;
 
 pub fn form(workspace: &Workspace) -> AnswerForm {
     let mut edit = edit_properties(workspace);

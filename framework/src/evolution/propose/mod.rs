@@ -8,10 +8,10 @@ mod tune;
 use anyhow::{Context, Result};
 
 use super::bot::{Bot, tunable_constants};
-use super::candidate::Vetted;
+use super::candidate::{Vetted, starting_point};
 use super::dialogue::{Dialogue, Unusable};
 use super::prompt;
-use super::steps::{Next, Steps, parent_of};
+use super::steps::{Next, Steps};
 use crate::arena::Checkout;
 use crate::edit::Workspace;
 use crate::knowledge::{Mode, Outcome, recall};
@@ -19,6 +19,11 @@ use crate::model::Message;
 use crate::store::Attempt;
 use crate::text;
 
+pub use self::tool_use::MAX_RESULT_BYTES;
+pub use self::tune::MOST_NEARNESS;
+
+/// How often a model is asked for one JSON reply.
+const TRIES: u32 = 2;
 const REMEMBERED_GAMES: u32 = 50;
 const REMEMBERED_ATTEMPTS: u32 = 12;
 const MAX_SUMMARY_BYTES: usize = 1500;
@@ -29,7 +34,7 @@ type Proposal = Result<String, Unusable>;
 impl<'a> Steps<'a> {
     pub(super) fn propose(&self, attempt: &mut Attempt) -> Result<Next> {
         let parent = self.parent_checkout(attempt)?;
-        let mut bot = Bot::load(&self.project.repo, self.game, parent_of(attempt)?)?;
+        let mut bot = Bot::load(&self.project.repo, self.game, starting_point(attempt)?)?;
         if attempt.record.mode != Mode::Tune {
             return self.propose_with_model(attempt, &mut bot, &parent);
         }
@@ -46,6 +51,18 @@ impl<'a> Steps<'a> {
             Err(Unusable(why)) => {
                 return Ok(Next::End(Outcome::Rejected, format!("the model gave no usable edit: {why}")));
             }
+        };
+        let summary = match &attempt.progress.revision {
+            Some(_) if workspace.changes().is_empty() => {
+                return Ok(Next::End(
+                    Outcome::Rejected,
+                    format!("changes were requested, and the model made none: {}", text::one_line(&summary, 300)),
+                ));
+            }
+            Some(revision) => {
+                format!("{} Revised after review: {summary}", text::head(&revision.summary, MAX_SUMMARY_BYTES / 2))
+            }
+            None => summary,
         };
         self.summarise(attempt, &summary);
         let failure = match self.vet(attempt, workspace, parent)? {
@@ -85,14 +102,28 @@ impl<'a> Steps<'a> {
             Mode::Json => json::form(&bot.workspace),
             Mode::Constants | Mode::Tune => constants::form(&constants),
         };
-        let request = prompt::proposal_request(game, bot, &memory, &digest, &learnings, &constants);
+        let mut request = prompt::proposal_request(game, bot, &memory, &digest, &learnings, &constants);
+        let mut purpose = "proposal".to_owned();
+        if let Some(revision) = &attempt.progress.revision {
+            request += &prompt::revision_request(&revision.summary, &revision.comments);
+            purpose = format!("revision {}", attempt.progress.pull.revision_starts_at);
+        }
         let system = prompt::proposal_system(game, game_id, bot);
         (attempt.record.model, attempt.record.mode) = (Some(model.name.clone()), game.mode);
-        Dialogue::new(self, model, "proposal", system, request, form)
+        Dialogue::new(self, model, &purpose, system, request, form)
     }
 
     fn summarise(&self, attempt: &mut Attempt, summary: &str) {
         attempt.record.summary = text::one_line(&self.project.redactor.text(summary), MAX_SUMMARY_BYTES);
+    }
+}
+
+/// The most requests that a proposal can take, mending included.
+pub fn most_requests(mode: Mode) -> u32 {
+    match mode {
+        Mode::ToolUse => tool_use::ROUNDS + tool_use::MENDING_ROUNDS,
+        Mode::Json | Mode::Constants => 2 * TRIES,
+        Mode::Tune => 0,
     }
 }
 
@@ -107,7 +138,8 @@ fn converse(
         Mode::Json => json::converse(dialogue, attempt, workspace),
         Mode::Constants | Mode::Tune => constants::converse(dialogue, attempt, workspace),
     };
-    attempt.record.rounds = dialogue.replies;
+    attempt.record.rounds =
+        attempt.progress.spending.keys().filter(|reply| !reply.starts_with("analysis")).count() as u32;
     proposal
 }
 

@@ -17,7 +17,7 @@ pub const MENDING_ROUNDS: u32 = 4;
 const TOOL: &str = "str_replace";
 /// How often one call may be refused before the model counts as stuck.
 const MAX_REPEATS: u32 = 3;
-const MAX_RESULT_BYTES: usize = 4000;
+pub const MAX_RESULT_BYTES: usize = 4000;
 
 pub fn form(workspace: &Workspace) -> AnswerForm {
     let description = "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.";

@@ -14,13 +14,16 @@ use crate::stats::Search;
 use crate::store::Attempt;
 use crate::text;
 
+/// The most by which a search shortens its steps and multiplies its games.
+pub const MOST_NEARNESS: usize = 4;
+
 impl Steps<'_> {
     /// Leaves the best values found in `workspace`, and says what changed.
     pub(super) fn tune(&self, attempt: &Attempt, workspace: &mut Workspace, parent: &Checkout) -> Result<String> {
         let constants = tunable_constants(workspace)?;
         // A rejection suggests that a peak is near: later searches take smaller steps and more games to see them. The
         // fourth starts wide again, in case the peak is only a local one.
-        let nearness = 1 << (self.straight_rejections()? % 3);
+        let nearness = [1, 2, MOST_NEARNESS][self.straight_rejections()? % 3];
         let (generations, games) = (self.game.tune.generations, self.game.tune.games_per_candidate * nearness);
         let space = Space::around(&constants, 1.0 / nearness as f64);
         let population = Search::population_for(constants.len());

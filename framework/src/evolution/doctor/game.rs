@@ -1,100 +1,24 @@
-//! Checks everything that a run needs, by doing it. No branch moves and no tokens are spent.
+//! One game: its files, its cost, its sandbox, and whether it builds and plays.
 
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use serde::Serialize;
 
-use super::Project;
-use super::bot::{Bot, tunable_constants};
-use super::project::require_sandbox;
+use super::{Findings, Level};
 use crate::arena::{Arena, Checkout, Player, Purpose, sandbox_availability};
-use crate::config::{GameConfig, Gate, Merge, ModelConfig, UsageError, game_names};
+use crate::config::{GameConfig, Gate, Merge};
 use crate::edit::{Constant, constants_in};
-use crate::model::Model;
-use crate::repo::short;
+use crate::evolution::Project;
+use crate::evolution::bot::{Bot, tunable_constants};
+use crate::evolution::cycle::fresh_seed;
+use crate::evolution::project::require_sandbox;
 use crate::store::Trace;
 use crate::text;
 
 const PROBE_GAMES: usize = 4;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    Ok,
-    Warning,
-    Failure,
-    /// A failure that is mended in a config file.
-    Misconfigured,
-}
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub level: Level,
-    /// None for what holds for the whole repository.
-    pub game: Option<String>,
-    pub topic: &'static str,
-    pub message: String,
-}
-
-struct Findings {
-    list: Vec<Finding>,
-    game: Option<String>,
-}
-
-impl Findings {
-    fn add(&mut self, level: Level, topic: &'static str, message: impl Into<String>) {
-        self.list.push(Finding { level, game: self.game.clone(), topic, message: message.into() });
-    }
-
-    /// The value, or None after noting why there is none.
-    fn unless_failed<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
-        let level =
-            |error: &anyhow::Error| if error.is::<UsageError>() { Level::Misconfigured } else { Level::Failure };
-        result.map_err(|error| self.add(level(&error), topic, format!("{error:#}"))).ok()
-    }
-}
-
 impl Project {
-    /// Examines one game, or all of them.
-    pub fn doctor(&self, game: Option<&str>) -> Result<Vec<Finding>> {
-        let mut findings = Findings { list: Vec::new(), game: None };
-        let all = game_names(self.repo.root());
-        let names = if game.is_some() || all.is_empty() { vec![self.game_name(game)?] } else { all };
-        let base = findings.unless_failed("base", self.base_tip());
-        if let Some(tip) = base {
-            findings.add(Level::Ok, "base", format!("{} at {}", self.base_name()?, short(tip)));
-        }
-        let (model, analyst) = (self.settings.model.as_ref(), self.settings.analysis_model.as_ref());
-        for config in
-            model.into_iter().chain(analyst.filter(|analyst| model.is_none_or(|model| model.name != analyst.name)))
-        {
-            self.examine_model(config, &mut findings);
-        }
-        for name in names {
-            findings.game = Some(name.clone());
-            if let Some(game) = findings.unless_failed("config", self.game(Some(&name))).filter(|_| base.is_some()) {
-                self.examine_game(&game, &mut findings);
-            }
-        }
-        Ok(findings.list)
-    }
-
-    fn examine_model(&self, config: &ModelConfig, findings: &mut Findings) {
-        let probed = Model::new(config, self.runtime.clone()).and_then(|model| Ok(model.probe()?));
-        if findings.unless_failed("model", probed).is_some() {
-            let price = config.price.map_or("no known price".to_owned(), |price| {
-                format!("${} in and ${} out for a million tokens", price.input, price.output)
-            });
-            findings.add(
-                Level::Ok,
-                "model",
-                format!("{}: its server answers at {}; {price}", config.name, config.base_url),
-            );
-        }
-    }
-
-    fn examine_game(&self, game: &GameConfig, findings: &mut Findings) -> Option<()> {
+    pub(super) fn examine_game(&self, game: &GameConfig, findings: &mut Findings) -> Option<()> {
         if findings.unless_failed("config", self.check_can_evolve(game, true)).is_some() {
             let landing = match (game.gate, game.merge) {
                 (_, Merge::Review) => "waits for review",
@@ -108,9 +32,17 @@ impl Project {
                 format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
             );
         }
-        let commit = findings.unless_failed("branch", self.week_with_base(game, &self.week_branch(game)))?;
+        let commit = findings.unless_failed("branch", self.preview_week(game, &self.week_branch(game)))?;
+        let branch = self.week_branch(game);
+        if self.repo.tip(&branch).ok()?.is_some() {
+            findings.add(Level::Ok, "branch", format!("the bot comes from {branch}"));
+        }
         let bot = findings.unless_failed("files", Bot::load(&self.repo, game, commit))?;
         self.examine_files(game, &bot, findings);
+        let merging = self.examine_merging(game, findings);
+        findings.unless_failed("merging", merging);
+        let budget = self.examine_budget(game, &bot, findings);
+        findings.unless_failed("budget", budget);
         match (findings.unless_failed("sandbox", require_sandbox(game))?, sandbox_availability()) {
             (Some(warning), _) => findings.add(Level::Warning, "sandbox", warning),
             (None, Ok(abi)) if game.sandbox.enabled => {
@@ -140,14 +72,42 @@ impl Project {
         findings.unless_failed("play", probed)
     }
 
+    fn examine_budget(&self, game: &GameConfig, bot: &Bot, findings: &mut Findings) -> Result<()> {
+        let most = self.worst_case(game, bot, constants_in(&bot.workspace).map_or(0, |constants| constants.len()));
+        let (budget, today) = (&self.settings.budget, self.store.spent(&self.settings.day_of(self.now()))?);
+        let is_priced =
+            self.settings.model.iter().chain(&self.settings.analysis_model).all(|model| model.price.is_some());
+        let usd = if is_priced { format!("${:.2}", most.usd) } else { "an unknown price".to_owned() };
+        let tokens = if most.tokens > 0 { format!("{} tokens ({usd}) and ", most.tokens) } else { String::new() };
+        let caps = [
+            budget.usd_per_day.map(|cap| format!("${:.2} of ${cap:.2}", today.usd)),
+            budget.tokens_per_day.map(|cap| format!("{} of {cap} tokens", today.tokens)),
+            budget.games_per_day.map(|cap| format!("{} of {cap} games", today.games)),
+        ];
+        let caps: Vec<String> = caps.into_iter().flatten().collect();
+        let today = if caps.is_empty() {
+            "no daily cap is set".to_owned()
+        } else {
+            format!("spent today: {}", caps.join(", "))
+        };
+        findings.add(
+            Level::Ok,
+            "budget",
+            format!("a cycle's worst case is {tokens}{} games, retries aside; {today}", most.games),
+        );
+        Ok(())
+    }
+
     fn examine_files(&self, game: &GameConfig, bot: &Bot, findings: &mut Findings) {
         let editable = bot.workspace.paths();
         findings.add(Level::Ok, "files", format!("editable: {}", editable.join(", ")));
         bot.left_out.iter().for_each(|why| findings.add(Level::Warning, "files", why));
-        let is_bots =
-            |path: &str| game.allowlist.permits(path) || game.commands().any(|command| command.contains(path));
-        for path in findings.unless_failed("files", self.repo.uncommitted(is_bots)).unwrap_or_default() {
-            findings.add(Level::Warning, "files", format!("{path} has uncommitted changes, which games will not see"));
+        if game.play.as_ref().is_some_and(|play| !play.takes_seed()) {
+            findings.add(
+                Level::Warning,
+                "play",
+                "`play` has no {seed}, so the two sides of a trial cannot share their luck",
+            );
         }
         let judges = game
             .checks
@@ -198,7 +158,7 @@ fn runs(command: &str, path: &str) -> bool {
 
 /// Plays a few seeds, then the last again in a fresh worker.
 fn probe_game(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
-    let seeds: Vec<u32> = Purpose::Sample.game_seeds(super::cycle::fresh_seed()).take(PROBE_GAMES).collect();
+    let seeds: Vec<u32> = Purpose::Sample.game_seeds(fresh_seed()).take(PROBE_GAMES).collect();
     let never = std::sync::atomic::AtomicBool::new(false);
     let mut player = Player::new(arena, checkout);
     let mut games = Vec::new();

@@ -1,0 +1,76 @@
+//! After a forge has merged: finds out what really landed. A merge request pins the head but not the base, and people
+//! press the button whenever they like, so the merged tree can differ from the measured one.
+
+use anyhow::{Result, bail};
+use git2::Oid;
+
+use super::publish::landed;
+use super::pull_request::is_ours;
+use super::steps::{Next, Steps, commit_of};
+use crate::config::Gate;
+use crate::forge::{ForgeError, Hosted, Pull};
+use crate::knowledge::Outcome;
+use crate::store::{Attempt, OverBudget, Stage};
+
+impl Steps<'_> {
+    pub(super) fn take_landing(&self, forge: &Hosted, attempt: &mut Attempt, pull: &Pull, commit: Oid) -> Result<Next> {
+        let repo = &self.project.repo;
+        let tip = forge.fetch(repo, &[&pull.base_branch])?.remove(&pull.base_branch);
+        let Ok(tree) = repo.tree_of(commit) else {
+            if tip.is_some() && !self.has_looked_long_enough(attempt) {
+                bail!(ForgeError::Passing(format!("the merged commit is not on {} yet", pull.base_branch)));
+            }
+            attempt.progress.pull.has_landed = true;
+            return Ok(Next::End(
+                Outcome::Reverted,
+                format!("it was merged, but {} no longer has it", pull.base_branch),
+            ));
+        };
+        tip.into_iter()
+            .filter(|_| pull.base_branch == attempt.record.week_branch)
+            .for_each(|tip| self.project.follow_week(&pull.base_branch, tip));
+
+        let is_measured = self.game.gate != Gate::Trial
+            || attempt.record.reverts.is_some()
+            || (attempt.record.trial.is_some() && tree == repo.tree_of(commit_of(attempt)?)?);
+        attempt.progress.pull.has_landed = true;
+        attempt.record.commit = Some(commit.to_string());
+        attempt.record.parent = Some(repo.first_parent(commit)?.to_string());
+        if !pull.head.parse().is_ok_and(|head| is_ours(attempt, head)) {
+            self.warn(attempt, "it was merged with someone else's commits, which were not measured".to_owned());
+        } else if !is_measured {
+            (attempt.record.trial, attempt.progress.retrials) = (None, attempt.progress.retrials + 1);
+            return Ok(Next::Go(Stage::Audit));
+        }
+        Ok(landed(attempt))
+    }
+
+    /// A replica can lag for a moment. A commit that stays missing was removed by a forced push.
+    fn has_looked_long_enough(&self, attempt: &mut Attempt) -> bool {
+        attempt.progress.pull.looks_for_merge += 1;
+        attempt.progress.pull.looks_for_merge > 8
+    }
+
+    /// Measures a commit that has already landed. If it is no better, a merge of our own is undone, and a person's stands.
+    pub(super) fn audit(&self, attempt: &mut Attempt) -> Result<Next> {
+        const MOVED: &str = "the branch moved just before the merge, so it was measured again";
+        let objection = match self.hold_trial(attempt) {
+            Err(error) if error.is::<OverBudget>() => return Err(error),
+            Err(error) => Some(format!("{error:#}")),
+            Ok(objection) => objection,
+        };
+        let Some(objection) = objection else {
+            self.warn(attempt, MOVED.to_owned());
+            return Ok(landed(attempt));
+        };
+        let reason = format!("{MOVED}: {objection}");
+        if attempt.progress.pull.asked_to_merge {
+            match self.project.begin_undo(self.game, attempt, &reason) {
+                Err(error) if error.is::<ForgeError>() => return Err(error),
+                Err(error) => self.warn(attempt, format!("it could not be reverted: {error:#}")),
+                Ok(_) => {}
+            }
+        }
+        Ok(Next::End(Outcome::Merged, reason))
+    }
+}

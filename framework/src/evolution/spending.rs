@@ -1,0 +1,77 @@
+//! Holds model requests to the daily budget, and works out what a cycle can cost at most.
+
+use anyhow::Result;
+
+use super::Project;
+use super::bot::Bot;
+use super::{analyse, intake, prompt, propose};
+use crate::config::{GameConfig, Gate, ModelConfig};
+use crate::knowledge::{Learnings, Mode};
+use crate::model::{ModelError, Reply, Usage};
+use crate::stats::Search;
+use crate::store::Cost;
+
+impl Project {
+    /// Reserves the most that one request can cost, sends it, and settles. A lost reply may have been billed in full.
+    pub(super) fn metered(
+        &self,
+        model: &ModelConfig,
+        request_bytes: usize,
+        send: &dyn Fn() -> Result<Reply, ModelError>,
+    ) -> Result<Result<Reply, ModelError>> {
+        let (day, most) = (self.settings.day_of(self.now()), most_for_request(model, request_bytes));
+        self.store.reserve(&day, most, &self.settings.budget)?;
+        let result = send();
+        let spent = match &result {
+            Ok(reply) => cost_of(&reply.usage, model),
+            Err(ModelError::Passing { may_be_billed: true, .. }) => most,
+            Err(_) => Cost::default(),
+        };
+        self.store.settle(&day, most, spent)?;
+        Ok(result)
+    }
+
+    /// The most that one cycle can cost, retries and replays aside.
+    pub(super) fn worst_case(&self, game: &GameConfig, bot: &Bot, constants: usize) -> Cost {
+        const SCHEMA_AND_MARGIN_BYTES: usize = 3000;
+        let mut total = Cost::default();
+        let mut converse = |model: Option<&ModelConfig>, opening_bytes: usize, requests: u32| {
+            for (model, request) in
+                model.into_iter().flat_map(|model| (0..requests as usize).map(move |request| (model, request)))
+            {
+                // Each request carries every earlier reply, and what it was answered with.
+                let history = request * (model.max_tokens as usize + propose::MAX_RESULT_BYTES);
+                let most = most_for_request(model, opening_bytes + SCHEMA_AND_MARGIN_BYTES + history);
+                (total.usd, total.tokens) = (total.usd + most.usd, total.tokens + most.tokens);
+            }
+        };
+        let analysis =
+            prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).len();
+        converse(self.settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analyse::TRIES);
+        let proposal = prompt::proposal_system(game, "", bot).len()
+            + prompt::proposal_request(game, bot, "", "", &Learnings::default(), &[]).len();
+        let variable = game.prompt.digest_bytes + game.prompt.memory_bytes + Learnings::MAX_BYTES;
+        converse(self.settings.model.as_ref(), proposal + variable, propose::most_requests(game.mode));
+
+        let search = game.tune.generations
+            * game.tune.games_per_candidate
+            * propose::MOST_NEARNESS
+            * Search::population_for(constants);
+        let games = [
+            (game.play.is_some(), intake::SAMPLE_TRIES),
+            (game.mode == Mode::Tune, search),
+            (game.gate == Gate::Trial, 2 * game.max_pairs + 1),
+        ];
+        Cost { games: games.iter().filter(|(applies, _)| *applies).map(|&(_, count)| count as i64).sum(), ..total }
+    }
+}
+
+/// No tokenizer makes more tokens than there are bytes.
+fn most_for_request(model: &ModelConfig, request_bytes: usize) -> Cost {
+    let input = request_bytes as u64;
+    cost_of(&Usage { input, cache_write: input, output: model.max_tokens.into(), ..Usage::default() }, model)
+}
+
+fn cost_of(usage: &Usage, model: &ModelConfig) -> Cost {
+    Cost { usd: usage.cost_usd(model).unwrap_or(0.0), tokens: (usage.input + usage.output) as i64, games: 0 }
+}

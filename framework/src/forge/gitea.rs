@@ -1,0 +1,54 @@
+//! Where Gitea has its own ways.
+
+use anyhow::{Result, bail};
+use git2::Oid;
+use reqwest::Method;
+use serde_json::json;
+
+use super::api::{Api, escaped};
+use super::pulls::MergeRequest;
+use super::requirements::{Check, Requirements};
+use super::{ForgeError, Merging};
+
+pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
+    let branch = api.get_if_offered(&format!("/branches/{}", escaped(branch)))?;
+    let names = branch["status_check_contexts"].as_array().filter(|_| branch["enable_status_check"] == true);
+    Ok(Requirements {
+        is_protected: branch["protected"] == true,
+        checks: names.into_iter().flatten().filter_map(|name| Some(name.as_str()?.to_owned())).collect(),
+        approvals: branch["required_approvals"].as_u64().unwrap_or(0),
+        ..Requirements::default()
+    })
+}
+
+pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
+    let result = |status: serde_json::Value| {
+        let state = match status["status"].as_str() {
+            Some("success" | "skipped") => Check::Passed,
+            Some("pending") | None => Check::Pending,
+            Some(_) => Check::Failed,
+        };
+        (status["context"].as_str().unwrap_or_default().to_owned(), state)
+    };
+    Ok(api.list(&format!("/commits/{commit}/status"), Some("statuses"))?.into_iter().map(result).collect())
+}
+
+/// `force_merge` is never sent, so Gitea holds admins to the rules too.
+pub fn merge(api: &Api, request: &MergeRequest) -> Result<Merging> {
+    let mut body = json!({"Do": request.method, "head_commit_id": request.head.to_string()});
+    if request.method != "rebase" {
+        let (title, message) = request.message.split_once("\n\n").unwrap_or((request.message, ""));
+        (body["MergeTitleField"], body["MergeMessageField"]) = (json!(title), json!(message));
+    }
+    let answer = api.write(Method::POST, &format!("/pulls/{}/merge", request.number), &body)?;
+    let message = answer.message();
+    match answer.status {
+        409 => bail!(ForgeError::Passing(message)),
+        // It says the first while it checks the merge again, and the second gets its answer on the next look.
+        405 if message.contains("try again later") || message.contains("already") => {
+            bail!(ForgeError::Passing(message))
+        }
+        405 | 422 => Ok(Merging::Refused(message)),
+        _ => answer.expect_to("merge").map(|_| Merging::Done),
+    }
+}

@@ -1,0 +1,131 @@
+//! Where GitHub has its own ways: two systems of protection, two kinds of check, and two ways to merge.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use git2::Oid;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::api::{Api, escaped};
+use super::pulls::MergeRequest;
+use super::requirements::{Check, Requirements};
+use super::{ForgeError, Merging};
+
+const ASYNC_POLLS: u32 = 10;
+
+pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
+    let branch = escaped(branch);
+    let summary = api.get_if_offered(&format!("/branches/{branch}"))?;
+    let mut required = Requirements { is_protected: summary["protected"] == true, ..Requirements::default() };
+    // Only an admin may read this, and only an admin could bypass it.
+    let classic = if required.is_protected {
+        api.get_if_offered(&format!("/branches/{branch}/protection"))?
+    } else {
+        Value::Null
+    };
+    required.approvals =
+        classic["required_pull_request_reviews"]["required_approving_review_count"].as_u64().unwrap_or(0);
+    for checks in [&summary["protection"]["required_status_checks"], &classic["required_status_checks"]] {
+        required.checks.extend(check_names(&checks["contexts"]).chain(check_names(&checks["checks"])));
+    }
+    for rule in api.get_if_offered(&format!("/rules/branches/{branch}?per_page=100"))?.as_array().into_iter().flatten()
+    {
+        let parameters = &rule["parameters"];
+        match rule["type"].as_str().unwrap_or_default() {
+            "required_status_checks" => required.checks.extend(check_names(&parameters["required_status_checks"])),
+            "merge_queue" => required.has_queue = true,
+            "required_linear_history" => required.forbidden_methods.push("merge"),
+            "pull_request" => {
+                required.approvals =
+                    required.approvals.max(parameters["required_approving_review_count"].as_u64().unwrap_or(0));
+                let is_left_out = |method: &&str| {
+                    parameters["allowed_merge_methods"]
+                        .as_array()
+                        .is_some_and(|allowed| !allowed.contains(&json!(method)))
+                };
+                required.forbidden_methods.extend(["rebase", "squash", "merge"].into_iter().filter(is_left_out));
+            }
+            "deletion" | "non_fast_forward" => continue,
+            _ => {}
+        }
+        required.is_protected = true;
+    }
+    required.checks.sort();
+    required.checks.dedup();
+    Ok(required)
+}
+
+fn check_names(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|check| Some(check.get("context").unwrap_or(check).as_str()?.to_owned()))
+}
+
+/// Statuses and check runs: a required check may be either. The combined state is no use, as it is `pending` for none.
+pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
+    let statuses = api.list(&format!("/commits/{commit}/status"), Some("statuses"))?;
+    let runs = api.list(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?;
+    let result = |name: &Value, state: &Value| {
+        let state = match state.as_str() {
+            Some("success" | "neutral" | "skipped") => Check::Passed,
+            Some("pending") | None => Check::Pending,
+            Some(_) => Check::Failed,
+        };
+        (name.as_str().unwrap_or_default().to_owned(), state)
+    };
+    let statuses = statuses.iter().map(|status| result(&status["context"], &status["state"]));
+    Ok(statuses.chain(runs.iter().map(|run| result(&run["name"], &run["conclusion"]))).collect())
+}
+
+pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> Result<Merging> {
+    let mut body = json!({"sha": request.head.to_string(), "merge_method": request.method});
+    if request.method != "rebase" {
+        let (title, message) = request.message.split_once("\n\n").unwrap_or((request.message, ""));
+        (body["commit_title"], body["commit_message"]) = (json!(title), json!(message));
+    }
+    // The asynchronous route uses a merge queue where there is one, and bypasses no rule unless asked to.
+    if requirements.is_protected
+        && let Some(merging) = merge_asynchronously(api, request.number, &body)?
+    {
+        return Ok(merging);
+    }
+    if requirements.has_queue {
+        return Ok(Merging::Refused(
+            "the branch has a merge queue that this server's API cannot reach; add it by hand".to_owned(),
+        ));
+    }
+    let answer = api.write(Method::PUT, &format!("/pulls/{}/merge", request.number), &body)?;
+    match answer.status {
+        // The head or the base has just moved. Only its words tell the second from a real refusal.
+        409 => bail!(ForgeError::Passing(answer.message())),
+        405 if answer.message().contains("was modified") => bail!(ForgeError::Passing(answer.message())),
+        405 | 422 => Ok(Merging::Refused(answer.message())),
+        _ => answer.expect_to("merge").map(|_| Merging::Done),
+    }
+}
+
+/// None where the server has no such route.
+fn merge_asynchronously(api: &Api, number: u64, body: &Value) -> Result<Option<Merging>> {
+    let route = format!("/pulls/{number}/merge-async");
+    let mut answer = api.write(Method::PUT, &route, body)?;
+    let anew = answer.status == 202;
+    let uuid = answer.body["details"]["uuid"].as_str().or(answer.body["uuid"].as_str()).map(escaped);
+    for poll in 0..ASYNC_POLLS {
+        return Ok(Some(match (answer.status, answer.body["status"].as_str(), &uuid) {
+            (404, ..) if poll == 0 => return Ok(None),
+            (_, Some("merged"), _) => Merging::Done,
+            (_, Some("enqueued"), _) => Merging::Queued { anew },
+            (409, _, None) => break,
+            (400 | 405 | 422, ..) | (_, Some("failed"), _) => Merging::Refused(answer.message()),
+            (200 | 202 | 409, _, Some(uuid)) => {
+                std::thread::sleep(Duration::from_millis(200) * poll);
+                answer = api.get(&format!("{route}/{uuid}"))?;
+                continue;
+            }
+            _ => answer.expect_to("merge").map(|_| Merging::Queued { anew })?,
+        }));
+    }
+    bail!(ForgeError::Passing("GitHub is still working on the merge".to_owned()))
+}

@@ -1,0 +1,139 @@
+//! A repository on GitHub or Gitea: signing in, and its branches.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use git2::Oid;
+use octocrab::Octocrab;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use super::ForgeError;
+use super::api::{Api, failure};
+use crate::config::{ForgeConfig, ForgeKind, Login, usage};
+use crate::model::{http_client, is_loopback};
+use crate::repo::{Endpoint, RemoteError, Repo};
+use crate::store::Store;
+
+pub struct Hosted {
+    pub config: ForgeConfig,
+    pub(super) api: Api,
+    /// None for an App, whose token is renewed every hour.
+    token: Option<String>,
+    http: reqwest::Client,
+}
+
+impl Hosted {
+    pub fn connect(config: &ForgeConfig, root: &Path, store: Store, runtime: Handle) -> Result<Self> {
+        let address = config.api_url.parse()?;
+        // reqwest drops the token when a redirect leaves the host, so a renamed repository can be followed.
+        let http = http_client(&[&config.api_url, &config.git_url]).read_timeout(Duration::from_secs(60)).build()?;
+        let builder = Octocrab::builder().base_uri(&config.api_url).map_err(failure)?;
+        let build = |builder: octocrab::OctocrabBuilder<_, _, _, _>| {
+            let _inside = runtime.enter();
+            builder.build_with_reqwest(http.clone()).map_err(failure)
+        };
+        let prefix = format!("/repos/{}", config.repo);
+        let (client, token) = match &config.login {
+            Login::Token { variable } => {
+                let token = std::env::var(variable).ok().map(|token| token.trim().to_owned());
+                let token = token.filter(|token| !token.is_empty() && token.chars().all(|c| c.is_ascii_graphic()));
+                let token = token.ok_or_else(|| {
+                    usage(format!("{variable} is not set to a token; export one that may write to {}", config.repo))
+                })?;
+                (build(builder.personal_token(token.clone()))?, Some(token))
+            }
+            Login::App { id, private_key_file, installation_id } => {
+                let unusable = |problem: &str| {
+                    usage(format!("cannot use `forge.private_key_file`, {}: {problem}", private_key_file.display()))
+                };
+                let key = std::fs::read(root.join(private_key_file)).map_err(|error| unusable(&error.to_string()))?;
+                let app = build(
+                    builder
+                        .app_from_rsa_pem((*id).into(), key)
+                        .map_err(|_| unusable("it is not an RSA key in PEM form"))?,
+                )?;
+                let look_up = || {
+                    let found: Value =
+                        runtime.block_on(app.get(format!("{prefix}/installation"), None::<&()>)).map_err(failure)?;
+                    anyhow::Ok(found["id"].as_u64().unwrap_or_default())
+                };
+                (app.installation(installation_id.map_or_else(look_up, Ok)?.into()).map_err(failure)?, None)
+            }
+        };
+        // GitHub asks for a second between writes. A server on this machine needs no such care.
+        let pause_between_writes =
+            Duration::from_secs((config.kind == ForgeKind::Github && !is_loopback(&address)).into());
+        let api = Api { client, runtime, store, prefix, pause_between_writes, last_write: Cell::new(None) };
+        Ok(Self { config: config.clone(), api, token, http })
+    }
+
+    pub(super) fn is_github(&self) -> bool {
+        self.config.kind == ForgeKind::Github
+    }
+
+    /// The tips of those `branches` that exist. Their commits are in `repo` afterwards.
+    pub fn fetch(&self, repo: &Repo, branches: &[&str]) -> Result<HashMap<String, Oid>> {
+        Ok(repo.fetch(&self.endpoint()?, branches).map_err(|error| self.git_failure("fetch", error))?)
+    }
+
+    /// See [`Repo::push`].
+    pub fn push(&self, repo: &Repo, branch: &str, from: Option<Oid>, to: Option<Oid>) -> Result<()> {
+        Ok(repo
+            .push(&self.endpoint()?, branch, from, to)
+            .map_err(|error| self.git_failure(&format!("push {branch}"), error))?)
+    }
+
+    /// Sees that the token may push and read pull requests, without changing anything.
+    pub fn check_access(&self, repo: &Repo) -> Result<()> {
+        let settings = self.settings()?;
+        // An App's token lists no such permissions, and the push below finds out instead.
+        if self.token.is_some() && settings["permissions"]["push"] == false {
+            bail!(ForgeError::Lasting(format!(
+                "the token may read {} but not write to it; grant it Contents and Pull requests",
+                self.config.repo
+            )));
+        }
+        if settings["archived"] == true || settings["has_pull_requests"] == false {
+            bail!(ForgeError::Lasting(format!("{} is archived or has pull requests turned off", self.config.repo)));
+        }
+        self.api.get("/pulls?per_page=1&limit=1")?.expect_to("list pull requests")?;
+        Ok(repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))?)
+    }
+
+    pub(super) fn settings(&self) -> Result<Value> {
+        self.api.get("")?.expect_to(&format!("read {}", self.config.repo))
+    }
+
+    fn endpoint(&self) -> Result<Endpoint> {
+        let renewed = || {
+            self.api
+                .runtime
+                .block_on(self.api.client.installation_token())
+                .map(|token| token.expose_secret().to_owned())
+        };
+        let token = self.token.clone().map_or_else(renewed, Ok).map_err(failure)?;
+        let url = self.config.git_url.trim_end_matches('/').to_owned();
+        Ok(Endpoint { url, token, client: self.http.clone(), runtime: self.api.runtime.clone() })
+    }
+
+    fn git_failure(&self, action: &str, error: RemoteError) -> ForgeError {
+        let words = crate::text::one_line(&format!("cannot {action} at {}: {error}", self.config.git_url), 400);
+        match error {
+            RemoteError::Declined(_) => {
+                ForgeError::Lasting(format!("{words}. Check the branch's protection, and the token's permissions"))
+            }
+            _ if ["HTTP 401", "HTTP 403", "HTTP 404"].iter().any(|status| words.ends_with(status)) => {
+                ForgeError::Lasting(format!(
+                    "{words}. Check that the token is valid and may write the contents of {}",
+                    self.config.repo
+                ))
+            }
+            _ => ForgeError::Passing(words),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What a branch's protection asks of a pull request. An admin's token would be let past it, so it is checked here.
+
+use anyhow::Result;
+use git2::Oid;
+
+use super::{Hosted, Opinion, Pull, Review, gitea, github};
+
+#[derive(Default)]
+pub struct Requirements {
+    pub is_protected: bool,
+    /// Names, which on Gitea may be globs.
+    pub checks: Vec<String>,
+    pub approvals: u64,
+    pub has_queue: bool,
+    pub forbidden_methods: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Check {
+    Passed,
+    Pending,
+    Failed,
+}
+
+/// Why a pull request may not be merged yet, to complete "waiting for ...".
+#[derive(Debug)]
+pub enum Obstacle {
+    /// It should clear by itself.
+    Pending(String),
+    FailedCheck(String),
+    NeedsPerson(String),
+    /// The forge has yet to work out whether it can be merged, which takes moments.
+    Undecided,
+}
+
+impl Hosted {
+    pub fn requirements(&self, branch: &str) -> Result<Requirements> {
+        if self.is_github() { github::requirements(&self.api, branch) } else { gitea::requirements(&self.api, branch) }
+    }
+
+    pub fn obstacle(
+        &self,
+        pull: &Pull,
+        head: Oid,
+        requirements: &Requirements,
+        reviews: &[Review],
+    ) -> Result<Option<Obstacle>> {
+        let results = match (requirements.checks.is_empty(), self.is_github()) {
+            (true, _) => Vec::new(),
+            (_, true) => github::checks(&self.api, head)?,
+            (_, false) => gitea::checks(&self.api, head)?,
+        };
+        let state_of = |required: &str| {
+            let glob =
+                globset::Glob::new(required).ok().filter(|_| !self.is_github()).map(|glob| glob.compile_matcher());
+            let matching = results
+                .iter()
+                .filter(|(name, _)| name == required || glob.as_ref().is_some_and(|glob| glob.is_match(name)));
+            matching
+                .map(|(_, state)| *state)
+                .reduce(|worst, state| if state > worst { state } else { worst })
+                .unwrap_or(Check::Pending)
+        };
+        let named = |state: Check| {
+            let names: Vec<_> = requirements
+                .checks
+                .iter()
+                .filter(|name| state_of(name) == state)
+                .map(|name| format!("`{name}`"))
+                .collect();
+            Some(format!("the required check {}", names.join(", "))).filter(|_| !names.is_empty())
+        };
+        if let Some(obstacle) =
+            named(Check::Failed).map(Obstacle::FailedCheck).or(named(Check::Pending).map(Obstacle::Pending))
+        {
+            return Ok(Some(obstacle));
+        }
+
+        let formal: Vec<&Review> = Review::latest_by_author(reviews.iter().filter(|review| review.commit.is_some()));
+        let approvals = formal.iter().filter(|review| review.opinion == Opinion::Approve).count() as u64;
+        let needs_person = |what: &str| Some(Obstacle::NeedsPerson(what.to_owned()));
+        Ok(match (pull.mergeable_state.as_str(), pull.mergeable) {
+            _ if pull.is_draft => needs_person("it to be marked ready for review"),
+            _ if approvals < requirements.approvals => needs_person(&format!(
+                "the approving reviews that the branch requires ({approvals} of {})",
+                requirements.approvals
+            )),
+            // With a queue this is the usual state, and the queue itself enforces the rules.
+            ("blocked", _) if !requirements.has_queue => {
+                needs_person("the branch's protection (a review, a code owner, an open thread or a signature)")
+            }
+            ("behind" | "dirty" | "unknown", _) | (_, None | Some(false)) => Some(Obstacle::Undecided),
+            _ => (pull.head != head.to_string()).then_some(Obstacle::Undecided),
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Daily caps. The most that an action can cost is put down before it starts, so a crash can only overcount.
+
+use anyhow::Result;
+
+use super::Store;
+use crate::config::{Budget, usage};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
+pub struct Cost {
+    pub usd: f64,
+    pub tokens: i64,
+    pub games: i64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("today's budget has no room: {0}. Work goes on tomorrow, or when the cap is raised")]
+pub struct OverBudget(String);
+
+impl Store {
+    /// Adds `cost` to the day's total, unless that would break a cap. One statement, so commands cannot race past it.
+    pub fn reserve(&self, day: &str, cost: Cost, budget: &Budget) -> Result<()> {
+        let limits = |spent: Cost| {
+            [
+                ("usd_per_day", budget.usd_per_day, spent.usd, cost.usd),
+                (
+                    "tokens_per_day",
+                    budget.tokens_per_day.map(|cap| cap as f64),
+                    spent.tokens as f64,
+                    cost.tokens as f64,
+                ),
+                ("games_per_day", budget.games_per_day.map(|cap| cap as f64), spent.games as f64, cost.games as f64),
+            ]
+            .map(|(key, cap, spent, wanted)| (key, cap.filter(|_| wanted > 0.0).unwrap_or(f64::MAX), spent, wanted))
+        };
+        let [usd, tokens, games] = limits(Cost::default()).map(|(_, cap, ..)| cap);
+        // A cap of zero is a deliberate pause. Any other that one action exceeds would mean waiting for ever.
+        if let Some((key, cap, _, wanted)) =
+            limits(Cost::default()).into_iter().find(|&(_, cap, _, wanted)| cap > 0.0 && wanted > cap)
+        {
+            let (cap, wanted) = (text::figure(cap), text::figure(wanted));
+            return Err(usage(format!(
+                "one request may take {wanted}, and `budget.{key}` is {cap}; raise it, or lower the model's `max_tokens`"
+            )));
+        }
+        self.wait(sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day).execute(&self.pool))?;
+        let update = sqlx::query(
+            "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
+             WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7",
+        );
+        let update =
+            update.bind(day).bind(cost.usd).bind(cost.tokens).bind(cost.games).bind(usd).bind(tokens).bind(games);
+        if self.wait(update.execute(&self.pool))?.rows_affected() == 1 {
+            return Ok(());
+        }
+        let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
+        let describe = |(key, cap, spent, wanted): (&str, f64, f64, f64)| {
+            let [cap, spent, wanted] = [cap, spent, wanted].map(text::figure);
+            format!("`{key}` is {cap}, {spent} is spent, and the next step may take {wanted}")
+        };
+        Err(OverBudget(broken.map(describe).collect::<Vec<_>>().join("; ")).into())
+    }
+
+    /// Replaces what was reserved with what was really spent.
+    pub fn settle(&self, day: &str, reserved: Cost, spent: Cost) -> Result<()> {
+        let update = sqlx::query("UPDATE spending SET usd = max(0.0, usd + ?), tokens = tokens + ? WHERE day = ?");
+        self.wait(
+            update.bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens).bind(day).execute(&self.pool),
+        )?;
+        Ok(())
+    }
+
+    pub fn spent(&self, day: &str) -> Result<Cost> {
+        let query = sqlx::query_as("SELECT usd, tokens, games FROM spending WHERE day = ?").bind(day);
+        Ok(self.wait(query.fetch_optional(&self.pool))?.unwrap_or_default())
+    }
+}
