@@ -241,6 +241,16 @@ fn a_merge_that_raced_with_a_push_is_measured_and_reverted_if_it_is_no_better() 
 }
 
 #[test]
+fn what_a_person_pushed_and_merged_is_measured_and_stays() {
+    let (lab, _model, github) = on_github("merge = 'review'");
+    let waiting = lab.evolve();
+    github.hub().commit(words(&waiting["branch"]), "play.sh", &lab.read("play.sh").replace("* 10", "* 1"));
+    let commit = github.hub().merge(1);
+    assert_outcome(&sync(&lab), "merged", &["a person merged", "worse"]);
+    assert_eq!((lab.tip(WEEK), github.count("POST /pulls")), (commit, 1));
+}
+
+#[test]
 fn only_people_with_write_access_are_heard() {
     let (lab, model, github) = on_github("merge = 'review'");
     assert_outcome(&lab.evolve(), "awaiting_review", &["waiting for a review"]);

@@ -4,6 +4,7 @@
 mod budget;
 mod commands;
 mod crashes;
+mod daemon;
 mod edits;
 mod git;
 mod gitea;
@@ -14,3 +15,4 @@ mod models;
 mod sandbox;
 mod support;
 mod trials;
+mod week;

@@ -51,6 +51,7 @@ fn openrouter_reports_its_own_cost_and_an_unknown_price_is_not_zero() {
         [Say::text("Fine.")],
     );
     let record = lab.evolve();
+    assert_has(&record["warnings"].to_string(), &["never called its tool"]);
     assert_eq!((&record["input_tokens"], &record["cost_usd"]), (&json!(2000), &Value::Null));
     assert_eq!(
         (&model.proposals()[0]["max_completion_tokens"], model.proposals()[0].get("max_tokens")),

@@ -17,7 +17,7 @@ use git2::Oid;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-pub use checkout::Checkout;
+pub use checkout::{Checkout, copy_tree, remove_tree};
 pub use measure::Strength;
 pub use parallel::in_order;
 pub use player::{Played, Player};
@@ -45,6 +45,8 @@ pub struct Arena<'a> {
     pool: PathBuf,
     setup: Option<Setup>,
     pub jobs: usize,
+    /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
+    pub steps: Option<u64>,
 }
 
 impl<'a> Arena<'a> {
@@ -69,6 +71,7 @@ impl<'a> Arena<'a> {
             pool,
             setup: None,
             jobs: settings.jobs,
+            steps: game.steps,
         };
         if let Some(command) = &game.setup {
             let setup = arena.set_up(command, base)?;

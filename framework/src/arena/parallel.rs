@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 
 use anyhow::Result;
 
@@ -50,4 +50,27 @@ pub fn in_order<S, T: Send, B>(
         cancel.store(true, Ordering::Relaxed);
         answer
     })
+}
+
+/// The right to play one game. They are given out in order, so in a daemon no bot can crowd out the others.
+pub struct Turn(());
+
+/// How many turns have been asked for, and how many are over.
+static TURNS: (Mutex<(usize, usize)>, Condvar) = (Mutex::new((0, 0)), Condvar::new());
+
+impl Turn {
+    pub fn wait(at_once: usize) -> Self {
+        let mut turns = TURNS.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let ticket = turns.0;
+        turns.0 += 1;
+        drop(TURNS.1.wait_while(turns, |(_, over)| ticket >= *over + at_once));
+        Self(())
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        TURNS.0.lock().unwrap_or_else(PoisonError::into_inner).1 += 1;
+        TURNS.1.notify_all();
+    }
 }

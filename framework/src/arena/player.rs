@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::parallel::Turn;
 use super::result::{ResultReader, is_abort};
 use super::sandbox::{Deadline, Ending, Process, Role};
 use super::{Arena, Checkout, StepFailure};
@@ -77,6 +78,7 @@ impl<'a> Player<'a> {
             .as_ref()
             .ok_or_else(|| usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name)))?;
         (self.arena.charge_game)()?;
+        let _turn = Turn::wait(self.arena.jobs);
         let deadline = Deadline { started: Instant::now(), allowed: game.timeout, cancel };
         match play {
             Play::Once(command) => self.play_once(command, seed, &deadline),
@@ -114,7 +116,7 @@ impl<'a> Player<'a> {
         let is_fresh = self.worker.is_none();
         let mut worker = self.worker.take().map_or_else(|| self.start(command, seed), Ok)?;
         let mut request = json!({"seed": seed});
-        if let Some(steps) = self.arena.game.steps {
+        if let Some(steps) = self.arena.steps {
             request["steps"] = steps.into();
         }
         worker.send(&request.to_string());
@@ -144,7 +146,7 @@ impl<'a> Player<'a> {
         if self.port.is_none() && command.contains("{port}") {
             self.port = Some(Port::reserve()?);
         }
-        let numbers = [Some(seed.into()), self.arena.game.steps, self.port.as_ref().map(|port| port.0.into())];
+        let numbers = [Some(seed.into()), self.arena.steps, self.port.as_ref().map(|port| port.0.into())];
         let [seed, steps, port] =
             numbers.map(|number: Option<u64>| text::shell_quote(&number.unwrap_or(0).to_string()));
         let command = text::fill(command, &[("seed", &seed), ("steps", &steps), ("port", &port)]);

@@ -48,7 +48,7 @@ impl Arena<'_> {
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
         let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
         let conditions =
-            format!("{} {} {:?} {:?}", sides[0].snapshot.id, sides[1].snapshot.id, self.game.play, self.game.steps);
+            format!("{} {} {:?} {:?}", sides[0].snapshot.id, sides[1].snapshot.id, self.game.play, self.steps);
         let conditions = text::fingerprint(conditions.as_bytes());
         let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
             let seed = seeds[index];

@@ -29,6 +29,12 @@ pub enum Command {
     Demo(Demo),
     /// Add a playable game to a repository, to replace with your own
     Init(Init),
+    /// Evolve every game as its games arrive, and keep the weekly schedule
+    Serve {
+        /// The address to listen on [default: `server.listen`, or 127.0.0.1:8420]
+        #[arg(long, value_name = "ADDRESS")]
+        listen: Option<std::net::SocketAddr>,
+    },
     #[command(flatten)]
     InRepository(RepositoryCommand),
 }
@@ -71,7 +77,7 @@ pub enum RepositoryCommand {
     Evolve {
         #[command(flatten)]
         game: Game,
-        /// A finished game to learn from, or - for stdin [default: play one]
+        /// A finished game to learn from, or - for stdin [default: those in the queue, else play one]
         #[arg(long, value_name = "FILE")]
         dump: Option<PathBuf>,
         /// Do everything but land the edit
@@ -125,6 +131,38 @@ pub enum RepositoryCommand {
         #[command(flatten)]
         seed: Seed,
     },
+    /// Queue a finished game; works while the daemon is down
+    Submit {
+        #[command(flatten)]
+        game: Game,
+        /// The game's dump, or - for stdin
+        file: PathBuf,
+    },
+    /// Load a folder of old _memory.json and _learnings.json files, without evolving
+    Import {
+        #[command(flatten)]
+        game: Game,
+        dir: PathBuf,
+    },
+    /// Give a live game's harness a copy of the current bot
+    Checkout {
+        #[command(flatten)]
+        game: Game,
+    },
+    /// Show where each game stands
+    Status {
+        #[command(flatten)]
+        game: Game,
+    },
+    /// Report on the week
+    Report(Report),
+    /// Add recurring rules and mistakes to the wiki on the base branch
+    Promote(Promote),
+    /// End the week: save its report, and put its gains forward for the base branch
+    Reset {
+        #[command(flatten)]
+        game: Game,
+    },
     /// List attempts, newest first
     History {
         #[command(flatten)]
@@ -153,6 +191,50 @@ pub enum RepositoryCommand {
         #[arg(long)]
         reason: String,
     },
+}
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    pub game: Game,
+    /// Compare with this revision [default: the commit that the week started from]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    #[arg(long, default_value = "markdown")]
+    pub format: Format,
+    /// Print the report instead of saving it under runs/reports/
+    #[arg(long)]
+    pub stdout: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Markdown,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Promote {
+    #[command(flatten)]
+    pub game: Game,
+    /// Draw on every game
+    #[arg(long, conflicts_with = "game")]
+    pub all: bool,
+    /// The rating, 0 to 10, that a game needs for its rules to count
+    #[arg(long, value_name = "RATING", default_value_t = 7.0)]
+    pub min_score: f64,
+    /// In how many games a rule or mistake must appear
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub min_frequency: u32,
+    /// Only show what would be added
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Promote this one pattern by hand
+    #[arg(long, value_name = "TEXT")]
+    pub pattern: Option<String>,
+    /// Where that pattern comes from
+    #[arg(long, value_name = "TEXT", requires = "pattern")]
+    pub source: Option<String>,
 }
 
 #[derive(Args)]

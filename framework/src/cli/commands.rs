@@ -5,17 +5,22 @@ use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
-use super::{records, setup};
+use super::{records, setup, week};
 use crate::config::usage;
-use crate::evolution::{CycleOptions, FULL, Finished, HandedIn, Limits, Project};
+use crate::evolution::{Arrival, CycleOptions, FULL, Finished, HandedIn, Limits, Project};
 use crate::repo::short;
+use crate::store::Admission;
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Fork { game } => {
             let fork = project.fork(&project.game(game.name())?)?;
-            let action = if fork.created { "forked from" } else { "is up to date with" };
+            let action = match (fork.created, fork.has_base) {
+                (_, false) => "is behind",
+                (true, _) => "forked from",
+                (false, _) => "is up to date with",
+            };
             output.result(&fork, format!("{} {action} {}, at {}", fork.branch, fork.base, short(&fork.commit)))
         }
         Command::Evolve { game, dump, dry_run, again, seed } => {
@@ -43,9 +48,12 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         }
         Command::Run { game, cycles, duration, seed } => {
             let limits = Limits { cycles, duration, seed: seed.value };
-            project.run(&project.game_name(game.name())?, &limits, |record| {
-                output.result(record, records::outcome(record))
-            })
+            project.run(
+                &project.game_name(game.name())?,
+                &limits,
+                |game| project.keep_schedule(game),
+                |record| output.result(record, records::outcome(record)),
+            )
         }
         Command::Play { game, rev, games, seed } => {
             let game = project.game(game.name())?;
@@ -65,6 +73,34 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, [&old, &new])))
         }
+        Command::Submit { game, file } => {
+            let name = project.game_name(game.name())?;
+            let admitted = project.admit(&name, &HandedIn::read(&file)?, Arrival::Queued)?.unless_conflicting()?;
+            project.store.write_dumps(&name, 1)?;
+            let is_new = admitted.admission == Admission::New;
+            let words = format!("{} {}", admitted.game_id, if is_new { "is stored" } else { "was already stored" });
+            output.result(&json!({"game": name, "game_id": admitted.game_id, "new": is_new}), words)
+        }
+        Command::Import { game, dir } => {
+            let totals = project.import(&project.game_name(game.name())?, &dir)?;
+            output.result(
+                &totals,
+                format!(
+                    "{} imported, {} already known, {} skipped",
+                    totals.imported,
+                    totals.already_known,
+                    totals.skipped.len()
+                ),
+            )
+        }
+        Command::Checkout { game } => {
+            let checkout = project.checkout(&project.game(game.name())?)?;
+            output.result(&checkout, checkout.path.display().to_string())
+        }
+        Command::Status { game } => week::status(project, game.name(), output),
+        Command::Report(arguments) => week::report(project, arguments, output),
+        Command::Promote(arguments) => week::promote(project, arguments, output),
+        Command::Reset { game } => week::reset(project, game.name(), output),
         Command::History { game, limit } => {
             let name = game.name().map(|name| project.game_name(Some(name))).transpose()?;
             let history =

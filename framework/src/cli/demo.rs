@@ -54,7 +54,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     let evolved = project.current_bot(&game)?;
     let after = project.play(&game, evolved, HELD_OUT_GAMES, Some(seed))?;
 
-    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, project.week_branch(&game));
+    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, project.week_branch(&game.name)?);
     let ratio = if before.mean > 0.0 {
         format!(", {:.1} times the first draft", after.mean / before.mean)
     } else {

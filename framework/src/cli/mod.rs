@@ -7,6 +7,7 @@ mod output;
 mod progress;
 mod records;
 mod setup;
+mod week;
 
 use std::process::ExitCode;
 
@@ -52,13 +53,20 @@ fn run(Arguments { repo, json, command }: Arguments) -> Result<()> {
     match command {
         Command::Demo(demo) => demo::demo(demo, &open, &output),
         Command::Init(init) => setup::init(&repo, init, &open, &output),
+        Command::Serve { listen } => {
+            progress::keep_a_log();
+            crate::server::serve(&open(&repo)?, listen)?;
+            // The workers are still running, and would not survive the runtime being shut down under them.
+            std::process::exit(0)
+        }
         Command::InRepository(command) => commands::run(&open(&repo)?, command, &output),
     }
 }
 
-/// `POLICY_MANAGER_NOW` stops the calendar at a given time, to try out the turn of a week without waiting for it.
+/// `POLICY_MANAGER_NOW` holds a time, or the path of a file that does, to try out weeks without waiting for them.
 fn now() -> Timestamp {
-    std::env::var("POLICY_MANAGER_NOW").ok().and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
+    let read = |setting: String| std::fs::read_to_string(&setting).unwrap_or(setting).trim().parse().ok();
+    std::env::var("POLICY_MANAGER_NOW").ok().and_then(read).unwrap_or_else(Timestamp::now)
 }
 
 type Open<'a> = &'a dyn Fn(&std::path::Path) -> Result<Project>;

@@ -4,13 +4,16 @@
 //! `waiting` replace one another. A log gets every `waiting` event, and `progress` now and then.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::LookupSpan;
 
 use crate::text::{self, Redactor};
 
@@ -18,12 +21,18 @@ use crate::text::{self, Redactor};
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+static KEEPS_A_LOG: AtomicBool = AtomicBool::new(false);
 static REDACTOR: OnceLock<Redactor> = OnceLock::new();
 
 pub fn start() {
     let is_terminal = std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
     let printer = Printer { is_terminal, last_line: Mutex::new(Instant::now()) };
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(printer));
+}
+
+/// For the daemon: no bar, as several games work at once, and each line starts with the time and its game.
+pub fn keep_a_log() {
+    KEEPS_A_LOG.store(true, Ordering::Relaxed);
 }
 
 /// Takes the bar off the screen.
@@ -46,21 +55,29 @@ struct Printer {
     last_line: Mutex<Instant>,
 }
 
-impl<S: Subscriber> Layer<S> for Printer {
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Printer {
+    fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
+        context.span(id).inspect(|span| span.extensions_mut().insert(fields));
+    }
+
     fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
         *metadata.level() <= Level::INFO
             && (["progress", "waiting"].contains(&metadata.target()) || metadata.target().starts_with("policy_manager"))
     }
 
-    fn on_event(&self, event: &Event, _: Context<S>) {
+    fn on_event(&self, event: &Event, context: Context<S>) {
+        let keeps_a_log = KEEPS_A_LOG.load(Ordering::Relaxed);
+        let is_terminal = self.is_terminal && !keeps_a_log;
         let is_progress = event.metadata().target() == "progress";
         let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
-        if is_progress && !self.is_terminal && last_line.elapsed() < LOG_INTERVAL {
+        if is_progress && !is_terminal && last_line.elapsed() < LOG_INTERVAL {
             return;
         }
         let mut fields = Fields::default();
         event.record(&mut fields);
-        if self.is_terminal && (is_progress || event.metadata().target() == "waiting") {
+        if is_terminal && (is_progress || event.metadata().target() == "waiting") {
             return draw(&fields);
         }
         let label = match *event.metadata().level() {
@@ -69,6 +86,14 @@ impl<S: Subscriber> Layer<S> for Printer {
             _ => "",
         };
         let position = fields.total.map(|total| format!(" ({} of {total})", fields.done)).unwrap_or_default();
+        let game = context
+            .event_span(event)
+            .and_then(|span| Some(format!("{}: ", span.extensions().get::<Fields>()?.message)));
+        let label = if keeps_a_log {
+            format!("{:.0} {}{label}", jiff::Timestamp::now(), game.unwrap_or_default())
+        } else {
+            label.to_owned()
+        };
         clear();
         *last_line = Instant::now();
         let _ = writeln!(std::io::stderr(), "{label}{}{position}", text::printable(&redactor().text(&fields.message)));
@@ -109,6 +134,10 @@ impl Visit for Fields {
             "done" => self.done = value,
             _ => self.total = Some(value),
         }
+    }
+
+    fn record_str(&mut self, _: &Field, value: &str) {
+        self.message = value.to_owned();
     }
 
     fn record_debug(&mut self, _: &Field, value: &dyn std::fmt::Debug) {

@@ -25,6 +25,11 @@ pub struct GameConfig {
     pub checks: Vec<String>,
     pub play: Option<Play>,
     pub steps: Option<u64>,
+    pub steps_increase: u64,
+    pub autoplay: bool,
+    pub evolve_every: Pace,
+    pub graduate: Graduate,
+    pub carry_over: bool,
     pub lower_is_better: bool,
     pub timeout: Duration,
     pub check_timeout: Duration,
@@ -75,6 +80,21 @@ pub enum Merge {
     #[default]
     Auto,
     Review,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Graduate {
+    Review,
+    Auto,
+    Never,
+}
+
+/// How often the daemon evolves a game.
+#[derive(Clone, Copy, Debug)]
+pub enum Pace {
+    Games(u32),
+    Time(Duration),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -156,6 +176,14 @@ struct File {
     play: Option<String>,
     play_stream: Option<String>,
     steps: Option<u64>,
+    #[serde(default)]
+    steps_increase: u64,
+    #[serde(default)]
+    autoplay: bool,
+    evolve_every: Option<toml::Value>,
+    graduate: Option<Graduate>,
+    #[serde(default)]
+    carry_over: bool,
     goal: Option<Goal>,
     timeout: Option<Span>,
     check_timeout: Option<Span>,
@@ -285,6 +313,14 @@ impl GameConfig {
             .ok_or_else(|| source.invalid("cache", "must list paths inside the repository, written from its root"))?;
         check_sandbox(&file.sandbox, settings, source)?;
 
+        require(!file.autoplay || play.is_some(), "autoplay", "needs `play` or `play_stream`")?;
+        let evolve_every = match file.evolve_every {
+            None => Some(Pace::Games(1)),
+            Some(toml::Value::Integer(games)) => u32::try_from(games).ok().filter(|&games| games > 0).map(Pace::Games),
+            Some(time) => Span::deserialize(time).ok().map(|span| Pace::Time(span.0)),
+        };
+        let evolve_every = evolve_every
+            .ok_or_else(|| source.invalid("evolve_every", "must be a number of games, or a time such as \"2h\""))?;
         let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
         Ok(Self {
             name: name.to_owned(),
@@ -297,7 +333,12 @@ impl GameConfig {
             build: file.build,
             cache,
             checks: file.checks,
-            steps: file.steps.or(uses("{steps}").then_some(100)),
+            steps: file.steps.or((uses("{steps}") || file.steps_increase > 0).then_some(100)),
+            steps_increase: file.steps_increase,
+            autoplay: file.autoplay,
+            evolve_every,
+            graduate: file.graduate.unwrap_or(Graduate::Review),
+            carry_over: file.carry_over,
             play,
             lower_is_better: file.goal == Some(Goal::Min),
             timeout,

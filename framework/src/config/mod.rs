@@ -8,9 +8,9 @@ mod settings;
 mod source;
 
 pub use forge::{ForgeConfig, ForgeKind, Login};
-pub use game::{GameConfig, Gate, Merge, Play, SandboxConfig, check_game_name, game_names};
+pub use game::{GameConfig, Gate, Graduate, Merge, Pace, Play, SandboxConfig, check_game_name, game_names};
 pub use model::{ModelConfig, Provider};
-pub use settings::{Budget, Settings};
+pub use settings::{Budget, ServerConfig, Settings};
 
 /// Wrong usage or config: something the user must change, which trying again will not mend. It means exit code 2.
 #[derive(Debug, thiserror::Error)]

@@ -1,21 +1,27 @@
 //! `policy-manager.toml`: what holds for the whole repository. The file and every key in it are optional.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use croner::Cron;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::forge::ForgeTable;
 use super::model::ModelTable;
-use super::source::{Source, Span};
+use super::source::{Source, Span, is_variable_name};
 use super::{ForgeConfig, Login, ModelConfig};
 
 const FILE_NAME: &str = "policy-manager.toml";
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The file as it was read, to tell when it has changed.
+    pub text: String,
+    pub server: ServerConfig,
+    pub week_ends: Cron,
     pub base: Option<String>,
     pub model: Option<ModelConfig>,
     pub analysis_model: Option<ModelConfig>,
@@ -38,6 +44,7 @@ struct File {
     budget: Budget,
     forge: ForgeTable,
     run: RunTable,
+    server: ServerConfig,
     schedule: ScheduleTable,
     runner: RunnerTable,
 }
@@ -58,6 +65,33 @@ pub struct RunConfig {
     pub max_failures: u32,
 }
 
+impl RunConfig {
+    /// How long to rest after this many failures in a row.
+    pub fn pause_after(&self, failures: u32) -> Duration {
+        (self.poll / 30 * (1 << failures.min(10))).min(self.poll * 20)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerConfig {
+    pub listen: SocketAddr,
+    pub token_env: String,
+    pub webhook_secret_env: String,
+    pub max_queue: u32,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            listen: SocketAddr::from(([127, 0, 0, 1], 8420)),
+            token_env: "POLICY_MANAGER_TOKEN".to_owned(),
+            webhook_secret_env: "POLICY_MANAGER_WEBHOOK_SECRET".to_owned(),
+            max_queue: 20_000,
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct RunTable {
@@ -68,6 +102,7 @@ struct RunTable {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ScheduleTable {
+    week_ends: Option<String>,
     timezone: Option<String>,
 }
 
@@ -103,8 +138,21 @@ impl Settings {
         let timezone = match file.schedule.timezone.as_deref() {
             None | Some("UTC") => TimeZone::UTC,
             Some(name) => TimeZone::get(name)
+                .or_else(|_| TimeZone::posix(name))
                 .map_err(|_| source.invalid("schedule.timezone", "must be a name such as \"Europe/Paris\""))?,
         };
+        let week_ends = file.schedule.week_ends.as_deref().unwrap_or("0 0 * * MON").parse::<Cron>();
+        let week_ends = week_ends.map_err(|error| {
+            source.invalid("schedule.week_ends", format!("must be a cron line such as \"0 0 * * MON\": {error}"))
+        })?;
+        for (key, name) in [
+            ("server.token_env", &file.server.token_env),
+            ("server.webhook_secret_env", &file.server.webhook_secret_env),
+        ] {
+            if !is_variable_name(name) {
+                return Err(source.invalid(key, "must be the name of an environment variable, not the secret itself"));
+            }
+        }
         let jobs = file.runner.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         if !(1..=1024).contains(&jobs) {
             return Err(source.invalid("runner.jobs", "must be from 1 to 1024"));
@@ -139,6 +187,9 @@ impl Settings {
         };
         let forge = file.forge.validate(origin, source)?;
         Ok(Self {
+            text: source.text().to_owned(),
+            server: file.server,
+            week_ends,
             base: file.base,
             model,
             analysis_model,
@@ -164,7 +215,7 @@ impl Settings {
             Login::Token { variable } => Some(variable.as_str()),
             Login::App { .. } => None,
         });
-        keys.chain(token).collect()
+        keys.chain(token).chain([self.server.token_env.as_str(), &self.server.webhook_secret_env]).collect()
     }
 }
 

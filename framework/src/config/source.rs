@@ -13,8 +13,9 @@ use crate::text;
 const MAX_CONFIG_MIB: u64 = 1;
 
 /// Keys that people often put in the wrong file, or append below a table.
-const SETTINGS_KEYS: [&str; 8] = ["base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
-const GAME_KEYS: [&str; 13] = [
+const SETTINGS_KEYS: [&str; 9] =
+    ["server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
+const GAME_KEYS: [&str; 17] = [
     "editable_files",
     "context_files",
     "mode",
@@ -28,6 +29,10 @@ const GAME_KEYS: [&str; 13] = [
     "timeout",
     "gate",
     "merge",
+    "graduate",
+    "carry_over",
+    "autoplay",
+    "evolve_every",
 ];
 
 pub struct Source {
@@ -43,6 +48,10 @@ impl Source {
 
     pub fn new(name: &str, text: String) -> Self {
         Self { name: name.to_owned(), text }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {

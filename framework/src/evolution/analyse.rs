@@ -19,6 +19,10 @@ impl Steps<'_> {
         let (store, name, game_id) = (&self.project.store, &self.game.name, attempt.record.game_id.clone());
         let dump = store.dump(name, &game_id)?;
         attempt.record.game_score = dump.score;
+        store.write_dumps(name, 100)?;
+        if dump.is_aborted {
+            return Ok(Next::End(Outcome::NoChange, "the game was aborted, so it counts for nothing".to_owned()));
+        }
         if attempt.record.parent.is_none() {
             self.project.choose_parent(self.game, &mut attempt.record)?;
         }
@@ -31,8 +35,13 @@ impl Steps<'_> {
             (_, None) => Learnings::default(),
         };
         store.save_learnings(name, &game_id, &learnings)?;
+        self.project.escalate(self.game, &game_id)?;
         attempt.record.biggest_mistake = self.project.redactor.text(&learnings.biggest_mistake);
-        let published = store.open_attempts(name)?.iter().filter(|open| open.progress.stage == Stage::Publish).count();
+        let published = store
+            .open_attempts(name)?
+            .iter()
+            .filter(|open| open.progress.stage == Stage::Publish && !open.record.kind.is_for_base())
+            .count();
         if published >= self.project.most_open(self.game) && !attempt.record.dry_run {
             return Ok(Next::End(Outcome::NoChange, format!("the game was analysed, but {FULL}")));
         }

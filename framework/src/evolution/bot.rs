@@ -45,11 +45,7 @@ impl Bot {
                 .map_err(|error| wrong(format!("cannot show {path} from `context_files`: {error}")))?;
             context.extend(Some((path, content)).filter(|(path, _)| !workspace.paths().contains(&path.as_str())));
         }
-        let folder = if !repo.has_path(commit, "wiki")? && repo.has_path(commit, "framework/wiki")? {
-            "framework/wiki"
-        } else {
-            "wiki"
-        };
+        let folder = wiki_folder(repo, commit)?;
         let pages = repo.files(commit, &PathPatterns::new(&[format!("{folder}/**/*.md")]).map_err(wrong)?)?;
         let is_shown = |path: &str| workspace.paths().contains(&path) || context.iter().any(|(shown, _)| shown == path);
         let pages = pages.into_iter().filter(|page| !page.path.ends_with("/README.md") && !is_shown(&page.path));
@@ -58,6 +54,14 @@ impl Bot {
         wiki.sort_by_key(|(path, _)| !path.ends_with("promoted-patterns.md") && !path.ends_with("common-mistakes.md"));
         Ok(Self { workspace, context, wiki, left_out })
     }
+}
+
+pub fn wiki_folder(repo: &Repo, commit: Oid) -> Result<&'static str> {
+    Ok(if !repo.has_path(commit, "wiki")? && repo.has_path(commit, "framework/wiki")? {
+        "framework/wiki"
+    } else {
+        "wiki"
+    })
 }
 
 /// The constants that a number-only mode would change, of which it needs at least one.

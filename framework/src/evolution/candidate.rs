@@ -7,7 +7,7 @@ use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of, parent_of};
 use crate::arena::{Checkout, StepFailure};
 use crate::edit::Workspace;
-use crate::knowledge::Outcome;
+use crate::knowledge::{Kind, Outcome};
 use crate::store::{Attempt, Stage};
 use crate::text;
 
@@ -60,7 +60,7 @@ impl Steps<'_> {
     fn adopt(&self, attempt: &mut Attempt, commit: Oid) -> Result<()> {
         let (repo, parent) = (&self.project.repo, parent_of(attempt)?);
         let changes = repo.changes(parent, commit)?;
-        for change in changes.iter().filter(|_| attempt.record.reverts.is_none()) {
+        for change in changes.iter().filter(|_| attempt.record.kind == Kind::Edit) {
             ensure!(
                 change.is_plain_edit && self.game.allowlist.permits(&change.path),
                 "the candidate changes {}, which is not editable",
@@ -76,10 +76,13 @@ impl Steps<'_> {
         Ok(())
     }
 
-    /// The step for a candidate that was moved to a new parent, or that undoes another.
+    /// The step for a candidate that was moved to a new parent, or that no proposal made.
     pub(super) fn check_again(&self, attempt: &mut Attempt) -> Result<Next> {
         if let Err(error) = self.adopt(attempt, commit_of(attempt)?) {
             return Ok(Next::End(Outcome::Rejected, format!("{error:#}")));
+        }
+        if attempt.record.kind == Kind::Promotion {
+            return Ok(Next::Go(Stage::Trial));
         }
         let parent = match self.parent_checkout(attempt) {
             Ok(parent) => parent,
@@ -112,7 +115,7 @@ impl Steps<'_> {
         let counts = |other: &&Attempt| {
             let won_elsewhere =
                 other.record.outcome == Some(Outcome::Merged) && other.record.week_branch != attempt.record.week_branch;
-            other.record.id != attempt.record.id && other.record.reverts.is_none() && !won_elsewhere
+            other.record.id != attempt.record.id && !won_elsewhere
         };
         let describe = |other: &Attempt| {
             format!(

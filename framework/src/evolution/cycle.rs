@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::bot::{Bot, tunable_constants};
 use super::project::require_sandbox;
-use super::{HandedIn, Project};
+use super::{Arrival, HandedIn, Project};
 use crate::config::{GameConfig, Gate, usage};
 use crate::forge::ForgeError;
-use crate::knowledge::{Mode, Outcome, Record};
+use crate::knowledge::{Kind, Mode, Outcome, Record};
 use crate::model::Model;
 use crate::store::{Attempt, Progress, Stage};
 
@@ -43,7 +43,12 @@ pub struct Cycle {
 impl Project {
     pub fn evolve(&self, game: &GameConfig, options: &CycleOptions) -> Result<Cycle> {
         let warning = require_sandbox(game)?;
-        self.check_can_evolve(game, options.dump.is_some())?;
+        self.check_can_evolve(
+            game,
+            options.dump.is_some()
+                || self.store.queue_length(&game.name)? > 0
+                || !self.store.open_attempts(&game.name)?.is_empty(),
+        )?;
         let mut others = Vec::new();
         loop {
             let cycle = self.evolve_locked(game, options, warning.as_deref());
@@ -67,8 +72,9 @@ impl Project {
 
     fn evolve_locked(&self, game: &GameConfig, options: &CycleOptions, warning: Option<&str>) -> Result<Cycle> {
         let _lock = self.store.lock_game(&game.name)?;
-        let game_id = options.dump.as_ref().map(|dump| self.admit(game, dump)).transpose()?;
-        let mut attempt = self.new_attempt(game, game_id.as_deref(), options.seed);
+        let admit = |dump| self.admit(&game.name, dump, Arrival::Unqueued)?.unless_conflicting();
+        let game_id = options.dump.as_ref().map(admit).transpose()?.map(|admitted| admitted.game_id);
+        let mut attempt = self.new_attempt(game, game_id.as_deref(), options.seed)?;
         attempt.record.dry_run = options.dry_run;
         attempt.record.warnings.extend(warning.map(str::to_owned).inspect(|warning| tracing::warn!("{warning}")));
         if options.dry_run {
@@ -80,11 +86,16 @@ impl Project {
 
         let mut others = self.resume_open(game, Vec::new())?;
         let was_interrupted =
-            |done: &Finished| done.was.is_none() && !done.record.dry_run && done.record.reverts.is_none();
-        let unfinished =
-            others.iter().position(|done| done.record.outcome.is_none()).or(others.iter().rposition(was_interrupted));
-        let awaiting =
-            || others.iter().enumerate().filter(|(_, done)| done.record.outcome == Some(Outcome::AwaitingReview));
+            |done: &Finished| done.was.is_none() && !done.record.dry_run && done.record.kind == Kind::Edit;
+        let unfinished = others
+            .iter()
+            .position(|done| done.record.outcome.is_none() && !done.record.kind.is_for_base())
+            .or(others.iter().rposition(was_interrupted));
+        let awaiting = || {
+            others.iter().enumerate().filter(|(_, done)| {
+                done.record.outcome == Some(Outcome::AwaitingReview) && !done.record.kind.is_for_base()
+            })
+        };
         let latest_awaiting =
             awaiting().next_back().map(|(index, _)| index).filter(|_| awaiting().count() >= self.most_open(game));
         let own = match unfinished.or(latest_awaiting) {
@@ -118,14 +129,20 @@ impl Project {
         Ok(Cycle { own, others, is_full: false })
     }
 
+    /// With no game of its own, the attempt draws on the whole queue: a stale game is not worth a model's time by itself.
     fn start(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
+        let queue = if attempt.progress.stage == Stage::Play { self.store.queue(&game.name)? } else { Vec::new() };
+        if let Some(newest) = queue.last().cloned() {
+            (attempt.record.game_id, attempt.record.game_ids, attempt.progress.stage) = (newest, queue, Stage::Analyse);
+        }
+        self.check_can_evolve(game, attempt.progress.stage != Stage::Play)?;
         self.choose_parent(game, &mut attempt.record)?;
         self.drive(game, attempt)
     }
 
     /// Brings the week's branch up to date, and makes its tip the attempt's parent if the bot there can be evolved.
     pub(super) fn choose_parent(&self, game: &GameConfig, record: &mut Record) -> Result<()> {
-        record.week_branch = self.week_branch(game);
+        record.week_branch = self.week_branch(&game.name)?;
         let parent = if record.dry_run {
             self.preview_week(game, &record.week_branch)?
         } else {
@@ -139,16 +156,19 @@ impl Project {
         Ok(())
     }
 
-    pub(super) fn new_attempt(&self, game: &GameConfig, game_id: Option<&str>, seed: Option<u64>) -> Attempt {
+    pub(super) fn new_attempt(&self, game: &GameConfig, game_id: Option<&str>, seed: Option<u64>) -> Result<Attempt> {
         let (id, now) = (format!("{:010x}", rand::random::<u64>() >> 24), self.now());
         let own_game = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), &id[..6]);
         let record = Record {
             id,
-            week_branch: self.week_branch(game),
+            week_branch: self.week_branch(&game.name)?,
             ..Record::new(&game.name, game_id.unwrap_or(&own_game), game.mode, now)
         };
         let stage = if game_id.is_some() { Stage::Analyse } else { Stage::Play };
-        Attempt { record, progress: Progress { stage, seed: seed.unwrap_or_else(fresh_seed), ..Progress::default() } }
+        Ok(Attempt {
+            record,
+            progress: Progress { stage, seed: seed.unwrap_or_else(fresh_seed), ..Progress::default() },
+        })
     }
 
     /// How many candidates may be published and undecided at once.
@@ -190,7 +210,7 @@ impl Project {
             .try_for_each(|config| Model::new(config, self.runtime.clone()).map(drop))?;
         ensure!(
             has_dump || game.play.is_some(),
-            usage(format!("{file} has no `play`, so hand in a game with `evolve --dump FILE`"))
+            usage(format!("{file} has no `play`, so hand in a game with `evolve --dump FILE` or `submit`"))
         );
         Ok(())
     }

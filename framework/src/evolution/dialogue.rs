@@ -45,6 +45,10 @@ impl<'s, 'a> Dialogue<'s, 'a> {
         self.steps.trace.record(event, fields);
     }
 
+    pub fn warn(&self, attempt: &mut Attempt, warning: &str) {
+        self.steps.warn(attempt, warning.to_owned());
+    }
+
     /// The model's next reply. One that was cut off or refused is never passed on.
     pub fn listen(&mut self, attempt: &mut Attempt) -> Result<Result<Reply, Unusable>> {
         const MAX_PAUSES: usize = 3;
@@ -117,10 +121,13 @@ impl<'s, 'a> Dialogue<'s, 'a> {
             (prompt["system"], prompt["answer"]) = (json!(system), json!(answer));
         }
         self.trace("prompt", prompt);
-        tracing::info!(target: "waiting", "{purpose}: waiting for {name} (reply {})", self.replies);
         let bytes = serde_json::to_vec(&self.conversation)?.len();
-        let reply =
-            self.model.send(&self.conversation, |send| self.steps.project.metered(&self.model.config, bytes, send))?;
+        let reply = self.model.send(&self.conversation, |send| {
+            self.steps.project.metered(&self.model.config, bytes, &|| {
+                tracing::info!(target: "waiting", "{purpose}: waiting for {name} (reply {})", self.replies);
+                send()
+            })
+        })?;
         self.trace("reply", json!({"purpose": purpose, "response": reply.raw, "usage": reply.usage}));
         Ok(reply)
     }

@@ -1,100 +1,176 @@
 //! How a game comes in: as a file from its author, or played here.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Project;
 use super::steps::{BrokenParent, Next, Steps, parent_of};
 use crate::arena::{Played, Player, Purpose};
-use crate::config::{GameConfig, usage};
+use crate::config::usage;
 use crate::knowledge::{Dump, Learnings, MAX_DUMP_MIB};
-use crate::store::{Admission, Attempt, Stage};
+use crate::store::{Admission, Attempt, NewGame, Stage};
 use crate::text;
 
 /// Seeds that the parent gets to finish a game on, before it counts as unable to play.
 pub const SAMPLE_TRIES: usize = 5;
 
-/// A dump from a file, read and found sound.
+/// A dump that has been read and found sound.
 pub struct HandedIn {
-    path: String,
+    /// Where it came from, for messages.
+    source: String,
     text: String,
     dump: Dump,
     name: Option<String>,
     learnings: Option<Learnings>,
+    ended: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    /// It waits for an attempt.
+    Queued,
+    /// It is only remembered.
+    Unqueued,
+    /// It is from before this service, and belongs to no week.
+    Imported,
+}
+
+pub struct Admitted {
+    pub game_id: String,
+    pub admission: Admission,
+    source: String,
+}
+
+impl Admitted {
+    pub fn unless_conflicting(self) -> Result<Self> {
+        let Self { game_id, source, .. } = &self;
+        let conflict = || {
+            usage(format!(
+                "cannot use {source}: the game `{game_id}` is already stored, with other content; give this one its own `game_id`"
+            ))
+        };
+        if self.admission == Admission::Conflict { Err(conflict()) } else { Ok(self) }
+    }
 }
 
 impl HandedIn {
     /// `-` reads standard input. The file is only ever read.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::read_file(path).map_err(|error| usage(format!("{error:#}")))
+        as_usage(Self::read_file(path))
+    }
+
+    /// A game of which only `<game_id>_learnings.json` is left.
+    pub fn read_analysis_alone(path: &Path) -> Result<Self> {
+        let name =
+            path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches("_learnings.json").to_owned();
+        let learnings = Some(as_usage(read_learnings(path))?);
+        Ok(Self {
+            learnings,
+            ..Self::of(path.display().to_string(), "Only the analysis of this game was kept.".to_owned(), Some(name))?
+        })
+    }
+
+    /// The body of a request. `game_id` serves where the dump has none.
+    pub fn of_request(bytes: &[u8], game_id: Option<String>) -> Result<Self> {
+        let text = text::decode(bytes).context("cannot use the dump");
+        let mut handed_in = as_usage(text.and_then(|text| Self::of("the dump".to_owned(), text, None)))?;
+        handed_in.dump.game_id =
+            handed_in.dump.game_id.or(game_id.map(|id| text::head(&id, 200)).filter(|id| !id.is_empty()));
+        Ok(handed_in)
+    }
+
+    fn of(source: String, text: String, name: Option<String>) -> Result<Self> {
+        let dump = Dump::parse(&text).with_context(|| format!("cannot use {source}"))?;
+        Ok(Self { source, text, dump, name, learnings: None, ended: Timestamp::now() })
     }
 
     fn read_file(path: &Path) -> Result<Self> {
         let is_piped = path == Path::new("-") || path.starts_with("/dev");
         let text = text::read_file(if path == Path::new("-") { Path::new("/dev/stdin") } else { path }, MAX_DUMP_MIB)?;
-        let dump = Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
         let stem = path.file_stem().filter(|_| !is_piped).map(|stem| stem.to_string_lossy());
         let name = stem
             .map(|stem| text::head(stem.strip_suffix("_memory").unwrap_or(&stem), 150))
             .filter(|name| !name.is_empty());
+        let mut handed_in = Self::of(path.display().to_string(), text, name)?;
 
-        let names = dump.game_id.iter().chain(&name).filter(|name| !name.contains('/'));
+        let names = handed_in.dump.game_id.iter().chain(&handed_in.name).filter(|name| !name.contains('/'));
         let beside =
             names.map(|name| path.with_file_name(format!("{name}_learnings.json"))).find(|file| file.is_file());
-        let read_learnings = |file: std::path::PathBuf| {
-            let text = text::read_file(&file, 1)?;
-            let learnings = text::parse_loose_json(&text)
-                .map_err(|error| error.to_string())
-                .and_then(|value| Learnings::validate(&value));
-            learnings.map_err(|problem| anyhow!("cannot use {}: {problem}; mend or remove it", file.display()))
-        };
-        Ok(Self {
-            path: path.display().to_string(),
-            learnings: beside.map(read_learnings).transpose()?,
-            text,
-            dump,
-            name,
-        })
+        handed_in.learnings = beside.map(|file| read_learnings(&file)).transpose()?;
+        let written = path.metadata().and_then(|file| file.modified()).ok().filter(|_| !is_piped);
+        // A file's time comes from a coarser clock, which can lag by a few milliseconds.
+        let written = written.and_then(|time| Timestamp::try_from(time + Duration::from_millis(10)).ok());
+        Ok(Self { ended: written.unwrap_or(handed_in.ended), ..handed_in })
+    }
+
+    /// The ids to try, in order.
+    fn ids(&self) -> Vec<String> {
+        match (&self.dump.game_id, &self.name) {
+            (Some(id), _) => vec![id.clone()],
+            // A harness that always writes `last_game.json` is handing in a new game, not contradicting an old one.
+            (None, Some(name)) => vec![name.clone(), format!("{name}-{}", &self.dump.fingerprint()[..8])],
+            (None, None) => vec![self.dump.fingerprint()],
+        }
     }
 }
 
+fn read_learnings(file: &Path) -> Result<Learnings> {
+    let json = text::parse_loose_json(&text::read_file(file, 1)?).map_err(|error| error.to_string());
+    let learnings = json.and_then(|value| Learnings::validate(&value));
+    learnings.map_err(|problem| anyhow!("cannot use {}: {problem}; mend or remove it", file.display()))
+}
+
+fn as_usage<T>(result: Result<T>) -> Result<T> {
+    result.map_err(|error| usage(format!("{error:#}")))
+}
+
 impl Project {
-    /// Stores a game and returns its id. The caller holds the game's lock.
-    pub(super) fn admit(&self, game: &GameConfig, handed_in: &HandedIn) -> Result<String> {
-        let HandedIn { path, text, name, learnings, .. } = handed_in;
+    /// Stores a game. It takes no lock, so it never waits for an evolution.
+    pub fn admit(&self, game: &str, handed_in: &HandedIn, arrival: Arrival) -> Result<Admitted> {
+        let HandedIn { source, text, learnings, .. } = handed_in;
         let mut dump = handed_in.dump.clone();
-        dump.commit = match &dump.commit {
-            Some(named) => {
-                let unknown = |_: &_| {
-                    tracing::warn!("{path} names a commit that is not in this repository, so its score counts for none")
-                };
-                self.repo.resolve(named).inspect_err(unknown).ok().map(|commit| commit.to_string())
-            }
-            None => Some(self.current_bot(game)?.to_string()),
+        let is_new = arrival != Arrival::Imported;
+        let commit = match &dump.commit {
+            Some(named) => self.repo.resolve(named).ok(),
+            None => is_new.then(|| self.commit_played(game, handed_in.ended).ok()).flatten(),
         };
-        if dump.score.is_none() && self.store.recent_games(&game.name, 5)?.iter().any(|earlier| earlier.score.is_some())
+        if is_new && commit.is_none() && dump.commit.is_some() {
+            tracing::warn!("{source} names a commit that is not in this repository, so its score counts for none");
+        }
+        if is_new
+            && dump.score.is_none()
+            && !dump.is_aborted
+            && self.store.recent_games(game, 5)?.iter().any(|earlier| earlier.score.is_some())
         {
-            tracing::warn!("{path} has no `score`, though earlier games had one");
+            tracing::warn!("{source} has no `score`, though earlier games had one");
         }
-        let fingerprint = dump.fingerprint();
-        // A harness that always writes `last_game.json` is handing in a new game, not contradicting an old one.
-        let ids = match (&dump.game_id, name) {
-            (Some(id), _) => vec![id.clone()],
-            (None, Some(name)) => vec![name.clone(), format!("{name}-{}", &fingerprint[..8])],
-            (None, None) => vec![fingerprint],
-        };
-        for id in &ids {
-            if self.store.admit_game(&game.name, id, &dump, text, self.now())? != Admission::Conflict {
-                learnings.iter().try_for_each(|learnings| self.store.save_learnings(&game.name, id, learnings))?;
-                return Ok(id.clone());
+        dump.commit = commit.filter(|_| !dump.is_aborted).map(|commit| commit.to_string());
+        let (received_at, is_queued) = (is_new.then(|| self.now()), arrival == Arrival::Queued && !dump.is_aborted);
+        let mut admitted = Admitted { game_id: String::new(), admission: Admission::Conflict, source: source.clone() };
+        for game_id in handed_in.ids() {
+            let new = NewGame {
+                game,
+                game_id: &game_id,
+                dump: &dump,
+                text,
+                learnings: learnings.as_ref(),
+                received_at,
+                is_queued,
+            };
+            (admitted.admission, admitted.game_id) = (self.store.admit_game(&new)?, game_id);
+            if admitted.admission != Admission::Conflict {
+                break;
             }
         }
-        Err(usage(format!(
-            "cannot use {path}: the game `{}` is already stored, with other content; give this one its own `game_id`",
-            ids[0]
-        )))
+        Ok(admitted)
+    }
+
+    pub fn knows(&self, game: &str, handed_in: &HandedIn) -> Result<bool> {
+        Ok(self.store.fingerprint(game, &handed_in.ids()[0])?.is_some())
     }
 }
 
@@ -104,7 +180,16 @@ impl Steps<'_> {
         let content = self.journal.once("sample", || self.play_until_finished(attempt))?;
         let text = format!("{content:#}\n");
         let dump = Dump { commit: Some(parent_of(attempt)?.to_string()), ..Dump::of(content)? };
-        self.project.store.admit_game(&self.game.name, &attempt.record.game_id, &dump, &text, self.project.now())?;
+        let (game, game_id, received_at) = (&self.game.name, &attempt.record.game_id, Some(self.project.now()));
+        self.project.store.admit_game(&NewGame {
+            game,
+            game_id,
+            dump: &dump,
+            text: &text,
+            learnings: None,
+            received_at,
+            is_queued: false,
+        })?;
         Ok(Next::Go(Stage::Analyse))
     }
 

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::graduation::is_measurable;
 use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of};
 use crate::arena::TrialPlan;
 use crate::config::Gate;
-use crate::knowledge::{Outcome, Record};
+use crate::knowledge::{Kind, Outcome, Record, TrialReport};
 use crate::stats::Verdict;
 use crate::store::{Attempt, Stage};
 
@@ -17,13 +18,16 @@ const RECENT_ATTEMPTS: u32 = 200;
 
 impl Steps<'_> {
     pub(super) fn judge(&self, attempt: &mut Attempt) -> Result<Next> {
-        let is_revert = attempt.record.reverts.is_some();
-        attempt.record.on_probation = self.game.gate == Gate::Probation && !is_revert;
-        if self.game.gate == Gate::Trial
-            && !is_revert
+        attempt.record.on_probation = self.game.gate == Gate::Probation && attempt.record.kind == Kind::Edit;
+        if self.needs_trial(&attempt.record)
             && let Some(rejection) = self.hold_trial(attempt)?
         {
             return Ok(Next::End(Outcome::Rejected, rejection));
+        }
+        if attempt.record.kind == Kind::Graduation
+            && let Some(ending) = self.contest_graduation(attempt)?
+        {
+            return Ok(ending);
         }
         if attempt.record.dry_run {
             return Ok(Next::End(
@@ -34,6 +38,14 @@ impl Steps<'_> {
         let with_evidence = self.project.repo.reword(commit_of(attempt)?, &commit_message(&attempt.record))?;
         attempt.record.commit = Some(with_evidence.to_string());
         Ok(Next::Go(Stage::Publish))
+    }
+
+    pub(super) fn needs_trial(&self, record: &Record) -> bool {
+        match record.kind {
+            Kind::Edit => self.game.gate == Gate::Trial,
+            Kind::Graduation => is_measurable(self.game),
+            Kind::Revert | Kind::Promotion => false,
+        }
     }
 
     /// The reason for rejecting the candidate, unless it won.
@@ -53,12 +65,11 @@ impl Steps<'_> {
         let mut plan = TrialPlan::new(self.game, attempt.progress.seed.wrapping_add(attempt.progress.retrials));
         plan.rules.expect_ties = is_notes;
         plan.rules.parent_has_failed = recent.iter().any(saw_parent_fail);
-        if straight_rejections(&recent) >= REJECTIONS_AT_PEAK {
+        if straight_rejections(&recent) >= REJECTIONS_AT_PEAK && attempt.record.kind == Kind::Edit {
             plan.rules.alpha /= 10.0;
         }
         let (report, pairs) = self.arena()?.trial([&parent, &candidate], &plan, self.journal)?;
-        let report =
-            serde_json::from_value::<crate::knowledge::TrialReport>(self.project.redactor.json(json!(report)))?;
+        let report = serde_json::from_value::<TrialReport>(self.project.redactor.json(json!(report)))?;
         self.trace.record("trial", json!({"report": report, "pairs": pairs}));
         report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
@@ -74,7 +85,7 @@ impl Steps<'_> {
 
     fn recent_attempts(&self) -> Result<Vec<Record>> {
         let mut recent = self.project.store.history(Some(&self.game.name), RECENT_ATTEMPTS)?;
-        recent.retain(|record| !record.dry_run && !record.notes_only);
+        recent.retain(|record| !record.dry_run && !record.notes_only && record.kind == Kind::Edit);
         Ok(recent)
     }
 }
@@ -86,8 +97,10 @@ fn straight_rejections(newest_first: &[Record]) -> usize {
 
 /// Why a candidate may land.
 pub fn grounds(record: &Record) -> String {
-    match (&record.reverts, &record.trial) {
-        (Some(_), _) => record.summary.clone(),
+    match (record.kind, &record.trial) {
+        (Kind::Revert, _) => record.summary.clone(),
+        (Kind::Promotion, _) => "only the wiki changes".to_owned(),
+        (Kind::Graduation, None) => "its changes passed the week's gate; there was no trial against base".to_owned(),
         (_, Some(trial)) if record.notes_only => {
             format!("notes only: Markdown changed, and all {} pairs tied", trial.pairs)
         }

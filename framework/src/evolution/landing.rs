@@ -7,9 +7,8 @@ use git2::Oid;
 use super::publish::landed;
 use super::pull_request::is_ours;
 use super::steps::{Next, Steps, commit_of};
-use crate::config::Gate;
 use crate::forge::{ForgeError, Hosted, Pull};
-use crate::knowledge::Outcome;
+use crate::knowledge::{Kind, Outcome};
 use crate::store::{Attempt, OverBudget, Stage};
 
 impl Steps<'_> {
@@ -26,19 +25,25 @@ impl Steps<'_> {
                 format!("it was merged, but {} no longer has it", pull.base_branch),
             ));
         };
-        tip.into_iter()
-            .filter(|_| pull.base_branch == attempt.record.week_branch)
-            .for_each(|tip| self.project.follow_week(&pull.base_branch, tip));
+        match tip.filter(|_| pull.base_branch == attempt.record.week_branch) {
+            // The author's own base branch is theirs to pull.
+            Some(tip) if attempt.record.kind.is_for_base() => repo.set_forge_base(&pull.base_branch, tip)?,
+            Some(tip) => self.project.follow_week(&pull.base_branch, tip),
+            None => {}
+        }
 
-        let is_measured = self.game.gate != Gate::Trial
-            || attempt.record.reverts.is_some()
+        let is_measured = !self.needs_trial(&attempt.record)
             || (attempt.record.trial.is_some() && tree == repo.tree_of(commit_of(attempt)?)?);
         attempt.progress.pull.has_landed = true;
         attempt.record.commit = Some(commit.to_string());
-        attempt.record.parent = Some(repo.first_parent(commit)?.to_string());
-        if !pull.head.parse().is_ok_and(|head| is_ours(attempt, head)) {
-            self.warn(attempt, "it was merged with someone else's commits, which were not measured".to_owned());
-        } else if !is_measured {
+        if pull.head.parse().is_ok_and(|head| is_ours(attempt, head)) {
+            attempt.record.parent = Some(repo.first_parent(commit)?.to_string());
+        } else {
+            // How many commits landed is not known, so they are measured together, against the old parent.
+            attempt.progress.pull.asked_to_merge = false;
+            self.warn(attempt, "it was merged with someone else's commits on it".to_owned());
+        }
+        if !is_measured {
             (attempt.record.trial, attempt.progress.retrials) = (None, attempt.progress.retrials + 1);
             return Ok(Next::Go(Stage::Audit));
         }
@@ -53,18 +58,23 @@ impl Steps<'_> {
 
     /// Measures a commit that has already landed. If it is no better, a merge of our own is undone, and a person's stands.
     pub(super) fn audit(&self, attempt: &mut Attempt) -> Result<Next> {
-        const MOVED: &str = "the branch moved just before the merge, so it was measured again";
+        let cause = if attempt.progress.pull.asked_to_merge {
+            "the branch moved just before the merge"
+        } else {
+            "a person merged something other than what was measured"
+        };
+        let cause = format!("{cause}, so it was measured again");
         let objection = match self.hold_trial(attempt) {
             Err(error) if error.is::<OverBudget>() => return Err(error),
             Err(error) => Some(format!("{error:#}")),
             Ok(objection) => objection,
         };
         let Some(objection) = objection else {
-            self.warn(attempt, MOVED.to_owned());
+            self.warn(attempt, cause);
             return Ok(landed(attempt));
         };
-        let reason = format!("{MOVED}: {objection}");
-        if attempt.progress.pull.asked_to_merge {
+        let reason = format!("{cause}: {objection}");
+        if attempt.progress.pull.asked_to_merge && attempt.record.kind == Kind::Edit {
             match self.project.begin_undo(self.game, attempt, &reason) {
                 Err(error) if error.is::<ForgeError>() => return Err(error),
                 Err(error) => self.warn(attempt, format!("it could not be reverted: {error:#}")),

@@ -1,7 +1,7 @@
 //! A candidate's commit message.
 
 use super::judge::grounds;
-use crate::knowledge::Record;
+use crate::knowledge::{Kind, Record};
 use crate::text;
 
 pub fn subject(record: &Record) -> String {
@@ -9,7 +9,9 @@ pub fn subject(record: &Record) -> String {
     // A list of new values would be cut short, so only the first is named.
     let words = match first_sentence.split(", ").collect::<Vec<_>>()[..] {
         [""] => "Edit the bot".to_owned(),
-        [first, _, ref rest @ ..] if !record.mode.writes_code() => format!("{first} and {} more", rest.len() + 1),
+        [first, _, ref rest @ ..] if !record.mode.writes_code() && record.kind == Kind::Edit => {
+            format!("{first} and {} more", rest.len() + 1)
+        }
         _ => first_sentence.to_owned(),
     };
     text::one_line(&format!("{}: {}", record.game, text::inert(&words)), 72)

@@ -5,11 +5,23 @@ use std::collections::HashMap;
 use anyhow::Result;
 use git2::Oid;
 
+use super::Project;
 use super::steps::{Next, Steps, commit_of, parent_of};
+use crate::config::GameConfig;
 use crate::knowledge::Outcome;
 use crate::stats::{Moments, Probation, judge_probation};
-use crate::store::Attempt;
+use crate::store::{Attempt, Week};
 use crate::text;
+
+impl Project {
+    pub fn end_probation_with_week(&self, game: &GameConfig, week: &Week) -> Result<()> {
+        let is_cut_short = |change: &Attempt| change.record.on_probation && change.record.week_branch == week.branch;
+        let Some(mut change) = self.store.latest_merge(&game.name)?.filter(is_cut_short) else { return Ok(()) };
+        (change.record.on_probation, change.record.reason) =
+            (false, "its week ended before its probation did, so it did not graduate".to_owned());
+        self.store.save_attempt(&change)
+    }
+}
 
 impl Steps<'_> {
     /// Judges the change on probation, if there is one. Ends this attempt if it may not propose another.
@@ -23,7 +35,8 @@ impl Steps<'_> {
         let id = change.record.id.clone();
         let ending = |reason: String| Ok(Some(Next::End(Outcome::NoChange, reason)));
         if !project.repo.contains(parent_of(attempt)?, commit_of(&change)?)? {
-            return self.end_probation(&mut change, "its week ended before its probation did".to_owned());
+            // It belongs to a week that is over, and that week's reset will deal with it.
+            return Ok(None);
         }
         let [before, after] = self.scores_around(&change)?;
         let evidence = |gain: f64| {

@@ -20,8 +20,8 @@ pub struct Project {
     pub settings: Settings,
     pub store: Store,
     pub redactor: Redactor,
-    pub(super) runtime: Handle,
-    clock: fn() -> Timestamp,
+    pub runtime: Handle,
+    pub clock: fn() -> Timestamp,
     forge: OnceCell<Hosted>,
 }
 
@@ -34,7 +34,11 @@ impl Drop for Project {
 impl Project {
     pub fn open(folder: &Path, runtime: Handle, clock: fn() -> Timestamp) -> Result<Self> {
         let repo = Repo::discover(folder)?;
-        let settings = Settings::load(repo.root(), repo.origin_url().as_deref())?;
+        Self::with_settings(folder, Settings::load(repo.root(), repo.origin_url().as_deref())?, runtime, clock)
+    }
+
+    pub fn with_settings(folder: &Path, settings: Settings, runtime: Handle, clock: fn() -> Timestamp) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
         let redactor = Redactor::from_environment(&settings.secret_variables());
         let store = Store::open(repo.root(), runtime.clone(), redactor.clone())?;
         Ok(Self { repo, settings, store, redactor, runtime, clock, forge: OnceCell::new() })
@@ -116,7 +120,9 @@ impl Project {
             Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
             None => Ok(()),
         };
-        Arena::open(&self.repo, settings, game, self.base_tip()?, trace, Box::new(charge_game))
+        let mut arena = Arena::open(&self.repo, settings, game, self.base_tip()?, trace, Box::new(charge_game))?;
+        arena.steps = self.steps(game)?;
+        Ok(arena)
     }
 }
 

@@ -6,9 +6,9 @@ use git2::Oid;
 use super::judge::grounds;
 use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of, parent_of};
-use crate::config::Merge;
+use crate::config::{GameConfig, Graduate, Merge};
 use crate::forge::LocalForge;
-use crate::knowledge::Outcome;
+use crate::knowledge::{Kind, Outcome, Record};
 use crate::repo::Moved;
 use crate::store::{Attempt, Stage};
 use crate::text;
@@ -53,7 +53,7 @@ impl Steps<'_> {
     }
 
     pub(super) fn needs_review(&self, attempt: &Attempt) -> bool {
-        self.game.merge == Merge::Review && !attempt.progress.approved && attempt.record.reverts.is_none()
+        is_reviewed(&attempt.record, self.game) && !attempt.progress.approved
     }
 
     /// What lands must be what was measured, so on a new parent the candidate starts again from its checks.
@@ -113,6 +113,14 @@ impl Steps<'_> {
             || project.repo.tip(&plain)?.is_some()
             || project.store.branch_was_used(&record.game_id, &plain)?;
         Ok(if is_taken { format!("{plain}-{}", record.id) } else { plain })
+    }
+}
+
+pub(super) fn is_reviewed(record: &Record, game: &GameConfig) -> bool {
+    match record.kind {
+        Kind::Edit | Kind::Promotion => game.merge == Merge::Review,
+        Kind::Graduation => game.graduate == Graduate::Review,
+        Kind::Revert => false,
     }
 }
 

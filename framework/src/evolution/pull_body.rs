@@ -1,7 +1,8 @@
 //! A pull request's description: the verdict first, so that a reviewer can judge it in half a minute.
 
-use crate::config::{GameConfig, Merge};
-use crate::knowledge::{Record, SideReport, TrialReport};
+use super::publish::is_reviewed;
+use crate::config::GameConfig;
+use crate::knowledge::{Kind, Record, SideReport, TrialReport};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.
@@ -16,7 +17,8 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
     let warnings: Vec<String> = warnings.map(|warning| format!("- {}", plain(warning))).collect();
     let repeat = |command| format!("To repeat the trial, after `git fetch`:\n\n```sh\n{command}\n```");
     let how_to_review = "Approve or merge this to land it, close it to reject it, or request changes to have the model revise it. \
-                         A comment that starts with `/approve`, `/reject` or `/revise` does the same.";
+                         A comment that starts with `/approve`, `/reject` or `/revise` does the same. \
+                         Do not update the branch yourself: it is rebased and measured again when need be.";
     let parts = [
         Some(verdict(record)),
         quoted("Biggest mistake", &record.biggest_mistake),
@@ -24,7 +26,7 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
         Some(facts(record, game)),
         Some(format!("**Warnings**\n{}", warnings.join("\n"))).filter(|_| !warnings.is_empty()),
         record.compare_command().map(repeat),
-        Some(how_to_review.to_owned()).filter(|_| game.merge == Merge::Review && record.reverts.is_none()),
+        Some(how_to_review.to_owned()).filter(|_| is_reviewed(record, game)),
         Some(mark(record)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -34,6 +36,14 @@ fn verdict(record: &Record) -> String {
     let Some(trial) = &record.trial else {
         return match (&record.reverts, record.on_probation) {
             (Some(id), _) => format!("### Revert of attempt {id}"),
+            _ if record.kind == Kind::Promotion => {
+                "### Lessons for the shared wiki\n\nEvery game's prompt will include them. The diff has their evidence."
+                    .to_owned()
+            }
+            _ if record.kind == Kind::Graduation => {
+                "### A week's changes\n\nEach passed the week's gate. This game cannot be given a trial against base."
+                    .to_owned()
+            }
             (_, true) => "### Not measured yet\n\nIt lands on probation, and is reverted unless later games are ahead."
                 .to_owned(),
             (_, false) => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
@@ -67,6 +77,7 @@ fn sides(trial: &TrialReport) -> String {
 }
 
 fn facts(record: &Record, game: &GameConfig) -> String {
+    let checks = game.build.iter().chain(&game.checks).filter(|_| record.kind != Kind::Promotion);
     let listed = |items: Vec<&String>| {
         if items.is_empty() {
             "none".to_owned()
@@ -79,7 +90,7 @@ fn facts(record: &Record, game: &GameConfig) -> String {
         "- **Files:** {} ({:+} bytes)\n- **Checks passed:** {}\n- **Made by:** {}\n- **From game:** {}{score}",
         listed(record.files_changed.iter().collect()),
         record.bytes_added,
-        listed(game.build.iter().chain(&game.checks).collect()),
+        listed(checks.collect()),
         plain(&record.spending()),
         code(&record.game_id)
     )

@@ -9,7 +9,7 @@ use super::cycle::Cycle;
 use super::steps::BrokenParent;
 use super::{CycleOptions, Finished, Project};
 use crate::arena::Purpose;
-use crate::config::UsageError;
+use crate::config::{GameConfig, UsageError};
 use crate::forge::ForgeError;
 use crate::knowledge::Record;
 use crate::model::ModelError;
@@ -23,8 +23,14 @@ pub struct Limits {
 }
 
 impl Project {
-    /// The game's config is read again for each cycle. `report` gets each record when its outcome changes.
-    pub fn run(&self, game: &str, limits: &Limits, mut report: impl FnMut(&Record) -> Result<()>) -> Result<()> {
+    /// The game's config is read again for each cycle, and `prepare` runs before it. `report` gets each record when its outcome changes.
+    pub fn run(
+        &self,
+        game: &str,
+        limits: &Limits,
+        prepare: impl Fn(&GameConfig) -> Result<()>,
+        mut report: impl FnMut(&Record) -> Result<()>,
+    ) -> Result<()> {
         let (started, poll) = (Instant::now(), self.settings.run.poll);
         let time_left = || limits.duration.map_or(Duration::MAX, |most| most.saturating_sub(started.elapsed()));
         let mut seeds = limits.seed.map(|seed| Purpose::Cycles.random(seed));
@@ -45,7 +51,8 @@ impl Project {
                 seed: seeds.as_mut().map(|seeds| seeds.random::<u32>().into()),
                 ..CycleOptions::default()
             };
-            let (error, waiting) = match self.evolve(&self.game(Some(game))?, &options) {
+            let config = self.game(Some(game))?;
+            let (error, waiting) = match prepare(&config).and_then(|()| self.evolve(&config, &options)) {
                 Ok(Cycle { own, others, is_full }) => {
                     let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
                     others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
@@ -75,7 +82,7 @@ impl Project {
                 error => error,
             };
             pause = match (&last_error, &waiting) {
-                (Some(_), _) => (poll / 30 * (1 << failures.min(10))).min(poll * 20),
+                (Some(_), _) => self.settings.run.pause_after(failures),
                 (None, Some(_)) => poll,
                 (None, None) => Duration::ZERO,
             };

@@ -6,7 +6,7 @@ use super::message::commit_message;
 use super::steps::{commit_of, parent_of};
 use super::{Finished, Project};
 use crate::config::{GameConfig, usage};
-use crate::knowledge::Outcome;
+use crate::knowledge::{Kind, Outcome};
 use crate::store::{Attempt, Stage};
 use crate::text;
 
@@ -18,8 +18,11 @@ impl Project {
         let target = self.attempt(id)?;
         let (id, was) = (&target.record.id, target.record.outcome);
         ensure!(
-            target.record.reverts.is_none(),
-            usage(format!("attempt {id} is itself a revert; `git revert` on the week's branch undoes it"))
+            target.record.kind == Kind::Edit,
+            usage(format!(
+                "attempt {id} is a {}, and only an edit can be undone here; use `git revert`",
+                target.record.kind.name()
+            ))
         );
         if was == Some(Outcome::Reverted) {
             return Ok(Finished { record: target.record, error: None, was });
@@ -43,7 +46,11 @@ impl Project {
         {
             return Ok(begun);
         }
-        let mut attempt = self.new_attempt(game, Some(&target.record.game_id), None);
+        let mut attempt = self.new_attempt(game, Some(&target.record.game_id), None)?;
+        // A week that is past its end, and has not been reset yet, can still be mended.
+        if self.store.week(&target.record.week_branch)?.is_some_and(|week| week.closed_at.is_none()) {
+            attempt.record.week_branch = target.record.week_branch.clone();
+        }
         let week = attempt.record.week_branch.clone();
         let tip = self.update_week(game, &week)?;
         ensure!(
@@ -53,6 +60,7 @@ impl Project {
 
         let record = &mut attempt.record;
         (record.reverts, record.parent, record.mode) = (Some(id.clone()), Some(tip.to_string()), target.record.mode);
+        (record.kind, record.game_ids) = (Kind::Revert, Vec::new());
         record.summary = text::one_line(&self.redactor.text(&format!("Revert attempt {id}. Reason: {reason}")), 500);
         let commit = self.repo.replay(landed, parent_of(target)?, tip, &commit_message(record))?;
         let commit = commit

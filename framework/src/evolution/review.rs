@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use super::judge::grounds;
 use super::steps::{Next, Steps};
 use super::{Finished, Project};
-use crate::config::usage;
+use crate::config::{GameConfig, usage};
 use crate::forge::{Hosted, Opinion, Pull, Review};
-use crate::knowledge::{Mode, Outcome};
+use crate::knowledge::{Kind, Mode, Outcome};
 use crate::store::{Attempt, Progress, Revision, Stage};
 use crate::text;
 
@@ -31,13 +31,25 @@ impl Project {
         let is_open = matches!(attempt.record.outcome, None | Some(Outcome::AwaitingReview));
         ensure!(is_open, usage(format!("attempt {} is already {}", attempt.record.id, attempt.record.outcome_name())));
         decision(&mut attempt.progress);
+        let done = if attempt.progress.rejection.is_some() {
+            self.withdraw(&game, attempt)
+        } else {
+            self.drive(&game, attempt)
+        }?;
+        let saved = "the decision is saved, and the next `sync`, `evolve` or `run` will carry it out";
+        let is_open = matches!(done.record.outcome, None | Some(Outcome::AwaitingReview));
+        Ok(Finished { error: done.error.map(|error| if is_open { error.context(saved) } else { error }), ..done })
+    }
+
+    /// Ends an open attempt whose `rejection` is set. The caller holds the game's lock.
+    pub fn withdraw(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
         // Work that is still to do on a rejected candidate is not worth doing.
         if let Some(reason) = attempt.progress.rejection.clone().filter(|_| {
             !attempt.progress.pull.has_landed && !matches!(attempt.progress.stage, Stage::Publish | Stage::Tidy)
         }) {
             (attempt.progress.ending, attempt.progress.stage) = (Some((Outcome::Rejected, reason)), Stage::Tidy);
         }
-        self.drive(&game, attempt)
+        self.drive(game, attempt)
     }
 }
 
@@ -52,7 +64,13 @@ impl Steps<'_> {
     ) -> Result<Option<Next>> {
         let state = &mut attempt.progress.pull;
         // A comment names no commit, so an approval counts for a revision only if it came after that was pushed.
-        if std::mem::take(&mut state.has_new_revision) {
+        if state.has_new_revision {
+            forge.comment_once(
+                pull.number,
+                &format!("revision {}", state.revisions),
+                "Revised and measured again. Earlier approvals no longer count.",
+            )?;
+            state.has_new_revision = false;
             state.heeded.extend(
                 reviews.iter().filter(|review| review.opinion == Opinion::Approve).map(|review| review.id.clone()),
             );
@@ -83,7 +101,7 @@ impl Steps<'_> {
         reviews: &[Review],
         asked: &Review,
     ) -> Result<Next> {
-        if attempt.record.reverts.is_some() || attempt.record.mode == Mode::Tune || self.game.mode == Mode::Tune {
+        if attempt.record.kind != Kind::Edit || attempt.record.mode == Mode::Tune || self.game.mode == Mode::Tune {
             forge.comment_once(
                 pull.number,
                 &asked.id,
@@ -105,6 +123,7 @@ impl Steps<'_> {
 
         progress.pull.heeded.extend(said.iter().map(|review| review.id.clone()));
         (progress.pull.has_new_revision, progress.pull.revision_starts_at) = (true, progress.pull.heads.len());
+        progress.pull.revisions += 1;
         (progress.approved, progress.retrials) = (false, progress.retrials + 1);
         let of = attempt.record.commit.clone().unwrap_or_default();
         progress.revision = Some(Revision { of, summary: attempt.record.summary.clone(), comments });

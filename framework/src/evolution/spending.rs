@@ -67,7 +67,7 @@ impl Project {
 }
 
 /// No tokenizer makes more tokens than there are bytes.
-fn most_for_request(model: &ModelConfig, request_bytes: usize) -> Cost {
+pub fn most_for_request(model: &ModelConfig, request_bytes: usize) -> Cost {
     let input = request_bytes as u64;
     cost_of(&Usage { input, cache_write: input, output: model.max_tokens.into(), ..Usage::default() }, model)
 }

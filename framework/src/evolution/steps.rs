@@ -36,7 +36,7 @@ pub struct Steps<'a> {
 
 impl Project {
     /// The caller holds the game's lock. An error here means that the outcome could not even be stored.
-    pub(super) fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
+    pub fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
         let trace = self.store.trace(&game.name, &attempt.record.game_id, &attempt.record.id)?;
         let journal = self.store.journal(&attempt.record)?;
         let steps = Steps { project: self, game, trace: &trace, journal: &journal, arena: OnceCell::new() };

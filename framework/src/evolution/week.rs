@@ -2,13 +2,16 @@
 
 use anyhow::{Result, anyhow};
 use git2::Oid;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Project;
+use super::steps::{commit_of, parent_of};
 use crate::config::{GameConfig, usage};
 use crate::forge::{ForgeError, Hosted, persevering};
-use crate::knowledge::week_branch;
-use crate::repo::Moved;
+use crate::knowledge::{Outcome, week_branch, week_end};
+use crate::repo::{Conflict, Moved};
+use crate::store::{Attempt, Week};
 
 #[derive(Serialize)]
 pub struct Fork {
@@ -17,35 +20,90 @@ pub struct Fork {
     pub base: String,
     pub commit: String,
     pub created: bool,
+    /// False where base has commits that could not be brought in.
+    pub has_base: bool,
 }
 
 impl Project {
-    pub fn week_branch(&self, game: &GameConfig) -> String {
-        week_branch(&game.name, self.now(), &self.settings.timezone)
+    /// The open week's branch, or else the name that the next one will get.
+    pub fn week_branch(&self, game: &str) -> Result<String> {
+        if let Some(week) = self.store.open_weeks(game)?.pop().filter(|week| self.now() < self.week_end(week)) {
+            return Ok(week.branch);
+        }
+        let plain = week_branch(game, self.now(), &self.settings.timezone);
+        let (mut name, mut count) = (plain.clone(), 1);
+        while self.store.week(&name)?.is_some() {
+            count += 1;
+            name = format!("{plain}-{count}");
+        }
+        Ok(name)
+    }
+
+    pub fn week_end(&self, week: &Week) -> Timestamp {
+        week_end(week.started(), &self.settings.week_ends, &self.settings.timezone)
     }
 
     /// The bot as it stands: the tip of the week's branch, or of base before there is one.
     pub fn current_bot(&self, game: &GameConfig) -> Result<Oid> {
-        self.repo.tip(&self.week_branch(game))?.map_or_else(|| self.base_tip(), Ok)
+        self.current_bot_of(&game.name)
+    }
+
+    pub fn current_bot_of(&self, game: &str) -> Result<Oid> {
+        self.repo.tip(&self.week_branch(game)?)?.map_or_else(|| self.base_tip(), Ok)
     }
 
     pub fn fork(&self, game: &GameConfig) -> Result<Fork> {
         let _lock = self.store.lock_game(&game.name)?;
-        let branch = self.week_branch(game);
+        let branch = self.week_branch(&game.name)?;
         let created = self.repo.tip(&branch)?.is_none();
-        let commit = self.update_week(game, &branch)?.to_string();
-        Ok(Fork { game: game.name.clone(), branch, base: self.base_name()?, commit, created })
+        let tip = self.update_week(game, &branch)?;
+        let has_base = self.repo.contains(tip, self.base_tip()?)?;
+        Ok(Fork {
+            game: game.name.clone(),
+            branch,
+            base: self.base_name()?,
+            commit: tip.to_string(),
+            created,
+            has_base,
+        })
+    }
+
+    /// Looks at the forge, if there is one, for where base is now.
+    pub fn fetch_base(&self) -> Result<()> {
+        self.forge()?.map_or(Ok(()), |forge| persevering(|| self.fetch_week(forge, "")).map(drop))
+    }
+
+    /// The later of the local branch and the forge's.
+    pub(super) fn week_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        self.later_of(branch, self.forge()?.map(|forge| self.fetch_week(forge, branch)).transpose()?.flatten())
     }
 
     /// What the week's branch would be with base's new commits in it. No branch moves.
     pub(super) fn preview_week(&self, game: &GameConfig, branch: &str) -> Result<Oid> {
-        let remote = self.forge()?.map(|forge| self.fetch_week(forge, branch)).transpose()?.flatten();
-        self.with_base(game, branch, self.later_of(branch, remote)?)
+        self.with_base(game, branch, self.week_tip(branch)?)
     }
 
     /// Forks the week's branch or brings base's new commits into it, and returns its tip. The caller holds the lock.
     pub(super) fn update_week(&self, game: &GameConfig, branch: &str) -> Result<Oid> {
         let tip = self.move_week(game, branch)?;
+        if self.store.week(branch)?.is_none() {
+            let carried = self
+                .carried_over(game)?
+                .filter(|_| self.base_tip().is_ok_and(|base| base != tip))
+                .map(|graduation| graduation.record.id);
+            let (started_at, start_commit) = (self.now().as_second(), tip.to_string());
+            self.store.save_week(
+                &game.name,
+                &Week {
+                    branch: branch.to_owned(),
+                    started_at,
+                    start_commit,
+                    carried,
+                    is_reported: false,
+                    closed_at: None,
+                },
+            )?;
+        }
         self.warn_of_strays(game, branch, tip)?;
         Ok(tip)
     }
@@ -59,14 +117,16 @@ impl Project {
         }
         let has = |tip: Oid, commit: Oid| self.repo.contains(tip, commit).unwrap_or(false);
         match before.split_once(' ').and_then(|(week, base)| Some((week, base.parse::<Oid>().ok()?))) {
-            Some((week, _)) if week != branch && self.repo.tip(week)?.is_some_and(|last| !has(tip, last)) => {
+            Some((week, _))
+                if week != branch && self.store.week(week)?.is_some_and(|last| last.closed_at.is_none()) =>
+            {
                 tracing::warn!(
-                    "{branch} starts from {base_name}, without the gains on {week}; merge that into {base_name} to keep them"
+                    "{branch} starts from {base_name}, and {week} has not ended; `policy-manager reset` puts its gains forward"
                 );
             }
             Some((_, old)) if has(tip, old) && !has(base, old) => {
                 tracing::warn!(
-                    "{branch} still has commits that were dropped from {base_name}; delete it to start the week again"
+                    "{branch} still has commits that were dropped from {base_name}; `policy-manager reset` starts afresh"
                 );
             }
             _ => {}
@@ -147,19 +207,46 @@ impl Project {
     }
 
     fn with_base(&self, game: &GameConfig, branch: &str, tip: Option<Oid>) -> Result<Oid> {
-        let (base, base_name) = (self.base_tip()?, self.base_name()?);
-        match tip {
-            Some(tip) if self.repo.contains(tip, base)? => Ok(tip),
-            Some(tip) if !self.repo.contains(base, tip)? => {
-                self.repo.merge(tip, base, &format!("Merge {base_name} into {branch}\n"))?.map_err(|conflict| {
-                    anyhow!(
-                        "{} is paused: {base_name} cannot be merged into {branch}, because {conflict}. Merge it by hand \
-                         (`git switch {branch} && git merge {base_name}`), or delete that branch to start the week again",
-                        game.name
-                    )
-                })
-            }
-            _ => Ok(base),
+        let Some(tip) = tip else { return self.first_commit_of_week(game) };
+        let base_name = self.base_name()?;
+        self.merge_base_into(branch, tip)?.map_err(|conflict| {
+            anyhow!(
+                "{} is paused: {base_name} cannot be merged into {branch}, because {conflict}. Merge it by hand \
+                 (`git switch {branch} && git merge {base_name}`), or start afresh with `policy-manager reset`",
+                game.name
+            )
+        })
+    }
+
+    pub(super) fn merge_base_into(&self, branch: &str, tip: Oid) -> Result<Result<Oid, Conflict>> {
+        let (base, message) = (self.base_tip()?, format!("Merge {} into {branch}\n", self.base_name()?));
+        if self.repo.contains(tip, base)? || self.repo.contains(base, tip)? {
+            return Ok(Ok(if self.repo.contains(tip, base)? { tip } else { base }));
         }
+        let merged = self.repo.merge(tip, base, &message)?;
+        // The changes that the week began with may have reached base since, as another commit. Git cannot know that.
+        let has_landed =
+            |id: &String| self.attempt(id).is_ok_and(|graduation| graduation.record.outcome == Some(Outcome::Merged));
+        match self.store.week(branch)?.filter(|week| merged.is_err() && week.carried.as_ref().is_some_and(has_landed)) {
+            Some(week) => self.repo.merge_from(week.start_commit.parse()?, tip, base, &message),
+            None => Ok(merged),
+        }
+    }
+
+    /// Base, with the standing graduation's changes made again under `carry_over`.
+    fn first_commit_of_week(&self, game: &GameConfig) -> Result<Oid> {
+        let base = self.base_tip()?;
+        let Some(graduation) = self.carried_over(game)? else { return Ok(base) };
+        let message = format!("{}: Carry over graduation {}\n", game.name, graduation.record.id);
+        match self.repo.replay(parent_of(&graduation)?, commit_of(&graduation)?, base, &message)? {
+            Ok(commit) if self.repo.tree_of(commit)? != self.repo.tree_of(base)? => return Ok(commit),
+            Ok(_) => {}
+            Err(conflict) => tracing::warn!("last week's changes are not carried over: against base {conflict}"),
+        }
+        Ok(base)
+    }
+
+    fn carried_over(&self, game: &GameConfig) -> Result<Option<Attempt>> {
+        if game.carry_over { self.standing_graduation(game, "") } else { Ok(None) }
     }
 }

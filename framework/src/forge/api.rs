@@ -54,7 +54,7 @@ impl Answer {
     pub fn expect_to(self, action: &str) -> Result<Value> {
         let advice = match self.status {
             200..300 => return Ok(self.body),
-            403 | 404 => ". Check `forge.repo`, and that the token may write its contents and pull requests",
+            403 | 404 => ". Check `forge.api_url`, `forge.repo` and the token's permissions",
             _ => "",
         };
         bail!(ForgeError::Lasting(format!(
@@ -171,7 +171,7 @@ impl Api {
 
     /// When requests may go on, and how many limits have come close together.
     fn rate_limit(&self) -> Result<(Timestamp, u32)> {
-        Ok(self.store.setting(NOT_BEFORE)?.and_then(|stored| serde_json::from_str(&stored).ok()).unwrap_or_default())
+        self.store.json_setting(NOT_BEFORE)
     }
 
     /// False where the refusal is about permission, not pace.

@@ -101,7 +101,7 @@ pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> 
         // The head or the base has just moved. Only its words tell the second from a real refusal.
         409 => bail!(ForgeError::Passing(answer.message())),
         405 if answer.message().contains("was modified") => bail!(ForgeError::Passing(answer.message())),
-        405 | 422 => Ok(Merging::Refused(answer.message())),
+        405 | 422 => Ok(Merging::Refused(format!("{} {}", answer.status, answer.message()))),
         _ => answer.expect_to("merge").map(|_| Merging::Done),
     }
 }

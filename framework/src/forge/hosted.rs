@@ -94,14 +94,20 @@ impl Hosted {
         // An App's token lists no such permissions, and the push below finds out instead.
         if self.token.is_some() && settings["permissions"]["push"] == false {
             bail!(ForgeError::Lasting(format!(
-                "the token may read {} but not write to it; grant it Contents and Pull requests",
+                "the token may read {} but not write to it; give it write access",
                 self.config.repo
             )));
         }
         if settings["archived"] == true || settings["has_pull_requests"] == false {
             bail!(ForgeError::Lasting(format!("{} is archived or has pull requests turned off", self.config.repo)));
         }
+        if settings["empty"] == true {
+            bail!(usage(format!("{} is empty; push the base branch", self.config.repo)));
+        } else if self.is_github() && settings.get("allow_merge_commits").is_some() {
+            bail!(usage("this server is Gitea; set `kind = \"gitea\"` in [forge]"));
+        }
         self.api.get("/pulls?per_page=1&limit=1")?.expect_to("list pull requests")?;
+        self.api.get("/issues/comments?per_page=1&limit=1")?.expect_to("read comments")?;
         Ok(repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))?)
     }
 
@@ -124,15 +130,18 @@ impl Hosted {
     fn git_failure(&self, action: &str, error: RemoteError) -> ForgeError {
         let words = crate::text::one_line(&format!("cannot {action} at {}: {error}", self.config.git_url), 400);
         match error {
-            RemoteError::Declined(_) => {
-                ForgeError::Lasting(format!("{words}. Check the branch's protection, and the token's permissions"))
-            }
+            RemoteError::Declined(_) => ForgeError::Lasting(format!(
+                "{words}. The token must be allowed to create and push this branch; check its protection"
+            )),
             _ if ["HTTP 401", "HTTP 403", "HTTP 404"].iter().any(|status| words.ends_with(status)) => {
                 ForgeError::Lasting(format!(
-                    "{words}. Check that the token is valid and may write the contents of {}",
+                    "{words}. Check `forge.api_url` and `forge.repo`, and that the token may write to {}",
                     self.config.repo
                 ))
             }
+            _ if words.contains("corrupt message") || words.contains("certificate") => ForgeError::Lasting(format!(
+                "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts"
+            )),
             _ => ForgeError::Passing(words),
         }
     }

@@ -17,6 +17,8 @@ pub struct Dump {
     pub game_id: Option<String>,
     pub score: Option<f64>,
     pub commit: Option<String>,
+    /// It ended through no fault of the bot, so its score is not kept.
+    pub is_aborted: bool,
 }
 
 impl Dump {
@@ -39,13 +41,16 @@ impl Dump {
     }
 
     pub fn of(content: Value) -> Result<Self> {
-        let score = field(&content, "score").map(|written| {
+        let is_aborted = field(&content, "aborted")
+            .is_some_and(|why| *why == true || why.as_str().is_some_and(|why| !why.is_empty()));
+        let score = field(&content, "score").filter(|_| !is_aborted).map(|written| {
             text::number_in(written).filter(|score| score.abs() <= MAX_SCORE).ok_or_else(|| {
                 let shown = text::one_line(&written.to_string(), 60);
                 anyhow!("its score, {shown}, is not a finite number; write it like 8 or 8.5, or leave it out")
             })
         });
         Ok(Self {
+            is_aborted,
             score: score.transpose()?,
             game_id: name(&content, "game_id")?,
             commit: name(&content, "commit")?,

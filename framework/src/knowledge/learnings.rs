@@ -79,6 +79,10 @@ impl Learnings {
         })
     }
 
+    pub fn failures(&self) -> impl Iterator<Item = &String> {
+        self.what_failed.iter().chain([&self.biggest_mistake])
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

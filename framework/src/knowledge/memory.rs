@@ -1,6 +1,6 @@
 //! What earlier games and attempts have to say to the next prompt.
 
-use super::phrases::count_by_game;
+use super::phrases::Phrasebook;
 use super::{Learnings, Outcome, Record};
 use crate::text;
 
@@ -9,6 +9,7 @@ const GOOD_RATING: f64 = 6.0;
 
 #[derive(Clone, Debug)]
 pub struct PastGame {
+    pub game_id: String,
     pub score: Option<f64>,
     pub learnings: Learnings,
 }
@@ -16,15 +17,18 @@ pub struct PastGame {
 /// The memory in at most `budget` bytes. Both lists come newest first.
 pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String {
     let counted = |pick: &dyn Fn(&Learnings) -> Vec<&String>| -> Vec<String> {
-        let groups = count_by_game(games.iter().map(|game| pick(&game.learnings)));
-        groups.into_iter().map(|(sentence, games)| format!("{sentence} ({})", text::count(games, "game"))).collect()
+        let book = Phrasebook::of(games.iter().map(|game| pick(&game.learnings)));
+        book.by_frequency()
+            .iter()
+            .map(|phrase| format!("{} ({})", phrase.text, text::count(phrase.games.len(), "game")))
+            .collect()
     };
     let sections = [
         (
             "Past attempts, newest first (do not repeat one that failed)",
             attempts.iter().filter_map(attempt_line).collect(),
         ),
-        ("Recurring failures", counted(&|game| game.what_failed.iter().chain([&game.biggest_mistake]).collect())),
+        ("Recurring failures", counted(&|game| game.failures().collect())),
         ("Scores", score_history(games)),
         ("Rules learned", counted(&|game| game.actionable_rules.iter().collect())),
         (
@@ -70,6 +74,7 @@ mod tests {
 
     fn history() -> (Vec<PastGame>, Vec<Record>) {
         let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {
+            game_id: String::new(),
             score: Some(score),
             learnings: Learnings {
                 score: Some(rating),

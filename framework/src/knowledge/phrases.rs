@@ -1,68 +1,132 @@
 //! Counts sentences that say the same thing in other words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-const FILLER: [&str; 24] = [
-    "a", "an", "the", "to", "of", "in", "into", "on", "at", "for", "and", "is", "was", "be", "it", "its", "that",
-    "you", "your", "should", "always", "when", "if", "bot",
+#[rustfmt::skip]
+const FILLER: &[&str] = &[
+    "a", "an", "the", "to", "of", "in", "into", "on", "at", "for", "and", "is", "are", "was", "be", "it", "its", "that", "you",
+    "your", "should", "must", "always", "when", "whenever", "if", "bot", "do", "try", "make", "sure",
 ];
-const NEGATIONS: [&str; 9] = ["no", "not", "never", "dont", "doesnt", "didnt", "cannot", "avoid", "without"];
-const COMPARISONS: [&str; 22] = [
-    "<", ">", "<=", ">=", "above", "below", "over", "under", "more", "less", "fewer", "most", "least", "high", "low",
-    "higher", "lower", "before", "after", "increase", "decrease", "reduce",
+const NEGATIONS: &[&str] = &["no", "not", "never", "cannot", "avoid", "avoiding", "without", "unless", "stop"];
+#[rustfmt::skip]
+const DECISIVE: &[&str] = &[
+    "above", "below", "over", "under", "more", "less", "fewer", "most", "least", "high", "low", "higher", "lower", "before",
+    "after", "early", "late", "first", "last", "increase", "decrease", "reduce", "raise", "exceeds", "max", "min", "maximum",
+    "minimum", "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "half", "twice",
 ];
 /// The share of words that two sentences must have in common.
 const LIKENESS: f64 = 0.6;
 
 struct Gist {
     words: BTreeSet<String>,
+    /// A bit for each word, so that most pairs are told apart without looking at their words.
+    bits: u128,
     /// Numbers, comparisons and negation: one differing word of these changes the meaning.
     decisive: Vec<String>,
 }
 
 impl Gist {
     fn of(sentence: &str) -> Self {
-        let lower = sentence.to_lowercase().replace(['\'', '’'], "");
-        let tokens =
-            lower.split(|c: char| !c.is_alphanumeric() && !"<>=.".contains(c)).map(|token| token.trim_matches('.'));
-        let mut gist = Self { words: BTreeSet::new(), decisive: Vec::new() };
-        for token in tokens.filter(|token| !token.is_empty() && !FILLER.contains(token)) {
+        let lower =
+            sentence.to_lowercase().replace('’', "'").replace("n't", " not").replace('\'', "").replace("!=", "≠");
+        let pieces = lower
+            .split(|c: char| !c.is_alphanumeric() && !"<>=≤≥≠.-".contains(c))
+            .map(|piece| piece.trim_end_matches('.'));
+        // A hyphen joins words, but before a digit it is a sign.
+        let has_digit = |token: &str| token.contains(|c: char| c.is_ascii_digit());
+        let tokens: Vec<&str> = pieces.flat_map(|piece| piece.split(move |c| c == '-' && !has_digit(piece))).collect();
+        let mut gist = Self { words: BTreeSet::new(), bits: 0, decisive: Vec::new() };
+        for (index, &token) in
+            tokens.iter().enumerate().filter(|(_, token)| !token.is_empty() && !FILLER.contains(token))
+        {
+            let compares = token.contains(['<', '>', '=', '≤', '≥', '≠'])
+                || (token.len() > 5 && token.ends_with("est"))
+                || tokens.get(index + 1) == Some(&"than");
             if NEGATIONS.contains(&token) {
                 gist.decisive.insert(0, "not".to_owned());
-            } else if COMPARISONS.contains(&token) || token.contains(|c: char| c.is_ascii_digit()) {
+            } else if compares || has_digit(token) || DECISIVE.contains(&token) {
                 gist.decisive.push(token.to_owned());
             } else {
                 let stem = ["ing", "ed", "s"]
                     .iter()
                     .find_map(|ending| token.strip_suffix(ending))
                     .filter(|stem| stem.len() > 2);
-                gist.words.insert(stem.unwrap_or(token).trim_end_matches('e').to_owned());
+                let stem = stem.unwrap_or(token).trim_end_matches('e');
+                gist.bits |= 1 << (BuildHasherDefault::<DefaultHasher>::default().hash_one(stem) % 128);
+                gist.words.insert(stem.to_owned());
             }
         }
         gist
     }
 
-    fn matches(&self, other: &Self) -> bool {
-        let (shared, all) = (self.words.intersection(&other.words).count(), self.words.union(&other.words).count());
-        self.decisive == other.decisive && shared as f64 >= LIKENESS * all as f64
+    fn has_like_words(&self, other: &Self) -> bool {
+        let most_differing = self.words.len().min(other.words.len()) * 2 / 3;
+        (self.bits ^ other.bits).count_ones() as usize <= most_differing && {
+            let shared = self.words.intersection(&other.words).count();
+            shared as f64 >= LIKENESS * (self.words.len() + other.words.len() - shared) as f64
+        }
     }
 }
 
-/// Each distinct sentence, as first worded, with the number of games that had it. The commonest come first.
-pub fn count_by_game<'a>(games: impl IntoIterator<Item = Vec<&'a String>>) -> Vec<(&'a str, usize)> {
-    let mut groups: Vec<(&str, Gist, BTreeSet<usize>)> = Vec::new();
-    for (game, sentences) in games.into_iter().enumerate() {
-        for sentence in sentences.into_iter().filter(|sentence| !sentence.is_empty()) {
-            let gist = Gist::of(sentence);
-            match groups.iter_mut().find(|(_, known, _)| known.matches(&gist)) {
-                Some((_, _, games)) => games.extend([game]),
-                None => groups.push((sentence, gist, BTreeSet::from([game]))),
-            }
+/// One thing that was said, as first worded, and which games said it.
+pub struct Phrase {
+    pub text: String,
+    pub games: BTreeSet<usize>,
+    gist: Gist,
+}
+
+#[derive(Default)]
+pub struct Phrasebook {
+    phrases: Vec<Phrase>,
+    by_wording: HashMap<String, usize>,
+    by_decisive_words: HashMap<Vec<String>, Vec<usize>>,
+}
+
+impl Phrasebook {
+    /// Takes each game's sentences in turn.
+    pub fn of<S: AsRef<str>>(games: impl IntoIterator<Item = impl IntoIterator<Item = S>>) -> Self {
+        let mut book = Self::default();
+        for (game, sentences) in games.into_iter().enumerate() {
+            sentences
+                .into_iter()
+                .filter(|sentence| !sentence.as_ref().is_empty())
+                .for_each(|sentence| book.add(game, sentence.as_ref()));
         }
+        book
     }
-    let mut counted: Vec<_> = groups.into_iter().map(|(sentence, _, games)| (sentence, games.len())).collect();
-    counted.sort_by_key(|&(_, games)| std::cmp::Reverse(games));
-    counted
+
+    pub fn has(&self, sentence: &str) -> bool {
+        self.by_wording.contains_key(sentence) || self.find(&Gist::of(sentence)).is_some()
+    }
+
+    /// The commonest first.
+    pub fn by_frequency(&self) -> Vec<&Phrase> {
+        let mut phrases: Vec<&Phrase> = self.phrases.iter().collect();
+        phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.games.len()));
+        phrases
+    }
+
+    fn add(&mut self, game: usize, sentence: &str) {
+        let index = self.by_wording.get(sentence).copied().unwrap_or_else(|| {
+            let gist = Gist::of(sentence);
+            self.find(&gist).unwrap_or_else(|| {
+                self.by_decisive_words.entry(gist.decisive.clone()).or_default().push(self.phrases.len());
+                self.phrases.push(Phrase { text: sentence.to_owned(), games: BTreeSet::new(), gist });
+                self.phrases.len() - 1
+            })
+        });
+        self.by_wording.insert(sentence.to_owned(), index);
+        self.phrases[index].games.insert(game);
+    }
+
+    fn find(&self, gist: &Gist) -> Option<usize> {
+        self.by_decisive_words
+            .get(&gist.decisive)?
+            .iter()
+            .copied()
+            .find(|&index| self.phrases[index].gist.has_like_words(gist))
+    }
 }
 
 #[cfg(test)]
@@ -71,11 +135,20 @@ mod tests {
 
     #[test]
     fn rewordings_match_and_changes_of_meaning_do_not() {
-        let same = |a, b| Gist::of(a).matches(&Gist::of(b));
-        assert!(same("Moved into a dead end.", "The bot moves into dead ends"));
+        let same = |a: &str, b: &str| Phrasebook::of([[a]]).has(b);
+        assert!(same("Moved into a dead end.", "The bot moves into dead-ends"));
         assert!(same("Never chase food into corners", "Don't chase the food into a corner"));
-        assert!(!same("Heal below 30 health", "Heal below 50 health"));
-        assert!(!same("Heal below 30 health", "Heal above 30 health"));
-        assert!(!same("Chase food into corners", "Never chase food into corners"));
+        for (a, b) in [
+            ("Heal below 30 health", "Heal below 50 health"),
+            ("Heal below 30 health", "Heal above 30 health"),
+            ("Heal when health < limit", "Heal when health > limit"),
+            ("Set the greed weight to 5", "Set the greed weight to -5"),
+            ("Keep two potions for the boss fight", "Keep three potions for the boss fight"),
+            ("Attack the weakest enemy on the board", "Attack the strongest enemy on the board"),
+            ("Fight enemies that are slower than you", "Fight enemies that are faster than you"),
+            ("Chase food into corners", "Never chase food into corners"),
+        ] {
+            assert!(!same(a, b), "{a}");
+        }
     }
 }

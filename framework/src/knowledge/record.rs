@@ -56,9 +56,37 @@ impl Outcome {
     }
 }
 
+/// What an attempt sets out to land.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Edit,
+    Revert,
+    /// A week's gains, into base.
+    Graduation,
+    /// Patterns, into base's wiki.
+    Promotion,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edit => "edit",
+            Self::Revert => "revert",
+            Self::Graduation => "graduation",
+            Self::Promotion => "promotion",
+        }
+    }
+
+    pub fn is_for_base(self) -> bool {
+        matches!(self, Self::Graduation | Self::Promotion)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub id: String,
+    pub kind: Kind,
     pub game: String,
     pub game_id: String,
     pub game_ids: Vec<String>,
@@ -73,6 +101,7 @@ pub struct Record {
     pub parent: Option<String>,
     /// The candidate's own branch, once it is published.
     pub branch: Option<String>,
+    /// The branch that it is meant for. For a graduation or a promotion, that is base.
     pub week_branch: String,
     pub pr_url: Option<String>,
     pub model: Option<String>,
@@ -103,6 +132,7 @@ impl Record {
     pub fn new(game: &str, game_id: &str, mode: Mode, started_at: Timestamp) -> Self {
         Self {
             id: String::new(),
+            kind: Kind::Edit,
             game: game.to_owned(),
             game_id: game_id.to_owned(),
             game_ids: vec![game_id.to_owned()],

@@ -21,13 +21,13 @@ pub struct Change {
 pub struct Conflict(pub Vec<String>);
 
 impl Repo {
-    /// A commit on top of `parent`, on no branch: the tree of `start`, with new content for existing regular files.
+    /// A commit on top of `parent`, on no branch: the tree of `start`, with new content for some regular files.
     pub fn commit_files(&self, start: Oid, parent: Oid, files: &[(String, Vec<u8>)], message: &str) -> Result<Oid> {
         let parent = self.git.find_commit(parent)?;
         let tree = self.git.find_commit(start)?.tree()?;
         let mut update = TreeUpdateBuilder::new();
         for (path, content) in files {
-            let kind = Kind::of(tree.get_path(Path::new(path))?.filemode());
+            let kind = tree.get_path(Path::new(path)).map_or(Kind::File, |entry| Kind::of(entry.filemode()));
             ensure!(kind != Kind::Link, "{path} is a symbolic link");
             let mode = if kind == Kind::Executable { FileMode::BlobExecutable } else { FileMode::Blob };
             update.upsert(path, self.git.blob(content)?, mode);
@@ -44,6 +44,17 @@ impl Repo {
     pub fn merge(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
         let (ours, theirs) = (self.git.find_commit(ours)?, self.git.find_commit(theirs)?);
         self.commit_index(self.git.merge_commits(&ours, &theirs, None)?, &[&ours, &theirs], message)
+    }
+
+    /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says.
+    pub fn merge_from(&self, ancestor: Oid, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
+        let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.git.find_commit(commit));
+        let (ours, theirs) = (ours?, theirs?);
+        self.commit_index(
+            self.git.merge_trees(&ancestor?.tree()?, &ours.tree()?, &theirs.tree()?, None)?,
+            &[&ours, &theirs],
+            message,
+        )
     }
 
     /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.

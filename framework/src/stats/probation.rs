@@ -39,6 +39,24 @@ mod tests {
 
     use super::*;
 
+    fn is_kept(normal: &mut impl FnMut() -> f64, effect: f64) -> bool {
+        let (before, mut after) = ((0..30).map(|_| normal()).collect(), Moments::default());
+        while judge_probation(&before, &after, 30) == Probation::Continues {
+            after.push(effect + normal());
+        }
+        matches!(judge_probation(&before, &after, 30), Probation::Passed { .. })
+    }
+
+    #[test]
+    fn at_thirty_games_a_side_a_loss_is_reverted_and_a_gain_is_kept() {
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        let mut normal = || random.sample::<f64, _>(StandardNormal);
+        let kept =
+            [-0.5, 0.0, 0.5].map(|effect| (0..4000).filter(|_| is_kept(&mut normal, effect)).count() as f64 / 40.0);
+        println!("kept at -0.5, 0 and +0.5 standard deviations: {kept:?}%");
+        assert!(kept[0] <= 5.0 && kept[2] >= 80.0);
+    }
+
     #[test]
     fn edits_that_are_mostly_worse_still_add_up_to_a_gain() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
@@ -46,12 +64,7 @@ mod tests {
         let mut total = 0.0;
         for _ in 0..4000 {
             let effect = -0.1 + 0.25 * normal();
-            let (before, mut after) = ((0..30).map(|_| normal()).collect(), Moments::default());
-            while judge_probation(&before, &after, 30) == Probation::Continues {
-                after.push(effect + normal());
-            }
-            total +=
-                if matches!(judge_probation(&before, &after, 30), Probation::Passed { .. }) { effect } else { 0.0 };
+            total += if is_kept(&mut normal, effect) { effect } else { 0.0 };
         }
         // Merging all would give -10 for each hundred edits.
         assert!(total / 40.0 > 2.0, "{total}");

@@ -6,7 +6,7 @@ use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
 use super::{Progress, Stage, Store};
-use crate::knowledge::{Outcome, Record};
+use crate::knowledge::{Kind, Outcome, Record};
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -26,13 +26,22 @@ impl Store {
         if self.wait::<i64>(later.fetch_one(&self.pool))? == 0 {
             self.write_json(&self.game_file(&record.game, &record.game_id, "evolution.json"), record)?;
         }
+        if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
+            self.leave_queue(&record.game, &record.game_ids)?;
+        }
         let upsert = sqlx::query(
-            "INSERT INTO attempts (id, game, game_id, outcome, dry_run, tree, record, progress) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (id) DO UPDATE SET
+            "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (id) DO UPDATE SET target = excluded.target,
                  outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress",
         );
-        let upsert =
-            upsert.bind(&record.id).bind(&record.game).bind(&record.game_id).bind(record.outcome.map(Outcome::name));
+        let upsert = upsert
+            .bind(record.kind.name())
+            .bind(&record.week_branch)
+            .bind(&record.id)
+            .bind(&record.game)
+            .bind(&record.game_id)
+            .bind(record.outcome.map(Outcome::name));
         let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
         self.wait(
             upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).execute(&self.pool),
@@ -73,8 +82,7 @@ impl Store {
 
     /// The change that landed last and still stands.
     pub fn latest_merge(&self, game: &str) -> Result<Option<Attempt>> {
-        let query =
-            "SELECT record, progress FROM attempts WHERE game = ? AND outcome = 'merged' ORDER BY seq DESC LIMIT 1";
+        let query = "SELECT record, progress FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit' ORDER BY seq DESC LIMIT 1";
         Ok(self.attempts(sqlx::query_as(query).bind(game))?.pop())
     }
 
@@ -90,8 +98,25 @@ impl Store {
     /// Attempts that reached a judgement on this tree, newest first.
     pub fn attempts_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_tree
-            WHERE game = ? AND tree = ? AND NOT dry_run AND outcome NOT IN ('failed', 'no_change') ORDER BY seq DESC LIMIT 20";
+            WHERE game = ? AND tree = ? AND kind = 'edit' AND NOT dry_run AND outcome NOT IN ('failed', 'no_change') ORDER BY seq DESC LIMIT 20";
         self.attempts(sqlx::query_as(query).bind(game).bind(tree))
+    }
+
+    /// The latest attempts of a kind, of one game or of all, newest first.
+    pub fn attempts_of_kind(&self, kind: Kind, game: Option<&str>) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts WHERE kind = ?1 AND (?2 IS NULL OR game = ?2) ORDER BY seq DESC LIMIT 500";
+        self.attempts(sqlx::query_as(query).bind(kind.name()).bind(game))
+    }
+
+    /// The records of all attempts meant for a branch, oldest first.
+    pub fn records_for(&self, branch: &str) -> Result<Vec<Record>> {
+        records(
+            self.wait(
+                sqlx::query_scalar("SELECT record FROM attempts WHERE target = ? ORDER BY seq")
+                    .bind(branch)
+                    .fetch_all(&self.pool),
+            )?,
+        )
     }
 
     /// Records, newest first, of one game or of all.
@@ -102,8 +127,7 @@ impl Store {
             }
             None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
         };
-        let rows: Vec<String> = self.wait(query.bind(limit).fetch_all(&self.pool))?;
-        rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+        records(self.wait(query.bind(limit).fetch_all(&self.pool))?)
     }
 
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
@@ -115,4 +139,8 @@ impl Store {
             .map(|row| parse(row).context("a stored attempt is damaged"))
             .collect()
     }
+}
+
+fn records(rows: Vec<String>) -> Result<Vec<Record>> {
+    rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
 }

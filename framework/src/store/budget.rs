@@ -40,7 +40,7 @@ impl Store {
         {
             let (cap, wanted) = (text::figure(cap), text::figure(wanted));
             return Err(usage(format!(
-                "one request may take {wanted}, and `budget.{key}` is {cap}; raise it, or lower the model's `max_tokens`"
+                "one request may take {wanted} of `budget.{key}`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
         self.wait(sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day).execute(&self.pool))?;

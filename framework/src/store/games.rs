@@ -1,13 +1,15 @@
-//! Games that were played or handed in.
+//! Games that were played or handed in, and the queue of those that no attempt has drawn on yet.
+
+use std::io::Write;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::{Store, write_atomically};
+use super::{Lock, Store, state_dir, write_atomically};
 use crate::knowledge::{Dump, Learnings, MAX_DUMP_MIB, PastGame};
 use crate::text;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Admission {
     New,
     Repeat,
@@ -15,40 +17,116 @@ pub enum Admission {
     Conflict,
 }
 
+pub struct NewGame<'a> {
+    pub game: &'a str,
+    pub game_id: &'a str,
+    pub dump: &'a Dump,
+    /// What the dump was parsed from.
+    pub text: &'a str,
+    pub learnings: Option<&'a Learnings>,
+    /// None for an imported game.
+    pub received_at: Option<Timestamp>,
+    pub is_queued: bool,
+}
+
+/// How many games there were in some stretch of time, and how they scored.
+#[derive(Default, serde::Serialize, sqlx::FromRow)]
+pub struct GameCount {
+    pub games: i64,
+    pub mean: Option<f64>,
+}
+
 impl Store {
-    /// Stores a game, and `text`, from which its dump was parsed. The caller holds the game's lock.
-    pub fn admit_game(&self, game: &str, game_id: &str, dump: &Dump, text: &str, now: Timestamp) -> Result<Admission> {
+    /// Stores a game in one statement, so it needs no lock and is durable on return. Its file is written later.
+    pub fn admit_game(&self, new: &NewGame) -> Result<Admission> {
+        let NewGame { game, game_id, dump, .. } = *new;
         let fingerprint = dump.fingerprint();
-        let known =
-            sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?").bind(game).bind(game_id);
-        let known: Option<String> = self.wait(known.fetch_optional(&self.pool))?;
-        let path = self.game_file(game, game_id, "memory.json");
-        // The file may be the author's own, written straight into runs/, so it is never overwritten.
-        let is_other_file =
-            || path.exists() && !self.dump(game, game_id).is_ok_and(|there| there.fingerprint() == fingerprint);
-        if known.as_ref().map_or_else(is_other_file, |known| *known != fingerprint) {
+        // A file that is already there may be the author's own, written straight into runs/. It is never overwritten.
+        let has_file = self.game_file(game, game_id, "memory.json").exists();
+        if has_file
+            && self.fingerprint(game, game_id)?.is_none()
+            && !self.dump(game, game_id).is_ok_and(|there| there.fingerprint() == fingerprint)
+        {
             return Ok(Admission::Conflict);
         }
-        if !path.exists() {
-            write_atomically(&path, text.as_bytes())?;
-        }
-        if known.is_some() {
-            return Ok(Admission::Repeat);
-        }
         let insert = sqlx::query(
-            "INSERT INTO games (game, game_id, fingerprint, score, commit_id, received_at) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO games (game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         );
-        let insert =
-            insert.bind(game).bind(game_id).bind(fingerprint).bind(dump.score).bind(&dump.commit).bind(now.to_string());
-        self.wait(insert.execute(&self.pool))?;
-        Ok(Admission::New)
+        let learnings =
+            new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
+        let insert = insert.bind(game).bind(game_id).bind(&fingerprint).bind(dump.score).bind(&dump.commit);
+        let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
+        if self.wait(insert.bind(Some(new.text).filter(|_| !has_file)).execute(&self.pool))?.rows_affected() == 1 {
+            return Ok(Admission::New);
+        }
+        Ok(if self.fingerprint(game, game_id)? == Some(fingerprint) { Admission::Repeat } else { Admission::Conflict })
+    }
+
+    pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?");
+        self.wait(query.bind(game).bind(game_id).fetch_optional(&self.pool))
+    }
+
+    /// Moves up to `most` dumps from the database to their files, and says how many.
+    pub fn write_dumps(&self, game: &str, most: u32) -> Result<usize> {
+        let query =
+            sqlx::query_scalar("SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?");
+        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&self.pool))?;
+        let Some(last) = waiting.last() else { return Ok(0) };
+        // Whoever holds this is doing the same work, and nothing depends on who does it.
+        let Some(_writing) = Lock::try_take(&state_dir(&self.runs).join(format!("dumps-{game}.lock")))? else {
+            return Ok(0);
+        };
+        let folder = self.runs.join(game);
+        std::fs::create_dir_all(&folder)?;
+        for seq in &waiting {
+            let query = sqlx::query_as("SELECT game_id, body FROM games WHERE seq = ? AND body IS NOT NULL").bind(seq);
+            let Some((game_id, body)): Option<(String, String)> = self.wait(query.fetch_optional(&self.pool))? else {
+                continue;
+            };
+            let (path, draft) = (self.game_file(game, &game_id, "memory.json"), folder.join(".dump.draft"));
+            if !path.exists() {
+                // It must be on the disk before the database lets go of it.
+                std::fs::File::create(&draft)
+                    .and_then(|mut file| file.write_all(body.as_bytes()).and_then(|()| file.sync_data()))?;
+                std::fs::rename(&draft, &path).with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        std::fs::File::open(&folder)?.sync_all()?;
+        let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
+        self.wait(update.bind(game).bind(last).execute(&self.pool))?;
+        Ok(waiting.len())
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
+        let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
+        let unwritten: Option<String> = self.wait(query.bind(game).bind(game_id).fetch_optional(&self.pool))?;
         let path = self.game_file(game, game_id, "memory.json");
         // UTF-16 can grow by half when it is stored as UTF-8.
-        Dump::parse(&text::read_file(&path, 2 * MAX_DUMP_MIB)?)
-            .with_context(|| format!("cannot use {}", path.display()))
+        let text = unwritten.map_or_else(|| text::read_file(&path, 2 * MAX_DUMP_MIB), Ok)?;
+        Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// The ids of the games in the queue, oldest first.
+    pub fn queue(&self, game: &str) -> Result<Vec<String>> {
+        self.wait(
+            sqlx::query_scalar("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq")
+                .bind(game)
+                .fetch_all(&self.pool),
+        )
+    }
+
+    pub fn queue_length(&self, game: &str) -> Result<u32> {
+        self.wait(
+            sqlx::query_scalar("SELECT count(*) FROM games WHERE game = ? AND queued").bind(game).fetch_one(&self.pool),
+        )
+    }
+
+    pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
+        let update =
+            "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
+        self.wait(sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?).execute(&self.pool)).map(drop)
     }
 
     pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
@@ -63,7 +141,7 @@ impl Store {
         // The author's own analysis may lie at this very path, with more in it than is kept here.
         let there = text::read_file(&path, 1).ok().and_then(|text| text::parse_loose_json(&text).ok());
         if there.and_then(|value| Learnings::validate(&value).ok()).as_ref() != Some(learnings) {
-            self.write_json(&path, learnings)?;
+            write_atomically(&path, format!("{:#}\n", self.redacted(learnings)?).as_bytes())?;
         }
         let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
         self.wait(update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id).execute(&self.pool))?;
@@ -86,14 +164,40 @@ impl Store {
 
     /// Newest first.
     pub fn recent_games(&self, game: &str, limit: u32) -> Result<Vec<PastGame>> {
-        let query = sqlx::query_as("SELECT score, learnings FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?");
-        let rows: Vec<(Option<f64>, Option<String>)> = self.wait(query.bind(game).bind(limit).fetch_all(&self.pool))?;
-        let past = |(score, learnings): (_, Option<String>)| {
-            Ok(PastGame {
-                score,
-                learnings: learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default(),
-            })
-        };
-        rows.into_iter().map(past).collect()
+        let query =
+            sqlx::query_as("SELECT game_id, score, learnings FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?");
+        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&self.pool))?)
     }
+
+    /// The latest games that have an analysis, newest first. With `during`, only those received in that time.
+    pub fn analysed_games(&self, game: &str, during: Option<(i64, i64)>, limit: u32) -> Result<Vec<PastGame>> {
+        let query = sqlx::query_as(
+            "SELECT game_id, score, learnings FROM games INDEXED BY games_analysed
+             WHERE game = ?1 AND learnings IS NOT NULL AND (?2 IS NULL OR (received_at >= ?2 AND received_at < ?3))
+             ORDER BY seq DESC LIMIT ?4",
+        );
+        let (from, to) = during.unzip();
+        past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&self.pool))?)
+    }
+
+    /// Of the games received in `during`, or of all.
+    pub fn count_games(&self, game: &str, during: Option<(i64, i64)>) -> Result<GameCount> {
+        let query = sqlx::query_as(
+            "SELECT count(*) AS games, avg(score) AS mean FROM games
+             WHERE game = ?1 AND (?2 IS NULL OR (received_at >= ?2 AND received_at < ?3))",
+        );
+        let (from, to) = during.unzip();
+        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&self.pool))
+    }
+}
+
+fn past_games(rows: Vec<(String, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
+    let past = |(game_id, score, learnings): (_, _, Option<String>)| {
+        Ok(PastGame {
+            game_id,
+            score,
+            learnings: learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default(),
+        })
+    };
+    rows.into_iter().map(past).collect()
 }

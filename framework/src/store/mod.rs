@@ -7,6 +7,7 @@ mod games;
 mod journal;
 mod lock;
 mod progress;
+mod weeks;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,10 +20,11 @@ use tokio::runtime::Handle;
 pub use attempts::Attempt;
 pub use budget::{Cost, OverBudget};
 pub use files::{Trace, write_atomically};
-pub use games::Admission;
+pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;
 pub use progress::{Progress, Revision, SeededPair, Spending, Stage};
+pub use weeks::Week;
 
 use crate::knowledge::Record;
 use crate::text::Redactor;
@@ -59,6 +61,27 @@ impl Store {
         Lock::wait(&state_dir(&self.runs).join(format!("game-{game}.lock")))
     }
 
+    /// The lock that a change to the base branch's wiki holds, after the game's.
+    pub fn lock_base(&self) -> Result<Lock> {
+        Lock::wait(&state_dir(&self.runs).join("base.lock"))
+    }
+
+    pub fn lock_daemon(&self) -> Result<Lock> {
+        let path = state_dir(&self.runs).join("serve.lock");
+        Lock::try_take(&path)?.ok_or_else(|| {
+            anyhow!("this repository already has a daemon, {}", std::fs::read_to_string(&path).unwrap_or_default())
+        })
+    }
+
+    pub fn game_dir(&self, game: &str) -> PathBuf {
+        self.runs.join(game)
+    }
+
+    /// Where a live game's harness gets its copies of the bot.
+    pub fn checkouts_dir(&self, game: &str) -> PathBuf {
+        state_dir(&self.runs).join("checkouts").join(game)
+    }
+
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn close(&self) {
         self.runtime.block_on(self.pool.close());
@@ -85,6 +108,11 @@ impl Store {
 
     pub fn setting(&self, key: &str) -> Result<Option<String>> {
         self.wait(sqlx::query_scalar("SELECT value FROM settings WHERE key = ?").bind(key).fetch_optional(&self.pool))
+    }
+
+    /// A setting that was stored as JSON, or the type's default.
+    pub fn json_setting<T: serde::de::DeserializeOwned + Default>(&self, key: &str) -> Result<T> {
+        Ok(self.setting(key)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 
     pub fn set_setting(&self, key: &str, value: &str) -> Result<()> {

@@ -42,6 +42,8 @@ pub struct Progress {
     pub revision: Option<Revision>,
     /// The outcome and its reason, once decided, while the attempt's branch is being cleared away.
     pub ending: Option<(Outcome, String)>,
+    /// A graduation that has beaten base, and the graduation before it.
+    pub has_won: bool,
     pub approved: bool,
     /// Set when a person has turned the candidate down.
     pub rejection: Option<String>,
@@ -73,6 +75,7 @@ pub struct PullProgress {
     /// The heads from this one on are the same change, rebased. An approval of any of them holds for all.
     pub revision_starts_at: usize,
     pub has_new_revision: bool,
+    pub revisions: u32,
     /// The commit that its description is about.
     pub described: Option<String>,
     /// Reviews that have been acted on, or that a revision has outdated.

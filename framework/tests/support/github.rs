@@ -261,6 +261,7 @@ impl Hub {
                     None,
                 );
             }
+            ["GET", "issues", "comments"] => json!([]),
             ["POST", "pulls"] => return self.open(body),
             ["GET", "pulls", _] => {
                 self.pulls[number - 1].looks += 1;

@@ -1,5 +1,6 @@
 //! A user's repository in a temporary folder, with its own home, and a quick game in plain `sh`.
 
+mod daemon;
 mod git_server;
 mod github;
 mod model;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use daemon::Daemon;
 use git2::{IndexAddOption, Oid, Repository, Signature};
 pub use github::{FakeGithub, Fault, TOKEN};
 pub use model::{FakeModel, Say, skill_in};
@@ -222,7 +224,7 @@ pub fn assert_outcome(record: &Value, outcome: &str, reason: &[&str]) {
 pub fn eventually(mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
+        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

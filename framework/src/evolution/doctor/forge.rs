@@ -33,7 +33,7 @@ impl Project {
 
     pub(super) fn examine_merging(&self, game: &GameConfig, findings: &mut Findings) -> Result<()> {
         let Some(forge) = self.forge()? else { return Ok(()) };
-        let required = forge.requirements(&self.week_branch(game))?;
+        let required = forge.requirements(&self.week_branch(&game.name)?)?;
         let method = forge.merge_method(&required)?;
         let mut waits: Vec<String> = required.checks.iter().map(|name| format!("the check `{name}`")).collect();
         waits.extend((required.approvals > 0).then(|| text::count(required.approvals as usize, "approving review")));

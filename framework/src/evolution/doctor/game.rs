@@ -12,6 +12,7 @@ use crate::evolution::Project;
 use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::cycle::fresh_seed;
 use crate::evolution::project::require_sandbox;
+use crate::evolution::spending::most_for_request;
 use crate::store::Trace;
 use crate::text;
 
@@ -32,8 +33,11 @@ impl Project {
                 format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
             );
         }
-        let commit = findings.unless_failed("branch", self.preview_week(game, &self.week_branch(game)))?;
-        let branch = self.week_branch(game);
+        let commit = findings.unless_failed(
+            "branch",
+            self.week_branch(&game.name).and_then(|branch| self.preview_week(game, &branch)),
+        )?;
+        let branch = self.week_branch(&game.name).ok()?;
         if self.repo.tip(&branch).ok()?.is_some() {
             findings.add(Level::Ok, "branch", format!("the bot comes from {branch}"));
         }
@@ -85,6 +89,18 @@ impl Project {
             budget.games_per_day.map(|cap| format!("{} of {cap} games", today.games)),
         ];
         let caps: Vec<String> = caps.into_iter().flatten().collect();
+        let least =
+            self.settings.model.iter().chain(&self.settings.analysis_model).map(|model| most_for_request(model, 0));
+        if least.into_iter().any(|least| {
+            budget.tokens_per_day.is_some_and(|cap| least.tokens as u64 > cap)
+                || budget.usd_per_day.is_some_and(|cap| least.usd > cap)
+        }) {
+            findings.add(
+                Level::Misconfigured,
+                "budget",
+                "one request may cost more than a whole day's cap; raise it, or lower the model's `max_tokens`",
+            );
+        }
         let today = if caps.is_empty() {
             "no daily cap is set".to_owned()
         } else {

@@ -60,7 +60,10 @@ impl<'a> Steps<'a> {
                 ));
             }
             Some(revision) => {
-                format!("{} Revised after review: {summary}", text::head(&revision.summary, MAX_SUMMARY_BYTES / 2))
+                format!(
+                    "{}. Revised after review: {summary}",
+                    text::head(revision.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES / 2)
+                )
             }
             None => summary,
         };
@@ -75,7 +78,7 @@ impl<'a> Steps<'a> {
         dialogue.say(Message::User(prompt::mend_request(&self.project.redactor.text(&failure.with_output()))));
         match converse(&mut dialogue, attempt, workspace, tool_use::MENDING_ROUNDS)? {
             Ok(mend) if workspace.changes() != broken && !workspace.changes().is_empty() => {
-                self.summarise(attempt, &format!("{summary} After a failed check: {mend}"));
+                self.summarise(attempt, &format!("{}. After a failed check: {mend}", summary.trim_end_matches('.')));
                 Ok(self.vet(attempt, workspace, parent)?.into_next())
             }
             _ => Ok(Next::End(Outcome::Rejected, format!("{failure}, and the model did not mend it"))),
@@ -91,7 +94,7 @@ impl<'a> Steps<'a> {
             .as_ref()
             .context("the [model] was removed while this attempt was in progress")?;
         let mut attempts = store.history(Some(&game.name), REMEMBERED_ATTEMPTS)?;
-        attempts.retain(|record| !record.dry_run);
+        attempts.retain(|record| !record.dry_run && !record.kind.is_for_base());
         let memory = recall(&store.recent_games(&game.name, REMEMBERED_GAMES)?, &attempts, game.prompt.memory_bytes);
         let learnings = store.learnings(&game.name, game_id)?.unwrap_or_default();
         let digest = self.digest_of(&store.dump(&game.name, game_id)?);
@@ -106,7 +109,7 @@ impl<'a> Steps<'a> {
         let mut purpose = "proposal".to_owned();
         if let Some(revision) = &attempt.progress.revision {
             request += &prompt::revision_request(&revision.summary, &revision.comments);
-            purpose = format!("revision {}", attempt.progress.pull.revision_starts_at);
+            purpose = format!("revision {}", attempt.progress.pull.revisions);
         }
         let system = prompt::proposal_system(game, game_id, bot);
         (attempt.record.model, attempt.record.mode) = (Some(model.name.clone()), game.mode);

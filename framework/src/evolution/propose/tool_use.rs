@@ -33,7 +33,7 @@ pub fn converse(
     let before = workspace.changes();
     let mut refusals: HashMap<String, u32> = HashMap::new();
     let (mut summary, mut last_refusal, mut wrote_a_call) = (String::new(), None, false);
-    for _ in 0..rounds {
+    for round in 0..rounds {
         let reply = match dialogue.listen(attempt)? {
             Ok(reply) => reply,
             // Edits that are already staged were only part of the plan, so they go too.
@@ -49,6 +49,10 @@ pub fn converse(
         }
         if !reply.text.trim().is_empty() {
             summary = skip_reasoning(&reply.text).unwrap_or_default().to_owned();
+        }
+        if reply.calls.is_empty() && round == 0 && before.is_empty() {
+            // A server whose chat template has no tools drops them without a word, and its model then describes edits.
+            dialogue.warn(attempt, "the model never called its tool; if it describes edits, its server may be ignoring tools, so try `mode = \"json\"` or `\"constants\"`");
         }
         if reply.calls.is_empty() {
             break;

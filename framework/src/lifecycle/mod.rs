@@ -1,0 +1,13 @@
+//! The week: report, promote, reset, and the schedule that runs them. Each is safe to repeat and to interrupt.
+
+mod import;
+mod promote;
+mod prune;
+mod report;
+mod report_page;
+mod reset;
+mod status;
+
+pub use promote::Promotion;
+pub use report_page::report_page;
+pub use status::Status;

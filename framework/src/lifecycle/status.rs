@@ -1,0 +1,82 @@
+//! Where a game stands. It only reads.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::evolution::Project;
+use crate::knowledge::Record;
+
+const WINDOWS: [usize; 3] = [10, 30, 100];
+
+#[derive(Serialize)]
+pub struct Status {
+    pub game: String,
+    /// None between a reset and the next fork.
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub week_ends: Option<Timestamp>,
+    pub games: i64,
+    pub queued: u32,
+    /// The latest hundred, oldest first.
+    pub scores: Vec<f64>,
+    pub rolling_means: Vec<RollingMean>,
+    pub steps: Option<u64>,
+    pub on_probation: Option<String>,
+    /// Attempts that are in progress or await review.
+    pub open: Vec<Record>,
+    pub latest: Option<Record>,
+    /// What is wrong with its config, or what last went wrong in the daemon.
+    pub problem: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct RollingMean {
+    pub games: usize,
+    pub mean: f64,
+}
+
+impl Project {
+    pub fn status(&self, name: &str) -> Result<Status> {
+        let (store, game) = (&self.store, self.game(Some(name)));
+        let week = store.open_weeks(name)?.pop();
+        let mut scores: Vec<f64> = store
+            .recent_games(name, 2 * WINDOWS[2] as u32)?
+            .iter()
+            .filter_map(|game| game.score)
+            .take(WINDOWS[2])
+            .collect();
+        let mut windows: Vec<usize> =
+            WINDOWS.iter().map(|&games| games.min(scores.len())).filter(|&games| games > 0).collect();
+        windows.dedup();
+        let rolling_means = windows
+            .into_iter()
+            .map(|games| RollingMean { games, mean: scores[..games].iter().sum::<f64>() / games as f64 })
+            .collect();
+        scores.reverse();
+        let noted = store.setting(&format!("problem.{name}"))?.filter(|problem| !problem.is_empty());
+        Ok(Status {
+            game: name.to_owned(),
+            commit: self.current_bot_of(name).ok().map(|commit| commit.to_string()),
+            week_ends: week.as_ref().map(|week| self.week_end(week)),
+            branch: week.map(|week| week.branch),
+            games: store.count_games(name, None)?.games,
+            queued: store.queue_length(name)?,
+            scores,
+            rolling_means,
+            steps: game.as_ref().map_or(Ok(None), |game| self.steps(game))?,
+            on_probation: store
+                .latest_merge(name)?
+                .filter(|change| change.record.on_probation)
+                .map(|change| change.record.id),
+            open: store.open_attempts(name)?.into_iter().map(|attempt| attempt.record).collect(),
+            latest: store.history(Some(name), 1)?.pop(),
+            problem: game.err().map(|error| format!("{error:#}")).or(noted),
+        })
+    }
+
+    /// Records what is holding a game up, or that nothing is, for `status` to show.
+    pub fn note_problem(&self, game: &str, problem: Option<&str>) -> Result<()> {
+        self.store.set_setting(&format!("problem.{game}"), &self.redactor.text(problem.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,67 @@
+//! Who may use the API.
+
+use std::net::{IpAddr, SocketAddr};
+
+use anyhow::{Result, ensure};
+use aws_lc_rs::{constant_time, hmac};
+use axum::http::{HeaderMap, StatusCode};
+
+use crate::config::{ServerConfig, usage};
+
+pub struct Access {
+    token: Option<String>,
+    webhook_secret: Option<String>,
+}
+
+type Refusal = (StatusCode, &'static str);
+
+impl Access {
+    pub fn new(config: &ServerConfig, address: SocketAddr) -> Result<Self> {
+        let secret = |variable: &str| {
+            std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        };
+        let token = secret(&config.token_env);
+        let advice = format!(
+            "{address} can be reached from other machines, so it needs a token; export a long random one as {}",
+            config.token_env
+        );
+        ensure!(token.is_some() || address.ip().is_loopback(), usage(advice));
+        Ok(Self { token, webhook_secret: secret(&config.webhook_secret_env) })
+    }
+
+    pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
+        let host = header("host").unwrap_or_default();
+        // A page on another site can make the browser send a request, and the browser says so in these.
+        let is_foreign = header("origin")
+            .is_some_and(|origin| origin.split_once("://").is_none_or(|(_, site)| site != host))
+            || header("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
+        if is_foreign {
+            return Err((StatusCode::FORBIDDEN, "requests from other web pages are refused"));
+        }
+        let given = header("authorization").and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+        match &self.token {
+            Some(token) => constant_time::verify_slices_are_equal(token.as_bytes(), given.as_bytes())
+                .map_err(|_| (StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`")),
+            // A page can point its own name at 127.0.0.1, and then only the Host header gives it away.
+            None if is_local(host) => Ok(()),
+            None => Err((StatusCode::FORBIDDEN, "without a token, the server answers only to localhost")),
+        }
+    }
+
+    /// A forge cannot send the token, so its signature stands in.
+    pub fn check_webhook(&self, headers: &HeaderMap, body: &[u8]) -> Result<(), Refusal> {
+        let secret = self.webhook_secret.as_ref().ok_or((StatusCode::UNAUTHORIZED, "no webhook secret is set"))?;
+        let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body);
+        let expected = signature.as_ref().iter().fold("sha256=".to_owned(), |hex, byte| hex + &format!("{byte:02x}"));
+        let given = headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
+        constant_time::verify_slices_are_equal(expected.as_bytes(), given)
+            .map_err(|_| (StatusCode::UNAUTHORIZED, "the signature is wrong"))
+    }
+}
+
+fn is_local(host: &str) -> bool {
+    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    name.eq_ignore_ascii_case("localhost")
+        || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}

@@ -1,0 +1,101 @@
+//! The daemon: an HTTP API for games to arrive by, and a thread for each game that evolves it.
+
+mod access;
+mod desk;
+mod routes;
+mod shared;
+mod watch;
+mod worker;
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::access::Access;
+use self::desk::Desk;
+use self::shared::Shared;
+use crate::config::{Settings, game_names};
+use crate::evolution::Project;
+
+/// How long requests that are under way get to finish after a signal.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Runs until SIGTERM or Ctrl-C. Every step is stored, so whatever the workers are doing then is simply resumed later.
+pub fn serve(project: &Project, listen: Option<SocketAddr>) -> Result<()> {
+    let _only_one = project.store.lock_daemon()?;
+    let address = listen.unwrap_or(project.settings.server.listen);
+    let access = Access::new(&project.settings.server, address)?;
+    let runtime = &project.runtime;
+    let listener = runtime.block_on(tokio::net::TcpListener::bind(address));
+    let listener =
+        listener.with_context(|| format!("cannot listen on {address}; set `server.listen` to a free address"))?;
+    let (mut terminate, mut interrupt) =
+        runtime.block_on(async { anyhow::Ok((signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)) })?;
+    let shared = Arc::new(Shared::new(project));
+    let router = routes::router(Desk::open(shared.clone())?, shared.clone(), access);
+    tracing::info!("listening on http://{}", listener.local_addr()?);
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let server = runtime
+        .spawn(async { axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).await });
+
+    let (mut workers, mut config_error) = (HashMap::new(), None);
+    loop {
+        reload_settings(project, &shared, &mut config_error);
+        start_missing_workers(&shared, &mut workers);
+        let is_signalled = runtime.block_on(async {
+            tokio::select! {
+                _ = terminate.recv() => true,
+                _ = interrupt.recv() => true,
+                () = tokio::time::sleep(shared.tick()) => false,
+            }
+        });
+        if is_signalled {
+            tracing::info!("stopping; work under way is stored, and will be resumed");
+            drop(stop);
+            let _ = runtime.block_on(async { tokio::time::timeout(GRACE, server).await });
+            return Ok(());
+        }
+    }
+}
+
+fn reload_settings(project: &Project, shared: &Shared, last_error: &mut Option<String>) {
+    match Settings::load(project.repo.root(), project.repo.origin_url().as_deref()) {
+        Ok(settings) => {
+            *last_error = None;
+            let needs_restart = settings.server.listen != project.settings.server.listen
+                || settings.server.token_env != project.settings.server.token_env;
+            if shared.replace_settings(settings) {
+                tracing::info!(
+                    "policy-manager.toml was read again{}",
+                    if needs_restart { "; the address and its token change on a restart" } else { "" }
+                );
+            }
+        }
+        Err(error) if last_error.replace(format!("{error:#}")) != Some(format!("{error:#}")) => {
+            tracing::warn!("the old config stays in force: {error:#}");
+        }
+        Err(_) => {}
+    }
+}
+
+/// A worker ends when its game is removed. One that has died of anything else is started again here.
+fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 2]>) {
+    for game in game_names(&shared.root) {
+        let start = |job: fn(&Shared, &str)| {
+            let (shared, game) = (shared.clone(), game.clone());
+            std::thread::spawn(move || tracing::info_span!("game", game).in_scope(|| job(&shared, &game)))
+        };
+        let jobs: [fn(&Shared, &str); 2] = [worker::work, watch::watch];
+        let threads = workers.entry(game.clone()).or_insert_with(|| jobs.map(start));
+        threads
+            .iter_mut()
+            .zip(jobs)
+            .filter(|(thread, _)| thread.is_finished())
+            .for_each(|(thread, job)| *thread = start(job));
+    }
+}

@@ -1,0 +1,220 @@
+//! The week's commands: report, promote, reset and fork; and import, status and difficulty.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PATTERNS: &str = "wiki/strategy/promoted-patterns.md";
+
+fn import_lessons(lab: &Lab) -> Value {
+    let lessons = [
+        json!({"score": 9, "actionable_rules": ["Keep an exit open", "Rush the boss", "Heal below 30"], "biggest_mistake": "Wasted a potion"}),
+        json!({"score": "8", "actionable_rules": ["Always keep the exits open", "Rush the boss", "Heal below 50"], "what_failed": ["wasting potions"]}),
+        json!({"score": 2, "actionable_rules": ["Heal below 30"], "biggest_mistake": "Rushed the boss"}),
+    ];
+    lessons
+        .iter()
+        .enumerate()
+        .for_each(|(id, lesson)| drop(lab.write(lab.outside(&format!("old/{id}_learnings.json")), lesson.to_string())));
+    // Games are ordered by their files' times, and the newest wording of a rule is the one that is kept.
+    let newest = std::fs::File::open(lab.write(lab.outside("old/0_memory.json"), "{\"score\": 12}")).unwrap();
+    newest.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(60)).unwrap();
+    lab.write(lab.outside("old/bad_memory.json"), "{\"score\": ");
+    lab.json(&["import", lab.outside("old").to_str().unwrap()])
+}
+
+#[track_caller]
+fn graduation_of_reset(lab: &Lab) -> Value {
+    lab.json(&["reset"])["ended"][0]["graduation"].clone()
+}
+
+#[test]
+fn imported_lessons_are_promoted_to_base_once_and_reach_the_prompt() {
+    let (lab, model) = Lab::that_improves("");
+    let totals = import_lessons(&lab);
+    assert!(totals["imported"] == 3 && totals["skipped"].to_string().contains("bad_memory.json"), "{totals}");
+    assert_eq!((&import_lessons(&lab)["already_known"], &lab.json(&["status"])["queued"]), (&json!(3), &json!(0)));
+    let base = lab.tip("main");
+    lab.run(&["promote", "--dry-run"]).exits(0).says(&["Keep an exit open", "dry run"]);
+    assert_eq!(
+        (lab.tip("main"), lab.json(&["promote", "--dry-run", "--min-score", "9"])["patterns"].clone()),
+        (base, json!([]))
+    );
+
+    assert_outcome(&lab.json(&["promote", "--all"])["record"], "merged", &[]);
+    assert_eq!(
+        lab.read(PATTERNS),
+        "# Promoted patterns\n\n- Keep an exit open\n  Evidence: 2 games rated 7 or more, such as g/0, g/1.\n"
+    );
+    assert_has(&lab.file_at("main", "wiki/strategy/common-mistakes.md"), &["- Wasted a potion"]);
+    let promoted = lab.tip("main");
+    lab.run(&["promote"]).exits(0).says(&["Nothing new"]);
+    lab.run(&["promote", "--pattern", "Keep exits open"]).exits(0).says(&["Nothing new"]);
+    assert_eq!(lab.tip("main"), promoted);
+    lab.json(&["promote", "--pattern", "Count the cards", "--source", "a book"]);
+    lab.evolve();
+    assert_has(&model.told(0), &["Keep an exit open", "Count the cards\n  Evidence: a book", "Rushed the boss"]);
+}
+
+#[test]
+fn with_a_forge_promotion_and_graduation_are_pull_requests_to_base() {
+    let (mut lab, _model) = Lab::that_improves("");
+    let github = FakeGithub::start(&mut lab, "");
+    let local_base = lab.tip("main");
+    lab.evolve();
+    import_lessons(&lab);
+    assert_outcome(&lab.json(&["promote"])["record"], "merged", &[]);
+    assert_outcome(&graduation_of_reset(&lab), "awaiting_review", &["better"]);
+    assert_eq!(github.hub().pulls.iter().map(|pull| pull.base.as_str()).collect::<Vec<_>>(), [WEEK, "main", "main"]);
+    github.hub().comment(3, "writer", "/approve");
+    assert_outcome(&lab.json(&["sync"])[0], "merged", &[]);
+    let next = lab.json(&["fork"]);
+    assert_eq!((lab.file_at(words(&next["branch"]), "bot.sh"), lab.tip("main")), (BOT.replace('5', "7"), local_base));
+    assert_has(&lab.file_at(words(&next["branch"]), PATTERNS), &["exit open"]);
+}
+
+#[test]
+fn a_report_covers_this_week_only() {
+    let (lab, model) = Lab::that_improves("graduate = 'never'");
+    import_lessons(&lab);
+    lab.evolve();
+    lab.json(&["reset"]);
+    let mut lab = lab;
+    lab.environment.push(("POLICY_MANAGER_NOW".into(), "2026-12-24T00:00:00Z".into()));
+    model.will_say([Say::skill(5, 3), Say::skill(5, 3), Say::skill(5, 8)]);
+    lab.run(&["run", "--cycles", "3"]).exits(0);
+
+    let report = lab.run(&["report", "--stdout", "--format", "json"]).exits(0).json();
+    assert_eq!(
+        (&report["branch"], &report["games"]["games"], &report["input_tokens"]),
+        (&json!(format!("{WEEK}-2")), &json!(3), &json!(6000))
+    );
+    assert_eq!(
+        (&report["rejections"], &report["files"]),
+        (&json!({"already tried": 1, "worse": 1}), &json!({"code": ["bot.sh"]}))
+    );
+    assert!((report["end"]["mean"].as_f64().unwrap() - report["start"]["mean"].as_f64().unwrap() - 30.0).abs() < 3.0);
+    let saved = lab.run(&["report", "--base", WEEK]).exits(0).stdout;
+    assert_has(
+        &lab.read(saved.trim()),
+        &[
+            "held-out",
+            &lab.tip(WEEK).unwrap().to_string()[..10],
+            "Write SKILL=8",
+            "Too timid (3 games)",
+            "Keep an exit open",
+        ],
+    );
+}
+
+#[test]
+fn a_reset_settles_what_is_in_flight_keeps_the_branch_and_is_safe_to_repeat() {
+    let (lab, _model) = Lab::that_improves("merge = 'review'");
+    let waiting = lab.evolve();
+    let old_trace = std::fs::File::create(lab.root.join("runs/g/old_trace.jsonl")).unwrap();
+    old_trace.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    let checkouts =
+        [lab.json(&["checkout"]), (lab.commit(&[("news.txt", "")]), lab.json(&["fork"]), lab.json(&["checkout"])).2];
+    std::fs::File::open(words(&checkouts[0]["path"])).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+
+    lab.run(&["reset"]).exits(0).says(&["has ended", "nothing changed"]);
+    assert_outcome(&lab.json(&["show", words(&waiting["id"])]), "rejected", &["its week ended"]);
+    assert!(
+        lab.tip(WEEK).is_some()
+            && lab.root.join("runs/reports/g-2026-W52.md").exists()
+            && lab.json(&["status"])["branch"].is_null()
+    );
+    assert!(!lab.root.join("runs/g/old_trace.jsonl").exists() && !lab.run_file(&waiting, "trace.jsonl").is_empty());
+    assert_eq!(checkouts.map(|checkout| std::path::Path::new(words(&checkout["path"])).exists()), [false, true]);
+    lab.run(&["reset"]).exits(0).says(&["No week is open"]);
+    assert_eq!(lab.json(&["fork"])["branch"], format!("{WEEK}-2"));
+}
+
+#[test]
+fn a_graduation_is_replaced_only_by_a_week_that_beats_it() {
+    let (lab, model) = Lab::that_improves("");
+    let week_reaching = |skill: u32| {
+        model.will_say([Say::skill(5, skill)]);
+        assert_outcome(&lab.evolve(), "merged", &[]);
+        graduation_of_reset(&lab)
+    };
+    let first = week_reaching(9);
+    assert_outcome(&first, "awaiting_review", &["better"]);
+    assert_outcome(&week_reaching(7), "rejected", &["stands", "worse"]);
+    let best = week_reaching(12);
+    assert_outcome(&lab.json(&["show", words(&first["id"])]), "rejected", &["replaced"]);
+    assert_eq!(lab.json(&["status"])["open"].as_array().unwrap().len(), 1);
+    assert_outcome(&lab.json(&["approve", words(&best["id"])]), "merged", &[]);
+    assert_eq!(lab.read("bot.sh"), BOT.replace('5', "12"));
+}
+
+#[test]
+fn carry_over_starts_from_the_graduation_unless_it_was_rejected_or_conflicts() {
+    let (lab, _model) = Lab::that_improves("carry_over = true");
+    let bot = || lab.file_at(words(&lab.json(&["fork"])["branch"]), "bot.sh");
+    lab.evolve();
+    let first = graduation_of_reset(&lab);
+    assert_eq!(bot(), BOT.replace('5', "7"));
+    lab.evolve();
+    // Base now gets the change that this week began with, and has already gone beyond.
+    lab.json(&["approve", words(&first["id"])]);
+    assert_eq!(bot(), BOT.replace('5', "9"));
+
+    lab.json(&["reject", words(&graduation_of_reset(&lab)["id"]), "--reason", "no"]);
+    assert_eq!(bot(), BOT.replace('5', "7"));
+    lab.evolve();
+    assert_outcome(&graduation_of_reset(&lab), "awaiting_review", &[]);
+    lab.commit(&[("bot.sh", &BOT.replace('5', "8"))]);
+    lab.run(&["fork"]).exits(0).says(&["not carried over"]);
+    assert_eq!(bot(), BOT.replace('5', "8"));
+}
+
+#[test]
+fn a_live_week_graduates_only_what_passed_probation() {
+    let lab =
+        Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\ngraduate = 'auto'\n[probation]\ngames = 2", &[]);
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(5, 7), Say::skill(7, 8)]);
+    let hand_in = |score: u32| {
+        lab.write("last.json", json!({"score": score}).to_string());
+        lab.json(&["evolve", "--dump", "last.json"])
+    };
+    hand_in(1);
+    lab.run(&["reset"]).exits(0).says(&["no change passed probation"]);
+    [2, 20, 21].into_iter().for_each(|score| drop(hand_in(score)));
+    assert_outcome(&graduation_of_reset(&lab), "merged", &["no trial"]);
+    assert_eq!(lab.read("bot.sh"), BOT.replace('5', "7"));
+}
+
+#[test]
+fn a_score_counts_for_the_commit_that_was_checked_out() {
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'", &[]);
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
+    let hand_in = |dump: Value| {
+        lab.write("last.json", dump.to_string());
+        lab.json(&["evolve", "--dump", "last.json"])
+    };
+    let old = lab.json(&["checkout"]);
+    assert_outcome(&hand_in(json!({"score": 1})), "merged", &["on probation"]);
+    assert_outcome(&hand_in(json!({"score": 2})), "no_change", &["0 of 30"]);
+    assert_ne!(lab.json(&["checkout"])["path"], old["path"]);
+    assert_outcome(&hand_in(json!({"score": 0, "aborted": "the client crashed"})), "no_change", &["aborted"]);
+    assert_outcome(&hand_in(json!({"score": 3, "commit": old["commit"]})), "no_change", &["0 of 30"]);
+    assert_outcome(&hand_in(json!({"score": 4})), "no_change", &["1 of 30"]);
+}
+
+#[test]
+fn the_difficulty_rises_once_for_each_streak() {
+    let lab = Lab::with_game(
+        "editable_files = ['bot.sh']\nmode = 'json'\nplay = 'echo {steps}'\nsteps = 10\nsteps_increase = 5",
+        &[],
+    );
+    let model = FakeModel::chat(&lab, []);
+    model.improvise(|_| Say::text("[]"));
+    model.will_analyse(
+        [8, 9, 8, 8, 10, 9, 9, 3, 8, 8, 8, 8, 8].map(|rating| Say::text(json!({"score": rating, "what_failed": []}))),
+    );
+    lab.run(&["run", "--cycles", "13"]).exits(0);
+    let status = lab.json(&["status"]);
+    assert_eq!((&status["scores"], &status["steps"]), (&json!([vec![10.0; 5], vec![15.0; 8]].concat()), &json!(20)));
+    assert_eq!(status["rolling_means"][0], json!({"games": 10, "mean": 14.0}));
+}
