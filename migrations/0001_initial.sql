@@ -7,6 +7,7 @@ CREATE TABLE games (
     seq         INTEGER PRIMARY KEY,
     game        TEXT NOT NULL,
     game_id     TEXT NOT NULL,
+    file        TEXT,            -- the name of its dump's file, which differs from the id where that is not safe as one
     fingerprint TEXT NOT NULL,
     score       REAL,
     commit_id   TEXT,
@@ -17,6 +18,7 @@ CREATE TABLE games (
     UNIQUE (game, game_id)
 ) STRICT;
 CREATE INDEX games_in_order ON games (game, seq);
+CREATE INDEX games_by_file ON games (game, file);
 CREATE INDEX games_by_time ON games (game, received_at, score);
 CREATE INDEX games_queued ON games (game, seq) WHERE queued;
 CREATE INDEX games_analysed ON games (game, seq) WHERE learnings IS NOT NULL;

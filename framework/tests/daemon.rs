@@ -73,6 +73,16 @@ fn files_are_taken_once_whole_and_our_own_are_not_new_games() {
     daemon.wait_until_idle(5);
     assert_eq!(daemon.status()["scores"].as_array().unwrap()[1..], [1.0, 2.0, 3.0, 4.0]);
     assert_eq!(lab.history().len(), 4);
+
+    // The file of a game with such an id has another name. The next file is taken after that one has been seen.
+    assert_eq!(daemon.request("POST /api/games/g/runs?game_id=09:00", &[], "{\"score\": 5}").0, 202);
+    daemon.wait_until_idle(6);
+    lab.write("runs/g/last_memory.json", "{\"score\": 6}");
+    daemon.wait_for_log("game last has arrived");
+    assert_eq!(daemon.status()["games"], 7);
+    daemon.wait_until_idle(7);
+    lab.commit(&[("news.txt", "")]);
+    eventually(|| lab.git.revparse_single(&format!("{WEEK}:news.txt")).is_ok());
 }
 
 #[test]
@@ -151,7 +161,8 @@ fn one_games_failure_spares_the_rest_and_config_edits_need_no_restart() {
     lab.configure("nonsense");
     daemon.wait_for_log("the old config stays in force: policy-manager.toml, line 1");
     daemon.wait_for_log("g: warning: the old config stays in force: games/g/game.toml");
-    daemon.post("g", json!({"score": 1}));
+    lab.write("dump.json", "{}");
+    lab.run(&["submit", "--game", "g", "dump.json"]).exits(0).says(&["line 1"]);
     daemon.wait_for_log("merged: better");
 
     lab.write("policy-manager.toml", sound.replace("'fake'", "'newer'"));

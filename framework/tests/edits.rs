@@ -106,6 +106,15 @@ fn a_parent_that_fails_its_checks_is_not_blamed_on_a_candidate() {
 }
 
 #[test]
+fn a_parent_that_cannot_play_costs_one_proposal_at_most() {
+    let (lab, model) = Lab::that_improves("");
+    lab.commit(&[("play.sh", "exit 3"), ("dump.json", "{}")]);
+    lab.run(&["evolve", "--dump", "dump.json"]).exits(1).says(&["neither side finished"]);
+    lab.run(&["evolve", "--dump", "dump.json"]).exits(1).says(&["the parent finished none"]);
+    assert_eq!(model.proposals().len(), 1);
+}
+
+#[test]
 fn an_edit_keeps_the_executable_bit_and_every_other_byte() {
     let original = "\u{FEFF}A = 1\r\n\tB = 2\r\nend";
     let lab = Lab::with_game(

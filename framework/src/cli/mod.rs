@@ -15,10 +15,10 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use jiff::Timestamp;
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{Arguments, Command, RepositoryCommand};
 use self::output::Output;
 use crate::arena::{SUPERVISOR_ARGUMENT, supervise};
-use crate::config::UsageError;
+use crate::config::{Settings, UsageError};
 use crate::evolution::Project;
 
 /// Runs the `policy-manager` program with this process's arguments.
@@ -58,6 +58,15 @@ fn run(Arguments { repo, json, command }: Arguments) -> Result<()> {
             crate::server::serve(&open(&repo)?, listen)?;
             // The workers are still running, and would not survive the runtime being shut down under them.
             std::process::exit(0)
+        }
+        // A typo in the settings must not cost a live game its dump.
+        Command::InRepository(command @ RepositoryCommand::Submit { .. }) => {
+            let project = open(&repo).or_else(|error: anyhow::Error| {
+                let project = Project::with_settings(&repo, Settings::defaults()?, runtime.handle().clone(), now)?;
+                tracing::warn!("{error:#}");
+                anyhow::Ok(project)
+            });
+            commands::run(&project?, command, &output)
         }
         Command::InRepository(command) => commands::run(&open(&repo)?, command, &output),
     }

@@ -127,6 +127,10 @@ impl Settings {
         )
     }
 
+    pub fn defaults() -> Result<Self> {
+        Self::parse(&Source::new(FILE_NAME, String::new()), None)
+    }
+
     fn parse(source: &Source, origin: Option<&str>) -> Result<Self> {
         let file: File = source.parse()?;
         if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {

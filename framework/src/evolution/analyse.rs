@@ -28,6 +28,10 @@ impl Steps<'_> {
         }
         // No tokens are spent on a bot that cannot be improved until it is mended.
         self.parent_checkout(attempt)?;
+        let last_failed = store.history(Some(name), 2)?.iter().any(|earlier| earlier.outcome == Some(Outcome::Failed));
+        if last_failed && self.needs_trial(&attempt.record) && !self.journal.has("sample") {
+            self.journal.once("sample", || self.play_until_finished(attempt))?;
+        }
         let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
             // An interrupted analysis is read back from the journal, so that its cost is counted.
             (Some(known), _) if !known.is_empty() && !self.journal.has("analysis 1") => known,

@@ -119,7 +119,7 @@ impl HandedIn {
 }
 
 fn read_learnings(file: &Path) -> Result<Learnings> {
-    let json = text::parse_loose_json(&text::read_file(file, 1)?).map_err(|error| error.to_string());
+    let json = text::parse_loose_json(&text::read_file(file, 1)?).map_err(|error| format!("it is not JSON ({error})"));
     let learnings = json.and_then(|value| Learnings::validate(&value));
     learnings.map_err(|problem| anyhow!("cannot use {}: {problem}; mend or remove it", file.display()))
 }
@@ -193,7 +193,7 @@ impl Steps<'_> {
         Ok(Next::Go(Stage::Analyse))
     }
 
-    fn play_until_finished(&self, attempt: &Attempt) -> Result<Value> {
+    pub(super) fn play_until_finished(&self, attempt: &Attempt) -> Result<Value> {
         let parent = self.parent_checkout(attempt)?;
         let mut player = Player::new(self.arena()?, &parent);
         let (mut errors, mut last_trouble) = (Vec::new(), String::new());

@@ -48,9 +48,10 @@ impl Steps<'_> {
             )
         };
         match judge_probation(&before, &after, needed) {
-            Probation::Continues => {
-                ending(format!("attempt {id} is on probation, with {} of {needed} games scored", after.count()))
-            }
+            Probation::Continues => ending(format!(
+                "attempt {id} is on probation, with {} of {needed} games scored (a game counts for the commit that was checked out for it)",
+                after.count()
+            )),
             Probation::Passed { gain } => {
                 self.end_probation(&mut change, format!("passed probation: {}", evidence(gain)))
             }

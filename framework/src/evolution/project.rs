@@ -99,7 +99,7 @@ impl Project {
         let name = self.base_name()?;
         let missing = || {
             usage(format!(
-                "the base branch `{name}` has no commits; commit the bot, or set `base` in policy-manager.toml"
+                "the base branch `{name}` does not exist or has no commits; commit the bot, or set `base` in policy-manager.toml"
             ))
         };
         let on_forge = if self.settings.forge.is_some() { self.repo.forge_base(&name)? } else { None };

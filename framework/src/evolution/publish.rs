@@ -49,6 +49,7 @@ impl Steps<'_> {
         if tip != parent {
             return self.move_onto(attempt, tip);
         }
+        let _base_lock = attempt.record.kind.is_for_base().then(|| self.project.store.lock_base()).transpose()?;
         Ok(if forge.merge(&week, parent, commit)? == Moved::Yes { landed(attempt) } else { Next::Go(Stage::Publish) })
     }
 
@@ -72,7 +73,7 @@ impl Steps<'_> {
         if repo.tree_of(commit)? == repo.tree_of(tip)? {
             return Ok(Next::End(Outcome::NoChange, format!("{week} already has this change")));
         }
-        tracing::info!("{week} has moved, so the candidate is measured again");
+        tracing::info!("{week} has moved, so the candidate is rebased and goes through its gate again");
         (attempt.record.parent, attempt.record.trial) = (Some(tip.to_string()), None);
         attempt.progress.retrials += 1;
         attempt.record.commit = Some(commit.to_string());

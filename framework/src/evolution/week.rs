@@ -238,10 +238,12 @@ impl Project {
         let base = self.base_tip()?;
         let Some(graduation) = self.carried_over(game)? else { return Ok(base) };
         let message = format!("{}: Carry over graduation {}\n", game.name, graduation.record.id);
-        match self.repo.replay(parent_of(&graduation)?, commit_of(&graduation)?, base, &message)? {
+        let replayed = self.repo.replay(parent_of(&graduation)?, commit_of(&graduation)?, base, &message);
+        // An unpublished commit is on no branch, so git may have collected it. The week must start all the same.
+        match replayed.and_then(|replayed| Ok(replayed?)) {
             Ok(commit) if self.repo.tree_of(commit)? != self.repo.tree_of(base)? => return Ok(commit),
             Ok(_) => {}
-            Err(conflict) => tracing::warn!("last week's changes are not carried over: against base {conflict}"),
+            Err(cause) => tracing::warn!("last week's changes are not carried over onto base: {cause:#}"),
         }
         Ok(base)
     }

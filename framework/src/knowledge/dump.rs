@@ -25,6 +25,7 @@ impl Dump {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
         ensure!(!text.is_empty(), "it is empty; hand it in once the game has written it");
+        let text = Some(unwrapped(text)).filter(|inner| opens_json(inner)).unwrap_or(text);
         let content = match text::parse_loose_json(text) {
             Ok(object @ Value::Object(_)) => object,
             Ok(Value::Array(records)) if !records.is_empty() && records.iter().all(Value::is_object) => {
@@ -69,6 +70,19 @@ impl Dump {
     }
 }
 
+/// Without a Markdown fence or leading comment lines, which would make JSON pass for a plain log and lose its score.
+fn unwrapped(mut text: &str) -> &str {
+    if text.starts_with("```") {
+        text = text.strip_suffix("```").unwrap_or(text);
+    }
+    while let Some((_, rest)) =
+        text.split_once('\n').filter(|_| ["```", "//", "#"].iter().any(|mark| text.starts_with(mark)))
+    {
+        text = rest.trim();
+    }
+    text
+}
+
 /// Tells JSON from a log whose first line is `[INFO] ...` or `{player} joined`.
 fn opens_json(text: &str) -> bool {
     let next = text.get(1..).unwrap_or_default().trim_start();
@@ -87,7 +101,9 @@ fn json_lines(text: &str, error_as_whole: serde_json::Error) -> Result<Value> {
             }
             Err(_) if records.is_empty() => bail!("it is not valid JSON: {error_as_whole}; mend that and try again"),
             // A game that is killed leaves its last line half written.
-            Err(error) if lines.peek().is_none() && (error.is_eof() || line.starts_with('{')) => {}
+            Err(error)
+                if lines.peek().is_none()
+                    && (error.is_eof() || (line.starts_with('{') && !line.trim_end().ends_with('}'))) => {}
             Err(error) => {
                 bail!("line {} is not valid JSON (at column {}); mend or remove it", index + 1, error.column())
             }
@@ -139,6 +155,7 @@ mod tests {
             r#"{"meta": {"game_id": "7", "score": "8"}, "ratio": NaN}"#,
             "{\"game_id\": 7, \"score\": 1}\n\n{\"score\": 8}\n{\"turn\": 3}\n{\"score\": 9",
             r#"[{"game_id": 7}, {"score": 8.0}]"#,
+            "```json\n// exported\n{\"game_id\": 7, \"score\": 8}\n```",
         ] {
             assert_eq!(facts(text), (Some("7".into()), Some(8.0)), "{text}");
         }
@@ -157,6 +174,7 @@ mod tests {
             (" \n", "empty"),
             ("{\n \"score\": 8,\n \"turns\": [", "stops before"),
             ("{\"score\": 8,}", "line 1 column 13"),
+            ("{\"a\": 1}\n{\"score\": 8,}", "line 2"),
             ("{'score': 8}", "not valid JSON"),
             ("{\"a\": 1}\n{\"a\"\n{\"a\": 3}", "line 2"),
             ("{\"score\": NaN}", "not a finite number"),

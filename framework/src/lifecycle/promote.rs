@@ -46,7 +46,7 @@ impl Project {
         };
         ensure!(by_hand.as_ref().is_none_or(|pattern| !pattern.text.is_empty()), usage("--pattern is empty"));
         let _lock = (!dry_run).then(|| self.store.lock_game(&owner.name)).transpose()?;
-        let _base_lock = (!dry_run).then(|| self.store.lock_base()).transpose()?;
+        let _wiki_lock = (!dry_run).then(|| self.store.lock_wiki()).transpose()?;
         let mut promotion = Promotion::default();
         if !dry_run {
             self.fetch_base()?;

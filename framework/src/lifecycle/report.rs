@@ -52,7 +52,7 @@ impl Project {
     }
 
     pub(super) fn report_on(&self, game: &GameConfig, week: &Week, base: Option<Oid>) -> Result<Report> {
-        let start = base.map_or_else(|| week.start_commit.parse(), Ok)?;
+        let start = base.or(self.repo.resolve(&week.start_commit).ok()).map_or_else(|| self.base_tip(), Ok)?;
         let end = self.repo.tip(&week.branch)?.unwrap_or(start);
         let during = Some((week.started_at, week.closed_at.unwrap_or(i64::MAX).min(self.week_end(week).as_second())));
         let mut records = self.store.records_for(&week.branch)?;

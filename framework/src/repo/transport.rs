@@ -70,7 +70,7 @@ struct Exchange {
 }
 
 impl Exchange {
-    async fn next_chunk(&mut self) -> reqwest::Result<Option<Vec<u8>>> {
+    async fn next_chunk(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
         let response = match self.response.take() {
             Some(response) => response,
             None => self.send().await?,
@@ -78,7 +78,7 @@ impl Exchange {
         Ok(self.response.insert(response).chunk().await?.map(Vec::from))
     }
 
-    async fn send(&mut self) -> reqwest::Result<Response> {
+    async fn send(&mut self) -> anyhow::Result<Response> {
         let Endpoint { url, token, client, .. } = &self.endpoint;
         let name = if matches!(self.service, Service::UploadPackLs | Service::UploadPack) {
             "git-upload-pack"
@@ -92,22 +92,22 @@ impl Exchange {
                 .header("content-type", format!("application/x-{name}-request"))
                 .body(std::mem::take(&mut self.request)),
         };
-        request
+        let response = request
             .header("user-agent", "git/2.0 (policy-manager)")
             .basic_auth("x-access-token", Some(token))
             .send()
-            .await?
-            .error_for_status()
+            .await?;
+        // A 403 is a matter of permission, unless it says when to come back.
+        let pace = if response.headers().contains_key("retry-after") { ", to be tried again later" } else { "" };
+        anyhow::ensure!(response.status().is_success(), "HTTP {}{pace}", response.status().as_u16());
+        Ok(response)
     }
 }
 
 impl Read for Exchange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            let describe = |error: reqwest::Error| match error.status() {
-                Some(status) => io::Error::other(format!("HTTP {}", status.as_u16())),
-                None => io::Error::other(anyhow::Error::new(error).root_cause().to_string()),
-            };
+            let describe = |error: anyhow::Error| io::Error::other(error.root_cause().to_string());
             match self.endpoint.runtime.clone().block_on(self.next_chunk()).map_err(describe)? {
                 Some(chunk) => self.chunk = Cursor::new(chunk),
                 None => return Ok(0),

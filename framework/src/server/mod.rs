@@ -43,9 +43,9 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>) -> Result<()> {
     let server = runtime
         .spawn(async { axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).await });
 
-    let (mut workers, mut config_error) = (HashMap::new(), None);
+    let (mut workers, mut last_read) = (HashMap::new(), Ok(project.settings.text.clone()));
     loop {
-        reload_settings(project, &shared, &mut config_error);
+        reload_settings(project, &shared, &mut last_read);
         start_missing_workers(&shared, &mut workers);
         let is_signalled = runtime.block_on(async {
             tokio::select! {
@@ -63,23 +63,23 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>) -> Result<()> {
     }
 }
 
-fn reload_settings(project: &Project, shared: &Shared, last_error: &mut Option<String>) {
-    match Settings::load(project.repo.root(), project.repo.origin_url().as_deref()) {
-        Ok(settings) => {
-            *last_error = None;
-            let needs_restart = settings.server.listen != project.settings.server.listen
-                || settings.server.token_env != project.settings.server.token_env;
+/// `last_read` is the file's text at the last look, or what was wrong with it.
+fn reload_settings(project: &Project, shared: &Shared, last_read: &mut Result<String, String>) {
+    let loaded = Settings::load(project.repo.root(), project.repo.origin_url().as_deref());
+    let read = loaded.as_ref().map(|settings| settings.text.clone()).map_err(|error| format!("{error:#}"));
+    let is_unchanged = std::mem::replace(last_read, read) == *last_read;
+    match loaded {
+        // A file that an editor has just emptied is sound too, and has no budget. So it must read the same twice.
+        Ok(settings) if is_unchanged => {
+            let (old, new) = (&project.settings.server, &settings.server);
+            let needs_restart = new.listen != old.listen || new.token_env != old.token_env;
             if shared.replace_settings(settings) {
-                tracing::info!(
-                    "policy-manager.toml was read again{}",
-                    if needs_restart { "; the address and its token change on a restart" } else { "" }
-                );
+                let note = if needs_restart { "; the address and its token change on a restart" } else { "" };
+                tracing::info!("policy-manager.toml was read again{note}");
             }
         }
-        Err(error) if last_error.replace(format!("{error:#}")) != Some(format!("{error:#}")) => {
-            tracing::warn!("the old config stays in force: {error:#}");
-        }
-        Err(_) => {}
+        Err(error) if !is_unchanged => tracing::warn!("the old config stays in force: {error:#}"),
+        _ => {}
     }
 }
 

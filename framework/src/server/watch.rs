@@ -91,12 +91,11 @@ impl Watcher {
         let done_until: i64 = project.store.json_setting(&key)?;
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
-            let Some(id) = name.to_str().and_then(|name| name.strip_suffix(ENDING)).filter(|id| !id.starts_with('.'))
-            else {
+            let Some(name) = name.to_str().filter(|name| name.ends_with(ENDING) && !name.starts_with('.')) else {
                 continue;
             };
             if entry.metadata().is_ok_and(|file| file.ctime() >= done_until)
-                && project.store.fingerprint(game, id)?.is_none()
+                && !project.store.has_dump_file(game, name)?
             {
                 self.waiting.entry(entry.path()).or_default();
             }

@@ -24,6 +24,8 @@ struct Worker {
     news_seen: u64,
     /// The last cycle is waiting, or could not start for the candidates that await review.
     is_held_up: bool,
+    /// Where base was when it was last brought into the week's branch.
+    base_seen: Option<git2::Oid>,
     problem: Option<Option<String>>,
 }
 
@@ -93,6 +95,16 @@ impl Worker {
         if project.store.open_weeks(&game.name)?.is_empty() {
             tracing::info!("forked {}", project.fork(game)?.branch);
         }
+        // A live game's harness should get the author's commits without waiting for a cycle.
+        let base = project.base_tip().ok();
+        if self.base_seen != base {
+            if !base.is_some_and(|base| {
+                project.current_bot(game).and_then(|bot| project.repo.contains(bot, base)).unwrap_or(false)
+            }) {
+                project.fork(game)?;
+            }
+            self.base_seen = base;
+        }
         let is_time_to_poll = self.next_poll < Some(Instant::now());
         if is_time_to_poll {
             self.next_poll = Some(Instant::now() + project.settings.run.poll);
@@ -131,7 +143,7 @@ fn is_due(project: &Project, game: &GameConfig) -> Result<bool> {
 fn announce(attempts: impl IntoIterator<Item = Finished>) -> Result<()> {
     let mut last_error = None;
     for Finished { record, error, was } in attempts {
-        if record.outcome != was {
+        if record.outcome != was && error.is_none() {
             tracing::info!("attempt {} {}: {}", record.id, record.outcome_name(), record.reason);
         }
         last_error = error.filter(|_| !record.kind.is_for_base()).or(last_error);

@@ -42,7 +42,8 @@ impl Store {
         let NewGame { game, game_id, dump, .. } = *new;
         let fingerprint = dump.fingerprint();
         // A file that is already there may be the author's own, written straight into runs/. It is never overwritten.
-        let has_file = self.game_file(game, game_id, "memory.json").exists();
+        let path = self.game_file(game, game_id, "memory.json");
+        let has_file = path.exists();
         if has_file
             && self.fingerprint(game, game_id)?.is_none()
             && !self.dump(game, game_id).is_ok_and(|there| there.fingerprint() == fingerprint)
@@ -50,17 +51,24 @@ impl Store {
             return Ok(Admission::Conflict);
         }
         let insert = sqlx::query(
-            "INSERT OR IGNORE INTO games (game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         );
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
+        let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
         let insert = insert.bind(game).bind(game_id).bind(&fingerprint).bind(dump.score).bind(&dump.commit);
         let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
         if self.wait(insert.bind(Some(new.text).filter(|_| !has_file)).execute(&self.pool))?.rows_affected() == 1 {
             return Ok(Admission::New);
         }
         Ok(if self.fingerprint(game, game_id)? == Some(fingerprint) { Admission::Repeat } else { Admission::Conflict })
+    }
+
+    /// Whether a file of this name in the game's folder is the dump of a stored game.
+    pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)");
+        self.wait(query.bind(game).bind(name).fetch_one(&self.pool))
     }
 
     pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {

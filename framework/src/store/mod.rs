@@ -61,7 +61,12 @@ impl Store {
         Lock::wait(&state_dir(&self.runs).join(format!("game-{game}.lock")))
     }
 
-    /// The lock that a change to the base branch's wiki holds, after the game's.
+    /// Held, after the game's lock, from reading the shared wiki until the additions are proposed.
+    pub fn lock_wiki(&self) -> Result<Lock> {
+        Lock::wait(&state_dir(&self.runs).join("wiki.lock"))
+    }
+
+    /// Held while the local base branch moves, as every game may move it.
     pub fn lock_base(&self) -> Result<Lock> {
         Lock::wait(&state_dir(&self.runs).join("base.lock"))
     }

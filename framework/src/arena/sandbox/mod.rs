@@ -90,7 +90,11 @@ impl Sandbox {
     /// Lets later commands read what `setup` left in `folder`, and find its downloads in their own home.
     pub fn share_setup(&mut self, folder: &Path, home: &Path) {
         self.access.read.push(folder.to_owned());
-        // Two levels down, so that `~/.cargo` is the command's own to write while `~/.cargo/registry` is shared.
+        // Cargo rebuilds a dependency whose path has changed, and each command's home has a path of its own.
+        if let Some(cargo_home) = home.join(".cargo").to_str().filter(|folder| Path::new(folder).is_dir()) {
+            self.environment.insert("CARGO_HOME".to_owned(), cargo_home.to_owned());
+        }
+        // Two levels down, so that `~/.m2` is the command's own to write while `~/.m2/repository` is shared.
         let entries = |folder: &Path| {
             folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
         };
