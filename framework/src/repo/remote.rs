@@ -37,6 +37,8 @@ impl Repo {
             if !missing.is_empty() {
                 remote.download(&missing, Some(git2::FetchOptions::new().download_tags(git2::AutotagOption::None)))?;
             }
+            // libgit2 takes any well-formed pack for success, even one that lacks what was asked for.
+            tips.values().try_for_each(|&tip| self.git.find_commit(tip).map(drop))?;
             Ok(tips)
         })
     }

@@ -5,8 +5,11 @@ use std::io::Write;
 use git2::{Buf, Oid, Repository};
 
 pub fn advertise(git: &Repository, service: &str) -> Vec<u8> {
-    let mut capabilities =
-        Some(if service == "git-receive-pack" { "\0report-status delete-refs ofs-delta" } else { "\0ofs-delta" });
+    let mut capabilities = Some(if service == "git-receive-pack" {
+        "\0report-status delete-refs ofs-delta"
+    } else {
+        "\0multi_ack_detailed ofs-delta"
+    });
     let mut answer = packet(&format!("# service={service}\n")) + "0000";
     for reference in git.references_glob("refs/heads/*").unwrap().flatten() {
         answer += &packet(&format!(

@@ -160,6 +160,15 @@ impl Lab {
     }
 }
 
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.folder.disable_cleanup(true);
+            eprintln!("the repository is kept in {}", self.root.display());
+        }
+    }
+}
+
 pub fn commit_all(git: &Repository) -> Oid {
     let mut index = git.index().unwrap();
     index.read(true).unwrap();
