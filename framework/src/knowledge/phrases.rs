@@ -1,7 +1,6 @@
 //! Counts sentences that say the same thing in other words.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 #[rustfmt::skip]
 const FILLER: &[&str] = &[
@@ -20,8 +19,6 @@ const LIKENESS: f64 = 0.6;
 
 struct Gist {
     words: BTreeSet<String>,
-    /// A bit for each word, so that most pairs are told apart without looking at their words.
-    bits: u128,
     /// Numbers, comparisons and negation: one differing word of these changes the meaning.
     decisive: Vec<String>,
 }
@@ -36,7 +33,7 @@ impl Gist {
         // A hyphen joins words, but before a digit it is a sign.
         let has_digit = |token: &str| token.contains(|c: char| c.is_ascii_digit());
         let tokens: Vec<&str> = pieces.flat_map(|piece| piece.split(move |c| c == '-' && !has_digit(piece))).collect();
-        let mut gist = Self { words: BTreeSet::new(), bits: 0, decisive: Vec::new() };
+        let mut gist = Self { words: BTreeSet::new(), decisive: Vec::new() };
         for (index, &token) in
             tokens.iter().enumerate().filter(|(_, token)| !token.is_empty() && !FILLER.contains(token))
         {
@@ -53,19 +50,22 @@ impl Gist {
                     .find_map(|ending| token.strip_suffix(ending))
                     .filter(|stem| stem.len() > 2);
                 let stem = stem.unwrap_or(token).trim_end_matches('e');
-                gist.bits |= 1 << (BuildHasherDefault::<DefaultHasher>::default().hash_one(stem) % 128);
                 gist.words.insert(stem.to_owned());
             }
         }
         gist
     }
 
-    fn has_like_words(&self, other: &Self) -> bool {
-        let most_differing = self.words.len().min(other.words.len()) * 2 / 3;
-        (self.bits ^ other.bits).count_ones() as usize <= most_differing && {
+    fn matches(&self, other: &Self) -> bool {
+        self.decisive == other.decisive && {
             let shared = self.words.intersection(&other.words).count();
             shared as f64 >= LIKENESS * (self.words.len() + other.words.len() - shared) as f64
         }
+    }
+
+    /// What it is filed under. One with no ordinary words still needs a place.
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(String::as_str).chain(self.words.is_empty().then_some(""))
     }
 }
 
@@ -80,7 +80,7 @@ pub struct Phrase {
 pub struct Phrasebook {
     phrases: Vec<Phrase>,
     by_wording: HashMap<String, usize>,
-    by_decisive_words: HashMap<Vec<String>, Vec<usize>>,
+    by_word: HashMap<String, Vec<usize>>,
 }
 
 impl Phrasebook {
@@ -111,7 +111,7 @@ impl Phrasebook {
         let index = self.by_wording.get(sentence).copied().unwrap_or_else(|| {
             let gist = Gist::of(sentence);
             self.find(&gist).unwrap_or_else(|| {
-                self.by_decisive_words.entry(gist.decisive.clone()).or_default().push(self.phrases.len());
+                gist.keys().for_each(|word| self.by_word.entry(word.to_owned()).or_default().push(self.phrases.len()));
                 self.phrases.push(Phrase { text: sentence.to_owned(), games: BTreeSet::new(), gist });
                 self.phrases.len() - 1
             })
@@ -121,11 +121,13 @@ impl Phrasebook {
     }
 
     fn find(&self, gist: &Gist) -> Option<usize> {
-        self.by_decisive_words
-            .get(&gist.decisive)?
-            .iter()
-            .copied()
-            .find(|&index| self.phrases[index].gist.has_like_words(gist))
+        // A match lacks at most this many of the words, so it has one of any more than that. The rarest are quickest.
+        let may_lack = (gist.words.len() as f64 * (1.0 - LIKENESS)).ceil() as usize;
+        let mut lists: Vec<&[usize]> =
+            gist.keys().map(|word| self.by_word.get(word).map_or(&[][..], Vec::as_slice)).collect();
+        lists.sort_by_key(|list| list.len());
+        let first_match = |list: &[usize]| list.iter().copied().find(|&index| self.phrases[index].gist.matches(gist));
+        lists.into_iter().take(may_lack + 1).filter_map(first_match).min()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::config::UsageError;
 use crate::evolution::{Arrival, HandedIn, Project};
 use crate::store::Admission;
 
+const DUMPS_AT_ONCE: u32 = 1000;
 const ENDING: &str = "_memory.json";
 /// Listing a folder of many games takes a while, so it gets no more than this share of the time.
 const REST_PER_LISTING: u32 = 50;
@@ -31,10 +32,11 @@ pub fn watch(shared: &Shared, game: &str) {
     while shared.has_game(game) {
         let looked = shared.project(&mut project).and_then(|project| {
             watcher.look(project, game, 2 * shared.tick())?;
-            project.store.write_dumps(game, 200)
+            project.store.write_dumps(game, DUMPS_AT_ONCE)
         });
         match looked {
-            Ok(1..) => continue,
+            // Writing each dump as it comes would keep the database and the disk from those still arriving.
+            Ok(written) if written == DUMPS_AT_ONCE as usize => continue,
             Err(error) if std::mem::replace(&mut last_error, format!("{error:#}")) != last_error => {
                 tracing::warn!("{last_error}")
             }

@@ -1,7 +1,5 @@
 //! Games that were played or handed in, and the queue of those that no attempt has drawn on yet.
 
-use std::io::Write;
-
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
@@ -88,18 +86,29 @@ impl Store {
         };
         let folder = self.runs.join(game);
         std::fs::create_dir_all(&folder)?;
-        for seq in &waiting {
+        let mut drafts = Vec::new();
+        for (index, seq) in waiting.iter().enumerate() {
             let query = sqlx::query_as("SELECT game_id, body FROM games WHERE seq = ? AND body IS NOT NULL").bind(seq);
             let Some((game_id, body)): Option<(String, String)> = self.wait(query.fetch_optional(&self.pool))? else {
                 continue;
             };
-            let (path, draft) = (self.game_file(game, &game_id, "memory.json"), folder.join(".dump.draft"));
+            let (path, draft) =
+                (self.game_file(game, &game_id, "memory.json"), folder.join(format!(".dump-{index}.draft")));
             if !path.exists() {
-                // It must be on the disk before the database lets go of it.
-                std::fs::File::create(&draft)
-                    .and_then(|mut file| file.write_all(body.as_bytes()).and_then(|()| file.sync_data()))?;
-                std::fs::rename(&draft, &path).with_context(|| format!("cannot write {}", path.display()))?;
+                std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
+                drafts.push((draft, path));
             }
+        }
+        // They must be on the disk before the database lets go of them. One flush for many costs far less than one each.
+        #[cfg(target_os = "linux")]
+        let is_flushed = drafts.len() > 20 && rustix::fs::syncfs(std::fs::File::open(&folder)?).is_ok();
+        #[cfg(not(target_os = "linux"))]
+        let is_flushed = false;
+        for (draft, path) in drafts {
+            if !is_flushed {
+                std::fs::File::open(&draft)?.sync_data()?;
+            }
+            std::fs::rename(draft, path)?;
         }
         std::fs::File::open(&folder)?.sync_all()?;
         let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");

@@ -19,6 +19,7 @@ use super::protocol::{Confinement, send_descriptor};
 
 /// Later versions add nothing that the system call filter does not already cover.
 const NEWEST_ABI_USED: u32 = 6;
+const NICENESS: i32 = 10;
 /// Lets the fallbacks for older kernels be tested on a new one.
 const ABI_OVERRIDE: &str = "POLICY_MANAGER_LANDLOCK_ABI";
 
@@ -63,6 +64,9 @@ fn detach() -> io::Result<()> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // Should the machine run out of memory first, the kernel picks the game and not the service.
     let _ = fs::write("/proc/self/oom_score_adj", "1000");
+    // Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
+    let _ = fs::write("/proc/self/autogroup", NICENESS.to_string());
+    let _ = rustix::process::nice(NICENESS);
     // The service may itself have inherited descriptors, and an open descriptor is beyond Landlock's reach.
     for entry in fs::read_dir("/proc/self/fd")? {
         if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|name| name.parse::<i32>().ok()) {
