@@ -24,6 +24,7 @@ pub struct HandedIn {
     source: String,
     text: String,
     dump: Dump,
+    fingerprint: String,
     name: Option<String>,
     learnings: Option<Learnings>,
     ended: Timestamp,
@@ -85,7 +86,7 @@ impl HandedIn {
 
     fn of(source: String, text: String, name: Option<String>) -> Result<Self> {
         let dump = Dump::parse(&text).with_context(|| format!("cannot use {source}"))?;
-        Ok(Self { source, text, dump, name, learnings: None, ended: Timestamp::now() })
+        Ok(Self { source, text, fingerprint: dump.fingerprint(), dump, name, learnings: None, ended: Timestamp::now() })
     }
 
     fn read_file(path: &Path) -> Result<Self> {
@@ -112,8 +113,8 @@ impl HandedIn {
         match (&self.dump.game_id, &self.name) {
             (Some(id), _) => vec![id.clone()],
             // A harness that always writes `last_game.json` is handing in a new game, not contradicting an old one.
-            (None, Some(name)) => vec![name.clone(), format!("{name}-{}", &self.dump.fingerprint()[..8])],
-            (None, None) => vec![self.dump.fingerprint()],
+            (None, Some(name)) => vec![name.clone(), format!("{name}-{}", &self.fingerprint[..8])],
+            (None, None) => vec![self.fingerprint.clone()],
         }
     }
 }
@@ -131,8 +132,7 @@ fn as_usage<T>(result: Result<T>) -> Result<T> {
 impl Project {
     /// Stores a game. It takes no lock, so it never waits for an evolution.
     pub fn admit(&self, game: &str, handed_in: &HandedIn, arrival: Arrival) -> Result<Admitted> {
-        let HandedIn { source, text, learnings, .. } = handed_in;
-        let mut dump = handed_in.dump.clone();
+        let HandedIn { source, text, dump, fingerprint, learnings, .. } = handed_in;
         let is_new = arrival != Arrival::Imported;
         let commit = match &dump.commit {
             Some(named) => self.repo.resolve(named).ok(),
@@ -148,14 +148,16 @@ impl Project {
         {
             tracing::warn!("{source} has no `score`, though earlier games had one");
         }
-        dump.commit = commit.filter(|_| !dump.is_aborted).map(|commit| commit.to_string());
+        let commit = commit.filter(|_| !dump.is_aborted).map(|commit| commit.to_string());
         let (received_at, is_queued) = (is_new.then(|| self.now()), arrival == Arrival::Queued && !dump.is_aborted);
         let mut admitted = Admitted { game_id: String::new(), admission: Admission::Conflict, source: source.clone() };
         for game_id in handed_in.ids() {
             let new = NewGame {
                 game,
                 game_id: &game_id,
-                dump: &dump,
+                fingerprint,
+                score: dump.score,
+                commit: commit.clone(),
                 text,
                 learnings: learnings.as_ref(),
                 received_at,
@@ -179,12 +181,14 @@ impl Steps<'_> {
     pub(super) fn play_sample(&self, attempt: &mut Attempt) -> Result<Next> {
         let content = self.journal.once("sample", || self.play_until_finished(attempt))?;
         let text = format!("{content:#}\n");
-        let dump = Dump { commit: Some(parent_of(attempt)?.to_string()), ..Dump::of(content)? };
+        let (dump, commit) = (Dump::of(content)?, Some(parent_of(attempt)?.to_string()));
         let (game, game_id, received_at) = (&self.game.name, &attempt.record.game_id, Some(self.project.now()));
         self.project.store.admit_game(&NewGame {
             game,
             game_id,
-            dump: &dump,
+            fingerprint: &dump.fingerprint(),
+            score: dump.score,
+            commit,
             text: &text,
             learnings: None,
             received_at,

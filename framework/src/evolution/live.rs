@@ -15,6 +15,8 @@ use crate::store::{Lock, Trace};
 
 /// A game that ends later than this after the last checkout is not taken to have been played by it.
 const LONGEST_GAME: SignedDuration = SignedDuration::from_hours(24);
+/// Games that end this close together began under the same bot, so a burst of them is looked up once.
+const SAME_MOMENT: SignedDuration = SignedDuration::from_millis(20);
 const STREAK: usize = 5;
 const HIGH_RATING: f64 = 8.0;
 
@@ -56,10 +58,19 @@ impl Project {
     /// The commit that played a game which names none: the one checked out last before it ended, else the current bot.
     pub(super) fn commit_played(&self, game: &str, ended: Timestamp) -> Result<Oid> {
         let was_in_play = |(time, _): &(Timestamp, String)| *time < ended && ended.duration_since(*time) < LONGEST_GAME;
-        match self.handed_out(game)?.into_iter().find(was_in_play) {
-            Some((_, commit)) => Ok(commit.parse()?),
-            None => self.current_bot_of(game),
-        }
+        let is_same_moment = |(other, time, _): &(String, Timestamp, Oid)| {
+            other == game && ended.duration_since(*time).abs() < SAME_MOMENT
+        };
+        let answer = match self.last_attribution.take().filter(is_same_moment) {
+            Some(earlier) => earlier,
+            None => match self.handed_out(game)?.into_iter().find(was_in_play) {
+                Some((_, commit)) => (game.to_owned(), ended, commit.parse()?),
+                None => (game.to_owned(), ended, self.current_bot_of(game)?),
+            },
+        };
+        let commit = answer.2;
+        self.last_attribution.set(Some(answer));
+        Ok(commit)
     }
 
     fn handed_out(&self, game: &str) -> Result<Vec<(Timestamp, String)>> {

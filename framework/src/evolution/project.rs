@@ -1,6 +1,6 @@
 //! A user's repository with its settings and state: what every command starts from.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -23,6 +23,8 @@ pub struct Project {
     pub runtime: Handle,
     pub clock: fn() -> Timestamp,
     forge: OnceCell<Hosted>,
+    /// The last game whose commit was worked out: its name, when it ended, and that commit.
+    pub(super) last_attribution: Cell<Option<(String, Timestamp, Oid)>>,
 }
 
 impl Drop for Project {
@@ -41,7 +43,16 @@ impl Project {
         let repo = Repo::discover(folder)?;
         let redactor = Redactor::from_environment(&settings.secret_variables());
         let store = Store::open(repo.root(), runtime.clone(), redactor.clone())?;
-        Ok(Self { repo, settings, store, redactor, runtime, clock, forge: OnceCell::new() })
+        Ok(Self {
+            repo,
+            settings,
+            store,
+            redactor,
+            runtime,
+            clock,
+            forge: OnceCell::new(),
+            last_attribution: Cell::new(None),
+        })
     }
 
     pub fn now(&self) -> Timestamp {

@@ -1,6 +1,7 @@
 //! Counts sentences that say the same thing in other words.
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 #[rustfmt::skip]
 const FILLER: &[&str] = &[
@@ -19,6 +20,8 @@ const LIKENESS: f64 = 0.6;
 
 struct Gist {
     words: BTreeSet<String>,
+    /// A bit for each word, so that most pairs are told apart without looking at their words.
+    bits: u128,
     /// Numbers, comparisons and negation: one differing word of these changes the meaning.
     decisive: Vec<String>,
 }
@@ -33,7 +36,7 @@ impl Gist {
         // A hyphen joins words, but before a digit it is a sign.
         let has_digit = |token: &str| token.contains(|c: char| c.is_ascii_digit());
         let tokens: Vec<&str> = pieces.flat_map(|piece| piece.split(move |c| c == '-' && !has_digit(piece))).collect();
-        let mut gist = Self { words: BTreeSet::new(), decisive: Vec::new() };
+        let mut gist = Self { words: BTreeSet::new(), bits: 0, decisive: Vec::new() };
         for (index, &token) in
             tokens.iter().enumerate().filter(|(_, token)| !token.is_empty() && !FILLER.contains(token))
         {
@@ -50,6 +53,7 @@ impl Gist {
                     .find_map(|ending| token.strip_suffix(ending))
                     .filter(|stem| stem.len() > 2);
                 let stem = stem.unwrap_or(token).trim_end_matches('e');
+                gist.bits |= 1 << (BuildHasherDefault::<DefaultHasher>::default().hash_one(stem) % 128);
                 gist.words.insert(stem.to_owned());
             }
         }
@@ -57,7 +61,8 @@ impl Gist {
     }
 
     fn matches(&self, other: &Self) -> bool {
-        self.decisive == other.decisive && {
+        let most_differing = self.words.len().min(other.words.len()) * 2 / 3;
+        (self.bits ^ other.bits).count_ones() as usize <= most_differing && self.decisive == other.decisive && {
             let shared = self.words.intersection(&other.words).count();
             shared as f64 >= LIKENESS * (self.words.len() + other.words.len() - shared) as f64
         }

@@ -135,8 +135,11 @@ async fn hand_in(
             Refused(error.status(), error.body_text())
         }
     })?;
+    // Parsed beside the desk, which meanwhile stores the request before.
+    let handed_in = tokio::task::spawn_blocking(move || HandedIn::of_request(&body, naming.game_id))
+        .await
+        .map_err(anyhow::Error::new)??;
     let admit = move |project: &Project, bounds: &mut QueueBounds| {
-        let handed_in = HandedIn::of_request(&body, naming.game_id)?;
         let most = project.settings.server.max_queue;
         let bound = bounds.entry(game.clone()).or_insert(most);
         if *bound >= most {

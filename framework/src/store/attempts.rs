@@ -23,7 +23,7 @@ impl Store {
         let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
         let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
-        if self.wait::<i64>(later.fetch_one(&self.pool))? == 0 {
+        if self.wait::<i64>(later.fetch_one(&mut *self.connection()))? == 0 {
             self.write_json(&self.game_file(&record.game, &record.game_id, "evolution.json"), record)?;
         }
         if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
@@ -44,7 +44,10 @@ impl Store {
             .bind(record.outcome.map(Outcome::name));
         let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
         self.wait(
-            upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).execute(&self.pool),
+            upsert
+                .bind(serde_json::to_string(record)?)
+                .bind(serde_json::to_string(progress)?)
+                .execute(&mut *self.connection()),
         )?;
         if progress.stage == Stage::Done {
             let _ = std::fs::remove_file(self.journal_path(record));
@@ -77,7 +80,7 @@ impl Store {
     pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
         let query =
             sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)");
-        self.wait(query.bind(game_id).bind(branch).fetch_one(&self.pool))
+        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut *self.connection()))
     }
 
     /// The change that landed last and still stands.
@@ -114,7 +117,7 @@ impl Store {
             self.wait(
                 sqlx::query_scalar("SELECT record FROM attempts WHERE target = ? ORDER BY seq")
                     .bind(branch)
-                    .fetch_all(&self.pool),
+                    .fetch_all(&mut *self.connection()),
             )?,
         )
     }
@@ -127,14 +130,14 @@ impl Store {
             }
             None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
         };
-        records(self.wait(query.bind(limit).fetch_all(&self.pool))?)
+        records(self.wait(query.bind(limit).fetch_all(&mut *self.connection()))?)
     }
 
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
             anyhow::Ok(Attempt { record: serde_json::from_str(&record)?, progress: serde_json::from_str(&progress)? })
         };
-        self.wait(query.fetch_all(&self.pool))?
+        self.wait(query.fetch_all(&mut *self.connection()))?
             .into_iter()
             .map(|row| parse(row).context("a stored attempt is damaged"))
             .collect()

@@ -43,14 +43,16 @@ impl Store {
                 "one request may take {wanted} of `budget.{key}`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
-        self.wait(sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day).execute(&self.pool))?;
+        self.wait(
+            sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day).execute(&mut *self.connection()),
+        )?;
         let update = sqlx::query(
             "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
              WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7",
         );
         let update =
             update.bind(day).bind(cost.usd).bind(cost.tokens).bind(cost.games).bind(usd).bind(tokens).bind(games);
-        if self.wait(update.execute(&self.pool))?.rows_affected() == 1 {
+        if self.wait(update.execute(&mut *self.connection()))?.rows_affected() == 1 {
             return Ok(());
         }
         let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
@@ -65,13 +67,17 @@ impl Store {
     pub fn settle(&self, day: &str, reserved: Cost, spent: Cost) -> Result<()> {
         let update = sqlx::query("UPDATE spending SET usd = max(0.0, usd + ?), tokens = tokens + ? WHERE day = ?");
         self.wait(
-            update.bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens).bind(day).execute(&self.pool),
+            update
+                .bind(spent.usd - reserved.usd)
+                .bind(spent.tokens - reserved.tokens)
+                .bind(day)
+                .execute(&mut *self.connection()),
         )?;
         Ok(())
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {
         let query = sqlx::query_as("SELECT usd, tokens, games FROM spending WHERE day = ?").bind(day);
-        Ok(self.wait(query.fetch_optional(&self.pool))?.unwrap_or_default())
+        Ok(self.wait(query.fetch_optional(&mut *self.connection()))?.unwrap_or_default())
     }
 }

@@ -18,8 +18,10 @@ pub enum Admission {
 pub struct NewGame<'a> {
     pub game: &'a str,
     pub game_id: &'a str,
-    pub dump: &'a Dump,
-    /// What the dump was parsed from.
+    pub fingerprint: &'a str,
+    pub score: Option<f64>,
+    pub commit: Option<String>,
+    /// The dump, as text.
     pub text: &'a str,
     pub learnings: Option<&'a Learnings>,
     /// None for an imported game.
@@ -37,8 +39,7 @@ pub struct GameCount {
 impl Store {
     /// Stores a game in one statement, so it needs no lock and is durable on return. Its file is written later.
     pub fn admit_game(&self, new: &NewGame) -> Result<Admission> {
-        let NewGame { game, game_id, dump, .. } = *new;
-        let fingerprint = dump.fingerprint();
+        let NewGame { game, game_id, fingerprint, .. } = *new;
         // A file that is already there may be the author's own, written straight into runs/. It is never overwritten.
         let path = self.game_file(game, game_id, "memory.json");
         let has_file = path.exists();
@@ -55,30 +56,38 @@ impl Store {
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
         let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
-        let insert = insert.bind(game).bind(game_id).bind(&fingerprint).bind(dump.score).bind(&dump.commit);
+        let insert = insert.bind(game).bind(game_id).bind(fingerprint).bind(new.score).bind(&new.commit);
         let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
-        if self.wait(insert.bind(Some(new.text).filter(|_| !has_file)).execute(&self.pool))?.rows_affected() == 1 {
+        if self
+            .wait(insert.bind(Some(new.text).filter(|_| !has_file)).execute(&mut *self.connection()))?
+            .rows_affected()
+            == 1
+        {
             return Ok(Admission::New);
         }
-        Ok(if self.fingerprint(game, game_id)? == Some(fingerprint) { Admission::Repeat } else { Admission::Conflict })
+        Ok(if self.fingerprint(game, game_id)?.as_deref() == Some(fingerprint) {
+            Admission::Repeat
+        } else {
+            Admission::Conflict
+        })
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
     pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)");
-        self.wait(query.bind(game).bind(name).fetch_one(&self.pool))
+        self.wait(query.bind(game).bind(name).fetch_one(&mut *self.connection()))
     }
 
     pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?");
-        self.wait(query.bind(game).bind(game_id).fetch_optional(&self.pool))
+        self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.connection()))
     }
 
     /// Moves up to `most` dumps from the database to their files, and says how many.
     pub fn write_dumps(&self, game: &str, most: u32) -> Result<usize> {
         let query =
             sqlx::query_scalar("SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?");
-        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&self.pool))?;
+        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&mut *self.connection()))?;
         let Some(last) = waiting.last() else { return Ok(0) };
         // Whoever holds this is doing the same work, and nothing depends on who does it.
         let Some(_writing) = Lock::try_take(&state_dir(&self.runs).join(format!("dumps-{game}.lock")))? else {
@@ -89,7 +98,9 @@ impl Store {
         let mut drafts = Vec::new();
         for (index, seq) in waiting.iter().enumerate() {
             let query = sqlx::query_as("SELECT game_id, body FROM games WHERE seq = ? AND body IS NOT NULL").bind(seq);
-            let Some((game_id, body)): Option<(String, String)> = self.wait(query.fetch_optional(&self.pool))? else {
+            let Some((game_id, body)): Option<(String, String)> =
+                self.wait(query.fetch_optional(&mut *self.connection()))?
+            else {
                 continue;
             };
             let (path, draft) =
@@ -112,13 +123,14 @@ impl Store {
         }
         std::fs::File::open(&folder)?.sync_all()?;
         let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
-        self.wait(update.bind(game).bind(last).execute(&self.pool))?;
+        self.wait(update.bind(game).bind(last).execute(&mut *self.connection()))?;
         Ok(waiting.len())
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
         let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
-        let unwritten: Option<String> = self.wait(query.bind(game).bind(game_id).fetch_optional(&self.pool))?;
+        let unwritten: Option<String> =
+            self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.connection()))?;
         let path = self.game_file(game, game_id, "memory.json");
         // UTF-16 can grow by half when it is stored as UTF-8.
         let text = unwritten.map_or_else(|| text::read_file(&path, 2 * MAX_DUMP_MIB), Ok)?;
@@ -130,26 +142,31 @@ impl Store {
         self.wait(
             sqlx::query_scalar("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq")
                 .bind(game)
-                .fetch_all(&self.pool),
+                .fetch_all(&mut *self.connection()),
         )
     }
 
     pub fn queue_length(&self, game: &str) -> Result<u32> {
         self.wait(
-            sqlx::query_scalar("SELECT count(*) FROM games WHERE game = ? AND queued").bind(game).fetch_one(&self.pool),
+            sqlx::query_scalar("SELECT count(*) FROM games WHERE game = ? AND queued")
+                .bind(game)
+                .fetch_one(&mut *self.connection()),
         )
     }
 
     pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
         let update =
             "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
-        self.wait(sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?).execute(&self.pool)).map(drop)
+        self.wait(
+            sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?).execute(&mut *self.connection()),
+        )
+        .map(drop)
     }
 
     pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
         let query =
             sqlx::query_scalar("SELECT learnings FROM games WHERE game = ? AND game_id = ?").bind(game).bind(game_id);
-        let stored: Option<Option<String>> = self.wait(query.fetch_optional(&self.pool))?;
+        let stored: Option<Option<String>> = self.wait(query.fetch_optional(&mut *self.connection()))?;
         Ok(stored.flatten().map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
@@ -161,7 +178,13 @@ impl Store {
             write_atomically(&path, format!("{:#}\n", self.redacted(learnings)?).as_bytes())?;
         }
         let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
-        self.wait(update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id).execute(&self.pool))?;
+        self.wait(
+            update
+                .bind(self.redacted(learnings)?.to_string())
+                .bind(game)
+                .bind(game_id)
+                .execute(&mut *self.connection()),
+        )?;
         Ok(())
     }
 
@@ -171,7 +194,7 @@ impl Store {
         let query = "SELECT commit_id, coalesce(score, learnings ->> 'score') + 0.0 AS value, score IS NULL FROM games
             WHERE game = ? AND commit_id IS NOT NULL AND value IS NOT NULL ORDER BY seq DESC LIMIT ?";
         let rows: Vec<(String, f64, bool)> =
-            self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&self.pool))?;
+            self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut *self.connection()))?;
         let only_ratings = rows.iter().all(|&(_, _, is_rating)| is_rating);
         let comparable = rows.into_iter().filter(|&(_, _, is_rating)| is_rating == only_ratings);
         Ok(comparable
@@ -183,7 +206,7 @@ impl Store {
     pub fn recent_games(&self, game: &str, limit: u32) -> Result<Vec<PastGame>> {
         let query =
             sqlx::query_as("SELECT game_id, score, learnings FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?");
-        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&self.pool))?)
+        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.connection()))?)
     }
 
     /// The latest games that have an analysis, newest first. With `during`, only those received in that time.
@@ -194,7 +217,7 @@ impl Store {
              ORDER BY seq DESC LIMIT ?4",
         );
         let (from, to) = during.unzip();
-        past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&self.pool))?)
+        past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut *self.connection()))?)
     }
 
     /// Of the games received in `during`, or of all.
@@ -204,7 +227,7 @@ impl Store {
              WHERE game = ?1 AND (?2 IS NULL OR (received_at >= ?2 AND received_at < ?3))",
         );
         let (from, to) = during.unzip();
-        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&self.pool))
+        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut *self.connection()))
     }
 }
 

@@ -10,11 +10,13 @@ mod progress;
 mod weeks;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use sqlx::Connection;
 use sqlx::migrate::MigrateError;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteJournalMode, SqliteSynchronous};
 use tokio::runtime::Handle;
 
 pub use attempts::Attempt;
@@ -32,7 +34,8 @@ use crate::text::Redactor;
 #[derive(Clone)]
 pub struct Store {
     runs: PathBuf,
-    pool: SqlitePool,
+    /// A pool would add two trips between threads to every query, and SQLite has one writer anyway.
+    connection: Arc<Mutex<SqliteConnection>>,
     runtime: Handle,
     redactor: Redactor,
 }
@@ -51,9 +54,9 @@ impl Store {
             write_atomically(&runs.join(".gitignore"), b"*\n")?;
         }
         let database = state.join("state.db");
-        let pool =
+        let connection =
             runtime.block_on(connect(&database)).with_context(|| format!("cannot open {}", database.display()))?;
-        Ok(Self { runs, pool, runtime, redactor })
+        Ok(Self { runs, connection: Arc::new(Mutex::new(connection)), runtime, redactor })
     }
 
     /// The lock that a step on `game` holds.
@@ -89,7 +92,7 @@ impl Store {
 
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn close(&self) {
-        self.runtime.block_on(self.pool.close());
+        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.connection()));
     }
 
     pub fn journal(&self, record: &Record) -> Result<Journal> {
@@ -112,7 +115,11 @@ impl Store {
     }
 
     pub fn setting(&self, key: &str) -> Result<Option<String>> {
-        self.wait(sqlx::query_scalar("SELECT value FROM settings WHERE key = ?").bind(key).fetch_optional(&self.pool))
+        self.wait(
+            sqlx::query_scalar("SELECT value FROM settings WHERE key = ?")
+                .bind(key)
+                .fetch_optional(&mut *self.connection()),
+        )
     }
 
     /// A setting that was stored as JSON, or the type's default.
@@ -122,9 +129,17 @@ impl Store {
 
     pub fn set_setting(&self, key: &str, value: &str) -> Result<()> {
         self.wait(
-            sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)").bind(key).bind(value).execute(&self.pool),
+            sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)")
+                .bind(key)
+                .bind(value)
+                .execute(&mut *self.connection()),
         )?;
         Ok(())
+    }
+
+    /// The guard lasts to the end of its statement, so a statement may hold only one query.
+    fn connection(&self) -> MutexGuard<'_, SqliteConnection> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn wait<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
@@ -140,17 +155,17 @@ fn state_dir(runs: &Path) -> PathBuf {
     runs.join(".state")
 }
 
-async fn connect(database: &Path) -> Result<SqlitePool> {
+async fn connect(database: &Path) -> Result<SqliteConnection> {
     let options = SqliteConnectOptions::new()
         .filename(database)
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         .busy_timeout(Duration::from_secs(60));
-    let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false).connect_with(options).await?;
-    sqlx::migrate!().run(&pool).await.map_err(|error| match error {
+    let mut connection = SqliteConnection::connect_with(&options).await?;
+    sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {
         MigrateError::VersionMissing(_) => anyhow!("a newer policy-manager wrote it; upgrade this one"),
         other => other.into(),
     })?;
-    Ok(pool)
+    Ok(connection)
 }

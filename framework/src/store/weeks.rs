@@ -25,7 +25,9 @@ impl Week {
 
 impl Store {
     pub fn week(&self, branch: &str) -> Result<Option<Week>> {
-        self.wait(sqlx::query_as("SELECT * FROM weeks WHERE branch = ?").bind(branch).fetch_optional(&self.pool))
+        self.wait(
+            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?").bind(branch).fetch_optional(&mut *self.connection()),
+        )
     }
 
     /// Oldest first.
@@ -33,7 +35,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq")
                 .bind(game)
-                .fetch_all(&self.pool),
+                .fetch_all(&mut *self.connection()),
         )
     }
 
@@ -41,7 +43,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1")
                 .bind(game)
-                .fetch_optional(&self.pool),
+                .fetch_optional(&mut *self.connection()),
         )
     }
 
@@ -52,6 +54,6 @@ impl Store {
         );
         let upsert =
             upsert.bind(game).bind(&week.branch).bind(week.started_at).bind(&week.start_commit).bind(&week.carried);
-        self.wait(upsert.bind(week.is_reported).bind(week.closed_at).execute(&self.pool)).map(drop)
+        self.wait(upsert.bind(week.is_reported).bind(week.closed_at).execute(&mut *self.connection())).map(drop)
     }
 }
