@@ -1,6 +1,7 @@
 //! The thread that does the API's work on the repository and the store. It takes no game's lock, so it never waits long.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, anyhow};
@@ -10,7 +11,11 @@ use crate::evolution::Project;
 
 /// For each game, a figure no lower than its queue's length. Counting for every request would cost more than storing.
 pub type QueueBounds = HashMap<String, u32>;
-type Job = Box<dyn FnOnce(Result<&Project>, &mut QueueBounds) + Send>;
+/// Does its work, and returns what sends the answer once the work is known to be on disk, or not.
+type Job = Box<dyn FnOnce(&Project, &mut QueueBounds) -> Reply + Send>;
+type Reply = Box<dyn FnOnce(Result<()>)>;
+
+const MOST_AT_ONCE: usize = 64;
 
 #[derive(Clone)]
 pub struct Desk(mpsc::Sender<Job>);
@@ -19,12 +24,14 @@ impl Desk {
     pub fn open(shared: Arc<Shared>) -> Result<Self> {
         let (sender, jobs) = mpsc::channel::<Job>();
         std::thread::Builder::new().spawn(move || {
+            ask_for_short_turns();
             let (mut project, mut bounds) = (None, QueueBounds::new());
-            for job in jobs {
-                // A panic costs one request, and not the API.
-                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                    job(shared.project(&mut project), &mut bounds)
-                }));
+            while let Ok(first) = jobs.recv() {
+                let batch: Vec<Job> = [first].into_iter().chain(jobs.try_iter().take(MOST_AT_ONCE)).collect();
+                if let Err(error) = shared.project(&mut project).and_then(|project| serve(project, &mut bounds, batch))
+                {
+                    tracing::warn!("{error:#}");
+                }
             }
         })?;
         Ok(Self(sender))
@@ -35,9 +42,38 @@ impl Desk {
         work: impl FnOnce(&Project, &mut QueueBounds) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = tokio::sync::oneshot::channel();
-        let _ = self
-            .0
-            .send(Box::new(|project, bounds| drop(reply.send(project.and_then(|project| work(project, bounds))))));
-        answer.await.map_err(|_| anyhow!("the request could not be served"))?
+        let _ = self.0.send(Box::new(|project, bounds| {
+            let result = work(project, bounds);
+            Box::new(|stored| drop(reply.send(stored.and(result))))
+        }));
+        answer.await.map_err(|_| anyhow!("the request could not be served; the daemon's log says why"))?
+    }
+}
+
+/// Requests that are waiting together share one transaction, and so one flush to disk.
+fn serve(project: &Project, bounds: &mut QueueBounds, batch: Vec<Job>) -> Result<()> {
+    let is_shared = batch.len() > 1;
+    if is_shared {
+        project.store.begin()?;
+    }
+    // A panic costs one request, and not the API.
+    let replies: Vec<Reply> =
+        batch.into_iter().flat_map(|job| catch_unwind(AssertUnwindSafe(|| job(project, bounds)))).collect();
+    let stored = if is_shared { project.store.commit() } else { Ok(()) };
+    replies.into_iter().for_each(|reply| reply(stored.as_ref().copied().map_err(|error| anyhow!("{error:#}"))));
+    Ok(())
+}
+
+/// A thread that asks for short time slices is run as soon as it wakes (from Linux 6.12), even while games fill the
+/// cores. Threads that it starts, such as the store's, inherit that.
+fn ask_for_short_turns() {
+    #[cfg(target_os = "linux")]
+    {
+        // SAFETY: the struct is plain integers, for which zero means the default.
+        let mut wish: libc::sched_attr = unsafe { std::mem::zeroed() };
+        (wish.size, wish.sched_runtime) = (size_of::<libc::sched_attr>() as u32, 100_000);
+        wish.sched_nice = rustix::process::getpriority_process(None).unwrap_or(0);
+        // SAFETY: the kernel only reads the struct, which outlives the call.
+        unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const wish, 0) };
     }
 }

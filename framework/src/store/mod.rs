@@ -90,6 +90,19 @@ impl Store {
         state_dir(&self.runs).join("checkouts").join(game)
     }
 
+    /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.
+    pub fn begin(&self) -> Result<()> {
+        self.wait(sqlx::query("BEGIN IMMEDIATE").execute(&mut *self.connection())).map(drop)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        let committed = self.wait(sqlx::query("COMMIT").execute(&mut *self.connection()));
+        if committed.is_err() {
+            let _ = self.wait(sqlx::query("ROLLBACK").execute(&mut *self.connection()));
+        }
+        committed.map(drop)
+    }
+
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn close(&self) {
         let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.connection()));
