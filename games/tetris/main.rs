@@ -1,0 +1,5 @@
+mod weights;
+
+fn main() {
+    tetris::serve(weights::ALL);
+}
