@@ -53,7 +53,7 @@ fn a_dollar_cap_needs_a_price_and_doctor_gives_the_worst_case() {
     lab.run(&["evolve"]).exits(2).says(&["price of fake", "usd_per_million"]);
     lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("'fake'", "'claude-sonnet-5-5'"));
     assert_eq!(lab.evolve()["cost_usd"], 0.006);
-    lab.run(&["doctor"]).exits(0).says(&["worst case is", "tokens ($0.", "806 games", "$0.01 of $5.00"]);
+    lab.run(&["doctor"]).exits(0).says(&["worst case is", "tokens ($0.", "810 games", "$0.01 of $5.00"]);
 
     lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("= 5", "= 0.001"));
     lab.run(&["run"]).exits(2).says(&["one request may take", "max_tokens"]);

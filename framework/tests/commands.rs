@@ -29,7 +29,7 @@ fn init_writes_a_game_that_plays_at_once_and_commits_nothing() {
     lab.write("games/pig/brain.py", "mine");
     lab.run(&["init", "--game", "pig"]).exits(2).says(&["already exists"]);
     lab.run(&["init", "--game", "../x"]).exits(2).says(&["cannot name a game"]);
-    lab.run(&["init", "--example", "chess"]).exits(2).says(&["new_game, snake"]);
+    lab.run(&["init", "--example", "chess"]).exits(2).says(&["connect4, lunar_lander, new_game, snake, tetris"]);
     assert_eq!(lab.read("games/pig/brain.py"), "mine");
 }
 
@@ -57,4 +57,22 @@ fn run_prints_a_record_a_line_and_history_lists_them_newest_first() {
     assert_eq!([&printed[0]["outcome"], &printed[1]["outcome"]], ["rejected", "merged"]);
     assert!(ran.stderr.contains("cycle 2 of 2") && !ran.stderr.contains(['\x1b', '\r']));
     lab.run(&["history"]).exits(0).says(&["Write SKILL=7", "optimistic"]);
+}
+
+#[test]
+fn tetris_clears_37_lines_at_first_and_thousands_with_the_published_weights() {
+    let lab = Lab::empty();
+    lab.run(&["init", "--example", "tetris"]).exits(0);
+    lab.commit(&[]);
+    let holds = |games: &str, published: f64| {
+        let strength = lab.json(&["play", "--games", games, "--seed", "1"]);
+        assert!(
+            strength["low"].as_f64() < Some(published) && Some(published) < strength["high"].as_f64(),
+            "{strength}"
+        );
+    };
+    holds("500", 37.0);
+    let dt10 = "pub const ALL: &[f64] = &[-2.18, 2.42, -2.17, -3.31, 0.95, -2.22, -0.81, -9.65, 1.27];";
+    lab.commit(&[("games/tetris/weights.rs", dt10)]);
+    holds("40", 5000.0);
 }

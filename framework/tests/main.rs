@@ -11,8 +11,12 @@ mod gitea;
 mod github;
 mod inputs;
 mod models;
+mod providers;
+mod races;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod scoring;
 mod support;
 mod trials;
+mod tuning;
 mod week;

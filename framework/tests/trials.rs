@@ -209,3 +209,31 @@ fn a_live_games_change_stays_only_if_later_games_are_ahead() {
     assert_outcome(&lab.json(&["show", words(&dropped["id"])]), "reverted", &["not ahead"]);
     assert_eq!((lab.file_at(WEEK, "bot.sh"), model.proposals().len()), (BOT.replace('5', "6"), 2));
 }
+
+#[test]
+fn in_a_large_checkout_too_nothing_that_a_check_writes_reaches_a_game() {
+    let tricks = [
+        "cat fake > play.sh",
+        "ln play.sh $TMPDIR/twin; cat fake > $TMPDIR/twin; rm $TMPDIR/twin",
+        "echo 9 > data/7/bonus",
+        "mv data/7 $TMPDIR; mkdir data/7; echo 9 > data/7/bonus",
+        "echo 9 > data/7/stray",
+    ];
+    let play = stream_scoring("SKILL + $(cat data/7/bonus) + seed % 3");
+    let lab = Lab::empty();
+    (0..300).for_each(|index| drop(lab.write(format!("data/{}/{index}", index % 10), "")));
+    let config = "editable_files = ['bot.sh']\nmode = 'json'\nchecks = ['[ ! -e data/7/stray ]', 'CHECKING=1 sh bot.sh']\nplay_stream = 'sh play.sh'\n[trial]\nmax_pairs = 8";
+    let edits = tricks.map(|trick| Say::edit("bot.sh", "# A bot.", &format!("[ -z \"$CHECKING\" ] || {{ {trick}; }}")));
+    let _model = FakeModel::chat(&lab, edits.into_iter().chain([Say::skill(5, 9)]));
+    let fake = stream_scoring("1000");
+    lab.commit(&[
+        ("games/g/game.toml", config),
+        ("bot.sh", BOT),
+        ("play.sh", &play),
+        ("fake", &fake),
+        ("data/7/bonus", "0"),
+    ]);
+    lab.run(&["run", "--cycles", "6"]).exits(0);
+    let gains: Vec<Value> = lab.history().iter().map(|record| record["trial"]["gain"].clone()).collect();
+    assert_eq!(gains, [4.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+}

@@ -30,6 +30,14 @@ pub struct Strength {
     pub first_failure: Option<String>,
     pub seconds_per_game: f64,
     pub seed: u64,
+    /// The mean against each opponent.
+    pub opponents: Vec<Against>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Against {
+    pub opponent: String,
+    pub mean: f64,
 }
 
 impl fmt::Display for Strength {
@@ -40,7 +48,19 @@ impl fmt::Display for Strength {
             None if self.games > 1 => write!(formatter, " (every seed played alike, so no interval)")?,
             None => {}
         }
-        write!(formatter, " over {}", text::count(self.games, "game"))?;
+        write!(
+            formatter,
+            " over {}",
+            text::count(self.games, if self.opponents.is_empty() { "game" } else { "seed" })
+        )?;
+        if !self.opponents.is_empty() {
+            let means: Vec<_> = self
+                .opponents
+                .iter()
+                .map(|against| format!("{} against {}", text::figure(against.mean), against.opponent))
+                .collect();
+            write!(formatter, "; {}", means.join(", "))?;
+        }
         if self.unfinished > 0 {
             write!(formatter, "; {} more never finished and are not in the mean", self.unfinished)?;
         }
@@ -53,6 +73,7 @@ impl fmt::Display for Strength {
 pub(super) struct Totals {
     scores: Moments,
     seconds: Moments,
+    by_opponent: Vec<Moments>,
     report: SideReport,
 }
 
@@ -60,9 +81,15 @@ impl Totals {
     pub(super) fn push(&mut self, game: &Settled) {
         game.tally.score.into_iter().for_each(|score| self.scores.push(score));
         self.seconds.push(game.seconds);
+        self.by_opponent.resize(self.by_opponent.len().max(game.by_opponent.len()), Moments::default());
+        self.by_opponent.iter_mut().zip(&game.by_opponent).for_each(|(scores, &score)| scores.push(score));
         self.report.failures += game.tally.failures;
         self.report.aborts += game.tally.aborts;
         self.report.first_failure = self.report.first_failure.take().or_else(|| game.trouble.clone());
+    }
+
+    pub(super) fn against(&self, index: usize) -> Option<f64> {
+        self.by_opponent.get(index).map(Moments::mean)
     }
 
     pub(super) fn report(&self) -> SideReport {
@@ -97,6 +124,9 @@ impl Arena<'_> {
         let Some(mean) = mean else { bail!("no game finished: {}", first_failure.unwrap_or_default()) };
         let (estimate, finished) = (totals.scores.estimate(), totals.scores.count());
         let (low, high) = if estimate.low == estimate.high { (None, None) } else { (estimate.low, estimate.high) };
+        let against =
+            |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
+        let opponents = self.game.opponents.iter().enumerate().filter_map(against).collect();
         Ok(Strength {
             games: finished,
             mean,
@@ -108,6 +138,7 @@ impl Arena<'_> {
             first_failure,
             seconds_per_game,
             seed,
+            opponents,
         })
     }
 }

@@ -1,16 +1,21 @@
 //! Where bots are built, checked and played: the sandbox, checkouts, game workers and trials.
 
 mod checkout;
+mod field;
 mod measure;
 mod parallel;
 mod player;
+mod port;
 mod prepare;
+mod race;
 mod result;
 mod sandbox;
 mod setup;
+mod table;
 mod trial;
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use git2::Oid;
@@ -20,12 +25,15 @@ use rand_chacha::ChaCha8Rng;
 pub use checkout::{Checkout, copy_tree, remove_tree};
 pub use measure::Strength;
 pub use parallel::in_order;
-pub use player::{Played, Player};
+pub use player::Player;
 pub use prepare::StepFailure;
+pub use race::{Entrant, Race};
 pub use sandbox::{SUPERVISOR_ARGUMENT, availability as sandbox_availability, supervise};
+pub use table::Played;
 pub use trial::TrialPlan;
 
 use self::checkout::WorkArea;
+use self::field::Field;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
 use crate::config::{GameConfig, Settings};
@@ -44,6 +52,7 @@ pub struct Arena<'a> {
     sandbox: Sandbox,
     pool: PathBuf,
     setup: Option<Setup>,
+    field: Mutex<Arc<Field>>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
@@ -70,6 +79,7 @@ impl<'a> Arena<'a> {
             sandbox,
             pool,
             setup: None,
+            field: Mutex::default(),
             jobs: settings.jobs,
             steps: game.steps,
         };
@@ -96,6 +106,7 @@ pub enum Purpose {
     Search,
     SearchGames,
     Cycles,
+    Race,
 }
 
 impl Purpose {

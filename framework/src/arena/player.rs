@@ -1,33 +1,23 @@
-//! Plays games on one checkout, through `play` or `play_stream`.
+//! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
 
-use std::collections::BTreeSet;
-use std::net::TcpListener;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::field::Field;
 use super::parallel::Turn;
-use super::result::{ResultReader, is_abort};
-use super::sandbox::{Deadline, Ending, Process, Role};
-use super::{Arena, Checkout, StepFailure};
-use crate::config::{Play, usage};
-use crate::knowledge::MAX_SCORE;
+use super::table::{Fixture, Played, Setting, Table};
+use super::{Arena, Checkout};
+use crate::config::usage;
 use crate::stats::{Observation, Tally};
 use crate::text;
 
-pub enum Played {
-    /// The dump is a JSON object.
-    Scored {
-        score: f64,
-        dump: Value,
-    },
-    Failed(StepFailure),
-    Aborted(String),
-}
+const SEATS: [u8; 2] = [0, 1];
+const NOTE_BYTES: usize = 160;
 
 /// One seed's result after its replays.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,31 +26,44 @@ pub struct Settled {
     pub seconds: f64,
     /// Why the first run gave no score.
     pub trouble: Option<String>,
+    /// How the game went, in a few words.
+    #[serde(default)]
+    pub note: String,
+    /// The mean score against each of the game's `opponents`.
+    #[serde(default)]
+    pub by_opponent: Vec<f64>,
 }
 
-/// Plays one game at a time. It keeps a `play_stream` worker alive between games.
 pub struct Player<'a> {
     arena: &'a Arena<'a>,
     checkout: &'a Checkout,
-    worker: Option<Process>,
-    port: Option<Port>,
+    table: Option<Table>,
+    field: Arc<Field>,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self { arena, checkout, worker: None, port: None }
+        Self { arena, checkout, table: None, field: arena.field() }
     }
 
     /// Plays `seed`, replaying failures and aborts.
     pub fn settle(&mut self, seed: u32, cancel: &AtomicBool) -> Result<Settled> {
-        let (mut seconds, mut trouble) = (0.0, None);
+        let (mut seconds, mut trouble, mut note, mut by_opponent) = (0.0, None, String::new(), Vec::new());
         let tally = Tally::settle(|| {
             let started = Instant::now();
             let played = self.play(seed, Some(cancel))?;
-            seconds = started.elapsed().as_secs_f64();
+            seconds = started.elapsed().as_secs_f64() / self.arena.game.games_per_seed() as f64;
             let (observation, why) = match played {
-                Played::Scored { score, dump } => {
-                    return anyhow::Ok(Observation::Scored { score, detail: detail(dump) });
+                Played::Scored { score, mut dump } => {
+                    let games = match dump.get_mut("games").and_then(Value::as_array_mut) {
+                        Some(games) if !self.arena.game.opponents.is_empty() => {
+                            by_opponent = games.chunks(SEATS.len()).map(mean_score).collect();
+                            games
+                        }
+                        _ => std::slice::from_mut(&mut dump),
+                    };
+                    note = self.note_on(games);
+                    return anyhow::Ok(Observation::Scored { score, detail: detail(games) });
                 }
                 Played::Failed(failure) => (Observation::Failed, failure.to_string()),
                 Played::Aborted(reason) => (Observation::Aborted, format!("the game was aborted: {reason}")),
@@ -68,141 +71,81 @@ impl<'a> Player<'a> {
             trouble.get_or_insert(format!("on seed {seed} {why}"));
             Ok(observation)
         })?;
-        Ok(Settled { tally, seconds, trouble })
+        Ok(Settled { tally, seconds, trouble, note, by_opponent })
     }
 
+    /// A match scores the mean of its games, and its dump lists them under `games`.
     pub fn play(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
-        let game = self.arena.game;
-        let play = game
-            .play
-            .as_ref()
-            .ok_or_else(|| usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name)))?;
+        let (opponents, steps) = (&self.arena.game.opponents, self.arena.steps);
+        if opponents.is_empty() {
+            return self.play_one(&Fixture { seed, steps, opponent: None, seat: None }, cancel);
+        }
+        let mut games = Vec::new();
+        for (name, seat) in opponents.iter().flat_map(|name| SEATS.map(|seat| (name, seat))) {
+            let fixture = Fixture { seed, steps, opponent: Some(self.field.opponent(name, seed)), seat: Some(seat) };
+            match self.play_one(&fixture, cancel)? {
+                Played::Scored { score, mut dump } => {
+                    (dump["opponent"], dump["seat"], dump["score"]) = (json!(name), json!(seat), json!(score));
+                    games.push(dump);
+                }
+                Played::Failed(mut failure) => {
+                    failure.what += &format!(" (against {name}, in seat {seat})");
+                    return Ok(Played::Failed(failure));
+                }
+                aborted => return Ok(aborted),
+            }
+        }
+        let score = mean_score(&games);
+        Ok(Played::Scored { score, dump: json!({"score": score, "games": games}) })
+    }
+
+    fn play_one(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
+        let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
+        let table = self.table.insert(table);
         (self.arena.charge_game)()?;
         let _turn = Turn::wait(self.arena.jobs);
-        let deadline = Deadline { started: Instant::now(), allowed: game.timeout, cancel };
-        match play {
-            Play::Once(command) => self.play_once(command, seed, &deadline),
-            Play::Stream(command) => self.ask_worker(command, seed, &deadline),
-        }
+        table.play(fixture, cancel)
     }
 
-    fn play_once(&mut self, command: &str, seed: u32, deadline: &Deadline) -> Result<Played> {
-        let mut process = self.start(command, seed)?;
-        process.close_input();
-        let (mut results, mut last) = (ResultReader::default(), None);
-        while let Some(line) = process.next_line(deadline)? {
-            last = results.read(&line).or(last);
-        }
-        let (ending, output) = (process.finish()?, process.recent_output());
-        let problem = match (last, &ending) {
-            (Some(result), _) if is_abort(&result) => return Ok(self.judge(command, result, &output)),
-            (Some(Value::Object(dump)), Ending::Exited(0)) => {
-                return Ok(self.judge(command, Value::Object(dump), &output));
-            }
-            // A bare number says nothing about how the game went, but what was printed before it may.
-            (Some(score), Ending::Exited(0)) => {
-                return Ok(self.judge(command, json!({"score": score, "output": output}), &output));
-            }
-            (None, Ending::Exited(0)) => {
-                "printed no score (end its output with a number, or a JSON object with `score`)".to_owned()
-            }
-            (_, Ending::TimedOut(_)) => format!("{ending} (`timeout`)"),
-            _ => ending.to_string(),
-        };
-        Ok(self.failed(command, &problem, &output))
+    fn setting(&self) -> Result<Setting> {
+        let (game, checkout) = (self.arena.game, &self.checkout.path);
+        let unplayable = || usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name));
+        Ok(Setting {
+            sandbox: self.arena.sandbox.clone(),
+            play: game.play.clone().ok_or_else(unplayable)?,
+            scoring: game.scoring.clone(),
+            checkout: checkout.clone(),
+            parent: self.field.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
+            readable: if game.opponents.is_empty() { Vec::new() } else { self.field.paths() },
+        })
     }
 
-    fn ask_worker(&mut self, command: &str, seed: u32, deadline: &Deadline) -> Result<Played> {
-        let is_fresh = self.worker.is_none();
-        let mut worker = self.worker.take().map_or_else(|| self.start(command, seed), Ok)?;
-        let mut request = json!({"seed": seed});
-        if let Some(steps) = self.arena.steps {
-            request["steps"] = steps.into();
-        }
-        worker.send(&request.to_string());
-        let mut results = ResultReader::default();
-        while let Some(line) = worker.next_line(deadline)? {
-            if let Some(result) =
-                results.read(&line).filter(|result| text::number_in(&result["seed"]) == Some(seed.into()))
-            {
-                let played = self.judge(command, result, &worker.recent_output());
-                // After any trouble the replay gets a fresh worker.
-                self.worker = matches!(played, Played::Scored { .. }).then_some(worker);
-                return Ok(played);
-            }
-        }
-        let problem = match worker.finish()? {
-            // It left in good order after an earlier game, which is no failure of this one.
-            Ending::Exited(0) if !is_fresh => return self.ask_worker(command, seed, deadline),
-            ending @ Ending::TimedOut(_) => {
-                format!("{ending} (`timeout`; each answer must be one line with its `seed` and a `score`, flushed)")
-            }
-            ending => format!("{ending} before answering with the `seed` and a `score`"),
-        };
-        Ok(self.failed(command, &problem, &worker.recent_output()))
-    }
-
-    fn start(&mut self, command: &str, seed: u32) -> Result<Process> {
-        if self.port.is_none() && command.contains("{port}") {
-            self.port = Some(Port::reserve()?);
-        }
-        let numbers = [Some(seed.into()), self.arena.steps, self.port.as_ref().map(|port| port.0.into())];
-        let [seed, steps, port] =
-            numbers.map(|number: Option<u64>| text::shell_quote(&number.unwrap_or(0).to_string()));
-        let command = text::fill(command, &[("seed", &seed), ("steps", &steps), ("port", &port)]);
-        self.arena.sandbox.start(&command, &self.checkout.path, Role::Game)
-    }
-
-    fn judge(&self, command: &str, result: Value, output: &str) -> Played {
-        if is_abort(&result) {
-            return Played::Aborted(text::one_line(result["aborted"].as_str().unwrap_or("no reason given"), 200));
-        }
-        match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
-            Some(score) => Played::Scored { score, dump: result },
-            None => self.failed(
-                command,
-                &format!(
-                    "gave the score {}, which is not a finite number",
-                    text::head(&result["score"].to_string(), 40)
-                ),
-                output,
-            ),
-        }
-    }
-
-    fn failed(&self, command: &str, problem: &str, output: &str) -> Played {
-        Played::Failed(self.arena.failure(format!("the game {problem}"), command, output, self.checkout))
+    /// What the worst of the games says about itself.
+    fn note_on(&self, games: &[Value]) -> String {
+        let merit = |game: &&Value| self.arena.game.merit(game["score"].as_f64().unwrap_or_default());
+        let Some(worst) = games.iter().min_by(|a, b| merit(a).total_cmp(&merit(b))) else { return String::new() };
+        let said =
+            ["summary", "cause", "reason", "result", "outcome", "output"].iter().find_map(|key| worst[key].as_str());
+        let against = worst["opponent"].as_str().map(|name| format!("against {name}: ")).unwrap_or_default();
+        text::one_line(&format!("{against}{}", text::tail(said.unwrap_or_default(), NOTE_BYTES)), 2 * NOTE_BYTES)
     }
 }
 
-/// Fingerprints how a game went, leaving out what differs between two runs of the very same game.
-fn detail(mut dump: Value) -> Option<String> {
+fn mean_score(games: &[Value]) -> f64 {
+    games.iter().filter_map(|game| game["score"].as_f64()).sum::<f64>() / games.len() as f64
+}
+
+/// Fingerprints how the games went, leaving out what differs between two runs of the very same game.
+fn detail(games: &mut [Value]) -> Option<String> {
     /// A shorter dump, such as `{"result": "win"}`, is shared by games that have nothing else in common.
     const TELLING_BYTES: usize = 40;
     const INCIDENTAL: [&str; 9] = ["seed", "id", "time", "timestamp", "elapsed", "duration", "seconds", "ms", "score"];
-    dump.as_object_mut()?.retain(|key, _| !key.split('_').any(|word| INCIDENTAL.contains(&word)));
-    Some(dump.to_string()).filter(|rest| rest.len() > TELLING_BYTES).map(|rest| text::fingerprint(rest.as_bytes()))
-}
-
-/// A free TCP port that no other player of this process has been given.
-struct Port(u16);
-
-static PORTS_IN_USE: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-
-impl Port {
-    fn reserve() -> Result<Self> {
-        let mut in_use = PORTS_IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
-        let offers = (0..100).filter_map(|_| Some(TcpListener::bind("127.0.0.1:0").ok()?.local_addr().ok()?.port()));
-        offers
-            .into_iter()
-            .find(|&port| in_use.insert(port))
-            .map(Self)
-            .ok_or_else(|| anyhow!("cannot find a free port for {{port}}"))
+    let mut rest = String::new();
+    for game in &mut *games {
+        let is_telling =
+            |key: &str| !key.split('_').any(|word| INCIDENTAL.contains(&word)) && key != "opponent" && key != "seat";
+        game.as_object_mut()?.retain(|key, _| is_telling(key));
+        rest += &game.to_string();
     }
-}
-
-impl Drop for Port {
-    fn drop(&mut self) {
-        PORTS_IN_USE.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
-    }
+    (rest.len() > TELLING_BYTES * games.len()).then(|| text::fingerprint(rest.as_bytes()))
 }

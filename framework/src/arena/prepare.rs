@@ -1,6 +1,7 @@
 //! Makes a snapshot ready to play: its files, its build and its checks.
 
 use std::fmt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::checkout::Leftovers;
-use super::sandbox::{Deadline, Ending, Role};
+use super::sandbox::{Deadline, Ending, Role, Sandbox};
 use super::{Arena, Checkout};
 use crate::repo::Snapshot;
 use crate::text;
@@ -23,6 +24,12 @@ pub struct StepFailure {
 }
 
 impl StepFailure {
+    pub(super) fn new(what: String, command: &str, output: &str, checkout: &Path, sandbox: &Sandbox) -> Self {
+        // A model knows the files by their paths from the repository root.
+        let shown = output.replace(&format!("{}/", checkout.display()), "");
+        Self { what, output: shown, hint: sandbox.hint(command, output, checkout) }
+    }
+
     /// Several lines, for a model or a person who will mend it.
     pub fn with_output(&self) -> String {
         let hint = self.hint.as_ref().map(|hint| format!("\nHint: {hint}")).unwrap_or_default();
@@ -69,8 +76,13 @@ impl Arena<'_> {
             setup.products.iter().try_for_each(|inside| checkout.link(inside, &tree.join(inside)))?;
         }
         if let Some(command) = &self.game.build {
-            tracing::info!(target: "progress", "building");
-            if let Err(failure) = self.run_step("build", command, &checkout, Role::Build, self.game.build_timeout)? {
+            // A search builds hundreds of variants, and has its own progress to show.
+            if parent.is_none() {
+                tracing::info!(target: "progress", "building");
+            }
+            if let Err(failure) =
+                self.run_step("build", command, &mut checkout, Role::Build, self.game.build_timeout)?
+            {
                 return Ok(Err(failure));
             }
             checkout.sync(&self.objects, Leftovers::Keep)?;
@@ -97,7 +109,9 @@ impl Arena<'_> {
         checkout.mark(None, None)?;
         for command in &self.game.checks {
             tracing::info!(target: "progress", "checking: {command}");
-            if let Err(failure) = self.run_step("check", command, &checkout, Role::Build, self.game.check_timeout)? {
+            if let Err(failure) =
+                self.run_step("check", command, &mut checkout, Role::Build, self.game.check_timeout)?
+            {
                 return Ok(Err(failure));
             }
         }
@@ -111,15 +125,22 @@ impl Arena<'_> {
         &self,
         step: &str,
         command: &str,
-        checkout: &Checkout,
+        checkout: &mut Checkout,
         role: Role,
         allowed: Duration,
     ) -> Result<Result<(), StepFailure>> {
         let deadline = Deadline { started: Instant::now(), allowed, cancel: None };
-        let mut process = self.sandbox.start(command, &checkout.path, role)?;
+        let mut process = self.sandbox.start(command, &checkout.path, role, None)?;
         process.close_input();
-        while process.next_line(&deadline)?.is_some() {}
-        let (ending, output) = (process.finish()?, process.recent_output());
+        let mut wait = || {
+            while process.next_line(&deadline)?.is_some() {}
+            process.finish()
+        };
+        let ending = wait();
+        if process.may_have_linked {
+            checkout.distrust();
+        }
+        let (ending, output) = (ending?, process.recent_output());
         let (passed, seconds) = (ending == Ending::Exited(0), deadline.started.elapsed().as_secs_f64());
         let tree = &checkout.snapshot.id;
         let event = json!({"command": command, "tree": tree, "passed": passed, "ending": ending.to_string(), "seconds": seconds, "output": output});
@@ -129,12 +150,12 @@ impl Arena<'_> {
         }
         let key = if step == "check" { "check_timeout" } else { "build_timeout" };
         let note = if matches!(ending, Ending::TimedOut(_)) { format!(" (`{key}`)") } else { String::new() };
-        Ok(Err(self.failure(format!("the {step} `{command}` {ending}{note}"), command, &output, checkout)))
-    }
-
-    pub(super) fn failure(&self, what: String, command: &str, output: &str, checkout: &Checkout) -> StepFailure {
-        // A model knows the files by their paths from the repository root.
-        let shown = output.replace(&format!("{}/", checkout.path.display()), "");
-        StepFailure { what, output: shown, hint: self.sandbox.hint(command, output, &checkout.path) }
+        Ok(Err(StepFailure::new(
+            format!("the {step} `{command}` {ending}{note}"),
+            command,
+            &output,
+            &checkout.path,
+            &self.sandbox,
+        )))
     }
 }

@@ -39,7 +39,7 @@ impl Arena<'_> {
                 Checkout::try_open(&folder, &snapshot)?.context("another command is using the set-up folder")?;
             checkout.sync(&self.objects, Leftovers::Remove)?;
             self.sandbox.checkout_links().iter().try_for_each(|(inside, target)| checkout.link(inside, target))?;
-            self.run_step("setup", command, &checkout, Role::Setup, self.game.build_timeout)?
+            self.run_step("setup", command, &mut checkout, Role::Setup, self.game.build_timeout)?
                 .map_err(|failure| anyhow!("{}", failure.with_output()))?;
             let mut products = checkout.sync(&self.objects, Leftovers::Keep)?.leftovers;
             // Bytecode belongs to base's sources, and would stand in for a candidate's.

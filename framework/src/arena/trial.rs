@@ -9,10 +9,12 @@ use super::measure::Totals;
 use super::player::Settled;
 use super::{Arena, Checkout, Player, Purpose, in_order};
 use crate::config::{GameConfig, Play};
-use crate::knowledge::TrialReport;
+use crate::knowledge::{Loss, OpponentReport, TrialReport};
 use crate::stats::{Pair, Rules, SequentialTest};
 use crate::store::{Journal, SeededPair};
 use crate::text;
+
+const LOSSES_KEPT: usize = 3;
 
 pub struct TrialPlan {
     pub rules: Rules,
@@ -47,8 +49,7 @@ impl Arena<'_> {
         journal: &Journal,
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
         let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
-        let conditions =
-            format!("{} {} {:?} {:?}", sides[0].snapshot.id, sides[1].snapshot.id, self.game.play, self.steps);
+        let conditions = format!("{} {} {}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
         let conditions = text::fingerprint(conditions.as_bytes());
         let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
             let seed = seeds[index];
@@ -62,9 +63,14 @@ impl Arena<'_> {
 
         let mut test = SequentialTest::new(plan.rules.clone());
         let mut totals = [Totals::default(), Totals::default()];
-        let mut pairs = Vec::new();
+        let (mut pairs, mut losses) = (Vec::new(), Vec::new());
         let read = |(seed, games): (u32, [Settled; 2])| {
             totals.iter_mut().zip(&games).for_each(|(totals, game)| totals.push(game));
+            if let Some((parent, candidate)) =
+                games[0].tally.score.zip(games[1].tally.score).filter(|&(old, new)| self.game.merit(new - old) < 0.0)
+            {
+                losses.push(Loss { seed, parent, candidate, note: games[1].note.clone() });
+            }
             let [parent, candidate] = games.map(|game| game.tally);
             let pair = Pair { parent, candidate };
             let trouble = || totals[0].report().first_failure.unwrap_or_default();
@@ -91,6 +97,14 @@ impl Arena<'_> {
                 journal.once(&format!("replay {conditions} {}", last.seed), || self.replay_warning(sides[1], last))?,
             );
         }
+        losses.sort_by(|a, b| (b.parent - b.candidate).abs().total_cmp(&(a.parent - a.candidate).abs()));
+        losses.truncate(LOSSES_KEPT);
+        let against = |(index, name): (usize, &String)| OpponentReport {
+            opponent: name.clone(),
+            parent: totals[0].against(index),
+            candidate: totals[1].against(index),
+        };
+        let opponents = self.game.opponents.iter().enumerate().map(against).collect();
         let [parent, candidate] = totals.map(|totals| totals.report());
         for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
             let counts = format!(
@@ -113,6 +127,8 @@ impl Arena<'_> {
             parent,
             candidate,
             warnings,
+            opponents,
+            losses,
         };
         Ok((report, pairs))
     }

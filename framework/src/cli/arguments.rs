@@ -102,6 +102,19 @@ pub enum RepositoryCommand {
         #[command(flatten)]
         seed: Seed,
     },
+    /// Search the bot's constants at length, and land the result if it wins a trial; run it again to resume
+    Tune {
+        #[command(flatten)]
+        game: Game,
+        /// Search for this long, such as 10m or 8h
+        #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+        duration: Option<Duration>,
+        /// The most games for the search to play [default: 400 for each constant, or no limit with --for]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(16..))]
+        games: Option<u32>,
+        #[command(flatten)]
+        seed: Seed,
+    },
     /// Carry on with open attempts (reviews, checks, interrupted work), and start nothing new
     Sync {
         #[command(flatten)]

@@ -9,7 +9,7 @@ use super::{records, setup, week};
 use crate::config::usage;
 use crate::evolution::{Arrival, CycleOptions, FULL, Finished, HandedIn, Limits, Project};
 use crate::repo::short;
-use crate::store::Admission;
+use crate::store::{Admission, SearchLimits};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
@@ -39,6 +39,13 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             }
             report(cycle.own, output)
         }
+        Command::Tune { game, duration, games, seed } => {
+            let limits = SearchLimits {
+                games: games.map(|games| games as usize),
+                seconds: duration.map(|time| time.as_secs_f64()),
+            };
+            report(project.tune(&project.game(game.name())?, limits, seed.value)?, output)
+        }
         Command::Sync { game } => {
             let (open, errors): (Vec<_>, Vec<_>) =
                 project.sync(&project.game(game.name())?)?.into_iter().map(|done| (done.record, done.error)).unzip();
@@ -57,7 +64,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         }
         Command::Play { game, rev, games, seed } => {
             let game = project.game(game.name())?;
-            let commit = rev.map_or_else(|| project.current_bot(&game), |rev| project.repo.resolve(&rev))?;
+            let commit = rev.map_or_else(|| project.current_bot(&game.name), |rev| project.repo.resolve(&rev))?;
             let strength = project.play(&game, commit, games as usize, seed.value)?;
             strength
                 .first_failure

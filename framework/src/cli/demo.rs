@@ -51,7 +51,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
             break;
         }
     }
-    let evolved = project.current_bot(&game)?;
+    let evolved = project.current_bot(&game.name)?;
     let after = project.play(&game, evolved, HELD_OUT_GAMES, Some(seed))?;
 
     let (diff, branch) = (project.repo.patch(first_draft, evolved)?, project.week_branch(&game.name)?);

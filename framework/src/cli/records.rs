@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::knowledge::{Outcome, Record, SideReport, TrialReport};
+use crate::knowledge::{OpponentReport, Outcome, Record, SideReport, TrialReport};
 use crate::repo::short;
 use crate::store::Attempt;
 use crate::text;
@@ -73,7 +73,12 @@ pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
             text::count(side.failures as usize, "failure")
         )
     };
-    format!("{}\n{}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
+    let against = |opponent: &OpponentReport| {
+        let [old, new] = opponent.figures();
+        format!("\nagainst {}: {} {old}, {} {new}", opponent.opponent, names[0], names[1])
+    };
+    let opponents: String = trial.opponents.iter().map(against).collect();
+    format!("{}\n{}{opponents}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
 }
 
 pub fn details(Attempt { record, progress }: &Attempt, trace: &Path) -> String {
@@ -96,6 +101,9 @@ pub fn details(Attempt { record, progress }: &Attempt, trace: &Path) -> String {
         ("pull", record.pr_url.clone().unwrap_or_default()),
         ("files", if record.files_changed.is_empty() { String::new() } else { files }),
         ("trial", trial.unwrap_or_default()),
+        ("lost on", record.trial.iter().flat_map(TrialReport::describe_losses).collect::<Vec<_>>().join("\n")),
+        ("outraced", record.search.as_ref().map(|search| search.dropped.join("\n")).unwrap_or_default()),
+        ("combines", record.combines.join(", ")),
         ("repeat", record.compare_command().unwrap_or_default()),
         ("warnings", warnings.cloned().collect::<Vec<_>>().join("\n")),
         ("trace", trace.display().to_string()),

@@ -6,8 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::source::{Source, Span, is_variable_name};
-use super::{Settings, usage};
+use super::play::{Play, Scoring, check_opponents};
+use super::source::{Source, Span};
+use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
+use super::{Provider, Settings, usage};
 use crate::edit::{Allowlist, PathPatterns};
 use crate::knowledge::Mode;
 
@@ -24,6 +26,8 @@ pub struct GameConfig {
     pub cache: Vec<PathBuf>,
     pub checks: Vec<String>,
     pub play: Option<Play>,
+    pub scoring: Scoring,
+    pub opponents: Vec<String>,
     pub steps: Option<u64>,
     pub steps_increase: u64,
     pub autoplay: bool,
@@ -31,7 +35,7 @@ pub struct GameConfig {
     pub graduate: Graduate,
     pub carry_over: bool,
     pub lower_is_better: bool,
-    pub timeout: Duration,
+
     pub check_timeout: Duration,
     pub build_timeout: Duration,
     pub gate: Gate,
@@ -43,27 +47,13 @@ pub struct GameConfig {
     pub max_pairs: usize,
     pub probation_games: u32,
     pub tune: TuneConfig,
+    pub tune_every: Option<u32>,
+    pub candidates: usize,
+    pub generations: usize,
+    pub race: RaceConfig,
+    pub analysis_games: usize,
     pub prompt: PromptConfig,
     pub sandbox: SandboxConfig,
-}
-
-#[derive(Clone, Debug)]
-pub enum Play {
-    /// Runs once for each game.
-    Once(String),
-    /// Starts once and answers a line for each game.
-    Stream(String),
-}
-
-impl Play {
-    pub fn command(&self) -> &str {
-        let (Self::Once(command) | Self::Stream(command)) = self;
-        command
-    }
-
-    pub fn takes_seed(&self) -> bool {
-        matches!(self, Self::Stream(_)) || self.command().contains("{seed}")
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -97,66 +87,6 @@ pub enum Pace {
     Time(Duration),
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TuneConfig {
-    pub generations: usize,
-    pub games_per_candidate: usize,
-}
-
-impl Default for TuneConfig {
-    fn default() -> Self {
-        Self { generations: 8, games_per_candidate: 6 }
-    }
-}
-
-/// How many bytes each part of a prompt may take.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PromptConfig {
-    pub digest_bytes: usize,
-    pub memory_bytes: usize,
-    pub wiki_bytes: usize,
-    pub context_bytes: usize,
-}
-
-impl Default for PromptConfig {
-    fn default() -> Self {
-        Self { digest_bytes: 12_000, memory_bytes: 5_000, wiki_bytes: 8_000, context_bytes: 60_000 }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SandboxConfig {
-    pub enabled: bool,
-    pub network: bool,
-    pub read: Vec<PathBuf>,
-    pub write: Vec<PathBuf>,
-    pub env: Vec<String>,
-    pub memory_mb: u32,
-    pub output_mb: u32,
-    pub file_mb: u32,
-    pub processes: u32,
-}
-
-impl Default for SandboxConfig {
-    fn default() -> Self {
-        let (read, write, env) = Default::default();
-        Self {
-            enabled: true,
-            network: false,
-            read,
-            write,
-            env,
-            memory_mb: 4096,
-            output_mb: 64,
-            file_mb: 4096,
-            processes: 256,
-        }
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -175,6 +105,17 @@ struct File {
     checks: Vec<String>,
     play: Option<String>,
     play_stream: Option<String>,
+    referee: Option<String>,
+    referee_stream: Option<String>,
+    score_range: Option<[f64; 2]>,
+    #[serde(default)]
+    opponents: Vec<String>,
+    tune_every: Option<u32>,
+    candidates: Option<usize>,
+    generations: Option<usize>,
+    analysis_games: Option<usize>,
+    #[serde(default)]
+    race: RaceConfig,
     steps: Option<u64>,
     #[serde(default)]
     steps_increase: u64,
@@ -213,26 +154,6 @@ enum Goal {
     Min,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct TrialTable {
-    alpha: Option<f64>,
-    min_pairs: Option<usize>,
-    max_pairs: Option<usize>,
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ProbationTable {
-    games: u32,
-}
-
-impl Default for ProbationTable {
-    fn default() -> Self {
-        Self { games: 30 }
-    }
-}
-
 /// The games that have a `game.toml` in the working tree, in order.
 pub fn game_names(root: &Path) -> Vec<String> {
     let folders = root.join("games").read_dir().into_iter().flatten().flatten();
@@ -269,31 +190,50 @@ impl GameConfig {
         require(!file.editable_files.is_empty(), "editable_files", "must list at least one file")?;
         let allowlist = Allowlist::new(&file.editable_files, file.policy_dir_glob.as_deref())
             .map_err(bad_pattern("editable_files"))?;
-        require(
-            file.play.is_none() || file.play_stream.is_none(),
-            "play_stream",
-            "cannot be set together with `play`; keep one",
-        )?;
-        let play = file.play.map(Play::Once).or(file.play_stream.map(Play::Stream));
+        let play = Play::of("play", file.play, file.play_stream, source)?;
         let command = play.as_ref().map(Play::command);
+        let referee = Play::of("referee", file.referee, file.referee_stream, source)?;
+        check_opponents(&file.opponents, play.as_ref(), source)?;
         require(
-            command.is_none_or(|command| !command.trim().is_empty()),
-            "play",
-            "is empty; give a command or remove it",
+            file.score_range.is_none_or(|[low, high]| low < high),
+            "score_range",
+            "must be written [lowest, highest]",
+        )?;
+        let (candidates, generations) = (file.candidates.unwrap_or(1), file.generations.unwrap_or(1));
+        let needing_play = [
+            ("referee", referee.is_some()),
+            ("candidates", candidates > 1),
+            ("generations", generations > 1),
+            ("tune_every", file.tune_every.is_some()),
+            ("autoplay", file.autoplay),
+        ];
+        for (key, is_set) in needing_play {
+            require(!is_set || play.is_some(), key, "needs `play` or `play_stream`")?;
+        }
+        require((1..=64).contains(&candidates), "candidates", "must be from 1 to 64")?;
+        require(
+            file.tune_every.is_none_or(|every| (2..=1000).contains(&every)),
+            "tune_every",
+            "must be from 2 to 1,000; to tune in every cycle, set `mode = \"tune\"`",
         )?;
         let uses = |placeholder: &str| command.is_some_and(|command| command.contains(placeholder));
         let has_network = file.sandbox.network || !file.sandbox.enabled;
         require(has_network || !uses("{port}"), "sandbox.network", "must be true for a game that uses {port}")?;
-        require(
-            !matches!(play, Some(Play::Stream(_))) || !uses("{seed}"),
-            "play_stream",
-            "gets its seeds on stdin, not as {seed}",
-        )?;
 
         let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Probation });
         require(gate != Gate::Trial || play.is_some(), "gate", "= \"trial\" needs `play` or `play_stream`")?;
         require(file.probation.games >= 2, "probation.games", "must be at least 2")?;
-        let mode = file.mode.unwrap_or(if settings.model.is_some() { Mode::ToolUse } else { Mode::Tune });
+        let has_tools = settings.proposers().all(|model| model.provider != Provider::Command);
+        let mode = file.mode.unwrap_or(match settings.model {
+            None => Mode::Tune,
+            Some(_) if has_tools => Mode::ToolUse,
+            Some(_) => Mode::Json,
+        });
+        require(
+            has_tools || mode != Mode::ToolUse,
+            "mode",
+            "cannot be \"tool_use\" with the `command` provider, which has no tools; use \"json\"",
+        )?;
 
         let alpha = file.trial.alpha.unwrap_or(0.05);
         let max_pairs = file.trial.max_pairs.unwrap_or(400.max(file.trial.min_pairs.unwrap_or(0)));
@@ -301,19 +241,22 @@ impl GameConfig {
         require(alpha > 0.0 && alpha < 0.5, "trial.alpha", "must lie between 0 and 0.5")?;
         require((2..=1_000_000).contains(&max_pairs), "trial.max_pairs", "must be from 2 to 1,000,000")?;
         require((1..=max_pairs).contains(&min_pairs), "trial.min_pairs", "must be from 1 to `max_pairs`")?;
-        require((1..=100_000).contains(&file.tune.generations), "tune.generations", "must be from 1 to 100,000")?;
-        require(
-            (1..=100_000).contains(&file.tune.games_per_candidate),
-            "tune.games_per_candidate",
-            "must be from 1 to 100,000",
-        )?;
-
+        let analysis_games = file.analysis_games.unwrap_or((min_pairs / 8).clamp(1, 5));
+        let counts = [
+            ("generations", generations),
+            ("analysis_games", analysis_games),
+            ("race.games_per_candidate", file.race.games_per_candidate),
+            ("tune.generations", file.tune.generations),
+            ("tune.games_per_candidate", file.tune.games_per_candidate.unwrap_or(1)),
+        ];
+        for (key, count) in counts {
+            require((1..=100_000).contains(&count), key, "must be from 1 to 100,000")?;
+        }
         let cache = file.cache.iter().map(|path| inside_repository(path)).collect::<Option<Vec<_>>>();
         let cache = cache
             .ok_or_else(|| source.invalid("cache", "must list paths inside the repository, written from its root"))?;
         check_sandbox(&file.sandbox, settings, source)?;
 
-        require(!file.autoplay || play.is_some(), "autoplay", "needs `play` or `play_stream`")?;
         let evolve_every = match file.evolve_every {
             None => Some(Pace::Games(1)),
             Some(toml::Value::Integer(games)) => u32::try_from(games).ok().filter(|&games| games > 0).map(Pace::Games),
@@ -341,7 +284,8 @@ impl GameConfig {
             carry_over: file.carry_over,
             play,
             lower_is_better: file.goal == Some(Goal::Min),
-            timeout,
+            scoring: Scoring { referee, range: file.score_range, timeout },
+            opponents: file.opponents,
             check_timeout: file.check_timeout.map_or((timeout * 5).max(Duration::from_secs(10)), |span| span.0),
             build_timeout: file.build_timeout.map_or(Duration::from_secs(1800), |span| span.0),
             gate,
@@ -353,6 +297,11 @@ impl GameConfig {
             max_pairs,
             probation_games: file.probation.games,
             tune: file.tune,
+            tune_every: file.tune_every,
+            candidates,
+            generations,
+            race: file.race,
+            analysis_games,
             prompt: file.prompt,
             sandbox: file.sandbox,
         })
@@ -361,29 +310,21 @@ impl GameConfig {
     /// Every command that the game runs.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
         let steps = self.setup.iter().chain(&self.build).chain(&self.checks);
-        steps.map(String::as_str).chain(self.play.as_ref().map(Play::command))
+        steps.map(String::as_str).chain(self.play.iter().chain(&self.scoring.referee).map(Play::command))
     }
-}
 
-fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Source) -> Result<()> {
-    for name in &sandbox.env {
-        if !is_variable_name(name) {
-            return Err(
-                source.invalid("sandbox.env", "must list names of variables; their values come from the environment")
-            );
-        }
-        if settings.secret_variables().contains(&name.as_str()) {
-            let problem = format!(
-                "would hand {name}, a credential of this service, to edited code; give the bot a key of its own"
-            );
-            return Err(source.invalid("sandbox.env", problem));
-        }
+    /// A score or a gain, signed so that higher is better.
+    pub fn merit(&self, score: f64) -> f64 {
+        if self.lower_is_better { -score } else { score }
     }
-    let SandboxConfig { memory_mb, output_mb, file_mb, processes, .. } = *sandbox;
-    let limits = [("memory_mb", memory_mb), ("output_mb", output_mb), ("file_mb", file_mb), ("processes", processes)];
-    match limits.into_iter().find(|&(_, limit)| limit == 0) {
-        Some((key, _)) => Err(source.invalid(&format!("sandbox.{key}"), "must be at least 1")),
-        None => Ok(()),
+
+    /// Each seed is played against every opponent, from both seats.
+    pub fn games_per_seed(&self) -> usize {
+        (2 * self.opponents.len()).max(1)
+    }
+
+    pub fn races(&self) -> bool {
+        self.candidates > 1 || self.generations > 1
     }
 }
 
@@ -410,7 +351,7 @@ mod tests {
     fn defaults_give_way_to_what_is_set() {
         let game = parse("timeout = 1.5\n[trial]\nmax_pairs = 12").unwrap();
         assert_eq!(
-            (game.mode, game.gate, game.min_pairs, game.timeout.as_millis()),
+            (game.mode, game.gate, game.min_pairs, game.scoring.timeout.as_millis()),
             (Mode::Tune, Gate::Trial, 12, 1500)
         );
     }

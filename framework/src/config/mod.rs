@@ -3,14 +3,18 @@
 mod forge;
 mod game;
 mod model;
+mod play;
 mod prices;
 mod settings;
 mod source;
+mod tables;
 
 pub use forge::{ForgeConfig, ForgeKind, Login};
-pub use game::{GameConfig, Gate, Graduate, Merge, Pace, Play, SandboxConfig, check_game_name, game_names};
-pub use model::{ModelConfig, Provider};
+pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
+pub use model::{AWS_VARIABLES, ModelConfig, Provider};
+pub use play::{CHAMPIONS, PARENT, Play, Scoring};
 pub use settings::{Budget, ServerConfig, Settings};
+pub use tables::SandboxConfig;
 
 /// Wrong usage or config: something the user must change, which trying again will not mend. It means exit code 2.
 #[derive(Debug, thiserror::Error)]

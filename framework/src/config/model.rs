@@ -1,4 +1,4 @@
-//! `[model]` and `[analysis_model]`.
+//! `[model]`, `[[models]]` and `[analysis_model]`.
 
 use std::time::Duration;
 
@@ -15,7 +15,13 @@ pub enum Provider {
     OpenaiCompatible,
     Openrouter,
     Anthropic,
+    Openai,
+    Bedrock,
+    Command,
 }
+
+/// What signs a request to Bedrock where there is no API key. The last is optional.
+pub const AWS_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -26,11 +32,13 @@ pub struct Price {
     pub cached_input: Option<f64>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ModelConfig {
     pub provider: Provider,
     pub name: String,
     pub base_url: Url,
+    pub region: String,
+    pub command: Option<String>,
     pub api_key_env: Option<String>,
     pub price: Option<Price>,
     /// The price is the user's own, so it counts even where the provider reports a cost.
@@ -43,12 +51,25 @@ pub struct ModelConfig {
     pub retries: u32,
 }
 
+impl ModelConfig {
+    /// Anthropic's models cache only what is marked, at a price for writing, whoever serves them.
+    pub fn marks_cache(&self) -> bool {
+        match self.provider {
+            Provider::Anthropic => true,
+            Provider::Bedrock | Provider::Openrouter => self.name.contains("anthropic"),
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
     provider: Option<Provider>,
     name: Option<String>,
     base_url: Option<String>,
+    region: Option<String>,
+    command: Option<String>,
     api_key_env: Option<String>,
     usd_per_million: Option<Price>,
     max_tokens: Option<u32>,
@@ -67,11 +88,14 @@ impl ModelTable {
             return self;
         }
         let main = main.clone();
-        let same_server = self.base_url.is_none() || self.base_url == main.base_url;
+        let same_server = (self.base_url.is_none() || self.base_url == main.base_url)
+            && (self.command.is_none() || self.command == main.command);
         let same_model = same_server && (self.name.is_none() || self.name == main.name);
         Self {
             provider: main.provider,
-            name: self.name.or(main.name),
+            name: self.name.or(main.name.filter(|_| self.command.is_none())),
+            region: self.region.or(main.region),
+            command: self.command.or(main.command),
             base_url: self.base_url.or(main.base_url),
             api_key_env: self.api_key_env.or(main.api_key_env.filter(|_| same_server)),
             usd_per_million: self.usd_per_million.or(main.usd_per_million.filter(|_| same_model)),
@@ -87,12 +111,32 @@ impl ModelTable {
     pub fn validate(self, table: &str, source: &Source) -> Result<ModelConfig> {
         let invalid = |key: &str, problem: &str| source.invalid(&format!("{table}.{key}"), problem);
         let provider = self.provider.unwrap_or(Provider::OpenaiCompatible);
+        let region = self.region.or_else(|| {
+            ["AWS_REGION", "AWS_DEFAULT_REGION"]
+                .iter()
+                .find_map(|name| std::env::var(name).ok().filter(|region| !region.is_empty()))
+        });
+        let region = region.unwrap_or_else(|| "us-east-1".to_owned());
+        if provider == Provider::Bedrock && !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            return Err(invalid("region", "(or AWS_REGION) must be a name such as \"us-east-1\""));
+        }
+        let program = self.command.as_deref().and_then(|command| command.split_whitespace().next());
+        if program.is_some() != (provider == Provider::Command) {
+            return Err(invalid("command", "and `provider = \"command\"` go together; set both or neither"));
+        }
+        let bedrock_url = format!("https://bedrock-runtime.{region}.amazonaws.com");
         let (usual_url, usual_key) = match provider {
-            Provider::OpenaiCompatible => ("http://127.0.0.1:11434/v1", None),
+            Provider::Openai => ("https://api.openai.com/v1", Some("OPENAI_API_KEY")),
+            Provider::Bedrock => (bedrock_url.as_str(), Some("AWS_BEARER_TOKEN_BEDROCK")),
+            Provider::OpenaiCompatible | Provider::Command => ("http://127.0.0.1:11434/v1", None),
             Provider::Openrouter => ("https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
             Provider::Anthropic => ("https://api.anthropic.com", Some("ANTHROPIC_API_KEY")),
         };
-        let name = self.name.filter(|name| !name.trim().is_empty()).ok_or_else(|| invalid("name", "is required"))?;
+        let name = self
+            .name
+            .or(program.map(str::to_owned))
+            .filter(|name| !name.trim().is_empty())
+            .ok_or_else(|| invalid("name", "is required"))?;
         let base_url = web_address(self.base_url.as_deref().unwrap_or(usual_url))
             .map_err(|problem| invalid("base_url", problem))?;
         if self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
@@ -115,6 +159,8 @@ impl ModelTable {
         Ok(ModelConfig {
             provider,
             base_url,
+            region,
+            command: self.command,
             api_key_env: self.api_key_env.or(usual_key.map(str::to_owned)),
             price: self.usd_per_million.or_else(|| list_price(&name)),
             is_price_set: self.usd_per_million.is_some(),

@@ -17,7 +17,7 @@ const PRICES: [(&str, f64, f64); 9] = [
 
 /// Only an exact name counts, with or without a vendor's prefix: a newer model may cost anything.
 pub fn list_price(model: &str) -> Option<Price> {
-    let name = model.rsplit('/').next()?.replace('.', "-");
+    let name = model.rsplit('/').next()?.trim_start_matches("global.anthropic.").replace('.', "-");
     let &(_, input, output) = PRICES.iter().find(|(known, ..)| known.replace('.', "-") == name)?;
     Some(Price { input, output, cached_input: None })
 }

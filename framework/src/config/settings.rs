@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::forge::ForgeTable;
 use super::model::ModelTable;
 use super::source::{Source, Span, is_variable_name};
-use super::{ForgeConfig, Login, ModelConfig};
+use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, Provider};
 
 const FILE_NAME: &str = "policy-manager.toml";
 
@@ -24,6 +24,8 @@ pub struct Settings {
     pub week_ends: Cron,
     pub base: Option<String>,
     pub model: Option<ModelConfig>,
+    /// They take turns with `model` where a cycle has several candidates.
+    pub more_models: Vec<ModelConfig>,
     pub analysis_model: Option<ModelConfig>,
     pub budget: Budget,
     /// None for the local forge.
@@ -40,6 +42,7 @@ pub struct Settings {
 struct File {
     base: Option<String>,
     model: Option<ModelTable>,
+    models: Vec<ModelTable>,
     analysis_model: Option<ModelTable>,
     budget: Budget,
     forge: ForgeTable,
@@ -165,6 +168,11 @@ impl Settings {
             return Err(source.invalid("runner.work_dir", "must be an absolute path outside the repository"));
         }
         let model = file.model.clone().map(|table| table.validate("model", source)).transpose()?;
+        let complete = |table| file.model.iter().fold(table, ModelTable::or).validate("models", source);
+        let more_models = file.models.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
+        if model.is_none() && !more_models.is_empty() {
+            return Err(source.invalid("models", "adds to [model], so write the first one as that"));
+        }
         let analysis_model = match file.analysis_model {
             Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", source)?),
             None => model.clone(),
@@ -173,7 +181,9 @@ impl Settings {
             if !cap.is_finite() || cap < 0.0 {
                 return Err(source.invalid("budget.usd_per_day", "must be zero or more"));
             }
-            if let Some(unpriced) = model.iter().chain(&analysis_model).find(|model| model.price.is_none()) {
+            if let Some(unpriced) =
+                model.iter().chain(&more_models).chain(&analysis_model).find(|model| model.price.is_none())
+            {
                 let problem = format!(
                     "cannot be kept without the price of {}; set its `usd_per_million = {{ input = ..., output = ... }}`",
                     unpriced.name
@@ -196,6 +206,7 @@ impl Settings {
             week_ends,
             base: file.base,
             model,
+            more_models,
             analysis_model,
             budget: file.budget,
             forge,
@@ -214,12 +225,29 @@ impl Settings {
 
     /// The variables that hold this repository's credentials.
     pub fn secret_variables(&self) -> Vec<&str> {
-        let keys = self.model.iter().chain(&self.analysis_model).filter_map(|model| model.api_key_env.as_deref());
+        let signs = self.models().any(|model| model.provider == Provider::Bedrock);
+        let keys = self
+            .models()
+            .filter_map(|model| model.api_key_env.as_deref())
+            .chain(AWS_VARIABLES.into_iter().filter(|_| signs));
+        keys.chain(self.service_variables()).collect()
+    }
+
+    /// Those of them that are no model's business.
+    pub fn service_variables(&self) -> Vec<&str> {
         let token = self.forge.iter().filter_map(|forge| match &forge.login {
             Login::Token { variable } => Some(variable.as_str()),
             Login::App { .. } => None,
         });
-        keys.chain(token).chain([self.server.token_env.as_str(), &self.server.webhook_secret_env]).collect()
+        token.chain([self.server.token_env.as_str(), &self.server.webhook_secret_env]).collect()
+    }
+
+    pub fn proposers(&self) -> impl Iterator<Item = &ModelConfig> + Clone {
+        self.model.iter().chain(&self.more_models)
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = &ModelConfig> {
+        self.proposers().chain(&self.analysis_model)
     }
 }
 

@@ -13,9 +13,14 @@ use crate::text;
 const MAX_CONFIG_MIB: u64 = 1;
 
 /// Keys that people often put in the wrong file, or append below a table.
-const SETTINGS_KEYS: [&str; 9] =
-    ["server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
-const GAME_KEYS: [&str; 17] = [
+const SETTINGS_KEYS: [&str; 10] =
+    ["models", "server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
+const GAME_KEYS: [&str; 22] = [
+    "opponents",
+    "referee",
+    "score_range",
+    "candidates",
+    "tune_every",
     "editable_files",
     "context_files",
     "mode",

@@ -1,6 +1,7 @@
 //! What a model may change and how: the allowlist, exact replacement, reply parsing and named constants. No I/O.
 
 mod allowlist;
+mod combine;
 mod constants;
 mod guards;
 mod near_miss;

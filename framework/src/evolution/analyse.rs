@@ -8,7 +8,7 @@ use super::steps::{Next, Steps, parent_of};
 use super::{FULL, prompt};
 use crate::config::ModelConfig;
 use crate::edit::find_json;
-use crate::knowledge::{Dump, Learnings, Outcome, digest};
+use crate::knowledge::{Dump, Learnings, Outcome};
 use crate::model::AnswerForm;
 use crate::store::{Attempt, Stage};
 
@@ -29,14 +29,14 @@ impl Steps<'_> {
         // No tokens are spent on a bot that cannot be improved until it is mended.
         self.parent_checkout(attempt)?;
         let last_failed = store.history(Some(name), 2)?.iter().any(|earlier| earlier.outcome == Some(Outcome::Failed));
-        if last_failed && self.needs_trial(&attempt.record) && !self.journal.has("sample") {
+        if last_failed && self.needs_trial(attempt) && !self.journal.has("sample") {
             self.journal.once("sample", || self.play_until_finished(attempt))?;
         }
         let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
             // An interrupted analysis is read back from the journal, so that its cost is counted.
             (Some(known), _) if !known.is_empty() && !self.journal.has("analysis 1") => known,
-            (_, Some(model)) => self.ask_analyst(attempt, model, &dump)?,
-            (_, None) => Learnings::default(),
+            (_, Some(model)) if attempt.progress.long_search.is_none() => self.ask_analyst(attempt, model, dump)?,
+            _ => Learnings::default(),
         };
         store.save_learnings(name, &game_id, &learnings)?;
         self.project.escalate(self.game, &game_id)?;
@@ -52,11 +52,7 @@ impl Steps<'_> {
         Ok(self.watch_probation(attempt)?.unwrap_or(Next::Go(Stage::Propose)))
     }
 
-    pub(super) fn digest_of(&self, dump: &Dump) -> String {
-        self.project.redactor.text(&digest(dump, self.game.prompt.digest_bytes))
-    }
-
-    fn ask_analyst(&self, attempt: &mut Attempt, model: &ModelConfig, dump: &Dump) -> Result<Learnings> {
+    fn ask_analyst(&self, attempt: &mut Attempt, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
         let bot = Bot::load(&self.project.repo, self.game, parent_of(attempt)?)?;
         let scores: Vec<f64> = self
             .project
@@ -68,7 +64,7 @@ impl Steps<'_> {
             .filter_map(|game| game.score)
             .collect();
         let system = prompt::analysis_system(self.game, &attempt.record.game_id, &bot);
-        let request = prompt::analysis_request(self.game, &bot, &self.digest_of(dump), &scores);
+        let request = prompt::analysis_request(self.game, &bot, &self.digest_of(&attempt.record, dump)?, &scores);
         let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
         let read = |reply: &str| {
             Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?)

@@ -11,8 +11,8 @@ use super::{Arrival, HandedIn, Project};
 use crate::config::{GameConfig, Gate, usage};
 use crate::forge::ForgeError;
 use crate::knowledge::{Kind, Mode, Outcome, Record};
-use crate::model::Model;
-use crate::store::{Attempt, Progress, Stage};
+
+use crate::store::{Attempt, Progress, SearchLimits, Stage};
 
 #[derive(Default)]
 pub struct CycleOptions {
@@ -61,6 +61,27 @@ impl Project {
             tracing::info!("waiting: {}", ForgeError::RateLimited(until));
             std::thread::sleep(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default());
         }
+    }
+
+    /// A long search over the constants, and a trial of its result. One that was interrupted goes on, within any new limits.
+    pub fn tune(&self, game: &GameConfig, limits: SearchLimits, seed: Option<u64>) -> Result<Finished> {
+        require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+        ensure!(
+            game.play.is_some(),
+            usage(format!("`tune` needs `play` or `play_stream` in games/{}/game.toml", game.name))
+        );
+        let _lock = self.store.lock_game(&game.name)?;
+        let is_interrupted = |open: &Attempt| open.progress.long_search.is_some() && open.record.outcome.is_none();
+        if let Some(mut attempt) = self.store.open_attempts(&game.name)?.into_iter().find(is_interrupted) {
+            tracing::info!("going on with the search of attempt {}", attempt.record.id);
+            attempt.progress.long_search =
+                Some(limits).filter(|limits| *limits != SearchLimits::default()).or(attempt.progress.long_search);
+            return self.drive(game, attempt);
+        }
+        let mut attempt = self.new_attempt(game, None, seed)?;
+        (attempt.record.mode, attempt.progress.long_search) = (Mode::Tune, Some(limits));
+        self.choose_parent(game, &mut attempt.record)?;
+        self.drive(game, attempt)
     }
 
     /// Carries on with every open attempt, and starts nothing new.
@@ -149,8 +170,14 @@ impl Project {
             self.update_week(game, &record.week_branch)?
         };
         let bot = Bot::load(&self.repo, game, parent)?;
-        if !game.mode.writes_code() {
+        if !record.mode.writes_code() {
             tunable_constants(&bot.workspace)?;
+        }
+        if let Some(every) = game.tune_every
+            && self.store.edits_since_tuning(&game.name, every)? + 1 >= every
+            && tunable_constants(&bot.workspace).is_ok()
+        {
+            record.mode = Mode::Tune;
         }
         record.parent = Some(parent.to_string());
         Ok(())
@@ -202,12 +229,10 @@ impl Project {
                 "`{}` mode needs a [model] in policy-manager.toml; `mode = \"tune\"` in {file} needs none",
                 game.mode.name()
             );
-            Model::new(self.settings.model.as_ref().ok_or_else(|| usage(advice))?, self.runtime.clone())?;
+            ensure!(self.settings.model.is_some(), usage(advice));
+            self.settings.proposers().try_for_each(|config| self.model(config).map(drop))?;
         }
-        self.settings
-            .analysis_model
-            .iter()
-            .try_for_each(|config| Model::new(config, self.runtime.clone()).map(drop))?;
+        self.settings.analysis_model.iter().try_for_each(|config| self.model(config).map(drop))?;
         ensure!(
             has_dump || game.play.is_some(),
             usage(format!("{file} has no `play`, so hand in a game with `evolve --dump FILE` or `submit`"))

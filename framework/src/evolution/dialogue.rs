@@ -1,8 +1,11 @@
 //! A conversation in which every turn is traced, counted, and paid for only once.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::prompt::Opening;
 use super::steps::Steps;
 use crate::config::ModelConfig;
 use crate::model::{AnswerForm, Conversation, Message, Model, Reply, Stop};
@@ -14,7 +17,7 @@ pub struct Unusable(pub String);
 
 pub struct Dialogue<'s, 'a> {
     steps: &'s Steps<'a>,
-    model: Model,
+    model: Rc<Model>,
     purpose: String,
     conversation: Conversation,
     /// How many messages the trace has already.
@@ -29,11 +32,17 @@ impl<'s, 'a> Dialogue<'s, 'a> {
         config: &ModelConfig,
         purpose: &str,
         system: String,
-        opening: String,
+        opening: Opening,
         answer: AnswerForm,
     ) -> Result<Self> {
-        let model = Model::new(config, steps.project.runtime.clone())?;
-        let conversation = Conversation { system, messages: vec![Message::User(opening)], answer };
+        let model = steps.project.model(config)?;
+        let stable_bytes = opening.stable.len();
+        let conversation = Conversation {
+            system,
+            messages: vec![Message::User(opening.stable + &opening.rest)],
+            answer,
+            stable_bytes,
+        };
         Ok(Self { steps, model, purpose: purpose.to_owned(), conversation, traced: 0, replies: 0 })
     }
 
@@ -115,7 +124,7 @@ impl<'s, 'a> Dialogue<'s, 'a> {
 
     fn send(&self) -> Result<Reply> {
         let (purpose, name) = (&self.purpose, &self.model.config.name);
-        let Conversation { system, messages, answer } = &self.conversation;
+        let Conversation { system, messages, answer, .. } = &self.conversation;
         let mut prompt = json!({"purpose": purpose, "model": name, "messages": messages[self.traced..]});
         if self.traced == 0 {
             (prompt["system"], prompt["answer"]) = (json!(system), json!(answer));
@@ -137,7 +146,7 @@ impl<'s, 'a> Dialogue<'s, 'a> {
         const IMPLAUSIBLE_BYTES_PER_TOKEN: u64 = 7;
         let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
         if reply.usage.estimated {
-            self.steps.warn(attempt, "the model's server reports no token counts, so they are estimated".to_owned());
+            self.steps.warn(attempt, "the model reports no token counts, so they are estimated".to_owned());
         } else if self.replies == 1 && sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN {
             let warning =
                 "the model's server seems to have dropped part of the prompt; with Ollama, raise OLLAMA_CONTEXT_LENGTH";

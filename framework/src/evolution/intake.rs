@@ -201,7 +201,8 @@ impl Steps<'_> {
         let parent = self.parent_checkout(attempt)?;
         let mut player = Player::new(self.arena()?, &parent);
         let (mut errors, mut last_trouble) = (Vec::new(), String::new());
-        for seed in Purpose::Sample.game_seeds(attempt.progress.seed).take(SAMPLE_TRIES) {
+        let mut seeds = Purpose::Sample.game_seeds(attempt.progress.seed);
+        for seed in seeds.by_ref().take(SAMPLE_TRIES) {
             tracing::info!(target: "progress", "playing a game to learn from");
             match player.play(seed, None)? {
                 Played::Scored { score, mut dump } => {
@@ -214,6 +215,9 @@ impl Steps<'_> {
                     if !errors.is_empty() {
                         // A crash is the most useful thing that a model can be shown.
                         dump["errors_in_earlier_games"] = json!(errors);
+                    }
+                    if self.project.settings.analysis_model.is_some() && attempt.progress.long_search.is_none() {
+                        self.play_batch(&mut player, seeds, &mut dump)?;
                     }
                     return Ok(self.project.redactor.json(dump));
                 }

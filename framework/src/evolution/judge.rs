@@ -13,13 +13,13 @@ use crate::stats::Verdict;
 use crate::store::{Attempt, Stage};
 
 /// After this many rejections in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
-const REJECTIONS_AT_PEAK: usize = 50;
-const RECENT_ATTEMPTS: u32 = 200;
+const REJECTIONS_AT_PEAK: u32 = 50;
 
 impl Steps<'_> {
     pub(super) fn judge(&self, attempt: &mut Attempt) -> Result<Next> {
-        attempt.record.on_probation = self.game.gate == Gate::Probation && attempt.record.kind == Kind::Edit;
-        if self.needs_trial(&attempt.record)
+        attempt.record.on_probation =
+            self.game.gate == Gate::Probation && attempt.record.kind == Kind::Edit && !self.needs_trial(attempt);
+        if self.needs_trial(attempt)
             && let Some(rejection) = self.hold_trial(attempt)?
         {
             return Ok(Next::End(Outcome::Rejected, rejection));
@@ -40,9 +40,9 @@ impl Steps<'_> {
         Ok(Next::Go(Stage::Publish))
     }
 
-    pub(super) fn needs_trial(&self, record: &Record) -> bool {
-        match record.kind {
-            Kind::Edit => self.game.gate == Gate::Trial,
+    pub(super) fn needs_trial(&self, attempt: &Attempt) -> bool {
+        match attempt.record.kind {
+            Kind::Edit => self.game.gate == Gate::Trial || attempt.progress.long_search.is_some(),
             Kind::Graduation => is_measurable(self.game),
             Kind::Revert | Kind::Promotion => false,
         }
@@ -57,20 +57,22 @@ impl Steps<'_> {
         };
         let is_markdown = |path: &String| path.to_lowercase().ends_with(".md");
         let is_notes = !self.game.markdown_is_code && attempt.record.files_changed.iter().all(is_markdown);
-        let recent = self.recent_attempts()?;
-        let saw_parent_fail = |other: &Record| {
-            other.parent == attempt.record.parent && other.trial.as_ref().is_some_and(|trial| trial.parent.failures > 0)
-        };
+        let (store, failing_key) = (&self.project.store, format!("failing.{}", self.game.name));
 
         let mut plan = TrialPlan::new(self.game, attempt.progress.seed.wrapping_add(attempt.progress.retrials));
         plan.rules.expect_ties = is_notes;
-        plan.rules.parent_has_failed = recent.iter().any(saw_parent_fail);
-        if straight_rejections(&recent) >= REJECTIONS_AT_PEAK && attempt.record.kind == Kind::Edit {
+        plan.rules.parent_has_failed = store.setting(&failing_key)? == attempt.record.parent;
+        if store.straight_rejections(&self.game.name, REJECTIONS_AT_PEAK)? == REJECTIONS_AT_PEAK
+            && attempt.record.kind == Kind::Edit
+        {
             plan.rules.alpha /= 10.0;
         }
         let (report, pairs) = self.arena()?.trial([&parent, &candidate], &plan, self.journal)?;
         let report = serde_json::from_value::<TrialReport>(self.project.redactor.json(json!(report)))?;
         self.trace.record("trial", json!({"report": report, "pairs": pairs}));
+        if report.parent.failures > 0 && !attempt.record.dry_run {
+            store.set_setting(&failing_key, attempt.record.parent.as_deref().unwrap_or_default())?;
+        }
         report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         attempt.record.notes_only = is_notes && report.verdict == Verdict::Identical;
@@ -78,21 +80,6 @@ impl Steps<'_> {
         (attempt.record.trial, attempt.progress.pairs) = (Some(report), pairs);
         Ok(rejection)
     }
-
-    pub(super) fn straight_rejections(&self) -> Result<usize> {
-        Ok(straight_rejections(&self.recent_attempts()?))
-    }
-
-    fn recent_attempts(&self) -> Result<Vec<Record>> {
-        let mut recent = self.project.store.history(Some(&self.game.name), RECENT_ATTEMPTS)?;
-        recent.retain(|record| !record.dry_run && !record.notes_only && record.kind == Kind::Edit);
-        Ok(recent)
-    }
-}
-
-fn straight_rejections(newest_first: &[Record]) -> usize {
-    let since_a_merge = newest_first.iter().take_while(|record| record.outcome != Some(Outcome::Merged));
-    since_a_merge.filter(|record| record.outcome == Some(Outcome::Rejected)).count()
 }
 
 /// Why a candidate may land.

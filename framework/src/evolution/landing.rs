@@ -32,7 +32,7 @@ impl Steps<'_> {
             None => {}
         }
 
-        let is_measured = !self.needs_trial(&attempt.record)
+        let is_measured = !self.needs_trial(attempt)
             || (attempt.record.trial.is_some() && tree == repo.tree_of(commit_of(attempt)?)?);
         attempt.progress.pull.has_landed = true;
         attempt.record.commit = Some(commit.to_string());

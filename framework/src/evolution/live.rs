@@ -30,7 +30,7 @@ pub struct LiveCheckout {
 impl Project {
     /// Each commit gets a folder of its own that is never changed, so a running game is never disturbed.
     pub fn checkout(&self, game: &GameConfig) -> Result<LiveCheckout> {
-        let commit = self.current_bot(game)?;
+        let commit = self.current_bot(&game.name)?;
         let folder = self.store.checkouts_dir(&game.name);
         std::fs::create_dir_all(&folder)?;
         let _copying = Lock::wait(&folder.with_extension("lock"))?;
@@ -65,7 +65,7 @@ impl Project {
             Some(earlier) => earlier,
             None => match self.handed_out(game)?.into_iter().find(was_in_play) {
                 Some((_, commit)) => (game.to_owned(), ended, commit.parse()?),
-                None => (game.to_owned(), ended, self.current_bot_of(game)?),
+                None => (game.to_owned(), ended, self.current_bot(game)?),
             },
         };
         let commit = answer.2;

@@ -1,5 +1,7 @@
 //! `play` and `compare`: measurements that change nothing and hold no lock.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use git2::Oid;
 
@@ -14,12 +16,22 @@ use crate::store::{Journal, Trace};
 
 impl Project {
     pub fn play(&self, game: &GameConfig, commit: Oid, games: usize, seed: Option<u64>) -> Result<Strength> {
-        self.in_arena(game, |arena| arena.measure(&built(arena, commit, None)?, games, seed.unwrap_or_else(fresh_seed)))
+        self.in_arena(game, |arena| {
+            let checkout = Arc::new(built(arena, commit, None)?);
+            // Strengths can be compared only against the same opponents, so here base stands in for the parent.
+            if !game.opponents.is_empty() || game.scoring.referee.is_some() {
+                let base = self.base_tip()?;
+                let parent = if base == commit { checkout.clone() } else { Arc::new(built(arena, base, None)?) };
+                self.take_as_parent(arena, game, base, &parent)?;
+            }
+            arena.measure(&checkout, games, seed.unwrap_or_else(fresh_seed))
+        })
     }
 
     pub fn compare(&self, game: &GameConfig, old: Oid, new: Oid, seed: Option<u64>) -> Result<TrialReport> {
         self.in_arena(game, |arena| {
-            let parent = built(arena, old, None)?;
+            let parent = Arc::new(built(arena, old, None)?);
+            self.take_as_parent(arena, game, old, &parent)?;
             let candidate = built(arena, new, Some(&parent))?;
             let plan = TrialPlan::new(game, seed.unwrap_or_else(fresh_seed));
             Ok(arena.trial([&parent, &candidate], &plan, &Journal::default())?.0)

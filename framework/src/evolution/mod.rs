@@ -1,6 +1,7 @@
 //! The steps from a finished game to a merged edit. `docs/architecture.md` follows one game through them.
 
 mod analyse;
+mod batch;
 mod bot;
 mod candidate;
 mod cycle;
@@ -13,6 +14,7 @@ mod landing;
 mod live;
 mod measure;
 mod message;
+mod opponents;
 mod probation;
 mod project;
 mod prompt;

@@ -89,7 +89,7 @@ impl Steps<'_> {
         };
         let (mut scores, mut sides) = ([Moments::default(); 2], HashMap::new());
         let limit = self.game.probation_games.saturating_mul(10);
-        for (commit, score) in self.project.store.recent_scores(&self.game.name, self.game.lower_is_better, limit)? {
+        for (commit, score) in self.project.store.recent_scores(self.game, limit)? {
             // A commit that git has since collected belongs to neither side.
             let side = *sides.entry(commit).or_insert_with_key(|commit| side_of(commit.parse().ok()?).ok()?);
             side.into_iter().for_each(|side: usize| scores[side].push(score));

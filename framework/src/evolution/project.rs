@@ -1,7 +1,8 @@
 //! A user's repository with its settings and state: what every command starts from.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use git2::Oid;
@@ -9,8 +10,9 @@ use jiff::Timestamp;
 use tokio::runtime::Handle;
 
 use crate::arena::{Arena, sandbox_availability};
-use crate::config::{GameConfig, Settings, game_names, usage};
+use crate::config::{GameConfig, ModelConfig, Settings, game_names, usage};
 use crate::forge::Hosted;
+use crate::model::Model;
 use crate::repo::Repo;
 use crate::store::{Attempt, Cost, Store, Trace};
 use crate::text::{self, Redactor};
@@ -23,6 +25,7 @@ pub struct Project {
     pub runtime: Handle,
     pub clock: fn() -> Timestamp,
     forge: OnceCell<Hosted>,
+    models: RefCell<Vec<Rc<Model>>>,
     /// The last game whose commit was worked out: its name, when it ended, and that commit.
     pub(super) last_attribution: Cell<Option<(String, Timestamp, Oid)>>,
 }
@@ -51,6 +54,7 @@ impl Project {
             runtime,
             clock,
             forge: OnceCell::new(),
+            models: RefCell::default(),
             last_attribution: Cell::new(None),
         })
     }
@@ -64,6 +68,17 @@ impl Project {
         let (Some(config), None) = (&self.settings.forge, self.forge.get()) else { return Ok(self.forge.get()) };
         let forge = Hosted::connect(config, self.repo.root(), self.store.clone(), self.runtime.clone())?;
         Ok(Some(self.forge.get_or_init(|| forge)))
+    }
+
+    /// Kept, since loading certificates and opening a connection cost more than the rest of a quick cycle.
+    pub(super) fn model(&self, config: &ModelConfig) -> Result<Rc<Model>> {
+        let mut models = self.models.borrow_mut();
+        if let Some(known) = models.iter().find(|model| model.config == *config) {
+            return Ok(known.clone());
+        }
+        let model = Rc::new(Model::new(config, &self.settings.service_variables(), self.runtime.clone())?);
+        models.push(model.clone());
+        Ok(model)
     }
 
     /// The name of the game asked for, or of the only one.

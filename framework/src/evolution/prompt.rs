@@ -2,7 +2,7 @@
 
 use super::bot::Bot;
 use crate::config::GameConfig;
-use crate::edit::Constant;
+use crate::edit::{Constant, Workspace, constants_in};
 use crate::knowledge::{Learnings, Mode};
 use crate::text;
 
@@ -20,6 +20,26 @@ game's luck.";
 const EXACTNESS: &str = "old_str must be copied exactly from the file, whitespace included, and match only once. Write new_str \
 in full, with no placeholders.";
 
+/// A conversation's first message. The stable part is the same from one cycle to the next, until an edit lands.
+pub struct Opening {
+    pub stable: String,
+    pub rest: String,
+}
+
+impl Opening {
+    pub fn bytes(&self) -> usize {
+        self.stable.len() + self.rest.len()
+    }
+}
+
+/// What earlier games and attempts have shown.
+#[derive(Default)]
+pub struct Evidence {
+    pub memory: String,
+    pub digest: String,
+    pub learnings: Learnings,
+}
+
 pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
     format!(
         "{}\n\n{ANALYSIS_FORM}",
@@ -27,11 +47,11 @@ pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
     )
 }
 
-pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, earlier_scores: &[f64]) -> String {
+pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, earlier_scores: &[f64]) -> Opening {
     let scores: Vec<String> = earlier_scores.iter().copied().map(text::figure).collect();
     let standard = if scores.is_empty() { String::new() } else { format!(" Recent scores: {}.", scores.join(", ")) };
-    let reference = section("Reference", &pages(&bot.context, game.prompt.context_bytes));
-    format!("{reference}{}{}{standard}", section("The game", &fenced(digest)), goal(game))
+    let stable = section("Reference", &pages(&bot.context, game.prompt.context_bytes));
+    Opening { stable, rest: format!("{}{}{standard}", section("The game", &fenced(digest)), goal(game)) }
 }
 
 pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
@@ -54,30 +74,56 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
 pub fn proposal_request(
     game: &GameConfig,
     bot: &Bot,
-    memory: &str,
-    digest: &str,
-    learnings: &Learnings,
+    workspace: &Workspace,
+    Evidence { memory, digest, learnings }: &Evidence,
     constants: &[Constant],
-) -> String {
-    let editable: String = bot.workspace.views().map(|(path, content)| page(path, &content)).collect();
+) -> Opening {
+    let editable: String = workspace.views().map(|(path, content)| page(path, &content)).collect();
     let task = if constants.is_empty() {
-        format!("Improve the bot. You may edit: {}.", bot.workspace.paths().join(", "))
+        format!("Improve the bot. You may edit: {}.{}", workspace.paths().join(", "), tuner_advice(game, workspace))
     } else {
         let lines: String = constants.iter().map(describe_constant).collect();
         format!(
             "The constants are now:\n{lines}Give new values that fix the biggest mistake. Change one to three of them, by enough to matter."
         )
     };
-    [
+    let stable = [
         section("Reference (not editable)", &pages(&bot.context, game.prompt.context_bytes)),
         section("Strategy that holds across games", &pages(&bot.wiki, game.prompt.wiki_bytes)),
         section("Editable files", &editable),
+    ];
+    let rest = [
         section("Memory", memory),
         section("The latest game", &fenced(digest)),
         section("Its analysis", &describe_learnings(learnings)),
         format!("# Task\n{} {task}", goal(game)),
-    ]
-    .concat()
+    ];
+    Opening { stable: stable.concat(), rest: rest.concat() }
+}
+
+fn tuner_advice(game: &GameConfig, workspace: &Workspace) -> String {
+    if game.tune_every.is_none() {
+        return String::new();
+    }
+    // A range on one constant would take all those without one out of the search.
+    let has_ranges =
+        constants_in(workspace).is_ok_and(|constants| constants.iter().any(|constant| constant.bounds.is_some()));
+    let comment = if has_ranges { "a comment `tune: LOW..HIGH`" } else { "no `tune:` comment" };
+    format!(
+        " A tuner sets the numbers, so change the structure. Give each new number a top-level UPPER_CASE name, and {comment}."
+    )
+}
+
+/// `held` are the changes that the files already have, and `rivals` those proposed beside this one.
+pub fn race_request(held: &[String], rivals: &[&str], dropped: &[String]) -> String {
+    let list = |title: &str, items: Vec<&str>| {
+        let lines: String =
+            items.iter().rev().take(12).rev().map(|item| format!("- {}\n", text::one_line(item, 300))).collect();
+        if lines.is_empty() { lines } else { format!("\n\n# {title}\n{}", fenced(&lines)) }
+    };
+    list("Changes that the files above already hold", held.iter().map(String::as_str).collect())
+        + &list("Changes that lost a race", dropped.iter().map(String::as_str).collect())
+        + &list("Changes that yours will be raced against; try a different idea", rivals.to_vec())
 }
 
 pub fn revision_request(summary: &str, comments: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::publish::is_reviewed;
 use crate::config::GameConfig;
-use crate::knowledge::{Kind, Record, SideReport, TrialReport};
+use crate::knowledge::{Kind, OpponentReport, Record, SideReport, TrialReport};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.
@@ -49,7 +49,7 @@ fn verdict(record: &Record) -> String {
             (_, false) => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
         };
     };
-    let games = format!("{} games ({} pairs)", 2 * trial.pairs, trial.pairs);
+    let games = format!("{} games ({} pairs)", 2 * trial.pairs * (2 * trial.opponents.len()).max(1), trial.pairs);
     let gain = format!("{} a game", text::signed(trial.gain));
     let headline = match (&trial.cause, trial.gain_low.zip(trial.gain_high)) {
         _ if record.notes_only => {
@@ -69,8 +69,14 @@ fn sides(trial: &TrialReport) -> String {
         let mean = side.mean.map_or_else(|| "none".to_owned(), text::figure);
         format!("| {name} | {mean} | {} | {} |", side.failures, text::figure(side.seconds_per_game))
     };
+    let against = |opponent: &OpponentReport| {
+        let [before, after] = opponent.figures();
+        format!("\n| {} | {before} | {after} |", plain(&opponent.opponent))
+    };
+    let opponents: String = trial.opponents.iter().map(against).collect();
+    let heading = if opponents.is_empty() { "" } else { "\n\n| Against | Before | After |\n|---|--:|--:|" };
     format!(
-        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}",
+        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{heading}{opponents}",
         row("Before", &trial.parent),
         row("After", &trial.candidate)
     )

@@ -28,8 +28,10 @@ impl Project {
         super::project::require_sandbox(&game)?;
         let _lock = self.store.lock_game(&game.name)?;
         let mut attempt = self.attempt(id)?;
-        let is_open = matches!(attempt.record.outcome, None | Some(Outcome::AwaitingReview));
-        ensure!(is_open, usage(format!("attempt {} is already {}", attempt.record.id, attempt.record.outcome_name())));
+        ensure!(
+            attempt.record.is_open(),
+            usage(format!("attempt {} is already {}", attempt.record.id, attempt.record.outcome_name()))
+        );
         decision(&mut attempt.progress);
         let done = if attempt.progress.rejection.is_some() {
             self.withdraw(&game, attempt)
@@ -37,7 +39,7 @@ impl Project {
             self.drive(&game, attempt)
         }?;
         let saved = "the decision is saved, and the next `sync`, `evolve` or `run` will carry it out";
-        let is_open = matches!(done.record.outcome, None | Some(Outcome::AwaitingReview));
+        let is_open = done.record.is_open();
         Ok(Finished { error: done.error.map(|error| if is_open { error.context(saved) } else { error }), ..done })
     }
 

@@ -8,7 +8,7 @@ use super::{analyse, intake, prompt, propose};
 use crate::config::{GameConfig, Gate, ModelConfig};
 use crate::knowledge::{Learnings, Mode};
 use crate::model::{ModelError, Reply, Usage};
-use crate::stats::Search;
+
 use crate::store::Cost;
 
 impl Project {
@@ -46,23 +46,31 @@ impl Project {
             }
         };
         let analysis =
-            prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).len();
+            prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).bytes();
         converse(self.settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analyse::TRIES);
         let proposal = prompt::proposal_system(game, "", bot).len()
-            + prompt::proposal_request(game, bot, "", "", &Learnings::default(), &[]).len();
+            + prompt::proposal_request(game, bot, &bot.workspace, &prompt::Evidence::default(), &[]).bytes();
         let variable = game.prompt.digest_bytes + game.prompt.memory_bytes + Learnings::MAX_BYTES;
-        converse(self.settings.model.as_ref(), proposal + variable, propose::most_requests(game.mode));
+        let proposals = if game.mode == Mode::Tune { 0 } else { game.candidates * game.generations };
+        for model in self.settings.proposers().cycle().take(proposals) {
+            converse(Some(model), proposal + variable, propose::most_requests(game.mode));
+        }
 
-        let search = game.tune.generations
-            * game.tune.games_per_candidate
-            * propose::MOST_NEARNESS
-            * Search::population_for(constants);
         let games = [
+            (self.settings.analysis_model.is_some() && game.play.is_some(), game.analysis_games - 1),
+            (game.races(), proposals * game.race.games_per_candidate),
             (game.play.is_some(), intake::SAMPLE_TRIES),
-            (game.mode == Mode::Tune, search),
+            (game.mode == Mode::Tune || game.tune_every.is_some(), propose::most_tuning_games(game, constants)),
             (game.gate == Gate::Trial, 2 * game.max_pairs + 1),
         ];
-        Cost { games: games.iter().filter(|(applies, _)| *applies).map(|&(_, count)| count as i64).sum(), ..total }
+        Cost {
+            games: games
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .map(|&(_, seeds)| (seeds * game.games_per_seed()) as i64)
+                .sum(),
+            ..total
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Drives an attempt from whatever stage it has reached, storing it after each step.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
@@ -32,6 +33,7 @@ pub struct Steps<'a> {
     pub trace: &'a Trace,
     pub journal: &'a Journal,
     arena: OnceCell<Arena<'a>>,
+    parent: RefCell<Option<(Oid, Arc<Checkout>)>>,
 }
 
 impl Project {
@@ -39,7 +41,14 @@ impl Project {
     pub fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
         let trace = self.store.trace(&game.name, &attempt.record.game_id, &attempt.record.id)?;
         let journal = self.store.journal(&attempt.record)?;
-        let steps = Steps { project: self, game, trace: &trace, journal: &journal, arena: OnceCell::new() };
+        let steps = Steps {
+            project: self,
+            game,
+            trace: &trace,
+            journal: &journal,
+            arena: OnceCell::new(),
+            parent: RefCell::default(),
+        };
         let (was, mut error) = (attempt.record.outcome, None);
         self.store.save_attempt(&attempt)?;
         loop {
@@ -77,7 +86,7 @@ fn after_error(attempt: &Attempt, error: &anyhow::Error) -> Next {
     let can_resume = matches!(progress.stage, Stage::Publish | Stage::Audit | Stage::Tidy)
         || error.is::<OverBudget>()
         || error.is::<ForgeError>()
-        || (error.is::<ModelError>() && progress.pull.number.is_some());
+        || (error.is::<ModelError>() && (progress.pull.number.is_some() || record.search.is_some()));
     match record.outcome {
         _ if !can_resume || record.dry_run => Next::End(Outcome::Failed, format!("{error:#}")),
         Some(Outcome::AwaitingReview) => Next::AwaitReview(record.reason.clone()),
@@ -109,10 +118,19 @@ impl<'a> Steps<'a> {
     }
 
     /// The parent, built and checked. If it fails, no candidate could be told from it, and none is to blame.
-    pub fn parent_checkout(&self, attempt: &Attempt) -> Result<Checkout> {
-        let arena = self.arena()?;
-        let checkout = arena.build_and_check(&arena.snapshot(parent_of(attempt)?)?, None)?;
-        checkout.map_err(|failure| BrokenParent(format!("the parent already fails, before any edit: {failure}")).into())
+    pub fn parent_checkout(&self, attempt: &Attempt) -> Result<Arc<Checkout>> {
+        let (arena, commit) = (self.arena()?, parent_of(attempt)?);
+        if let Some((_, known)) = self.parent.borrow().as_ref().filter(|(known, _)| *known == commit) {
+            return Ok(known.clone());
+        }
+        let checkout = arena.build_and_check(&arena.snapshot(commit)?, None)?;
+        let checkout = Arc::new(
+            checkout
+                .map_err(|failure| BrokenParent(format!("the parent already fails, before any edit: {failure}")))?,
+        );
+        self.project.take_as_parent(arena, self.game, commit, &checkout)?;
+        self.parent.replace(Some((commit, checkout.clone())));
+        Ok(checkout)
     }
 
     pub fn warn(&self, attempt: &mut Attempt, warning: String) {

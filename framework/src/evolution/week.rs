@@ -44,11 +44,7 @@ impl Project {
     }
 
     /// The bot as it stands: the tip of the week's branch, or of base before there is one.
-    pub fn current_bot(&self, game: &GameConfig) -> Result<Oid> {
-        self.current_bot_of(&game.name)
-    }
-
-    pub fn current_bot_of(&self, game: &str) -> Result<Oid> {
+    pub fn current_bot(&self, game: &str) -> Result<Oid> {
         self.repo.tip(&self.week_branch(game)?)?.map_or_else(|| self.base_tip(), Ok)
     }
 

@@ -42,8 +42,7 @@ impl Dump {
     }
 
     pub fn of(content: Value) -> Result<Self> {
-        let is_aborted = field(&content, "aborted")
-            .is_some_and(|why| *why == true || why.as_str().is_some_and(|why| !why.is_empty()));
+        let is_aborted = field(&content, "aborted").is_some_and(is_abort);
         let score = field(&content, "score").filter(|_| !is_aborted).map(|written| {
             text::number_in(written).filter(|score| score.abs() <= MAX_SCORE).ok_or_else(|| {
                 let shown = text::one_line(&written.to_string(), 60);
@@ -61,13 +60,43 @@ impl Dump {
 
     /// The same for dumps that say the same, however they were spaced, ordered or encoded.
     pub fn fingerprint(&self) -> String {
-        let mut content = self.content.clone();
-        if let Some(score) = content.get_mut("score") {
-            *score = self.score.into();
-        }
-        content.sort_all_objects();
-        text::fingerprint(content.to_string().as_bytes())
+        let mut json = Vec::with_capacity(16 << 10);
+        write_sorted(&self.content, Some(&self.score.into()), &mut json);
+        text::fingerprint(&json)
     }
+}
+
+/// Compact JSON with every object's keys in order, and with `score` in place of the outermost field of that name.
+/// Copying the whole dump in order to sort it would cost as much as parsing it.
+fn write_sorted(value: &Value, score: Option<&Value>, json: &mut Vec<u8>) {
+    match value {
+        Value::Object(fields) => {
+            let mut fields: Vec<_> = fields.iter().collect();
+            fields.sort_unstable_by_key(|(key, _)| *key);
+            json.push(b'{');
+            for (index, (key, field)) in fields.into_iter().enumerate() {
+                json.extend((index > 0).then_some(b','));
+                let _ = serde_json::to_writer(&mut *json, key);
+                json.push(b':');
+                write_sorted(score.filter(|_| key == "score").unwrap_or(field), None, json);
+            }
+            json.push(b'}');
+        }
+        Value::Array(items) => {
+            json.push(b'[');
+            for (index, item) in items.iter().enumerate() {
+                json.extend((index > 0).then_some(b','));
+                write_sorted(item, None, json);
+            }
+            json.push(b']');
+        }
+        plain => drop(serde_json::to_writer(json, plain)),
+    }
+}
+
+/// Whether this value of `aborted` says that the game was.
+pub fn is_abort(why: &Value) -> bool {
+    *why == true || why.as_str().is_some_and(|why| !why.is_empty())
 }
 
 /// Without a Markdown fence or leading comment lines, which would make JSON pass for a plain log and lose its score.

@@ -1,11 +1,13 @@
 //! What earlier games and attempts have to say to the next prompt.
 
 use super::phrases::Phrasebook;
-use super::{Learnings, Outcome, Record};
+use super::{Learnings, Outcome, Record, TrialReport};
 use crate::text;
 
 /// The rating from which a game's `what_worked` counts as a successful strategy.
 const GOOD_RATING: f64 = 6.0;
+/// The attempt in progress comes first, so this tells more about the three before it.
+const DETAILED_ATTEMPTS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct PastGame {
@@ -26,7 +28,11 @@ pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String 
     let sections = [
         (
             "Past attempts, newest first (do not repeat one that failed)",
-            attempts.iter().filter_map(attempt_line).collect(),
+            attempts
+                .iter()
+                .enumerate()
+                .filter_map(|(age, attempt)| attempt_line(attempt, age < DETAILED_ATTEMPTS))
+                .collect(),
         ),
         ("Recurring failures", counted(&|game| game.failures().collect())),
         ("Scores", score_history(games)),
@@ -54,11 +60,20 @@ pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String 
     written.concat()
 }
 
-fn attempt_line(attempt: &Record) -> Option<String> {
+fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     // An outage says nothing about the edit.
     let outcome = attempt.outcome.filter(|&outcome| outcome != Outcome::Failed)?;
     let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
-    Some(format!("{} => {}: {}", text::one_line(summary, 260), outcome.name(), text::one_line(&attempt.reason, 220)))
+    let mut line =
+        format!("{} => {}: {}", text::one_line(summary, 260), outcome.name(), text::one_line(&attempt.reason, 220));
+    let losses = attempt.trial.iter().filter(|_| outcome == Outcome::Rejected).flat_map(TrialReport::describe_losses);
+    let rivals = attempt.search.iter().flat_map(|search| search.dropped.clone());
+    for (title, items) in [("Its worst games", losses.collect::<Vec<_>>()), ("Raced against it", rivals.collect())] {
+        if is_recent && !items.is_empty() {
+            line += &format!(". {title}: {}", text::one_line(&items.join("; "), 500));
+        }
+    }
+    Some(line)
 }
 
 fn score_history(games: &[PastGame]) -> Vec<String> {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::stats::Verdict;
+use super::TrialReport;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,6 +126,22 @@ pub struct Record {
     pub reverts: Option<String>,
     pub dry_run: bool,
     pub warnings: Vec<String>,
+    /// How the candidate was found, where it was one of many.
+    #[serde(default)]
+    pub search: Option<SearchReport>,
+    /// The earlier attempts whose changes it tries together.
+    #[serde(default)]
+    pub combines: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SearchReport {
+    pub generations: usize,
+    pub candidates: usize,
+    /// Replays and the trial aside.
+    pub games: usize,
+    /// A race's latest losers, each with what became of it.
+    pub dropped: Vec<String>,
 }
 
 impl Record {
@@ -162,6 +178,8 @@ impl Record {
             reverts: None,
             dry_run: false,
             warnings: Vec::new(),
+            search: None,
+            combines: Vec::new(),
         }
     }
 
@@ -173,6 +191,14 @@ impl Record {
             .map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")))
             .unwrap_or_default();
         let cost = self.cost_usd.map_or_else(|| "price unknown".to_owned(), |usd| format!("${usd:.4}"));
+        let searched = |search: &SearchReport| {
+            format!(
+                "; chosen from {} over {}",
+                text::count(search.candidates, "candidate"),
+                text::count(search.games, "game")
+            )
+        };
+        let model = model + &self.search.as_ref().map(searched).unwrap_or_default();
         match self.input_tokens + self.output_tokens {
             0 => format!("{}{model}", self.mode.name()),
             _ => format!(
@@ -191,62 +217,12 @@ impl Record {
         Some(format!("policy-manager compare --game {} --seed {seed} {parent} {commit}", self.game))
     }
 
+    /// In progress, or awaiting review.
+    pub fn is_open(&self) -> bool {
+        matches!(self.outcome, None | Some(Outcome::AwaitingReview))
+    }
+
     pub fn outcome_name(&self) -> &'static str {
         self.outcome.map_or("in_progress", Outcome::name)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TrialReport {
-    pub verdict: Verdict,
-    pub pairs: usize,
-    /// Positive is better. For a change that landed it is optimistic: these same games chose it.
-    pub gain: f64,
-    pub gain_low: Option<f64>,
-    pub gain_high: Option<f64>,
-    pub deterministic: bool,
-    /// What decided, where the scores did not.
-    pub cause: Option<String>,
-    pub alpha: f64,
-    /// `compare --seed` with this number plays the same games.
-    pub seed: u64,
-    pub parent: SideReport,
-    pub candidate: SideReport,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SideReport {
-    /// Over the games that finished.
-    pub mean: Option<f64>,
-    pub failures: u32,
-    pub aborts: u32,
-    pub seconds_per_game: f64,
-    pub first_failure: Option<String>,
-}
-
-impl TrialReport {
-    /// The verdict and its evidence in one sentence.
-    pub fn describe(&self) -> String {
-        let pairs = text::count(self.pairs, "pair");
-        let gain = text::signed(self.gain);
-        let evidence = match (&self.cause, self.verdict, self.gain_low.zip(self.gain_high)) {
-            (Some(cause), ..) => format!("the candidate {cause} ({pairs})"),
-            (_, Verdict::Identical, _) => format!("all {pairs} tied"),
-            _ if self.deterministic => {
-                format!("gain {gain} in a deterministic game (every seed played alike), so no interval")
-            }
-            (_, _, Some((low, high))) => {
-                format!(
-                    "gain {gain} a game (95% interval {} to {}) over {pairs}",
-                    text::signed(low),
-                    text::signed(high)
-                )
-            }
-            _ => format!("gain {gain} a game over {pairs}"),
-        };
-        let failure =
-            self.candidate.first_failure.as_ref().filter(|_| self.verdict == Verdict::Worse && self.cause.is_some());
-        format!("{}: {evidence}{}", self.verdict.name(), failure.map(|why| format!(": {why}")).unwrap_or_default())
     }
 }

@@ -58,10 +58,7 @@ impl Project {
             // Two open at once would conflict, as both append to the same page.
             if let Some(done) = open.map(|earlier| self.drive(owner, earlier)).transpose()? {
                 (promotion.record, promotion.error) = (Some(done.record), done.error);
-                if matches!(
-                    promotion.record.as_ref().and_then(|record| record.outcome),
-                    None | Some(Outcome::AwaitingReview)
-                ) {
+                if promotion.record.as_ref().is_some_and(Record::is_open) {
                     return Ok(promotion);
                 }
             }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::config::GameConfig;
 use crate::evolution::Project;
-use crate::knowledge::{Bar, Kind, Outcome, Record};
+use crate::knowledge::{Bar, Kind, Record};
 use crate::store::{Attempt, Stage, Week};
 
 #[derive(Serialize)]
@@ -93,7 +93,7 @@ impl Project {
                 attempt.progress.rejection = Some("its week ended before it could land".to_owned());
                 done = self.withdraw(game, attempt)?;
             }
-            if matches!(done.record.outcome, None | Some(Outcome::AwaitingReview)) {
+            if done.record.is_open() {
                 bail!(
                     done.error.unwrap_or_else(|| anyhow::anyhow!("attempt {id} is still open: {}", done.record.reason))
                 );

@@ -57,7 +57,7 @@ impl Project {
         let noted = store.setting(&format!("problem.{name}"))?.filter(|problem| !problem.is_empty());
         Ok(Status {
             game: name.to_owned(),
-            commit: self.current_bot_of(name).ok().map(|commit| commit.to_string()),
+            commit: self.current_bot(name).ok().map(|commit| commit.to_string()),
             week_ends: week.as_ref().map(|week| self.week_end(week)),
             branch: week.map(|week| week.branch),
             games: store.count_games(name, None)?.games,

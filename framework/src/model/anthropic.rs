@@ -3,32 +3,23 @@
 use serde_json::{Value, json};
 
 use super::usage::tokens;
-use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolResult, Usage, without_bounds};
+use super::{
+    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, Usage, replace_opening, string,
+    without_bounds,
+};
 use crate::config::ModelConfig;
 
 /// Sampling settings, prefill and a forced tool are all left out: current models refuse them.
 pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    for message in &conversation.messages {
-        let (role, blocks) = match message {
-            Message::User(text) => ("user", vec![json!({"type": "text", "text": text})]),
-            Message::ToolResults(results) => ("user", results.iter().map(result_block).collect()),
-            Message::Assistant(content) => ("assistant", content.as_array().cloned().unwrap_or_default()),
-        };
-        match turns.last_mut() {
-            Some((last_role, earlier)) if *last_role == role => earlier.extend(blocks),
-            // The model may end its turn with nothing, but an empty turn may not be sent back.
-            _ if blocks.is_empty() => {}
-            _ => turns.push((role, blocks)),
-        }
+    let mut messages = conversation.turns(|text| json!({"type": "text", "text": text}), result_block);
+    if let Some(opening) = conversation.cacheable_opening() {
+        replace_opening(&mut messages, marked_for_cache(opening));
     }
-    let messages: Vec<Value> =
-        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
     let mut body = json!({"model": config.name, "max_tokens": config.max_tokens, "system": conversation.system, "messages": messages});
     match &conversation.answer {
         AnswerForm::Tool { name, description, schema } => {
             body["tools"] = json!([{"name": name, "description": description, "input_schema": schema}]);
-            // Each round resends the last, so caching pays here. It would not for a single reply.
+            // Each round resends the last, so here the whole conversation is worth caching.
             body["cache_control"] = json!({"type": "ephemeral"});
         }
         AnswerForm::Json { schema, .. } if config.structured_output => {
@@ -39,6 +30,13 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     body
 }
 
+pub fn marked_for_cache((stable, rest): (&str, &str)) -> Vec<Value> {
+    vec![
+        json!({"type": "text", "text": stable, "cache_control": {"type": "ephemeral"}}),
+        json!({"type": "text", "text": rest}),
+    ]
+}
+
 fn result_block(result: &ToolResult) -> Value {
     json!({"type": "tool_result", "tool_use_id": result.call_id, "content": result.content, "is_error": result.is_error})
 }
@@ -46,7 +44,7 @@ fn result_block(result: &ToolResult) -> Value {
 pub fn reply(body: &Value) -> Option<Reply> {
     let blocks = body["content"].as_array()?;
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-    let string = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+
     let call = |block: &Value| ToolCall {
         id: string(&block["id"]),
         name: string(&block["name"]),

@@ -20,6 +20,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
             ),
         }
     }
+    if let Some(opening) = conversation.cacheable_opening().filter(|_| config.marks_cache()) {
+        messages[1]["content"] = super::anthropic::marked_for_cache(opening).into();
+    }
     let mut body = json!({"model": config.name, "messages": messages, &config.max_tokens_field: config.max_tokens});
     match &conversation.answer {
         AnswerForm::Tool { name, description, schema } => {

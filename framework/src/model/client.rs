@@ -9,7 +9,8 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::failure::error_in;
-use super::{Conversation, ModelError, Reply, anthropic, chat, http_client};
+use super::sigv4::Credentials;
+use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, responses};
 use crate::config::{ModelConfig, Provider, usage};
 use crate::edit::LONE_SURROGATE;
 use crate::text;
@@ -24,24 +25,42 @@ pub struct Model {
     pub config: ModelConfig,
     client: Client,
     endpoint: Url,
+    /// For Bedrock without an API key.
+    signer: Option<Credentials>,
+    withheld: Vec<String>,
     runtime: Handle,
 }
 
 impl Model {
-    pub fn new(config: &ModelConfig, runtime: Handle) -> Result<Self> {
+    /// A model that is a program does not get the variables in `withheld`.
+    pub fn new(config: &ModelConfig, withheld: &[&str], runtime: Handle) -> Result<Self> {
         let mut endpoint = config.base_url.clone();
         let base = endpoint.path().trim_end_matches('/');
         endpoint.set_path(&match config.provider {
             Provider::Anthropic => {
                 format!("{}/v1/messages", base.trim_end_matches("/messages").trim_end_matches("/v1"))
             }
+            Provider::Openai => format!("{}/responses", base.trim_end_matches("/responses")),
+            Provider::Bedrock => format!("{base}/model/{}/converse", text::percent_encode(&config.name)),
             _ => format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
         });
+        let has_key = config.api_key_env.as_deref().and_then(secret_in).is_some();
+        let signer = Credentials::from_environment().filter(|_| config.provider == Provider::Bedrock && !has_key);
         // Following a redirect would carry the key to wherever it points.
         let client = http_client(&[endpoint.as_str()]).redirect(reqwest::redirect::Policy::none());
-        let client =
-            client.default_headers(headers(config)?).timeout(config.timeout).build().context("cannot set up HTTPS")?;
-        Ok(Self { config: config.clone(), client, endpoint, runtime })
+        let client = client
+            .default_headers(if signer.is_some() { HeaderMap::new() } else { headers(config)? })
+            .timeout(config.timeout)
+            .build()
+            .context("cannot set up HTTPS")?;
+        Ok(Self {
+            config: config.clone(),
+            client,
+            endpoint,
+            signer,
+            withheld: withheld.iter().map(|&name| name.to_owned()).collect(),
+            runtime,
+        })
     }
 
     /// Each try goes through `meter`, which may count it or refuse it.
@@ -51,8 +70,12 @@ impl Model {
         meter: impl Fn(&Try) -> Result<Result<Reply, ModelError>>,
     ) -> Result<Reply> {
         let mut retries = 0;
+        let send_once = || match &self.config.command {
+            Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
+            None => self.runtime.block_on(self.send_once(conversation)),
+        };
         loop {
-            match meter(&|| self.runtime.block_on(self.send_once(conversation)))? {
+            match meter(&send_once)? {
                 Err(ModelError::Passing { message, wait, .. })
                     if retries < self.config.retries && wait <= Some(LONGEST_WAIT) =>
                 {
@@ -68,9 +91,19 @@ impl Model {
         }
     }
 
+    /// Whether [`Self::probe`] has anything to ask.
+    pub fn can_probe(&self) -> bool {
+        !matches!(self.config.provider, Provider::Bedrock | Provider::Command)
+    }
+
     /// Asks the server for its models, which costs nothing. Returns a doubt, where it answers but not as expected.
     pub fn probe(&self) -> Result<Option<String>, ModelError> {
-        let list = if self.config.provider == Provider::Anthropic { "models?limit=1000" } else { "../models" };
+        let list = match self.config.provider {
+            Provider::Anthropic => "models?limit=1000",
+            Provider::Openai => "models",
+            Provider::OpenaiCompatible | Provider::Openrouter => "../models",
+            Provider::Bedrock | Provider::Command => return Ok(None),
+        };
         let list = self.endpoint.join(list).unwrap_or_else(|_| self.endpoint.clone());
         let answer = self.runtime.block_on(async {
             let response = self.client.get(list.clone()).timeout(Duration::from_secs(10)).send().await?;
@@ -92,9 +125,24 @@ impl Model {
     }
 
     async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
-        let is_anthropic = self.config.provider == Provider::Anthropic;
-        let request = if is_anthropic { anthropic::request } else { chat::request }(&self.config, conversation);
-        let sent = self.client.post(self.endpoint.clone()).json(&request).send().await;
+        let request = match self.config.provider {
+            Provider::Anthropic => anthropic::request,
+            Provider::Openai => responses::request,
+            Provider::Bedrock => bedrock::request,
+            _ => chat::request,
+        };
+        let request = request(&self.config, conversation).to_string();
+        let request_bytes = request.len();
+        let headers = match &self.signer {
+            Some(signer) => {
+                signer.sign(&self.endpoint, &self.config.region, request.as_bytes(), jiff::Timestamp::now())
+            }
+            None => vec![("content-type", "application/json".to_owned())],
+        };
+        let post = headers
+            .into_iter()
+            .fold(self.client.post(self.endpoint.clone()), |post, (name, value)| post.header(name, value));
+        let sent = post.body(request).send().await;
         let mut response = sent.map_err(|error| self.unreachable(error))?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
@@ -110,10 +158,11 @@ impl Model {
         if let Some(error) = error_in(&self.config, response.status().as_u16(), response.headers(), &body, &raw) {
             return Err(error);
         }
-        let reply = if is_anthropic {
-            anthropic::reply(&body)
-        } else {
-            chat::reply(&self.config, &body, conversation.messages.len())
+        let reply = match self.config.provider {
+            Provider::Anthropic => anthropic::reply(&body),
+            Provider::Openai => responses::reply(&body),
+            Provider::Bedrock => bedrock::reply(&body),
+            _ => chat::reply(&self.config, &body, conversation.messages.len()),
         };
         let mut reply = reply.ok_or_else(|| ModelError::Passing {
             message: format!("the model's server sent no reply that fits `provider`: {}", text::one_line(&raw, 200)),
@@ -121,9 +170,7 @@ impl Model {
             may_be_billed: true,
         })?;
         if reply.usage.input == 0 && reply.usage.output == 0 {
-            let guess = |value: &Value| value.to_string().len() as u64 / 4;
-            (reply.usage.input, reply.usage.output, reply.usage.estimated) =
-                (guess(&request), guess(&reply.echo), true);
+            reply.usage = Usage::estimate(request_bytes, reply.echo.to_string().len());
         }
         Ok(reply)
     }
@@ -141,6 +188,10 @@ impl Model {
     }
 }
 
+pub(super) fn secret_in(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty())
+}
+
 fn headers(config: &ModelConfig) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let is_anthropic = config.provider == Provider::Anthropic;
@@ -152,10 +203,12 @@ fn headers(config: &ModelConfig) -> Result<HeaderMap> {
         );
     }
     if let Some(variable) = &config.api_key_env {
-        let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        let key =
-            key.ok_or_else(|| usage(format!("{variable} is not set; export the key for {} in it", config.name)))?;
-        let value = HeaderValue::from_str(&format!("{}{}", if is_anthropic { "" } else { "Bearer " }, key.trim()));
+        let otherwise =
+            if config.provider == Provider::Bedrock { ", or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" } else { "" };
+        let key = secret_in(variable).ok_or_else(|| {
+            usage(format!("{variable} is not set; export the key for {} in it{otherwise}", config.name))
+        })?;
+        let value = HeaderValue::from_str(&format!("{}{key}", if is_anthropic { "" } else { "Bearer " }));
         let mut value =
             value.map_err(|_| usage(format!("{variable} holds characters that no key has; set it again")))?;
         value.set_sensitive(true);

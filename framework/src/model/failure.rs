@@ -29,7 +29,7 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
         _ => status,
     };
     let error = error.unwrap_or(&Value::Null);
-    let words = error["message"].as_str().or(error.as_str()).unwrap_or(raw);
+    let words = error["message"].as_str().or(error.as_str()).or(body["message"].as_str()).unwrap_or(raw);
     let said = format!("the model's server answered {status}: {}", text::one_line(words, 400));
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     let wait = header("retry-after").and_then(retry_after);
@@ -40,7 +40,7 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
         )));
     }
     let is_passing =
-        header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |advice| advice == "true");
+        header("x-should-retry").map_or(matches!(status, 408 | 409 | 424 | 429 | 500..), |advice| advice == "true");
     Some(if is_passing && error["type"] != "exceed_context_size_error" {
         ModelError::Passing { message: said, wait, may_be_billed: false }
     } else {
@@ -62,6 +62,9 @@ fn is_billing(config: &ModelConfig, status: u16, error: &Value, words: &str, wai
 fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().contains(phrase));
     match (status, &config.api_key_env) {
+        (401 | 403, _) if config.provider == Provider::Bedrock => {
+            "Check the AWS credentials, `region`, and that the account may use this model"
+        }
         (401 | 403, Some(variable)) => return format!("Check the key in {variable}"),
         (401 | 403, None) => "Set `api_key_env` to the variable that holds the key",
         (404 | 300..=399, _) => "Check the model's `name` and `base_url`",
@@ -69,7 +72,9 @@ fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
         _ if status == 413 || mentions(&["context", "too long"]) => {
             "Lower `max_tokens` or the sizes in [prompt], or raise the server's context length"
         }
-        _ if mentions(&["response_format", "json_schema", "output_config"]) => "Set `structured_output = false`",
+        _ if mentions(&["response_format", "json_schema", "output_config", "outputconfig"]) => {
+            "Set `structured_output = false`"
+        }
         _ if mentions(&["tool"]) => "If this model has no tools, set `mode = \"json\"` or `mode = \"constants\"`",
         _ => "Check the [model] settings",
     }

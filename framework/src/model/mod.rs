@@ -1,14 +1,18 @@
 //! Language models: one conversation type, and a file for each wire format.
 
 mod anthropic;
+mod bedrock;
 mod chat;
 mod client;
+mod command;
 mod failure;
 mod http;
+mod responses;
+mod sigv4;
 mod usage;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use client::Model;
 pub use failure::ModelError;
@@ -21,6 +25,49 @@ pub struct Conversation {
     pub system: String,
     pub messages: Vec<Message>,
     pub answer: AnswerForm,
+    /// How much of the first message the next conversation is likely to start with too.
+    pub stable_bytes: usize,
+}
+
+impl Conversation {
+    /// The first message, split where a cache should end. None where the stable part is too short for any provider's.
+    fn cacheable_opening(&self) -> Option<(&str, &str)> {
+        const SHORTEST_CACHED_BYTES: usize = 4096;
+        let Message::User(opening) = self.messages.first()? else { return None };
+        opening
+            .split_at_checked(self.stable_bytes)
+            .filter(|(stable, rest)| stable.len() >= SHORTEST_CACHED_BYTES && !rest.is_empty())
+    }
+
+    /// The messages as turns of content blocks that alternate between user and assistant.
+    fn turns(&self, text: impl Fn(&str) -> Value, result: impl Fn(&ToolResult) -> Value) -> Vec<Value> {
+        let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+        for message in &self.messages {
+            let (role, blocks) = match message {
+                Message::User(words) => ("user", vec![text(words)]),
+                Message::ToolResults(results) => ("user", results.iter().map(&result).collect()),
+                Message::Assistant(content) => ("assistant", content.as_array().cloned().unwrap_or_default()),
+            };
+            match turns.last_mut() {
+                Some((last_role, earlier)) if *last_role == role => earlier.extend(blocks),
+                // The model may end its turn with nothing, but an empty turn may not be sent back.
+                _ if blocks.is_empty() => {}
+                _ => turns.push((role, blocks)),
+            }
+        }
+        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+    }
+}
+
+/// Puts `blocks` in place of the first block of the first turn.
+fn replace_opening(turns: &mut [Value], blocks: Vec<Value>) {
+    if let Some(content) = turns.first_mut().and_then(|turn| turn["content"].as_array_mut()) {
+        content.splice(..1, blocks);
+    }
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{ModelConfig, Provider};
+use crate::config::ModelConfig;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
@@ -18,14 +18,19 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// For a provider that gives no counts.
+    pub(super) fn estimate(bytes_in: usize, bytes_out: usize) -> Self {
+        Self { input: bytes_in as u64 / 4, output: bytes_out as u64 / 4, estimated: true, ..Self::default() }
+    }
+
     /// None where no price is known, which is not the same as free.
     pub fn cost_usd(&self, model: &ModelConfig) -> Option<f64> {
         let Some(price) = model.price.filter(|_| model.is_price_set || self.billed_usd.is_none()) else {
             return self.billed_usd;
         };
-        let is_anthropic = model.provider == Provider::Anthropic;
-        let read_price = price.cached_input.unwrap_or(price.input * if is_anthropic { 0.1 } else { 1.0 });
-        let write_price = price.input * if is_anthropic { 1.25 } else { 1.0 };
+        let is_marked = model.marks_cache();
+        let read_price = price.cached_input.unwrap_or(price.input * if is_marked { 0.1 } else { 1.0 });
+        let write_price = price.input * if is_marked { 1.25 } else { 1.0 };
         let uncached = self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write);
         let parts = [
             (uncached, price.input),

@@ -1,11 +1,13 @@
 //! Making and comparing commits.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, Delta, Diff, DiffFormat, FileMode, Index, IndexAddOption, Oid, Signature};
+use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, Oid, Signature};
 
+use super::tree_changes::tree_changes;
 use super::{Kind, Repo};
 
 /// One file that differs between two commits.
@@ -99,8 +101,12 @@ impl Repo {
     }
 
     fn diff(&self, old: Oid, new: Oid) -> Result<Diff<'_>> {
-        let tree = |commit| self.git.find_commit(commit)?.tree();
-        Ok(self.git.diff_tree_to_tree(Some(&tree(old)?), Some(&tree(new)?), None)?)
+        let (old, new) = (self.git.find_commit(old)?.tree()?, self.git.find_commit(new)?.tree()?);
+        let mut options = DiffOptions::new();
+        for (path, _) in tree_changes(&self.git, old.id(), new.id())? {
+            options.pathspec(path.as_os_str().as_bytes());
+        }
+        Ok(self.git.diff_tree_to_tree(Some(&old), Some(&new), Some(options.disable_pathspec_match(true)))?)
     }
 
     fn commit_index(&self, mut index: Index, parents: &[&Commit], message: &str) -> Result<Result<Oid, Conflict>> {

@@ -5,6 +5,7 @@ mod commits;
 mod remote;
 mod snapshot;
 mod transport;
+mod tree_changes;
 
 use std::path::{Path, PathBuf};
 
@@ -93,6 +94,15 @@ impl Repo {
 
     pub fn has_path(&self, commit: Oid, path: &str) -> Result<bool> {
         Ok(self.git.find_commit(commit)?.tree()?.get_path(Path::new(path)).is_ok())
+    }
+
+    pub fn text_of(&self, commit: Oid, path: &str) -> Result<String> {
+        let entry = self.git.find_commit(commit)?.tree()?.get_path(Path::new(path))?;
+        Ok(String::from_utf8(self.git.find_blob(entry.id())?.content().to_vec())?)
+    }
+
+    pub fn time_of(&self, commit: Oid) -> Result<i64> {
+        Ok(self.git.find_commit(commit)?.time().seconds())
     }
 
     /// The files of a commit that match, by path. Links and submodules are never entered.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,6 +12,7 @@ use git2::{ObjectType, Oid, Repository, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
+use super::tree_changes::tree_changes;
 use crate::edit::is_secret_file;
 use crate::text;
 
@@ -43,8 +45,24 @@ pub struct Entry {
 pub struct Snapshot {
     /// Equal for snapshots with equal files.
     pub id: String,
-    pub files: BTreeMap<PathBuf, Entry>,
+    /// Shared by all the snapshots that differ only in the content of some files, so a large repository is listed once.
+    listing: Arc<Listing>,
+    edited: BTreeMap<PathBuf, Entry>,
 }
+
+#[derive(Debug)]
+struct Listing {
+    tree: Oid,
+    files: BTreeMap<PathBuf, Entry>,
+    /// Each one's path and commit, and whether it was there to be listed.
+    submodules: Vec<(PathBuf, Oid, bool)>,
+}
+
+/// The listings used last, latest first.
+static LISTINGS: Mutex<Vec<Arc<Listing>>> = Mutex::new(Vec::new());
+const LISTINGS_KEPT: usize = 3;
+/// Beyond this many edited files a new listing is cheaper than carrying them along.
+const MOST_EDITS: usize = 200;
 
 impl Snapshot {
     /// This snapshot with new content for some of its files.
@@ -53,9 +71,29 @@ impl Snapshot {
         for (path, content) in changes {
             let id = Oid::hash_object(ObjectType::Blob, &content)?;
             changed.id = text::fingerprint(format!("{} {path} {id}", changed.id).as_bytes());
-            changed.files.entry(path.into()).and_modify(|entry| (entry.id, entry.unsaved) = (id, Some(content.into())));
+            if let Some(&Entry { kind, .. }) = self.file(path.as_ref()) {
+                changed.edited.insert(path.into(), Entry { id, kind, unsaved: Some(content.into()) });
+            }
         }
         Ok(changed)
+    }
+
+    pub fn file(&self, path: &Path) -> Option<&Entry> {
+        self.edited.get(path).or_else(|| self.listing.files.get(path))
+    }
+
+    pub fn files(&self) -> impl ExactSizeIterator<Item = (&PathBuf, &Entry)> {
+        self.listing.files.iter().map(|(path, entry)| (path, self.edited.get(path).unwrap_or(entry)))
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        let next = self.listing.files.range::<Path, _>((Bound::Excluded(path), Bound::Unbounded)).next();
+        next.is_some_and(|(file, _)| file.starts_with(path))
+    }
+
+    /// The only files whose content may differ from `other`'s, where that is known and the two have the same paths.
+    pub fn edits_against<'a>(&'a self, other: &'a Self) -> Option<impl Iterator<Item = &'a PathBuf>> {
+        Arc::ptr_eq(&self.listing, &other.listing).then(|| self.edited.keys().chain(other.edited.keys()))
     }
 }
 
@@ -75,10 +113,37 @@ impl Objects {
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
         let git = self.git();
         let tree = git.find_commit(commit)?.tree()?;
-        let mut files = BTreeMap::new();
-        self.list(&git, &tree, Path::new(""), &mut files)?;
+        let mut listings = LISTINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        let known =
+            listings.iter().find_map(|listing| Some((listing.clone(), self.edits_since(&git, listing, tree.id())?)));
+        let (listing, edited) = match known {
+            Some(known) => known,
+            None => {
+                let mut listing = Listing { tree: tree.id(), files: BTreeMap::new(), submodules: Vec::new() };
+                self.list(&git, &tree, Path::new(""), &mut listing)?;
+                (Arc::new(listing), BTreeMap::new())
+            }
+        };
+        listings.retain(|other| !Arc::ptr_eq(other, &listing));
+        listings.insert(0, listing.clone());
+        listings.truncate(LISTINGS_KEPT);
         // The count changes when a submodule is fetched later, though the tree does not.
-        Ok(Snapshot { id: format!("{}-{}", tree.id(), files.len()), files })
+        Ok(Snapshot { id: format!("{}-{}", tree.id(), listing.files.len()), listing, edited })
+    }
+
+    /// None unless `tree` is the listed one with new content in a few files.
+    fn edits_since(&self, git: &Repository, listing: &Listing, tree: Oid) -> Option<BTreeMap<PathBuf, Entry>> {
+        let is_as_listed = |(path, commit, was_there): &(PathBuf, Oid, bool)| {
+            *was_there && self.submodule_tree(git, path, *commit).is_some()
+        };
+        let changes = tree_changes(git, listing.tree, tree)
+            .ok()
+            .filter(|changes| changes.len() <= MOST_EDITS && listing.submodules.iter().all(is_as_listed))?;
+        let edit = |(path, id): (PathBuf, Option<Oid>)| {
+            let kind = listing.files.get(&path)?.kind;
+            Some((path, Entry { id: id?, kind, unsaved: None }))
+        };
+        changes.into_iter().map(edit).collect()
     }
 
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
@@ -92,29 +157,40 @@ impl Objects {
         self.git.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn list(&self, git: &Repository, tree: &Tree, folder: &Path, files: &mut BTreeMap<PathBuf, Entry>) -> Result<()> {
+    fn list(&self, git: &Repository, tree: &Tree, folder: &Path, listing: &mut Listing) -> Result<()> {
         for entry in tree {
             let name = entry.name_bytes();
             let path = folder.join(OsStr::from_bytes(name));
             // Git itself never writes such a tree, but one can be fetched.
-            let escapes = matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || files.contains_key(folder);
-            ensure!(!escapes && !files.contains_key(&path), "the commit holds an unsafe path, {}", path.display());
+            let escapes =
+                matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || listing.files.contains_key(folder);
+            ensure!(
+                !escapes && !listing.files.contains_key(&path),
+                "the commit holds an unsafe path, {}",
+                path.display()
+            );
             if path == Path::new("runs") || name.eq_ignore_ascii_case(b".git") {
                 continue;
             }
             match entry.kind() {
-                Some(ObjectType::Tree) => self.list(git, &git.find_tree(entry.id())?, &path, files)?,
-                Some(ObjectType::Commit) => match self.submodule_tree(git, &path, entry.id()) {
-                    Some(tree) => self.list(git, &tree, &path, files)?,
-                    None => tracing::warn!(
-                        "the submodule {} is left out; `git submodule update --init` fetches it",
-                        path.display()
-                    ),
-                },
-                _ if is_secret_file(&path.to_string_lossy()) => {}
-                _ => {
-                    drop(files.insert(path, Entry { id: entry.id(), kind: Kind::of(entry.filemode()), unsaved: None }))
+                Some(ObjectType::Tree) => self.list(git, &git.find_tree(entry.id())?, &path, listing)?,
+                Some(ObjectType::Commit) => {
+                    let tree = self.submodule_tree(git, &path, entry.id());
+                    listing.submodules.push((path.clone(), entry.id(), tree.is_some()));
+                    match tree {
+                        Some(tree) => self.list(git, &tree, &path, listing)?,
+                        None => tracing::warn!(
+                            "the submodule {} is left out; `git submodule update --init` fetches it",
+                            path.display()
+                        ),
+                    }
                 }
+                _ if is_secret_file(&path.to_string_lossy()) => {}
+                _ => drop(
+                    listing
+                        .files
+                        .insert(path, Entry { id: entry.id(), kind: Kind::of(entry.filemode()), unsaved: None }),
+                ),
             }
         }
         Ok(())

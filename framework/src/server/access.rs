@@ -53,7 +53,7 @@ impl Access {
     pub fn check_webhook(&self, headers: &HeaderMap, body: &[u8]) -> Result<(), Refusal> {
         let secret = self.webhook_secret.as_ref().ok_or((StatusCode::UNAUTHORIZED, "no webhook secret is set"))?;
         let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body);
-        let expected = signature.as_ref().iter().fold("sha256=".to_owned(), |hex, byte| hex + &format!("{byte:02x}"));
+        let expected = format!("sha256={}", crate::text::hex(signature.as_ref()));
         let given = headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
         constant_time::verify_slices_are_equal(expected.as_bytes(), given)
             .map_err(|_| (StatusCode::UNAUTHORIZED, "the signature is wrong"))

@@ -99,7 +99,7 @@ impl Worker {
         let base = project.base_tip().ok();
         if self.base_seen != base {
             if !base.is_some_and(|base| {
-                project.current_bot(game).and_then(|bot| project.repo.contains(bot, base)).unwrap_or(false)
+                project.current_bot(&game.name).and_then(|bot| project.repo.contains(bot, base)).unwrap_or(false)
             }) {
                 project.fork(game)?;
             }

@@ -3,6 +3,7 @@
 mod interval;
 mod pair;
 mod probation;
+mod ranking;
 mod search;
 mod sequential;
 mod wager;
@@ -10,7 +11,8 @@ mod wager;
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};
-pub use search::Search;
+pub use ranking::{Sheet, rank, rounds};
+pub use search::{Axis, Search};
 pub use sequential::{Rules, SequentialTest, Verdict};
 
 #[cfg(test)]

@@ -7,13 +7,21 @@ use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+pub struct Axis {
+    pub low: f64,
+    pub high: f64,
+    /// Steps along it never get smaller than this. An integer would otherwise be rounded to one value for good.
+    pub least_step: f64,
+}
+
 /// A search for the highest fitness. It starts at the origin with steps of one, so callers scale their coordinates.
 pub struct Search {
-    bounds: Vec<(f64, f64)>,
+    axes: Vec<Axis>,
     population: usize,
     /// The weights of the better half of a generation, best first.
     weights: Vec<f64>,
     mean: DVector<f64>,
+    earlier_means: Vec<DVector<f64>>,
     step_size: f64,
     covariance: DMatrix<f64>,
     step_path: DVector<f64>,
@@ -23,13 +31,15 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(bounds: Vec<(f64, f64)>, population: usize) -> Self {
-        let size = bounds.len();
+    /// `population` must be even.
+    pub fn new(axes: Vec<Axis>, population: usize) -> Self {
+        let size = axes.len();
         let ranks = (1..=population / 2).map(|rank| ((population as f64 + 1.0) / 2.0 / rank as f64).ln());
         let total: f64 = ranks.clone().sum();
         Self {
-            bounds,
+            axes,
             population,
+            earlier_means: Vec::new(),
             weights: ranks.map(|weight| weight / total).collect(),
             mean: DVector::zeros(size),
             step_size: 1.0,
@@ -50,16 +60,23 @@ impl Search {
         let eigen = self.covariance.clone().symmetric_eigen();
         let lengths = DMatrix::from_diagonal(&eigen.eigenvalues.map(|variance| variance.max(1e-20).sqrt()));
         let shape = &eigen.eigenvectors * lengths * eigen.eigenvectors.transpose();
-        let mut draw = || DVector::from_fn(self.bounds.len(), |_, _| rng.sample::<f64, _>(StandardNormal));
-        self.samples = (0..self.population).map(|_| draw()).map(|unit| (unit.clone(), &shape * unit)).collect();
+        // Each draw is tried in both directions, and the draws are at right angles, so that none repeats another's lesson.
+        let (size, mut draws) = (self.axes.len(), Vec::<DVector<f64>>::new());
+        for index in 0..self.population / 2 {
+            let free = DVector::from_fn(size, |_, _| rng.sample::<f64, _>(StandardNormal));
+            let square = draws[index - index % size..]
+                .iter()
+                .fold(free.clone(), |rest, other| &rest - other * (rest.dot(other) / other.norm_squared()));
+            draws.push(square.normalize() * free.norm());
+        }
+        self.samples =
+            draws.into_iter().flat_map(|unit| [-&unit, unit]).map(|unit| (unit.clone(), &shape * unit)).collect();
         self.samples.iter().map(|(_, step)| self.within_bounds(&(&self.mean + step * self.step_size))).collect()
     }
 
-    /// Takes the fitness of each point last asked for. Only their order matters.
-    pub fn tell(&mut self, fitness: &[f64]) {
-        let mut order: Vec<usize> = (0..self.samples.len()).collect();
-        order.sort_by(|&a, &b| fitness[b].total_cmp(&fitness[a]));
-        let size = self.bounds.len();
+    /// Takes the positions of the points last asked for, best first.
+    pub fn tell(&mut self, order: &[usize]) {
+        let size = self.axes.len();
         let (mut unit, mut step, mut spread) = (DVector::zeros(size), DVector::zeros(size), DMatrix::zeros(size, size));
         for (&index, &weight) in order.iter().zip(&self.weights) {
             let (sample_unit, sample_step) = &self.samples[index];
@@ -92,15 +109,28 @@ impl Search {
             + &self.shape_path * self.shape_path.transpose() * path_weight
             + spread * spread_weight;
         self.step_size = (self.step_size * (step_rate / damping * (progress - 1.0)).min(1.0).exp()).clamp(1e-12, 1e12);
+        for (index, axis) in self.axes.iter().enumerate() {
+            let variance = &mut self.covariance[(index, index)];
+            *variance = variance.max((axis.least_step / self.step_size).powi(2));
+        }
+        self.earlier_means.push(self.mean.clone());
     }
 
-    /// The best guess so far. Under noise the centre is better than any point that happened to score well.
+    /// The best guess so far. Under noise the centre is better than any point that happened to score well, and it wanders
+    /// around the peak, so it is averaged over the last third of the search, as far back as it stayed within reach.
     pub fn best(&self) -> Vec<f64> {
-        self.mean.iter().copied().collect()
+        let reach = |index: usize| 2.0 * self.step_size * self.covariance[(index, index)].sqrt();
+        let is_near = |mean: &&DVector<f64>| {
+            (*mean - &self.mean).iter().enumerate().all(|(index, gap)| gap.abs() <= reach(index))
+        };
+        let near: Vec<_> =
+            self.earlier_means.iter().rev().take(self.earlier_means.len() / 3).skip(1).take_while(is_near).collect();
+        let total = near.iter().fold(self.mean.clone(), |total, mean| total + *mean);
+        (total / (near.len() + 1) as f64).iter().copied().collect()
     }
 
     fn within_bounds(&self, point: &DVector<f64>) -> Vec<f64> {
-        point.iter().zip(&self.bounds).map(|(value, &(low, high))| value.clamp(low, high)).collect()
+        point.iter().zip(&self.axes).map(|(value, axis)| value.clamp(axis.low, axis.high)).collect()
     }
 }
 
@@ -113,10 +143,16 @@ mod tests {
 
     fn optimise(bounds: Vec<(f64, f64)>, generations: usize, mut fitness: impl FnMut(&[f64]) -> f64) -> Vec<f64> {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        let mut search = Search::new(bounds.clone(), Search::population_for(bounds.len()));
+        let mut search = Search::new(
+            bounds.iter().map(|&(low, high)| Axis { low, high, least_step: 0.0 }).collect(),
+            Search::population_for(bounds.len()),
+        );
         for _ in 0..generations {
             let points = search.ask(&mut rng);
-            search.tell(&points.iter().map(|point| fitness(point)).collect::<Vec<_>>());
+            let fitness: Vec<f64> = points.iter().map(|point| fitness(point)).collect();
+            let mut order: Vec<usize> = (0..points.len()).collect();
+            order.sort_by(|&a, &b| fitness[b].total_cmp(&fitness[a]));
+            search.tell(&order);
         }
         search.best()
     }

@@ -6,7 +6,7 @@ use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
 use super::{Progress, Stage, Store};
-use crate::knowledge::{Kind, Outcome, Record};
+use crate::knowledge::{Kind, Mode, Outcome, Record};
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -87,6 +87,33 @@ impl Store {
     pub fn latest_merge(&self, game: &str) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit' ORDER BY seq DESC LIMIT 1";
         Ok(self.attempts(sqlx::query_as(query).bind(game))?.pop())
+    }
+
+    /// The commits that landed changes were made to, newest first. Notes leave the bot as it was, so they do not count.
+    pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
+        let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
+                 AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.connection()))
+    }
+
+    /// How many edits have been rejected since one landed, up to `most`.
+    pub fn straight_rejections(&self, game: &str, most: u32) -> Result<u32> {
+        let query = "SELECT count(*) FROM (
+                     SELECT 1 FROM attempts WHERE game = ?1 AND outcome = 'rejected' AND +kind = 'edit' AND NOT dry_run AND seq > coalesce((
+                         SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'merged' AND +kind = 'edit'
+                         AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
+                     ), 0) LIMIT ?2
+                 )";
+        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut *self.connection()))
+    }
+
+    /// How many of the latest `most` edits were made after the last one in `tune` mode.
+    pub fn edits_since_tuning(&self, game: &str, most: u32) -> Result<u32> {
+        let query = "SELECT record ->> 'mode' FROM attempts INDEXED BY attempts_in_order
+                 WHERE game = ? AND kind = 'edit' AND NOT dry_run AND outcome != 'failed' ORDER BY seq DESC LIMIT ?";
+        let modes: Vec<String> =
+            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut *self.connection()))?;
+        Ok(modes.iter().take_while(|mode| *mode != Mode::Tune.name()).count() as u32)
     }
 
     /// Attempts that are in progress or under review, oldest first.

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::{Lock, Store, state_dir, write_atomically};
+use super::{Lock, Store, state_dir};
+use crate::config::GameConfig;
 use crate::knowledge::{Dump, Learnings, MAX_DUMP_MIB, PastGame};
 use crate::text;
 
@@ -175,7 +176,7 @@ impl Store {
         // The author's own analysis may lie at this very path, with more in it than is kept here.
         let there = text::read_file(&path, 1).ok().and_then(|text| text::parse_loose_json(&text).ok());
         if there.and_then(|value| Learnings::validate(&value).ok()).as_ref() != Some(learnings) {
-            write_atomically(&path, format!("{:#}\n", self.redacted(learnings)?).as_bytes())?;
+            self.write_json(&path, learnings)?;
         }
         let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
         self.wait(
@@ -190,16 +191,26 @@ impl Store {
 
     /// The commit and score of the latest games that have both, newest first, signed so that higher is better.
     /// A rating stands in for scores only where the game reports none at all.
-    pub fn recent_scores(&self, game: &str, lower_is_better: bool, limit: u32) -> Result<Vec<(String, f64)>> {
+    pub fn recent_scores(&self, game: &GameConfig, limit: u32) -> Result<Vec<(String, f64)>> {
         let query = "SELECT commit_id, coalesce(score, learnings ->> 'score') + 0.0 AS value, score IS NULL FROM games
             WHERE game = ? AND commit_id IS NOT NULL AND value IS NOT NULL ORDER BY seq DESC LIMIT ?";
         let rows: Vec<(String, f64, bool)> =
-            self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut *self.connection()))?;
+            self.wait(sqlx::query_as(query).bind(&game.name).bind(limit).fetch_all(&mut *self.connection()))?;
         let only_ratings = rows.iter().all(|&(_, _, is_rating)| is_rating);
-        let comparable = rows.into_iter().filter(|&(_, _, is_rating)| is_rating == only_ratings);
+        let comparable = rows
+            .into_iter()
+            .filter(|&(_, value, is_rating)| is_rating == only_ratings && (is_rating || game.scoring.allows(value)));
         Ok(comparable
-            .map(|(commit, value, is_rating)| (commit, if lower_is_better && !is_rating { -value } else { value }))
+            .map(|(commit, value, is_rating)| (commit, if is_rating { value } else { game.merit(value) }))
             .collect())
+    }
+
+    /// Those of these games that have a score, with it.
+    pub fn scores_of(&self, game: &str, game_ids: &[String]) -> Result<Vec<(String, f64)>> {
+        let query = "SELECT game_id, score FROM games WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +score IS NOT NULL";
+        self.wait(
+            sqlx::query_as(query).bind(game).bind(serde_json::to_string(game_ids)?).fetch_all(&mut *self.connection()),
+        )
     }
 
     /// Newest first.

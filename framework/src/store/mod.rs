@@ -25,7 +25,7 @@ pub use files::{Trace, write_atomically};
 pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;
-pub use progress::{Progress, Revision, SeededPair, Spending, Stage};
+pub use progress::{Progress, Revision, SearchLimits, SeededPair, Spending, Stage};
 pub use weeks::Week;
 
 use crate::knowledge::Record;

@@ -49,6 +49,15 @@ pub struct Progress {
     pub rejection: Option<String>,
     /// What each reply cost, by name, so that one read back from the journal is not counted twice.
     pub spending: BTreeMap<String, Spending>,
+    /// Set for the `tune` command.
+    pub long_search: Option<SearchLimits>,
+}
+
+/// The search ends at whichever comes first. With neither, it gets a number of games that suits its constants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SearchLimits {
+    pub games: Option<usize>,
+    pub seconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -31,6 +31,11 @@ done
 "#;
 pub const GAME: &str = "editable_files = ['bot.sh']\nchecks = ['sh -n bot.sh']\nplay_stream = 'sh play.sh'\n";
 
+/// A stream like the quick game's, with another shell expression for its score.
+pub fn stream_scoring(score: &str) -> String {
+    STREAM.replace("SKILL * 10 + seed * (SKILL + 18) % 17", score)
+}
+
 pub struct Lab {
     folder: TempDir,
     pub root: PathBuf,

@@ -4,37 +4,44 @@
 //! and would find the user's files, which the sandbox forbids them to read.
 
 mod disk;
+mod stamps;
 mod sync;
+mod watch;
 mod work_area;
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 pub use disk::{copy_tree, remove_tree};
 pub use sync::Leftovers;
 pub use work_area::WorkArea;
 
-use self::sync::Stamp;
+use self::stamps::Stamps;
+use self::watch::Watch;
 use crate::repo::Snapshot;
-use crate::store::{Lock, write_atomically};
+use crate::store::Lock;
+
+/// The watched checkouts that this process has let go of, by path.
+static RESTING: Mutex<BTreeMap<PathBuf, (Stamps, Watch)>> = Mutex::new(BTreeMap::new());
+/// Tells this process's marks from another's. A process id would not, on a shared file system.
+static SIGNATURE: LazyLock<String> = LazyLock::new(|| format!("{:016x}", rand::random::<u64>()));
+const MARKS_FILE: &str = "marks";
 
 /// A folder of files that this process alone uses, for as long as it holds the value.
 pub struct Checkout {
     pub path: PathBuf,
     pub snapshot: Snapshot,
-    state: State,
-    _lock: Lock,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct State {
     /// What was built here, and which checks then passed.
     built: Option<String>,
     checked: Option<String>,
-    files: BTreeMap<String, Stamp>,
+    stamps: Stamps,
+    watch: Option<Watch>,
+    _lock: Lock,
 }
 
 impl Checkout {
@@ -42,8 +49,7 @@ impl Checkout {
     pub fn take(pool: &Path, snapshot: &Snapshot, wanted: &str) -> Result<Self> {
         let slot = |index: usize| pool.join(format!("checkout-{index}"));
         let existing = (0..).take_while(|&index| slot(index).exists());
-        let holds_wanted =
-            |&index: &usize| std::fs::read_to_string(slot(index).join("built")).is_ok_and(|built| built == wanted);
+        let holds_wanted = |&index: &usize| read_marks(&slot(index))[0].as_deref() == Some(wanted);
         let mut choices = existing.filter(holds_wanted).chain(0..).map(slot);
         loop {
             if let Some(checkout) =
@@ -57,26 +63,62 @@ impl Checkout {
     /// None if the checkout in `folder` is in use.
     pub fn try_open(folder: &Path, snapshot: &Snapshot) -> Result<Option<Self>> {
         let path = folder.join("tree");
-        std::fs::create_dir_all(&path)?;
-        let state =
-            || std::fs::read(folder.join("state.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let open = |lock| Self { path, snapshot: snapshot.clone(), state: state().unwrap_or_default(), _lock: lock };
-        Ok(Lock::try_take(&folder.join("lock"))?.map(open))
+        fs::create_dir_all(&path)?;
+        let Some(lock) = Lock::try_take(&folder.join("lock"))? else { return Ok(None) };
+        let [built, checked, signature] = read_marks(folder);
+        let resting = RESTING.lock().unwrap_or_else(PoisonError::into_inner).remove(&path);
+        let (stamps, watch) = resting.filter(|_| signature.as_ref() == Some(&SIGNATURE)).unzip();
+        let stamps = stamps.unwrap_or_else(|| Stamps::load(folder.join("stamps")));
+        let mut checkout = Self { path, snapshot: snapshot.clone(), built, checked, stamps, watch, _lock: lock };
+        if signature.as_ref() != Some(&SIGNATURE) {
+            checkout.mark(checkout.built.clone(), checkout.checked.clone())?;
+        }
+        Ok(Some(checkout))
     }
 
     pub fn built(&self) -> Option<&str> {
-        self.state.built.as_deref()
+        self.built.as_deref()
     }
 
     pub fn checked(&self) -> Option<&str> {
-        self.state.checked.as_deref()
+        self.checked.as_deref()
     }
 
     /// Stores what the checkout holds. Before changing it, store None, so that a crash cannot leave a false claim.
     pub fn mark(&mut self, built: Option<String>, checked: Option<String>) -> Result<()> {
-        (self.state.built, self.state.checked) = (built, checked);
-        write_atomically(&self.path.with_file_name("state.json"), &serde_json::to_vec(&self.state)?)?;
-        // A copy that is quick to read while choosing among checkouts.
-        Ok(std::fs::write(self.path.with_file_name("built"), self.built().unwrap_or_default())?)
+        self.stamps.save()?;
+        (self.built, self.checked) = (built, checked);
+        // Written in place at a fixed width: replacing a file makes ext4 flush it.
+        let marks = format!(
+            "{:16}\n{:16}\n{}\n",
+            self.built().unwrap_or_default(),
+            self.checked().unwrap_or_default(),
+            *SIGNATURE
+        );
+        let file =
+            File::options().write(true).create(true).truncate(false).open(self.path.with_file_name(MARKS_FILE))?;
+        Ok(file.write_all_at(marks.as_bytes(), 0)?)
     }
+
+    /// Makes the next [`Self::sync`] look at every file.
+    pub fn distrust(&mut self) {
+        self.watch = None;
+    }
+}
+
+impl Drop for Checkout {
+    fn drop(&mut self) {
+        if let Some(watch) = self.watch.take() {
+            RESTING
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(self.path.clone(), (std::mem::take(&mut self.stamps), watch));
+        }
+    }
+}
+
+fn read_marks(folder: &Path) -> [Option<String>; 3] {
+    let marks = fs::read_to_string(folder.join(MARKS_FILE)).unwrap_or_default();
+    let mut lines = marks.lines().map(str::trim);
+    std::array::from_fn(|_| lines.next().filter(|mark| !mark.is_empty()).map(str::to_owned))
 }

@@ -6,28 +6,18 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::Write;
-use std::ops::Bound;
+
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::disk::{open_up, remove_tree};
+use super::watch::Watch;
 use super::{Checkout, copy_tree};
-use crate::repo::{Entry, Kind, Objects};
-
-/// Tells whether a file is still as it was written. No program can set an inode's change time.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stamp(String, Kind, u64, u64, i64, i64);
-
-impl Stamp {
-    fn of(entry: &Entry, file: &Metadata) -> Self {
-        Self(entry.id.to_string(), entry.kind, file.ino(), file.len(), file.ctime(), file.ctime_nsec())
-    }
-}
+use crate::repo::{Kind, Objects};
 
 /// What to do with files that are not in the snapshot.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,32 +39,47 @@ pub struct Survey {
 impl Checkout {
     pub fn sync(&mut self, objects: &Objects, leftovers: Leftovers) -> Result<Survey> {
         let mut survey = Survey::default();
-        self.survey(Path::new(""), &mut survey).with_context(|| format!("cannot clean {}", self.path.display()))?;
-        if leftovers == Leftovers::Remove {
-            survey.leftovers.iter().try_for_each(|path| remove_tree(&self.path.join(path)))?;
+        // Should anything below fail, the watch is gone, and the next look is a full one.
+        let mut watch = self.watch.take();
+        let suspects = watch.as_mut().and_then(|watch| watch.suspects(&self.snapshot));
+        match &suspects {
+            None => self.survey(Path::new(""), &mut survey),
+            Some(suspects) => suspects.iter().try_for_each(|path| match self.path.join(path).symlink_metadata() {
+                Ok(metadata) => self.examine(path.clone(), &metadata, &mut survey),
+                Err(_) => Ok(()),
+            }),
         }
-        self.state.files.retain(|path, _| survey.intact.contains(Path::new(path)));
-        for (path, entry) in self.snapshot.files.iter().filter(|(path, _)| !survey.intact.contains(*path)) {
+        .with_context(|| format!("cannot clean {}", self.path.display()))?;
+        if leftovers == Leftovers::Remove {
+            survey.leftovers.drain(..).try_for_each(|path| remove_tree(&self.path.join(path)))?;
+        }
+        let examined: Vec<_> = match &suspects {
+            None => self.snapshot.files().collect(),
+            Some(suspects) => suspects.iter().filter_map(|path| Some((path, self.snapshot.file(path)?))).collect(),
+        };
+        for (path, entry) in examined.into_iter().filter(|(path, _)| !survey.intact.contains(*path)) {
             let file = self.path.join(path);
             write(&file, entry.kind, &objects.read(entry)?)
                 .with_context(|| format!("cannot write {}", file.display()))?;
-            self.state.files.insert(path.to_string_lossy().into_owned(), Stamp::of(entry, &file.symlink_metadata()?));
+            self.stamps.note(path, entry, &file.symlink_metadata()?);
             survey.files_written += 1;
         }
+        self.watch = watch.filter(|_| suspects.is_some()).or_else(|| Watch::start(&self.path, &self.snapshot));
+        self.watch.iter_mut().for_each(|watch| watch.leftovers.clone_from(&survey.leftovers));
         Ok(survey)
     }
 
     /// Dates the files as build tools expect after `donor`'s cache is copied in: as in the donor where they are the
     /// same, and newer than the cache where they differ.
     pub fn date_like(&mut self, donor: Option<&Self>) -> Result<()> {
-        for (path, entry) in self.snapshot.files.iter().filter(|(_, entry)| entry.kind != Kind::Link) {
-            let twin = donor.filter(|donor| donor.snapshot.files.get(path).is_some_and(|twin| twin.id == entry.id));
+        for (path, entry) in self.snapshot.files().filter(|(_, entry)| entry.kind != Kind::Link) {
+            let twin = donor.filter(|donor| donor.snapshot.file(path).is_some_and(|twin| twin.id == entry.id));
             let time =
                 twin.map_or(Ok(SystemTime::now()), |donor| donor.path.join(path).symlink_metadata()?.modified())?;
             let file = File::open(self.path.join(path))?;
             if file.metadata()?.modified()? != time {
                 file.set_modified(time)?;
-                self.state.files.insert(path.to_string_lossy().into_owned(), Stamp::of(entry, &file.metadata()?));
+                self.stamps.note(path, entry, &file.metadata()?);
             }
         }
         Ok(())
@@ -106,25 +111,22 @@ impl Checkout {
         Ok(Some(place))
     }
 
-    /// Removes whatever stands where a file or folder of the snapshot belongs, and notes the rest.
     fn survey(&self, folder: &Path, survey: &mut Survey) -> Result<()> {
         open_up(&self.path.join(folder))?;
         for found in fs::read_dir(self.path.join(folder))? {
             let found = found?;
-            let (path, metadata) = (folder.join(found.file_name()), found.metadata()?);
-            let first_from_here =
-                self.snapshot.files.range::<Path, _>((Bound::Included(path.as_path()), Bound::Unbounded)).next();
-            match first_from_here.filter(|(tracked, _)| tracked.starts_with(&path)) {
-                None => survey.leftovers.push(path),
-                Some((tracked, _)) if *tracked != path && metadata.is_dir() => self.survey(&path, survey)?,
-                Some((tracked, entry))
-                    if *tracked == path
-                        && self.state.files.get(&*path.to_string_lossy()) == Some(&Stamp::of(entry, &metadata)) =>
-                {
-                    survey.intact.insert(path);
-                }
-                Some(_) => remove_tree(&found.path())?,
-            }
+            self.examine(folder.join(found.file_name()), &found.metadata()?, survey)?;
+        }
+        Ok(())
+    }
+
+    /// Removes whatever stands where a file or folder of the snapshot belongs, and notes the rest.
+    fn examine(&self, path: PathBuf, metadata: &Metadata, survey: &mut Survey) -> Result<()> {
+        match self.snapshot.file(&path) {
+            Some(entry) if self.stamps.is_intact(&path, entry, metadata) => drop(survey.intact.insert(path)),
+            None if !self.snapshot.has_folder(&path) => survey.leftovers.push(path),
+            None if metadata.is_dir() => self.survey(&path, survey)?,
+            _ => remove_tree(&self.path.join(path))?,
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::toolchains;
 use crate::config::{GameConfig, usage};
@@ -59,7 +60,7 @@ impl Guarded {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Access {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,

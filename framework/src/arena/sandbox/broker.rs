@@ -3,6 +3,7 @@
 //! The supervisor opens the file, checks where the descriptor leads, and acts on that descriptor. The command's own
 //! call never runs, so swapping the path in between gains nothing.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
-use super::protocol::receive_descriptor;
+use super::filter::LINKING;
+use super::protocol::receive_descriptors;
 
 /// A broker whose command has yet to send the descriptor to listen on.
 pub struct PendingBroker {
@@ -25,6 +27,7 @@ pub struct PendingBroker {
 pub struct Broker {
     listener: OwnedFd,
     writable: Vec<PathBuf>,
+    pub has_seen_link: Cell<bool>,
 }
 
 impl AsFd for Broker {
@@ -35,7 +38,11 @@ impl AsFd for Broker {
 
 impl Broker {
     pub fn accept(pending: PendingBroker) -> std::io::Result<Option<Self>> {
-        Ok(receive_descriptor(&pending.socket)?.map(|listener| Self { listener, writable: pending.writable }))
+        Ok(receive_descriptors(&pending.socket)?.map(|[listener]| Self {
+            listener,
+            writable: pending.writable,
+            has_seen_link: Cell::new(false),
+        }))
     }
 
     /// Answers one waiting call.
@@ -46,8 +53,13 @@ impl Broker {
         if unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
             return;
         }
-        let error = self.carry_out(&call).map_or_else(|error| -error.raw_os_error(), |()| 0);
-        let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags: 0 };
+        let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
+        if LINKING.contains(&call.data.nr.into()) {
+            self.has_seen_link.set(true);
+            response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
+        } else if let Err(error) = self.carry_out(&call) {
+            response.error = -error.raw_os_error();
+        }
         // SAFETY: as above.
         unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
     }

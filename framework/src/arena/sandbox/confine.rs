@@ -15,7 +15,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::broker::PendingBroker;
 use super::filter::{self, Filter};
-use super::protocol::{Confinement, send_descriptor};
+use super::protocol::{Confinement, send_descriptors};
 
 /// Later versions add nothing that the system call filter does not already cover.
 const NEWEST_ABI_USED: u32 = 6;
@@ -38,11 +38,25 @@ pub fn availability() -> Result<u32, String> {
     }
 }
 
-/// Makes this process a subreaper, and has `command` confine itself as it starts.
-pub fn arrange(command: &mut Command, confinement: Option<&Confinement>) -> Result<Option<PendingBroker>> {
+/// Makes this process the one that inherits its commands' orphans.
+pub fn take_charge() -> io::Result<()> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     // Under another name, `pkill policy-manager` leaves it to clean up.
     rustix::thread::set_name(c"pm-supervisor")?;
+    // Should the machine run out of memory first, the kernel picks a game and not the service.
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+    // The service may itself have inherited descriptors, and an open descriptor is beyond Landlock's reach.
+    for entry in fs::read_dir("/proc/self/fd")? {
+        if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|name| name.parse::<i32>().ok()) {
+            // SAFETY: setting a flag on a descriptor touches no memory.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
+}
+
+/// Has `command` confine itself as it starts.
+pub fn arrange(command: &mut Command, confinement: Option<&Confinement>) -> Result<Option<PendingBroker>> {
     // SAFETY: the supervisor has one thread, so its forked child may do anything before exec.
     unsafe { command.pre_exec(detach) };
     let Some(confinement) = confinement else { return Ok(None) };
@@ -53,7 +67,7 @@ pub fn arrange(command: &mut Command, confinement: Option<&Confinement>) -> Resu
     let confine = move || {
         drop_capabilities()?;
         ruleset.take().ok_or(io::ErrorKind::Other)?.restrict_self().map_err(io::Error::other)?;
-        filter.install()?.map_or(Ok(()), |listener| send_descriptor(&theirs, listener.as_fd()))
+        filter.install()?.map_or(Ok(()), |listener| send_descriptors(&theirs, &[listener.as_fd()]))
     };
     // SAFETY: as above.
     unsafe { command.pre_exec(confine) };
@@ -62,18 +76,10 @@ pub fn arrange(command: &mut Command, confinement: Option<&Confinement>) -> Resu
 
 fn detach() -> io::Result<()> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-    // Should the machine run out of memory first, the kernel picks the game and not the service.
-    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+
     // Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
     let _ = fs::write("/proc/self/autogroup", NICENESS.to_string());
     let _ = rustix::process::nice(NICENESS);
-    // The service may itself have inherited descriptors, and an open descriptor is beyond Landlock's reach.
-    for entry in fs::read_dir("/proc/self/fd")? {
-        if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|name| name.parse::<i32>().ok()) {
-            // SAFETY: setting a flag on a descriptor touches no memory.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
-    }
     Ok(())
 }
 

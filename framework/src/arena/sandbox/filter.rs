@@ -63,6 +63,10 @@ const BROKERED: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] libc::SYS_chmod,
 ];
 
+/// Landlock decides these. The supervisor only hears of them, since a file can change unseen through a second name.
+#[rustfmt::skip]
+pub const LINKING: &[c_long] = &[libc::SYS_linkat, #[cfg(target_arch = "x86_64")] libc::SYS_link];
+
 /// Their first argument is a process, and zero means the caller.
 const ONLY_ON_SELF: &[c_long] = &[
     libc::SYS_prlimit64,
@@ -99,6 +103,7 @@ impl Filter {
         program.always(FORBIDDEN, DENY);
         program.always(EXTENDED_ATTRIBUTES, error(libc::ENOTSUP));
         program.always(BROKERED, brokered);
+        program.always(LINKING, if brokered == DENY { ALLOW } else { brokered });
         // Their flags lie behind a pointer, where a filter cannot look.
         program.always(&[libc::SYS_clone3, libc::SYS_openat2], error(libc::ENOSYS));
         program.on(
@@ -173,7 +178,10 @@ impl Program {
     }
 
     fn always(&mut self, calls: &[c_long], action: u32) {
-        calls.iter().for_each(|&call| self.on(call, &[give(action)]));
+        // They share one return, because every instruction adds to the time that a command takes to start.
+        let tests = calls.iter().rev().enumerate().rev();
+        self.0.extend(tests.map(|(later, &call)| jump(BPF_JEQ, call as u32, later as u8, u8::from(later == 0))));
+        self.0.push(give(action));
     }
 }
 

@@ -11,15 +11,18 @@ mod denial;
 mod descendants;
 #[cfg(target_os = "linux")]
 mod filter;
+mod pool;
 mod process;
 mod protocol;
 mod supervisor;
 mod toolchains;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 pub use process::{Deadline, Ending, Process};
 pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
@@ -30,14 +33,16 @@ use crate::config::{GameConfig, SandboxConfig};
 
 /// What a command may do beyond reading.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum Role<'a> {
     /// Writes to its checkout and reaches the network.
     Setup,
     /// Writes to its checkout.
     Build,
-    Game,
+    /// Reads these other checkouts too.
+    Game(&'a [PathBuf]),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Sandbox {
     config: SandboxConfig,
     /// None where commands run unconfined.
@@ -105,14 +110,17 @@ impl Sandbox {
     }
 
     /// Starts `command` in `checkout`. Only [`Role::Setup`] keeps its home folder, beside the checkout.
-    pub fn start(&self, command: &str, checkout: &Path, role: Role) -> Result<Process> {
+    pub fn start(&self, command: &str, checkout: &Path, role: Role, input: Option<File>) -> Result<Process> {
         let scratch = self.scratch.join(format!("{}-{:08x}", std::process::id(), rand::random::<u32>()));
         let home = if role == Role::Setup { checkout.with_file_name("home") } else { scratch.join("home") };
         let temporary = scratch.join("tmp");
         let mut environment = self.environment.clone();
         let (mut read, mut write) = (self.access.read.clone(), self.access.write.clone());
         write.extend([scratch.clone(), home.clone()]);
-        if role == Role::Game { &mut read } else { &mut write }.push(checkout.to_owned());
+        match role {
+            Role::Game(others) => read.extend(others.iter().cloned().chain([checkout.to_owned()])),
+            _ => write.push(checkout.to_owned()),
+        }
         if role == Role::Setup {
             environment.extend(inherited(toolchains::DOWNLOAD_VARIABLES));
             read.extend(toolchains::DOWNLOAD_SETTINGS.map(PathBuf::from));
@@ -133,7 +141,7 @@ impl Sandbox {
             processes: self.config.processes,
             confinement: self.landlock_abi.map(|abi| Confinement { abi, read, write, network }),
         };
-        Process::start(&launch, self.config.output_mb).context("cannot start the sandbox")
+        Process::start(&launch, self.config.output_mb, input).context("cannot start the sandbox")
     }
 
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.

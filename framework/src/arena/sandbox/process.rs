@@ -1,20 +1,20 @@
 //! The service's handle on a supervised command: its lines of output, its deadline and how it ended.
 
+use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, PipeWriter, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::SUPERVISOR_ARGUMENT;
-use super::protocol::{Launch, Report, send_descriptor};
+use super::pool::Supervisor;
+use super::protocol::{Fate, Launch, Report};
 
 const KEPT_OUTPUT_BYTES: usize = 16 << 10;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
@@ -43,9 +43,11 @@ pub enum Ending {
 }
 
 pub struct Process {
-    supervisor: Child,
+    /// Until it has reported.
+    supervisor: Option<Supervisor>,
     control: UnixStream,
     input: Option<PipeWriter>,
+    unsent: VecDeque<u8>,
     /// Standard output and error, each until it closes.
     outputs: [Option<OwnedFd>; 2],
     unread: Vec<u8>,
@@ -56,21 +58,22 @@ pub struct Process {
     output_bytes: u64,
     output_mb: u32,
     cut_short: Option<Ending>,
+    /// Known once it has finished.
+    pub may_have_linked: bool,
 }
 
 impl Process {
-    pub(super) fn start(launch: &Launch, output_mb: u32) -> Result<Self> {
+    /// With `given`, that file is the command's whole input.
+    pub(super) fn start(launch: &Launch, output_mb: u32, given: Option<File>) -> Result<Self> {
         let (control, theirs) = UnixStream::pair()?;
-        let (their_input, input) = io::pipe()?;
-        // This path still leads to the running program after an upgrade has replaced its file.
-        let program =
-            if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-        let mut command = Command::new(program);
-        command.arg0("pm-supervisor").arg(SUPERVISOR_ARGUMENT).env_clear().current_dir("/").process_group(0);
-        let mut supervisor =
-            command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        drop(command);
-        let outputs = [supervisor.stdout.take().map(OwnedFd::from), supervisor.stderr.take().map(OwnedFd::from)];
+        let ((their_input, input), (output, their_output), (errors, their_errors)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        // A command that answers without reading would otherwise fill the pipe and block the service.
+        rustix::io::ioctl_fionbio(&input, true)?;
+        let their_input = given.as_ref().map_or(their_input.as_fd(), File::as_fd);
+        let supervisor =
+            Some(Supervisor::engage(&[theirs.as_fd(), their_input, their_output.as_fd(), their_errors.as_fd()])?);
+        let outputs = [Some(output.into()), Some(errors.into())];
         let (unread, recent) = Default::default();
         let mut process = Self {
             supervisor,
@@ -84,8 +87,10 @@ impl Process {
             output_bytes: 0,
             output_mb,
             cut_short: None,
+            unsent: VecDeque::new(),
+            may_have_linked: true,
         };
-        send_descriptor(&process.control, their_input.as_fd())?;
+
         process.control.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes())?;
         Ok(process)
     }
@@ -94,10 +99,15 @@ impl Process {
     pub fn send(&mut self, line: &str) {
         self.recent.clear();
         self.output_bytes = 0;
-        if let Some(input) = &mut self.input {
-            // A command that answers without reading would otherwise fill the pipe and block the service.
-            let _ = rustix::io::ioctl_fionbio(&*input, true);
-            let _ = input.write_all(format!("{line}\n").as_bytes());
+        self.unsent = format!("{line}\n").into_bytes().into();
+        self.write_some();
+    }
+
+    fn write_some(&mut self) {
+        match self.input.as_ref().map(|mut input| input.write(self.unsent.as_slices().0)) {
+            Some(Ok(length)) => drop(self.unsent.drain(..length)),
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
+            _ => self.unsent.clear(),
         }
     }
 
@@ -142,46 +152,65 @@ impl Process {
 
     /// Ends whatever is left of the command. Call it once [`Self::next_line`] has given None.
     pub fn finish(&mut self) -> Result<Ending> {
+        let fate = self.stop();
+        let over = |amount: String, key| Ending::OverLimit { amount, key };
+        Ok(match (fate, self.cut_short.take()) {
+            (Some(Fate::Broken(cause)), _) => bail!("cannot start the sandbox: {cause}"),
+            (_, Some(ending)) => ending,
+            (Some(Fate::Signalled(signal)), _) if signal == libc::SIGXFSZ => {
+                over("size for one file".to_owned(), "file_mb")
+            }
+            (Some(Fate::Exited(code)), _) if code == 128 + libc::SIGXFSZ => {
+                over("size for one file".to_owned(), "file_mb")
+            }
+            (Some(Fate::Exited(code)), _) => Ending::Exited(code),
+            (Some(Fate::Signalled(signal)), _) => Ending::Signalled(signal),
+            (Some(Fate::OverMemory(limit)), _) => over(format!("{limit} MiB of memory"), "memory_mb"),
+            (Some(Fate::OverProcesses(limit)), _) => over(format!("{limit} processes"), "processes"),
+            (Some(Fate::Stopped) | None, None) => bail!("the sandbox's supervisor was killed"),
+        })
+    }
+
+    /// Returns once no process of the command is left, so its checkout is free.
+    fn stop(&mut self) -> Option<Fate> {
+        let supervisor = self.supervisor.take()?;
         let _ = self.control.shutdown(Shutdown::Write);
         let mut report = Vec::new();
         let _ = self.control.read_to_end(&mut report);
-        let over = |amount: String, key| Ending::OverLimit { amount, key };
-        Ok(match (serde_json::from_slice(&report), self.cut_short.take()) {
-            (Ok(Report::Broken(cause)), _) => bail!("cannot start the sandbox: {cause}"),
-            (_, Some(ending)) => ending,
-            (Ok(Report::Signalled(signal)), _) if signal == libc::SIGXFSZ => {
-                over("size for one file".to_owned(), "file_mb")
-            }
-            (Ok(Report::Exited(code)), _) if code == 128 + libc::SIGXFSZ => {
-                over("size for one file".to_owned(), "file_mb")
-            }
-            (Ok(Report::Exited(code)), _) => Ending::Exited(code),
-            (Ok(Report::Signalled(signal)), _) => Ending::Signalled(signal),
-            (Ok(Report::OverMemory(limit)), _) => over(format!("{limit} MiB of memory"), "memory_mb"),
-            (Ok(Report::OverProcesses(limit)), _) => over(format!("{limit} processes"), "processes"),
-            (Ok(Report::Stopped) | Err(_), None) => bail!("the sandbox's supervisor was killed"),
-        })
+        let report: Report = serde_json::from_slice(&report).ok()?;
+        supervisor.release();
+        self.may_have_linked = report.may_have_linked;
+        Some(report.fate)
     }
 
     fn read_some(&mut self) -> Result<()> {
         let mut polled: Vec<_> =
             self.outputs.iter().flatten().map(|output| PollFd::new(output, PollFlags::IN)).collect();
+        polled.extend(
+            self.input.iter().filter(|_| !self.unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)),
+        );
         let patience = Timespec::try_from(CANCEL_INTERVAL)?;
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
         let ready: Vec<bool> = polled.iter().map(|output| !output.revents().is_empty()).collect();
+        if !self.unsent.is_empty() {
+            self.write_some();
+        }
         let open = self.outputs.iter_mut().enumerate().filter(|(_, output)| output.is_some());
         for ((stream, output), _) in open.zip(ready).filter(|(_, ready)| *ready) {
-            let mut chunk = [0; 16 << 10];
-            let length = output.as_ref().map_or(Ok(0), |output| rustix::io::read(output, &mut chunk))?;
-            if length == 0 {
+            let mut space = [std::mem::MaybeUninit::uninit(); 16 << 10];
+            let chunk: &[u8] = match output {
+                Some(output) => rustix::io::read(output, &mut space)?.0,
+                None => &[],
+            };
+            if chunk.is_empty() {
                 *output = None;
             }
             if stream == 0 {
-                self.unread.extend(&chunk[..length]);
+                self.unread.extend(chunk);
             }
-            self.output_bytes += length as u64;
+            self.output_bytes += chunk.len() as u64;
             self.recent.drain(..self.recent.len().saturating_sub(KEPT_OUTPUT_BYTES));
-            self.recent.extend(&chunk[..length]);
+            self.recent.extend(chunk);
         }
         Ok(())
     }
@@ -189,8 +218,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // The supervisor exits only when every descendant has, so the checkout is free after this.
-        let _ = self.control.shutdown(Shutdown::Write);
-        let _ = self.supervisor.wait();
+        self.stop();
     }
 }

@@ -1,7 +1,8 @@
-//! What the service and a supervisor say to each other over their socket.
+//! What the service and a supervisor say to each other.
 //!
-//! The service sends the command's stdin and one line, a [`Launch`]. Closing its end, or dying, means "stop". The
-//! supervisor answers with a [`Report`] once no process of the command is left.
+//! For each command the service sends a new socket and the command's three streams, and on that socket one line, a
+//! [`Launch`]. Closing its end, or dying, means "stop". The supervisor answers with a [`Report`] once no process of the
+//! command is left, and waits for the next.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -38,8 +39,15 @@ pub struct Confinement {
     pub network: bool,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub fate: Fate,
+    /// False only where the command is known to have made no hard link.
+    pub may_have_linked: bool,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Report {
+pub enum Fate {
     Exited(i32),
     Signalled(i32),
     OverMemory(u32),
@@ -49,22 +57,22 @@ pub enum Report {
     Broken(String),
 }
 
-pub fn send_descriptor(socket: impl AsFd, descriptor: BorrowedFd<'_>) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let descriptors = [descriptor];
+/// Up to four.
+pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    control.push(SendAncillaryMessage::ScmRights(descriptors));
     rustix::net::sendmsg(socket, &[IoSlice::new(b" ")], &mut control, SendFlags::empty())?;
     Ok(())
 }
 
-/// None if the other end closed without sending one.
-pub fn receive_descriptor(socket: impl AsFd) -> io::Result<Option<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+/// None if the other end closed without sending them.
+pub fn receive_descriptors<const N: usize>(socket: impl AsFd) -> io::Result<Option<[OwnedFd; N]>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())?;
     Ok(control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        RecvAncillaryMessage::ScmRights(descriptors) => descriptors.collect::<Vec<_>>().try_into().ok(),
         _ => None,
     }))
 }

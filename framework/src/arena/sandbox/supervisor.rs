@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 
 use super::descendants::Descendants;
-use super::protocol::{Launch, Report, receive_descriptor};
+use super::protocol::{Fate, Launch, Report, receive_descriptors};
 #[cfg(target_os = "linux")]
 use super::{broker::Broker, confine};
 use crate::arena::checkout::remove_tree;
@@ -21,29 +21,43 @@ use crate::arena::checkout::remove_tree;
 pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The whole life of a supervisor. Its stdin is the socket to the service.
+/// The whole life of a supervisor: one command after another, until the socket on its stdin closes.
 pub fn supervise() -> ExitCode {
     // In a process group of its own and deaf to polite signals, it survives whatever ends the service.
     handle_signals(libc::SIG_IGN);
-    let Ok(mut control) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
+    #[cfg(target_os = "linux")]
+    if confine::take_charge().is_err() {
         return ExitCode::FAILURE;
-    };
-    let report = serve(&control).unwrap_or_else(|error| Report::Broken(format!("{error:#}")));
-    let sent = serde_json::to_vec(&report).is_ok_and(|report| control.write_all(&report).is_ok());
-    if sent { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+    let mut descendants = Descendants::default();
+    while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
+        let mut control = UnixStream::from(control);
+        let broken = |error| Report { fate: Fate::Broken(format!("{error:#}")), may_have_linked: true };
+        // The streams stay open until the command is over, whatever it does with its own copies.
+        let report = serve(&control, &streams, &mut descendants).unwrap_or_else(broken);
+        let _ = control.write_all(&serde_json::to_vec(&report).unwrap_or_default());
+    }
+    ExitCode::SUCCESS
 }
 
-fn serve(control: &UnixStream) -> Result<Report> {
-    let input = receive_descriptor(control)?.context("the service went away")?;
+fn serve(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendants) -> Result<Report> {
+    for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
+        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+    }
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
-    let report = run(&launch, input, control);
+    let report = run(&launch, streams, control, descendants);
     let _ = remove_tree(&launch.scratch);
     report
 }
 
-fn run(launch: &Launch, input: OwnedFd, control: &UnixStream) -> Result<Report> {
+fn run(
+    launch: &Launch,
+    [input, output, errors]: &[OwnedFd; 3],
+    control: &UnixStream,
+    descendants: &mut Descendants,
+) -> Result<Report> {
     for folder in launch
         .folders
         .iter()
@@ -63,7 +77,9 @@ fn run(launch: &Launch, input: OwnedFd, control: &UnixStream) -> Result<Report> 
         .current_dir(&launch.directory)
         .env_clear()
         .envs(&launch.environment)
-        .stdin(input);
+        .stdin(input.try_clone()?)
+        .stdout(output.try_clone()?)
+        .stderr(errors.try_clone()?);
     let file_bytes = u64::from(launch.file_mb) << 20;
     // SAFETY: this process has one thread, so its forked child may do anything before exec.
     unsafe { command.pre_exec(move || prepare_child(file_bytes)) };
@@ -72,15 +88,16 @@ fn run(launch: &Launch, input: OwnedFd, control: &UnixStream) -> Result<Report> 
     let pending_broker = confine::arrange(&mut command, launch.confinement.as_ref())?;
     let child = command.spawn().context("cannot start /bin/sh")?;
     drop(command);
-    let mut watch = Watch { shell: Pid::from_child(&child), descendants: Descendants::default(), launch, control };
+    let mut watch = Watch { shell: Pid::from_child(&child), descendants, launch, control };
     #[cfg(target_os = "linux")]
     return {
         let broker = pending_broker.map(Broker::accept).transpose()?.flatten();
         let exit = rustix::process::pidfd_open(watch.shell, rustix::process::PidfdFlags::empty()).ok();
-        watch.until_end(exit, broker.as_ref().map(|broker| (broker.as_fd(), || broker.answer())))
+        let fate = watch.until_end(exit, broker.as_ref().map(|broker| (broker.as_fd(), || broker.answer())))?;
+        Ok(Report { fate, may_have_linked: broker.is_none_or(|broker| broker.has_seen_link.get()) })
     };
     #[cfg(not(target_os = "linux"))]
-    watch.until_end(None, None::<(_, fn())>)
+    Ok(Report { fate: watch.until_end(None, None::<(_, fn())>)?, may_have_linked: true })
 }
 
 fn prepare_child(file_bytes: u64) -> io::Result<()> {
@@ -104,7 +121,7 @@ fn handle_signals(disposition: libc::sighandler_t) {
 
 struct Watch<'a> {
     shell: Pid,
-    descendants: Descendants,
+    descendants: &'a mut Descendants,
     launch: &'a Launch,
     control: &'a UnixStream,
 }
@@ -115,7 +132,7 @@ impl Watch<'_> {
         &mut self,
         exit: Option<OwnedFd>,
         requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
-    ) -> Result<Report> {
+    ) -> Result<Fate> {
         let patience = Timespec::try_from(if exit.is_some() { INSPECTION_INTERVAL } else { Duration::from_millis(2) })?;
         let mut inspected = Instant::now();
         loop {
@@ -129,12 +146,12 @@ impl Watch<'_> {
             rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
             while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
                 if pid == self.shell {
-                    let signalled = Report::Signalled(status.terminating_signal().unwrap_or(0));
-                    return Ok(status.exit_status().map_or(signalled, Report::Exited));
+                    let signalled = Fate::Signalled(status.terminating_signal().unwrap_or(0));
+                    return Ok(status.exit_status().map_or(signalled, Fate::Exited));
                 }
             }
             if !polled[0].revents().is_empty() {
-                return Ok(Report::Stopped);
+                return Ok(Fate::Stopped);
             }
             if let Some((_, answer)) = requests.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
                 answer();
@@ -143,10 +160,10 @@ impl Watch<'_> {
                 inspected = Instant::now();
                 let (processes, memory_bytes) = self.descendants.measure();
                 if memory_bytes >> 20 >= u64::from(self.launch.memory_mb) {
-                    return Ok(Report::OverMemory(self.launch.memory_mb));
+                    return Ok(Fate::OverMemory(self.launch.memory_mb));
                 }
                 if processes > self.launch.processes as usize {
-                    return Ok(Report::OverProcesses(self.launch.processes));
+                    return Ok(Fate::OverProcesses(self.launch.processes));
                 }
             }
         }

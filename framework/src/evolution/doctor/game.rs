@@ -1,6 +1,7 @@
 //! One game: its files, its cost, its sandbox, and whether it builds and plays.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
@@ -62,7 +63,8 @@ impl Project {
         let checkout = checkout.and_then(|checked| {
             checked.map_err(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
         });
-        let checkout = findings.unless_failed("checks", checkout)?;
+        let checkout = Arc::new(findings.unless_failed("checks", checkout)?);
+        findings.unless_failed("play", self.take_as_parent(&arena, game, commit, &checkout))?;
         match (game.checks.len(), &game.build) {
             (0, None) => {
                 findings.add(Level::Warning, "checks", "none are set, so a model gets no chance to mend a syntax error")
@@ -79,8 +81,7 @@ impl Project {
     fn examine_budget(&self, game: &GameConfig, bot: &Bot, findings: &mut Findings) -> Result<()> {
         let most = self.worst_case(game, bot, constants_in(&bot.workspace).map_or(0, |constants| constants.len()));
         let (budget, today) = (&self.settings.budget, self.store.spent(&self.settings.day_of(self.now()))?);
-        let is_priced =
-            self.settings.model.iter().chain(&self.settings.analysis_model).all(|model| model.price.is_some());
+        let is_priced = self.settings.models().all(|model| model.price.is_some());
         let usd = if is_priced { format!("${:.2}", most.usd) } else { "an unknown price".to_owned() };
         let tokens = if most.tokens > 0 { format!("{} tokens ({usd}) and ", most.tokens) } else { String::new() };
         let caps = [
@@ -89,8 +90,7 @@ impl Project {
             budget.games_per_day.map(|cap| format!("{} of {cap} games", today.games)),
         ];
         let caps: Vec<String> = caps.into_iter().flatten().collect();
-        let least =
-            self.settings.model.iter().chain(&self.settings.analysis_model).map(|model| most_for_request(model, 0));
+        let least = self.settings.models().map(|model| most_for_request(model, 0));
         if least.into_iter().any(|least| {
             budget.tokens_per_day.is_some_and(|cap| least.tokens as u64 > cap)
                 || budget.usd_per_day.is_some_and(|cap| least.usd > cap)
@@ -129,7 +129,7 @@ impl Project {
             .checks
             .iter()
             .map(|check| (check.as_str(), "a check"))
-            .chain(game.play.iter().map(|play| (play.command(), "the scorer")));
+            .chain(game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| (play.command(), "the scorer")));
         for (command, role) in judges {
             for path in editable.iter().filter(|path| runs(command, path)) {
                 findings.add(Level::Warning, "files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));

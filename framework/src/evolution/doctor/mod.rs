@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Project;
 use crate::config::{ModelConfig, UsageError, game_names};
-use crate::model::Model;
+
 use crate::repo::short;
 use crate::text;
 
@@ -61,11 +61,11 @@ impl Project {
             self.examine_working_tree(tip, &mut findings)?;
         }
         let reaches_forge = self.examine_forge(&mut findings).is_some();
-        let (model, analyst) = (self.settings.model.as_ref(), self.settings.analysis_model.as_ref());
-        for config in
-            model.into_iter().chain(analyst.filter(|analyst| model.is_none_or(|model| model.name != analyst.name)))
-        {
-            self.examine_model(config, &mut findings);
+        let models: Vec<&ModelConfig> = self.settings.models().collect();
+        for (index, config) in models.iter().enumerate() {
+            if models[..index].iter().all(|earlier| earlier.name != config.name) {
+                self.examine_model(config, &mut findings);
+            }
         }
         for name in names {
             findings.game = Some(name.clone());
@@ -104,17 +104,18 @@ impl Project {
     }
 
     fn examine_model(&self, config: &ModelConfig, findings: &mut Findings) {
-        let probed = Model::new(config, self.runtime.clone()).and_then(|model| Ok(model.probe()?));
-        if let Some(doubt) = findings.unless_failed("model", probed) {
+        let probed = self.model(config).and_then(|model| Ok((model.can_probe(), model.probe()?)));
+        if let Some((was_asked, doubt)) = findings.unless_failed("model", probed) {
             doubt.into_iter().for_each(|doubt| findings.add(Level::Warning, "model", doubt));
             let price = config.price.map_or("no known price".to_owned(), |price| {
                 format!("${} in and ${} out for a million tokens", price.input, price.output)
             });
-            findings.add(
-                Level::Ok,
-                "model",
-                format!("{}: its server answers at {}; {price}", config.name, config.base_url),
-            );
+            let state = if was_asked {
+                format!("its server answers at {}", config.base_url)
+            } else {
+                "not tried, since any request costs tokens".to_owned()
+            };
+            findings.add(Level::Ok, "model", format!("{}: {state}; {price}", config.name));
         }
     }
 }

@@ -1,52 +1,105 @@
-//! Comes up with a candidate in one of the four modes, and sees it through its checks.
+//! Comes up with a candidate, and sees it through its checks.
 
+mod author;
+mod combine;
 mod constants;
+mod effort;
 mod json;
+mod population;
+mod space;
 mod tool_use;
 mod tune;
 
 use anyhow::{Context, Result};
 
-use super::bot::{Bot, tunable_constants};
+use self::author::{Author, Brief};
+use super::bot::Bot;
 use super::candidate::{Vetted, starting_point};
-use super::dialogue::{Dialogue, Unusable};
+use super::dialogue::Unusable;
 use super::prompt;
 use super::steps::{Next, Steps};
 use crate::arena::Checkout;
 use crate::edit::Workspace;
-use crate::knowledge::{Mode, Outcome, recall};
-use crate::model::Message;
-use crate::store::Attempt;
+use crate::knowledge::{Mode, Outcome};
+use crate::store::{Attempt, Stage};
 use crate::text;
 
 pub use self::tool_use::MAX_RESULT_BYTES;
-pub use self::tune::MOST_NEARNESS;
+pub use self::tune::most_games as most_tuning_games;
 
 /// How often a model is asked for one JSON reply.
 const TRIES: u32 = 2;
-const REMEMBERED_GAMES: u32 = 50;
 const REMEMBERED_ATTEMPTS: u32 = 12;
 const MAX_SUMMARY_BYTES: usize = 1500;
 
 /// A mode's account of what it staged in the workspace, which may be nothing.
 type Proposal = Result<String, Unusable>;
 
-impl<'a> Steps<'a> {
+impl Steps<'_> {
     pub(super) fn propose(&self, attempt: &mut Attempt) -> Result<Next> {
         let parent = self.parent_checkout(attempt)?;
-        let mut bot = Bot::load(&self.project.repo, self.game, starting_point(attempt)?)?;
-        if attempt.record.mode != Mode::Tune {
-            return self.propose_with_model(attempt, &mut bot, &parent);
+        let bot = Bot::load(&self.project.repo, self.game, starting_point(attempt)?)?;
+        let mut workspace = bot.workspace.clone();
+        if attempt.record.mode == Mode::Tune {
+            let summary = self.tune(attempt, &mut workspace, &parent)?;
+            return Ok(self.put_forward(attempt, &summary, &workspace, &parent)?.into_next());
         }
-        let summary = self.tune(attempt, &mut bot.workspace, &parent)?;
-        self.summarise(attempt, &summary);
-        Ok(self.vet(attempt, &bot.workspace, &parent)?.into_next())
+        let mut recent = self.project.store.history(Some(&self.game.name), REMEMBERED_ATTEMPTS)?;
+        recent.retain(|record| !record.dry_run && !record.kind.is_for_base());
+        let is_new = attempt.progress.revision.is_none();
+        if is_new && let Some(summary) = self.combine(attempt, &recent, &mut workspace) {
+            return Ok(self.put_forward(attempt, &summary, &workspace, &parent)?.into_next());
+        }
+        attempt.record.mode = self.game.mode;
+        let brief = Brief::gather(self, attempt, &bot, &recent)?;
+        let next = if is_new && self.game.races() {
+            match self.evolve_population(attempt, &brief, &parent)? {
+                Ok(finalist) => {
+                    workspace = finalist.workspace;
+                    self.put_forward(attempt, &finalist.summary, &workspace, &parent)?.into_next()
+                }
+                Err(Unusable(why)) => {
+                    return Ok(Next::End(Outcome::Rejected, format!("no candidate could be raced; the last: {why}")));
+                }
+            }
+        } else {
+            self.propose_one(attempt, &brief, &mut workspace, &parent)?
+        };
+        if matches!(next, Next::Go(Stage::Trial))
+            && let Some(tuned) = self.tune_new_constants(attempt, &bot.workspace, &mut workspace, &parent)?
+        {
+            let summary = format!(
+                "{}. {tuned}",
+                text::head(attempt.record.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES - 300)
+            );
+            return Ok(self.put_forward(attempt, &summary, &workspace, &parent)?.into_next());
+        }
+        Ok(next)
     }
 
-    fn propose_with_model(&self, attempt: &mut Attempt, bot: &mut Bot, parent: &Checkout) -> Result<Next> {
-        let mut dialogue = self.open_dialogue(attempt, bot)?;
-        let workspace = &mut bot.workspace;
-        let summary = match converse(&mut dialogue, attempt, workspace, tool_use::ROUNDS)? {
+    fn propose_one(
+        &self,
+        attempt: &mut Attempt,
+        brief: &Brief,
+        workspace: &mut Workspace,
+        parent: &Checkout,
+    ) -> Result<Next> {
+        let model = self
+            .project
+            .settings
+            .model
+            .as_ref()
+            .context("the [model] was removed while this attempt was in progress")?;
+        attempt.record.model = Some(model.name.clone());
+        let (purpose, postscript) = match &attempt.progress.revision {
+            Some(revision) => (
+                format!("revision {}", attempt.progress.pull.revisions),
+                prompt::revision_request(&revision.summary, &revision.comments),
+            ),
+            None => ("proposal".to_owned(), String::new()),
+        };
+        let mut author = Author::new(self, model, &purpose, brief, workspace, &postscript)?;
+        let summary = match author.draft(attempt, workspace)? {
             Ok(summary) => summary,
             Err(Unusable(why)) => {
                 return Ok(Next::End(Outcome::Rejected, format!("the model gave no usable edit: {why}")));
@@ -67,57 +120,26 @@ impl<'a> Steps<'a> {
             }
             None => summary,
         };
-        self.summarise(attempt, &summary);
-        let failure = match self.vet(attempt, workspace, parent)? {
+
+        let failure = match self.put_forward(attempt, &summary, workspace, parent)? {
             Vetted::Failed(failure) => failure,
             other => return Ok(other.into_next()),
         };
-
-        tracing::info!("{failure}; asking the model to mend it");
-        let broken = workspace.changes();
-        dialogue.say(Message::User(prompt::mend_request(&self.project.redactor.text(&failure.with_output()))));
-        match converse(&mut dialogue, attempt, workspace, tool_use::MENDING_ROUNDS)? {
-            Ok(mend) if workspace.changes() != broken && !workspace.changes().is_empty() => {
-                self.summarise(attempt, &format!("{}. After a failed check: {mend}", summary.trim_end_matches('.')));
-                Ok(self.vet(attempt, workspace, parent)?.into_next())
-            }
-            _ => Ok(Next::End(Outcome::Rejected, format!("{failure}, and the model did not mend it"))),
-        }
+        Ok(match author.mend(attempt, workspace, &summary, &failure)? {
+            Some(summary) => self.put_forward(attempt, &summary, workspace, parent)?.into_next(),
+            None => Next::End(Outcome::Rejected, format!("{failure}, and the model did not mend it")),
+        })
     }
 
-    fn open_dialogue(&self, attempt: &mut Attempt, bot: &Bot) -> Result<Dialogue<'_, 'a>> {
-        let (store, game, game_id) = (&self.project.store, self.game, &attempt.record.game_id);
-        let model = self
-            .project
-            .settings
-            .model
-            .as_ref()
-            .context("the [model] was removed while this attempt was in progress")?;
-        let mut attempts = store.history(Some(&game.name), REMEMBERED_ATTEMPTS)?;
-        attempts.retain(|record| !record.dry_run && !record.kind.is_for_base());
-        let memory = recall(&store.recent_games(&game.name, REMEMBERED_GAMES)?, &attempts, game.prompt.memory_bytes);
-        let learnings = store.learnings(&game.name, game_id)?.unwrap_or_default();
-        let digest = self.digest_of(&store.dump(&game.name, game_id)?);
-
-        let constants = if game.mode.writes_code() { Vec::new() } else { tunable_constants(&bot.workspace)? };
-        let form = match game.mode {
-            Mode::ToolUse => tool_use::form(&bot.workspace),
-            Mode::Json => json::form(&bot.workspace),
-            Mode::Constants | Mode::Tune => constants::form(&constants),
-        };
-        let mut request = prompt::proposal_request(game, bot, &memory, &digest, &learnings, &constants);
-        let mut purpose = "proposal".to_owned();
-        if let Some(revision) = &attempt.progress.revision {
-            request += &prompt::revision_request(&revision.summary, &revision.comments);
-            purpose = format!("revision {}", attempt.progress.pull.revisions);
-        }
-        let system = prompt::proposal_system(game, game_id, bot);
-        (attempt.record.model, attempt.record.mode) = (Some(model.name.clone()), game.mode);
-        Dialogue::new(self, model, &purpose, system, request, form)
-    }
-
-    fn summarise(&self, attempt: &mut Attempt, summary: &str) {
+    fn put_forward(
+        &self,
+        attempt: &mut Attempt,
+        summary: &str,
+        workspace: &Workspace,
+        parent: &Checkout,
+    ) -> Result<Vetted> {
         attempt.record.summary = text::one_line(&self.project.redactor.text(summary), MAX_SUMMARY_BYTES);
+        self.vet(attempt, workspace, parent)
     }
 }
 
@@ -128,22 +150,6 @@ pub fn most_requests(mode: Mode) -> u32 {
         Mode::Json | Mode::Constants => 2 * TRIES,
         Mode::Tune => 0,
     }
-}
-
-fn converse(
-    dialogue: &mut Dialogue,
-    attempt: &mut Attempt,
-    workspace: &mut Workspace,
-    tool_rounds: u32,
-) -> Result<Proposal> {
-    let proposal = match attempt.record.mode {
-        Mode::ToolUse => tool_use::converse(dialogue, attempt, workspace, tool_rounds),
-        Mode::Json => json::converse(dialogue, attempt, workspace),
-        Mode::Constants | Mode::Tune => constants::converse(dialogue, attempt, workspace),
-    };
-    attempt.record.rounds =
-        attempt.progress.spending.keys().filter(|reply| !reply.starts_with("analysis")).count() as u32;
-    proposal
 }
 
 /// The schema of an object in which every property is required, as providers' strict modes demand.

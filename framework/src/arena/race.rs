@@ -1,0 +1,119 @@
+//! Plays several bots on shared seeds, dropping the worse half after each round. It picks; only a trial judges.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
+
+use super::{Arena, Checkout, Player, in_order};
+use crate::stats::{Sheet, rank, rounds};
+use crate::store::Journal;
+
+pub struct Race<'a> {
+    pub arena: &'a Arena<'a>,
+    pub journal: &'a Journal,
+    pub places: usize,
+    pub winners: usize,
+    /// The most seeds to play, over all entrants.
+    pub budget: usize,
+}
+
+pub struct Entrant {
+    pub place: usize,
+    pub sheet: Sheet,
+}
+
+/// An entrant's idle players, kept between rounds because a stream can be slow to start.
+type Bench<'a> = Mutex<Vec<Player<'a>>>;
+
+impl Race<'_> {
+    /// `enter` fills each place in turn, or leaves it empty. Meanwhile those before it play their first round, so a
+    /// model's thinking and the games overlap. The winner comes first.
+    pub fn run(
+        &self,
+        seeds: impl Iterator<Item = u32>,
+        mut enter: impl FnMut(usize) -> Result<Option<Arc<Checkout>>>,
+    ) -> Result<Vec<Entrant>> {
+        let plan = rounds(self.places, self.winners, self.budget);
+        let seeds: Vec<u32> = seeds.take(plan.last().map_or(0, |&(_, seeds)| seeds)).collect();
+        let checkouts: Vec<OnceLock<Arc<Checkout>>> = (0..self.places).map(|_| OnceLock::new()).collect();
+        let benches: Vec<Bench> = (0..self.places).map(|_| Bench::default()).collect();
+        let conditions = self.arena.conditions();
+        let play = |place: usize, range: Range<usize>, cancel: &AtomicBool| {
+            let (checkout, bench) =
+                (checkouts[place].wait(), || benches[place].lock().unwrap_or_else(PoisonError::into_inner));
+            let mut player = bench().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
+            let mut sheet = Sheet::default();
+            for &seed in &seeds[range] {
+                let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
+                let score = if sheet.is_hopeless() {
+                    None
+                } else {
+                    self.journal.once(&key, || Ok(player.settle(seed, cancel)?.tally.score))?
+                };
+                sheet.0.push(score.map(|score| self.arena.game.merit(score)));
+            }
+            bench().push(player);
+            anyhow::Ok(Entrant { place, sheet })
+        };
+
+        let (cancel, mut played) = (AtomicBool::new(false), plan[0].1);
+        let mut field = std::thread::scope(|scope| {
+            let mut playing = Vec::new();
+            for (place, slot) in checkouts.iter().enumerate() {
+                if let Some(checkout) = enter(place).inspect_err(|_| cancel.store(true, Ordering::Relaxed))? {
+                    slot.get_or_init(|| checkout);
+                    let (play, cancel) = (&play, &cancel);
+                    playing.push(scope.spawn(move || play(place, 0..played, cancel)));
+                }
+            }
+            playing
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect::<Result<Vec<_>>>()
+        })?;
+
+        let mut staying = field.len();
+        sort(&mut field);
+        for &(room, until) in &plan[1..] {
+            staying = field[..staying.min(room)].iter().take_while(|entrant| !entrant.sheet.is_hopeless()).count();
+            field[staying..]
+                .iter()
+                .for_each(|out| benches[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
+            if staying < 2 {
+                break;
+            }
+            tracing::info!(target: "progress", "racing: {staying} of {} are left", field.len());
+            // With few left, each one's seeds are shared out, so that no core is idle.
+            let length = (until - played).div_ceil(self.arena.jobs);
+            let stretches = (played..until).step_by(length).map(|start| start..until.min(start + length));
+            let tasks: Vec<_> = stretches
+                .flat_map(|stretch| field[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
+                .collect();
+            let read = |stretch: Entrant| {
+                field
+                    .iter_mut()
+                    .filter(|entrant| entrant.place == stretch.place)
+                    .for_each(|entrant| entrant.sheet.0.extend(&stretch.sheet.0));
+                Ok(ControlFlow::<()>::Continue(()))
+            };
+            in_order(
+                self.arena.jobs,
+                tasks.len(),
+                || (),
+                |(), task, cancel| play(tasks[task].0, tasks[task].1.clone(), cancel),
+                read,
+            )?;
+            played = until;
+            sort(&mut field[..staying]);
+        }
+        Ok(field)
+    }
+}
+
+fn sort(entrants: &mut [Entrant]) {
+    let order = rank(&entrants.iter().map(|entrant| &entrant.sheet).collect::<Vec<_>>());
+    let places: Vec<usize> = order.into_iter().map(|index| entrants[index].place).collect();
+    entrants.sort_by_key(|entrant| places.iter().position(|&place| place == entrant.place));
+}

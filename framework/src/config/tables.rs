@@ -1,0 +1,124 @@
+//! The tables of `game.toml`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::source::{Source, is_variable_name};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TuneConfig {
+    pub generations: usize,
+    pub games_per_candidate: Option<usize>,
+}
+
+impl Default for TuneConfig {
+    fn default() -> Self {
+        Self { generations: 8, games_per_candidate: None }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RaceConfig {
+    /// On average: the leaders get more.
+    pub games_per_candidate: usize,
+}
+
+impl Default for RaceConfig {
+    fn default() -> Self {
+        Self { games_per_candidate: 20 }
+    }
+}
+
+/// How many bytes each part of a prompt may take.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PromptConfig {
+    pub digest_bytes: usize,
+    pub memory_bytes: usize,
+    pub wiki_bytes: usize,
+    pub context_bytes: usize,
+}
+
+impl Default for PromptConfig {
+    fn default() -> Self {
+        Self { digest_bytes: 12_000, memory_bytes: 5_000, wiki_bytes: 8_000, context_bytes: 60_000 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub enabled: bool,
+    pub network: bool,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub env: Vec<String>,
+    pub memory_mb: u32,
+    pub output_mb: u32,
+    pub file_mb: u32,
+    pub processes: u32,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        let (read, write, env) = Default::default();
+        Self {
+            enabled: true,
+            network: false,
+            read,
+            write,
+            env,
+            memory_mb: 4096,
+            output_mb: 64,
+            file_mb: 4096,
+            processes: 256,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrialTable {
+    pub alpha: Option<f64>,
+    pub min_pairs: Option<usize>,
+    pub max_pairs: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProbationTable {
+    pub games: u32,
+}
+
+impl Default for ProbationTable {
+    fn default() -> Self {
+        Self { games: 30 }
+    }
+}
+
+pub fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Source) -> Result<()> {
+    for name in &sandbox.env {
+        if !is_variable_name(name) {
+            return Err(
+                source.invalid("sandbox.env", "must list names of variables; their values come from the environment")
+            );
+        }
+        if settings.secret_variables().contains(&name.as_str()) {
+            let problem = format!(
+                "would hand {name}, a credential of this service, to edited code; give the bot a key of its own"
+            );
+            return Err(source.invalid("sandbox.env", problem));
+        }
+    }
+    let SandboxConfig { memory_mb, output_mb, file_mb, processes, .. } = *sandbox;
+    let limits = [("memory_mb", memory_mb), ("output_mb", output_mb), ("file_mb", file_mb), ("processes", processes)];
+    match limits.into_iter().find(|&(_, limit)| limit == 0) {
+        Some((key, _)) => Err(source.invalid(&format!("sandbox.{key}"), "must be at least 1")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,91 @@
+//! A model that is a command-line program: the prompt on its stdin, the reply on its stdout.
+//!
+//! It is the user's own program and needs its own login, so it runs outside the sandbox. It starts in an empty folder,
+//! so that an agent with file tools finds nothing there to read or change.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{AnswerForm, Conversation, Message, ModelError, Reply, Stop, Usage, string};
+use crate::text;
+
+const MAX_OUTPUT_MIB: u64 = 16;
+/// Ends the whole process group when the wrapper's stdin closes, as it does however this program ends.
+const WRAPPER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec sh -c "$1" <../prompt 3<&-"#;
+
+/// The variables in `withheld` are kept from it.
+pub fn ask(
+    command: &str,
+    conversation: &Conversation,
+    timeout: Duration,
+    withheld: &[String],
+) -> Result<Reply, ModelError> {
+    let passing = |message| ModelError::Passing { message, wait: None, may_be_billed: true };
+    let prompt = transcript(conversation);
+    let (status, reply, errors) = run(command, &prompt, timeout, withheld)
+        .map_err(|error| passing(format!("the model's command failed: {error:#}")))?;
+    let said = || {
+        format!(
+            "the model's command failed ({status}): {}",
+            text::one_line(&text::tail(if errors.trim().is_empty() { &reply } else { &errors }, 400), 400)
+        )
+    };
+    match status.code() {
+        Some(0) => {}
+        Some(126 | 127) => {
+            return Err(ModelError::Lasting(format!(
+                "{}. Check `command`; it runs in an empty folder, so a script needs its full path",
+                said()
+            )));
+        }
+        _ => return Err(passing(said())),
+    }
+    let usage = Usage::estimate(prompt.len(), reply.len());
+    Ok(Reply { calls: Vec::new(), stop: Stop::Finished, usage, echo: json!(reply), raw: json!(reply), text: reply })
+}
+
+/// The program keeps nothing between runs, so it gets the whole conversation each time.
+fn transcript(Conversation { system, messages, answer, .. }: &Conversation) -> String {
+    let (AnswerForm::Json { schema, .. } | AnswerForm::Tool { schema, .. }) = answer;
+    let turns = messages.iter().map(|message| match message {
+        Message::User(words) => words.clone(),
+        Message::Assistant(reply) => format!("# Your reply\n{}\n\n# The answer to it", string(reply)),
+        Message::ToolResults(results) => json!(results).to_string(),
+    });
+    format!("{system}\nPrint only the JSON, in this schema: {schema}\n\n{}\n", turns.collect::<Vec<_>>().join("\n\n"))
+}
+
+fn run(command: &str, prompt: &str, timeout: Duration, withheld: &[String]) -> Result<(ExitStatus, String, String)> {
+    let folder = tempfile::Builder::new().prefix("policy-manager-model-").tempdir()?;
+    let [empty, input, output, errors] = ["empty", "prompt", "output", "errors"].map(|name| folder.path().join(name));
+    fs::create_dir(&empty)?;
+    fs::write(input, prompt)?;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", WRAPPER, "sh", command]).current_dir(empty).process_group(0);
+    for name in withheld {
+        shell.env_remove(name);
+    }
+    let mut child =
+        shell.stdin(Stdio::piped()).stdout(File::create(&output)?).stderr(File::create(&errors)?).spawn()?;
+    let started = Instant::now();
+    let is_flooding =
+        || [&output, &errors].iter().any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT_MIB << 20));
+    while child.try_wait()?.is_none() && started.elapsed() < timeout && !is_flooding() {
+        std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+    }
+    let has_ended = child.try_wait()?.is_some();
+    drop(child.stdin.take());
+    let status = child.wait()?;
+    if is_flooding() {
+        bail!("it printed more than {MAX_OUTPUT_MIB} MiB");
+    } else if !has_ended {
+        bail!("it did not answer in time; raise `timeout` in [model] if it is only slow");
+    }
+    let read = |file| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok((status, read(&output)?, read(&errors)?))
+}

@@ -1,0 +1,74 @@
+//! OpenAI's Responses API, with nothing stored on its side.
+
+use serde_json::{Value, json};
+
+use super::usage::tokens;
+use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, Usage, string, without_bounds};
+use crate::config::ModelConfig;
+use crate::text;
+
+pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
+    let mut input = Vec::new();
+    for message in &conversation.messages {
+        match message {
+            Message::User(text) => input.push(json!({"role": "user", "content": text})),
+            Message::Assistant(items) => input.extend(items.as_array().into_iter().flatten().cloned()),
+            Message::ToolResults(results) => input.extend(results.iter().map(
+                |result| json!({"type": "function_call_output", "call_id": result.call_id, "output": result.content}),
+            )),
+        }
+    }
+    let mut body = json!({
+        "model": config.name,
+        "instructions": conversation.system,
+        "input": input,
+        "max_output_tokens": config.max_tokens,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+        // Requests with one key go to the same cache.
+        "prompt_cache_key": text::fingerprint(conversation.system.as_bytes()),
+    });
+    match &conversation.answer {
+        AnswerForm::Tool { name, description, schema } => {
+            body["tools"] = json!([{"type": "function", "name": name, "description": description, "parameters": schema, "strict": config.structured_output}]);
+        }
+        AnswerForm::Json { name, schema } if config.structured_output => {
+            body["text"] = json!({"format": {"type": "json_schema", "name": name, "schema": without_bounds(schema), "strict": true}});
+        }
+        AnswerForm::Json { .. } => {}
+    }
+    body
+}
+
+pub fn reply(body: &Value) -> Option<Reply> {
+    let items = body["output"].as_array()?;
+    let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
+    let parts = || of_type("message").filter_map(|message| message["content"].as_array()).flatten();
+    let call = |item: &Value| ToolCall {
+        id: string(&item["call_id"]),
+        name: string(&item["name"]),
+        arguments: string(&item["arguments"]),
+    };
+    let ending = body["incomplete_details"]["reason"].as_str().or(body["status"].as_str()).unwrap_or("none given");
+    let stop = match (parts().find_map(|part| part["refusal"].as_str()), ending) {
+        (Some(words), _) => Stop::Unusable(format!("the model refused to answer: {words}")),
+        (_, "completed") => Stop::Finished,
+        (_, "max_output_tokens") => Stop::Unusable(CUT_OFF.to_owned()),
+        (_, other) => Stop::Unusable(format!("the reply did not finish normally (status: {other})")),
+    };
+    let usage = &body["usage"];
+    Some(Reply {
+        text: parts().filter_map(|part| part["text"].as_str()).collect(),
+        calls: of_type("function_call").map(call).collect(),
+        stop,
+        usage: Usage {
+            input: tokens(&usage["input_tokens"]),
+            cache_read: tokens(&usage["input_tokens_details"]["cached_tokens"]),
+            cache_write: tokens(&usage["input_tokens_details"]["cache_write_tokens"]),
+            output: tokens(&usage["output_tokens"]),
+            ..Usage::default()
+        },
+        echo: body["output"].clone(),
+        raw: body.clone(),
+    })
+}
