@@ -36,8 +36,6 @@ int main(int count, char **arguments) {
 }
 """
 STREAM = 'play_stream = "./game 0"\n'
-# One for the games to learn from, two for each side of the trial on two cores, and one for the replay.
-STARTS_A_CYCLE = 6
 ANALYSIS = {"score": 5, "what_failed": ["Too timid"], "actionable_rules": ["Be bold"], "biggest_mistake": "Timid"}
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -108,6 +106,13 @@ class Lab:
         few, many = (self.cost([self.binary, "play", "--games", str(number)]) for number in (10, games + 10))
         return (many - few) / games
 
+    def starts_a_cycle(self) -> float:
+        log = self.root.parent / "starts"
+        log.mkdir()
+        self.configure(f'play_stream = "echo >> {log}/log; ./game 0"\n[sandbox]\nwrite = ["{log}"]\n')
+        self.cost([self.binary, "run", "--cycles", "50"])
+        return len((log / "log").read_text()) / 50
+
     def cycle_cost(self, cycles: int) -> tuple[float, float]:
         """The seconds and games of each cycle after a command's first."""
         first = self.cost([self.binary, "run", "--cycles", "1"])
@@ -115,7 +120,7 @@ class Lab:
         records = [json.loads(line) for line in self.printed.splitlines()]
         if any(record["outcome"] != "rejected" for record in records):
             sys.exit("a cycle was not rejected")
-        return seconds / cycles, sum(2 * record["trial"]["pairs"] + 6 for record in records) / len(records)
+        return seconds / cycles, sum(2 * record["trial"]["pairs"] + 5 for record in records) / len(records)
 
 
 def main(binary: str, folder: Path) -> None:
@@ -131,23 +136,25 @@ def main(binary: str, folder: Path) -> None:
     print(f"a game with play_stream: {streamed * 1000:.3f} ms, the game included")
     print(f"a game with play: {(once - start) * 1000:.2f} ms, beside {start * 1000:.2f} ms to start it bare")
 
+    starts = small.starts_a_cycle()
+    print(f"a cycle starts the game {starts:.1f} times")
+
     def report(label: str, lab: Lab, cycles: int = 100) -> None:
         seconds, games = lab.cycle_cost(cycles)
-        fixed = seconds - games * streamed - STARTS_A_CYCLE * start
+        fixed = seconds - games * streamed - starts * start
         print(f"{label}: {fixed * 1000:.1f} ms fixed, of {seconds * 1000:.1f} ms with its {games:.0f} games")
 
     small.configure(STREAM)
-    small.cost([binary, "run", "--cycles", "50"])
     report("a rejected cycle, around the 100th", small)
     small.cost([binary, "run", "--cycles", "800"])
     report("around the 1,000th", small)
     large = Lab(binary, folder / "large", server.server_port, files=20_000)
     large.cost([binary, "run", "--cycles", "1"])
-    report("among 20,000 files", large, 300)
+    report("among 20,000 files", large, 200)
     for label, lab in (("with a check that writes a file", small), ("the same among 20,000 files", large)):
         lab.configure(f'{STREAM}checks = ["echo > bot/product"]\n')
         lab.cost([binary, "run", "--cycles", "1"])
-        report(label, lab, 300)
+        report(label, lab, 200)
 
     small.configure('play_stream = "./game 10000000"\n[trial]\nmin_pairs = 400\n')
     started = time.perf_counter()

@@ -11,11 +11,14 @@ mod gitea;
 mod github;
 mod inputs;
 mod models;
+mod operations;
 mod providers;
 mod races;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scoring;
+#[cfg(target_os = "linux")]
+mod slurm;
 mod support;
 mod trials;
 mod tuning;

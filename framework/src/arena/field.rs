@@ -43,6 +43,7 @@ impl Arena<'_> {
             *self.field.lock().unwrap_or_else(PoisonError::into_inner) =
                 Arc::new(Field { parent: Some(parent.clone()), champions });
         };
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
         let mut fit = Vec::new();
         for &commit in champions {
             // The author may have changed the game since, and an old bot must not make it unplayable.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::player::Settled;
 use super::{Arena, Checkout, Player, Purpose, in_order};
@@ -15,7 +15,7 @@ use crate::text;
 /// Seeds that may give no score, before any has given one, until the bot counts as unable to play.
 const HOPELESS_AFTER: usize = 5;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Strength {
     /// The games that finished, which the mean is taken over.
     pub games: usize,
@@ -31,10 +31,13 @@ pub struct Strength {
     pub seconds_per_game: f64,
     pub seed: u64,
     /// The mean against each opponent.
+    #[serde(default)]
     pub opponents: Vec<Against>,
+    #[serde(skip)]
+    pub scores: Moments,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Against {
     pub opponent: String,
     pub mean: f64,
@@ -139,6 +142,7 @@ impl Arena<'_> {
             seconds_per_game,
             seed,
             opponents,
+            scores: totals.scores,
         })
     }
 }

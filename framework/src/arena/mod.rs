@@ -11,10 +11,11 @@ mod race;
 mod result;
 mod sandbox;
 mod setup;
+mod slurm;
 mod table;
 mod trial;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -29,6 +30,7 @@ pub use player::Player;
 pub use prepare::StepFailure;
 pub use race::{Entrant, Race};
 pub use sandbox::{SUPERVISOR_ARGUMENT, availability as sandbox_availability, supervise};
+pub use slurm::{WORKER_ARGUMENT, work as work_for_cluster};
 pub use table::Played;
 pub use trial::TrialPlan;
 
@@ -36,8 +38,10 @@ use self::checkout::WorkArea;
 use self::field::Field;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
+use self::slurm::Cluster;
+use self::table::Table;
 use crate::config::{GameConfig, Settings};
-use crate::repo::{Objects, Repo, Snapshot};
+use crate::repo::{Objects, Snapshot};
 use crate::store::Trace;
 
 /// Called before each game. An error, such as a spent budget, stops the work.
@@ -48,11 +52,15 @@ pub struct Arena<'a> {
     game: &'a GameConfig,
     trace: &'a Trace,
     charge_game: ChargeGame<'a>,
-    objects: Objects,
+    objects: Arc<Objects>,
     sandbox: Sandbox,
     pool: PathBuf,
     setup: Option<Setup>,
+    /// None where games are played on this machine.
+    cluster: Option<Cluster>,
     field: Mutex<Arc<Field>>,
+    /// A stream of the parent's that is still running, with its checkout.
+    spare: Mutex<Option<(PathBuf, Table)>>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
@@ -61,26 +69,34 @@ pub struct Arena<'a> {
 impl<'a> Arena<'a> {
     /// Runs the game's `setup` on `base`, unless that has been done.
     pub fn open(
-        repo: &Repo,
+        root: &Path,
+        objects: Arc<Objects>,
         settings: &Settings,
         game: &'a GameConfig,
         base: Oid,
         trace: &'a Trace,
         charge_game: ChargeGame<'a>,
     ) -> Result<Self> {
-        let area = WorkArea::open(repo.root(), settings.work_dir.as_deref())?;
-        let sandbox = Sandbox::new(game, repo.root(), &area.private, area.folder.join("scratch"))?;
+        let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
+        let sandbox = Sandbox::new(game, root, &area.private, area.folder.join("scratch"))?;
         let pool = area.folder.join("games").join(&game.name);
         let mut arena = Self {
             game,
             trace,
             charge_game,
-            objects: repo.objects()?,
+            objects,
             sandbox,
             pool,
             setup: None,
             field: Mutex::default(),
-            jobs: settings.jobs,
+            spare: Mutex::default(),
+            jobs: settings.runner.jobs,
+            cluster: settings
+                .runner
+                .slurm
+                .as_ref()
+                .map(|options| Cluster::new(&game.name, options, settings.runner.jobs, &area.folder))
+                .transpose()?,
             steps: game.steps,
         };
         if let Some(command) = &game.setup {

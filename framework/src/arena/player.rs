@@ -1,7 +1,7 @@
 //! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::field::Field;
-use super::parallel::Turn;
+use super::parallel::GAMES;
+use super::slurm::Seat;
 use super::table::{Fixture, Played, Setting, Table};
 use super::{Arena, Checkout};
 use crate::config::usage;
@@ -38,21 +39,32 @@ pub struct Player<'a> {
     arena: &'a Arena<'a>,
     checkout: &'a Checkout,
     table: Option<Table>,
+    seat: Option<Seat>,
+    /// How long its games have taken, less any wait for a turn.
+    seconds: f64,
     field: Arc<Field>,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self { arena, checkout, table: None, field: arena.field() }
+        let spare =
+            arena.spare.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(path, _)| *path == checkout.path);
+        Self { arena, checkout, table: spare.map(|(_, table)| table), seat: None, seconds: 0.0, field: arena.field() }
+    }
+
+    /// Leaves the parent's stream running for its next player, which saves a start.
+    pub fn pass_on(self) {
+        *self.arena.spare.lock().unwrap_or_else(PoisonError::into_inner) =
+            self.table.map(|table| (self.checkout.path.clone(), table));
     }
 
     /// Plays `seed`, replaying failures and aborts.
     pub fn settle(&mut self, seed: u32, cancel: &AtomicBool) -> Result<Settled> {
         let (mut seconds, mut trouble, mut note, mut by_opponent) = (0.0, None, String::new(), Vec::new());
         let tally = Tally::settle(|| {
-            let started = Instant::now();
+            let before = self.seconds;
             let played = self.play(seed, Some(cancel))?;
-            seconds = started.elapsed().as_secs_f64() / self.arena.game.games_per_seed() as f64;
+            seconds = (self.seconds - before) / self.arena.game.games_per_seed() as f64;
             let (observation, why) = match played {
                 Played::Scored { score, mut dump } => {
                     let games = match dump.get_mut("games").and_then(Value::as_array_mut) {
@@ -100,11 +112,20 @@ impl<'a> Player<'a> {
     }
 
     fn play_one(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
-        let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
-        let table = self.table.insert(table);
         (self.arena.charge_game)()?;
-        let _turn = Turn::wait(self.arena.jobs);
-        table.play(fixture, cancel)
+        tracing::info!(target: "pulse", game = self.arena.game.name);
+        if let Some(cluster) = &self.arena.cluster {
+            let seat = self.seat.take().map_or_else(|| self.setting().map(Seat::new), Ok)?;
+            let outcome = cluster.play(self.seat.insert(seat), fixture, cancel)?;
+            self.seconds += outcome.seconds;
+            return Ok(outcome.played);
+        }
+        let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
+        let _turn = GAMES.wait(self.arena.jobs);
+        let started = Instant::now();
+        let played = self.table.insert(table).play(fixture, cancel);
+        self.seconds += started.elapsed().as_secs_f64();
+        played
     }
 
     fn setting(&self) -> Result<Setting> {

@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::checkout::Leftovers;
+use super::parallel::BUILDS;
 use super::sandbox::{Deadline, Ending, Role, Sandbox};
 use super::{Arena, Checkout};
+use crate::config::cores;
 use crate::repo::Snapshot;
 use crate::text;
 
@@ -101,7 +103,9 @@ impl Arena<'_> {
             Ok(checkout) => checkout,
             failed => return Ok(failed),
         };
-        let checks = text::fingerprint(format!("{:?} {:?}", self.game.checks, self.game.sandbox).as_bytes());
+        let checks = text::fingerprint(
+            format!("{:?}", (&self.game.checks, &self.game.sandbox, self.sandbox.is_confined())).as_bytes(),
+        );
         if self.game.checks.is_empty() || checkout.checked() == Some(&checks) {
             return Ok(Ok(checkout));
         }
@@ -129,6 +133,7 @@ impl Arena<'_> {
         role: Role,
         allowed: Duration,
     ) -> Result<Result<(), StepFailure>> {
+        let _turn = self.cluster.as_ref().map(|_| BUILDS.wait(cores()));
         let deadline = Deadline { started: Instant::now(), allowed, cancel: None };
         let mut process = self.sandbox.start(command, &checkout.path, role, None)?;
         process.close_input();
@@ -143,6 +148,7 @@ impl Arena<'_> {
         let (ending, output) = (ending?, process.recent_output());
         let (passed, seconds) = (ending == Ending::Exited(0), deadline.started.elapsed().as_secs_f64());
         let tree = &checkout.snapshot.id;
+        tracing::info!(target: "pulse", game = self.game.name);
         let event = json!({"command": command, "tree": tree, "passed": passed, "ending": ending.to_string(), "seconds": seconds, "output": output});
         self.trace.record(step, event);
         if passed {

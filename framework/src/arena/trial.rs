@@ -1,20 +1,25 @@
 //! Plays parent against candidate on shared seeds until the sequential test has a verdict.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::measure::Totals;
 use super::player::Settled;
+use super::slurm::Cluster;
 use super::{Arena, Checkout, Player, Purpose, in_order};
 use crate::config::{GameConfig, Play};
 use crate::knowledge::{Loss, OpponentReport, TrialReport};
-use crate::stats::{Pair, Rules, SequentialTest};
+use crate::stats::{Pair, Rules, SequentialTest, Verdict};
 use crate::store::{Journal, SeededPair};
 use crate::text;
 
 const LOSSES_KEPT: usize = 3;
+
+static REPLAYED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub struct TrialPlan {
     pub rules: Rules,
@@ -92,7 +97,11 @@ impl Arena<'_> {
                 "the seeds gave only {distinct} different games, so the interval is too narrow; vary the game more"
             ));
         }
-        if let Some(last) = pairs.last().filter(|_| matches!(self.game.play, Some(Play::Stream(_)))) {
+        // It costs a start, so after a command's first trial only a winner is checked.
+        let is_first = REPLAYED.lock().unwrap_or_else(PoisonError::into_inner).insert(self.game.name.clone());
+        let is_replayed =
+            matches!(self.game.play, Some(Play::Stream(_))) && (is_first || decision.verdict == Verdict::Better);
+        if let Some(last) = pairs.last().filter(|_| is_replayed) {
             warnings.extend(
                 journal.once(&format!("replay {conditions} {}", last.seed), || self.replay_warning(sides[1], last))?,
             );
@@ -105,6 +114,7 @@ impl Arena<'_> {
             candidate: totals[1].against(index),
         };
         let opponents = self.game.opponents.iter().enumerate().map(against).collect();
+        self.cluster.iter().for_each(Cluster::dismiss);
         let [parent, candidate] = totals.map(|totals| totals.report());
         for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
             let counts = format!(

@@ -19,8 +19,17 @@ pub struct Arguments {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// The form of progress and warnings on stderr
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
     #[command(subcommand)]
     pub command: Command,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -29,12 +38,19 @@ pub enum Command {
     Demo(Demo),
     /// Add a playable game to a repository, to replace with your own
     Init(Init),
-    /// Evolve every game as its games arrive, and keep the weekly schedule
+    /// Evolve every game as its games arrive, keep the weekly schedule, and serve the dashboard
     Serve {
         /// The address to listen on [default: `server.listen`, or 127.0.0.1:8420]
         #[arg(long, value_name = "ADDRESS")]
         listen: Option<std::net::SocketAddr>,
+        /// Only show the dashboard and answer reads: evolve nothing, and take in no games
+        #[arg(long)]
+        read_only: bool,
     },
+    /// Put a backup's state and branches into a clone that has none
+    Restore { dir: PathBuf },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
     #[command(flatten)]
     InRepository(RepositoryCommand),
 }
@@ -176,6 +192,8 @@ pub enum RepositoryCommand {
         #[command(flatten)]
         game: Game,
     },
+    /// Copy the service's state and branches to a new folder; safe while the daemon runs
+    Backup { dir: PathBuf },
     /// List attempts, newest first
     History {
         #[command(flatten)]

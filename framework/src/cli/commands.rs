@@ -108,6 +108,10 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Report(arguments) => week::report(project, arguments, output),
         Command::Promote(arguments) => week::promote(project, arguments, output),
         Command::Reset { game } => week::reset(project, game.name(), output),
+        Command::Backup { dir } => {
+            project.backup(&dir)?;
+            output.result(&json!({"dir": dir.to_string_lossy()}), format!("Saved in {}", dir.display()))
+        }
         Command::History { game, limit } => {
             let name = game.name().map(|name| project.game_name(Some(name))).transpose()?;
             let history =

@@ -62,11 +62,12 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     };
     let words = format!(
         "\n{diff}\nOn held-out seeds, which took no part in choosing these changes:\n  before  {before}\n  after   {after}{ratio}\n\n\
-         The commits are on {branch}. To go on with a model, which can change the code too:\n\n  cd {}\n  \
+         The commits are on {branch}. To go on with a model, which can change the code too:\n\n  cd {folder}\n  \
          printf '[model]\\nprovider = \"anthropic\"\\nname = \"claude-sonnet-5-5\"\\n' > policy-manager.toml\n  \
          export ANTHROPIC_API_KEY=...\n  policy-manager run --cycles 5\n\n\
-         For a local model, use provider = \"openai-compatible\" with its `name` and `base_url` (docs/models.md).",
-        text::shell_quote(&dir)
+         For a local model, use provider = \"openai-compatible\" with its `name` and `base_url` (docs/models.md).\n\n\
+         To see all this in a browser:\n\n  policy-manager serve --read-only --repo {folder}",
+        folder = text::shell_quote(&dir)
     );
     output.result(&json!({"before": before, "after": after, "dir": dir, "mode": game.mode, "branch": branch, "diff": diff, "attempts": attempts}), words)
 }

@@ -12,24 +12,27 @@ mod week;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use jiff::Timestamp;
 
-use self::arguments::{Arguments, Command, RepositoryCommand};
+use self::arguments::{Arguments, Command, LogFormat, RepositoryCommand};
 use self::output::Output;
-use crate::arena::{SUPERVISOR_ARGUMENT, supervise};
+use crate::arena::{SUPERVISOR_ARGUMENT, WORKER_ARGUMENT, supervise, work_for_cluster};
 use crate::config::{Settings, UsageError};
 use crate::evolution::Project;
+use crate::repo::Repo;
 
 /// Runs the `policy-manager` program with this process's arguments.
 ///
 /// Call it first thing in `main`: the sandbox starts its supervisors by running the current program again.
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == SUPERVISOR_ARGUMENT) {
-        return supervise();
+    match std::env::args_os().nth(1) {
+        Some(role) if role == SUPERVISOR_ARGUMENT => return supervise(),
+        Some(role) if role == WORKER_ARGUMENT => return work_for_cluster(),
+        _ => {}
     }
     let arguments = Arguments::parse();
-    progress::start();
+    progress::start(arguments.log_format == LogFormat::Json);
     let result = run(arguments);
     progress::clear();
     match result {
@@ -41,7 +44,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Arguments { repo, json, command }: Arguments) -> Result<()> {
+fn run(Arguments { repo, json, command, .. }: Arguments) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().context("cannot start")?;
     let open = |folder: &std::path::Path| {
@@ -53,9 +56,19 @@ fn run(Arguments { repo, json, command }: Arguments) -> Result<()> {
     match command {
         Command::Demo(demo) => demo::demo(demo, &open, &output),
         Command::Init(init) => setup::init(&repo, init, &open, &output),
-        Command::Serve { listen } => {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "policy-manager", &mut script);
+            Output { json: false }.words(&String::from_utf8_lossy(&script))
+        }
+        Command::Restore { dir } => {
+            let branches = crate::lifecycle::restore(&Repo::discover(&repo)?, &dir)?;
+            let words = format!("Restored runs/, and {} of the service's branches that were missing", branches.len());
+            output.result(&serde_json::json!({"branches": branches}), words)
+        }
+        Command::Serve { listen, read_only } => {
             progress::keep_a_log();
-            crate::server::serve(&open(&repo)?, listen)?;
+            crate::server::serve(&open(&repo)?, listen, read_only)?;
             // The workers are still running, and would not survive the runtime being shut down under them.
             std::process::exit(0)
         }

@@ -9,12 +9,13 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tracing::field::{Field, Visit};
+
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::server::Fields;
 use crate::text::{self, Redactor};
 
 /// How often a log gets a line of progress.
@@ -24,10 +25,13 @@ static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 static KEEPS_A_LOG: AtomicBool = AtomicBool::new(false);
 static REDACTOR: OnceLock<Redactor> = OnceLock::new();
 
-pub fn start() {
-    let is_terminal = std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
-    let printer = Printer { is_terminal, last_line: Mutex::new(Instant::now()) };
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(printer));
+pub fn start(as_json: bool) {
+    let is_terminal =
+        !as_json && std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
+    let printer = Printer { is_terminal, as_json, last_line: Mutex::new(Instant::now()) };
+    let _ = tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(crate::server::Pulses).with(printer),
+    );
 }
 
 /// For the daemon: no bar, as several games work at once, and each line starts with the time and its game.
@@ -52,6 +56,7 @@ pub fn redactor() -> Redactor {
 
 struct Printer {
     is_terminal: bool,
+    as_json: bool,
     last_line: Mutex<Instant>,
 }
 
@@ -64,10 +69,14 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Printer {
 
     fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
         *metadata.level() <= Level::INFO
-            && (["progress", "waiting"].contains(&metadata.target()) || metadata.target().starts_with("policy_manager"))
+            && (["progress", "waiting", "pulse"].contains(&metadata.target())
+                || metadata.target().starts_with("policy_manager"))
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
+        if event.metadata().target() == "pulse" {
+            return;
+        }
         let keeps_a_log = KEEPS_A_LOG.load(Ordering::Relaxed);
         let is_terminal = self.is_terminal && !keeps_a_log;
         let is_progress = event.metadata().target() == "progress";
@@ -85,12 +94,20 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Printer {
             Level::WARN => "warning: ",
             _ => "",
         };
-        let position = fields.total.map(|total| format!(" ({} of {total})", fields.done)).unwrap_or_default();
-        let game = context
-            .event_span(event)
-            .and_then(|span| Some(format!("{}: ", span.extensions().get::<Fields>()?.message)));
+        let position = fields.position();
+        let game =
+            context.event_span(event).and_then(|span| span.extensions().get::<Fields>()?.game.clone()).or(fields.game);
+        if self.as_json {
+            *last_line = Instant::now();
+            let (level, message) =
+                (event.metadata().level().as_str().to_lowercase(), redactor().text(&fields.message) + &position);
+            let line =
+                serde_json::json!({"time": jiff::Timestamp::now(), "level": level, "game": game, "message": message});
+            let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+            return;
+        }
         let label = if keeps_a_log {
-            format!("{:.0} {}{label}", jiff::Timestamp::now(), game.unwrap_or_default())
+            format!("{:.0} {}{label}", jiff::Timestamp::now(), game.map(|name| name + ": ").unwrap_or_default())
         } else {
             label.to_owned()
         };
@@ -118,29 +135,5 @@ fn draw(fields: &Fields) {
     if let Some(bar) = &*bar {
         bar.set_position(fields.done);
         bar.set_message(text::one_line(&fields.message, 200));
-    }
-}
-
-#[derive(Default)]
-struct Fields {
-    message: String,
-    done: u64,
-    total: Option<u64>,
-}
-
-impl Visit for Fields {
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        match field.name() {
-            "done" => self.done = value,
-            _ => self.total = Some(value),
-        }
-    }
-
-    fn record_str(&mut self, _: &Field, value: &str) {
-        self.message = value.to_owned();
-    }
-
-    fn record_debug(&mut self, _: &Field, value: &dyn std::fmt::Debug) {
-        self.message = format!("{value:?}");
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::play::{Play, Scoring, check_opponents};
+use super::play::{CHAMPIONS, PARENT, Play, Scoring, check_opponents};
 use super::source::{Source, Span};
 use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
 use super::{Provider, Settings, usage};
@@ -321,6 +321,11 @@ impl GameConfig {
     /// Each seed is played against every opponent, from both seats.
     pub fn games_per_seed(&self) -> usize {
         (2 * self.opponents.len()).max(1)
+    }
+
+    /// Whether versions of the bot are among its opponents, so that a score is only relative to them.
+    pub fn plays_itself(&self) -> bool {
+        self.opponents.iter().any(|name| name == PARENT || name == CHAMPIONS)
     }
 
     pub fn races(&self) -> bool {

@@ -5,6 +5,7 @@ mod game;
 mod model;
 mod play;
 mod prices;
+mod runner;
 mod settings;
 mod source;
 mod tables;
@@ -13,6 +14,7 @@ pub use forge::{ForgeConfig, ForgeKind, Login};
 pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
 pub use model::{AWS_VARIABLES, ModelConfig, Provider};
 pub use play::{CHAMPIONS, PARENT, Play, Scoring};
+pub use runner::cores;
 pub use settings::{Budget, ServerConfig, Settings};
 pub use tables::SandboxConfig;
 

@@ -1,7 +1,7 @@
 //! `policy-manager.toml`: what holds for the whole repository. The file and every key in it are optional.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::forge::ForgeTable;
 use super::model::ModelTable;
+use super::runner::{RunnerConfig, RunnerTable};
 use super::source::{Source, Span, is_variable_name};
 use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, Provider};
 
@@ -33,8 +34,7 @@ pub struct Settings {
     pub max_open_prs: usize,
     pub run: RunConfig,
     pub timezone: TimeZone,
-    pub jobs: usize,
-    pub work_dir: Option<PathBuf>,
+    pub runner: RunnerConfig,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,6 +82,7 @@ pub struct ServerConfig {
     pub token_env: String,
     pub webhook_secret_env: String,
     pub max_queue: u32,
+    pub stuck_after: Option<Span>,
 }
 
 impl Default for ServerConfig {
@@ -91,6 +92,7 @@ impl Default for ServerConfig {
             token_env: "POLICY_MANAGER_TOKEN".to_owned(),
             webhook_secret_env: "POLICY_MANAGER_WEBHOOK_SECRET".to_owned(),
             max_queue: 20_000,
+            stuck_after: None,
         }
     }
 }
@@ -107,14 +109,6 @@ struct RunTable {
 struct ScheduleTable {
     week_ends: Option<String>,
     timezone: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct RunnerTable {
-    kind: Option<String>,
-    jobs: Option<usize>,
-    work_dir: Option<PathBuf>,
 }
 
 impl Settings {
@@ -139,9 +133,7 @@ impl Settings {
         if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {
             return Err(source.invalid("base", "must be the name of a branch, such as \"main\""));
         }
-        if file.runner.kind.is_some_and(|kind| kind != "local") {
-            return Err(source.invalid("runner.kind", "must be \"local\", the only kind in this version"));
-        }
+
         let timezone = match file.schedule.timezone.as_deref() {
             None | Some("UTC") => TimeZone::UTC,
             Some(name) => TimeZone::get(name)
@@ -160,13 +152,7 @@ impl Settings {
                 return Err(source.invalid(key, "must be the name of an environment variable, not the secret itself"));
             }
         }
-        let jobs = file.runner.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        if !(1..=1024).contains(&jobs) {
-            return Err(source.invalid("runner.jobs", "must be from 1 to 1024"));
-        }
-        if file.runner.work_dir.as_ref().is_some_and(|folder| folder.is_relative()) {
-            return Err(source.invalid("runner.work_dir", "must be an absolute path outside the repository"));
-        }
+
         let model = file.model.clone().map(|table| table.validate("model", source)).transpose()?;
         let complete = |table| file.model.iter().fold(table, ModelTable::or).validate("models", source);
         let more_models = file.models.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
@@ -213,8 +199,7 @@ impl Settings {
             max_open_prs,
             run,
             timezone,
-            jobs,
-            work_dir: file.runner.work_dir,
+            runner: file.runner.validate(source)?,
         })
     }
 

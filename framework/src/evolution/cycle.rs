@@ -46,6 +46,7 @@ impl Project {
         self.check_can_evolve(
             game,
             options.dump.is_some()
+                || game.play.is_some()
                 || self.store.queue_length(&game.name)? > 0
                 || !self.store.open_attempts(&game.name)?.is_empty(),
         )?;
@@ -58,7 +59,7 @@ impl Project {
                 return cycle.map(|cycle| Cycle { others: others.into_iter().chain(cycle.others).collect(), ..cycle });
             };
             others.extend(cycle.into_iter().flat_map(|cycle| cycle.others));
-            tracing::info!("waiting: {}", ForgeError::RateLimited(until));
+            tracing::info!(is_patient = true, "waiting: {}", ForgeError::RateLimited(until));
             std::thread::sleep(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default());
         }
     }

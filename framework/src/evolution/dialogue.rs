@@ -137,7 +137,10 @@ impl<'s, 'a> Dialogue<'s, 'a> {
                 send()
             })
         })?;
-        self.trace("reply", json!({"purpose": purpose, "response": reply.raw, "usage": reply.usage}));
+        self.trace(
+            "reply",
+            json!({"purpose": purpose, "text": reply.text, "response": reply.raw, "usage": reply.usage}),
+        );
         Ok(reply)
     }
 

@@ -86,7 +86,10 @@ impl HandedIn {
 
     fn of(source: String, text: String, name: Option<String>) -> Result<Self> {
         let dump = Dump::parse(&text).with_context(|| format!("cannot use {source}"))?;
-        Ok(Self { source, text, fingerprint: dump.fingerprint(), dump, name, learnings: None, ended: Timestamp::now() })
+        let fingerprint = dump.fingerprint();
+        // Only the text is stored. The parsed form is freed here, by the thread that made it, and not by the store's.
+        let dump = Dump { content: Value::Null, ..dump };
+        Ok(Self { source, text, fingerprint, dump, name, learnings: None, ended: Timestamp::now() })
     }
 
     fn read_file(path: &Path) -> Result<Self> {
@@ -219,6 +222,7 @@ impl Steps<'_> {
                     if self.project.settings.analysis_model.is_some() && attempt.progress.long_search.is_none() {
                         self.play_batch(&mut player, seeds, &mut dump)?;
                     }
+                    player.pass_on();
                     return Ok(self.project.redactor.json(dump));
                 }
                 Played::Failed(failure) => {

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::graduation::is_measurable;
 use super::message::commit_message;
-use super::steps::{Next, Steps, commit_of};
+use super::steps::{Next, Steps, commit_of, parent_of};
 use crate::arena::TrialPlan;
 use crate::config::Gate;
 use crate::knowledge::{Kind, Outcome, Record, TrialReport};
-use crate::stats::Verdict;
+use crate::stats::{Moments, Verdict};
 use crate::store::{Attempt, Stage};
 
 /// After this many rejections in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
@@ -72,6 +72,17 @@ impl Steps<'_> {
         self.trace.record("trial", json!({"report": report, "pairs": pairs}));
         if report.parent.failures > 0 && !attempt.record.dry_run {
             store.set_setting(&failing_key, attempt.record.parent.as_deref().unwrap_or_default())?;
+        }
+        // The parent was chosen before these seeds were drawn, so its side of any trial measures it for free.
+        let scores: Moments = pairs.iter().filter_map(|seeded| seeded.pair.parent.score).collect();
+        if scores.count() > 0 && attempt.record.kind == Kind::Edit && !self.game.plays_itself() {
+            self.project.note_strength(
+                self.game,
+                self.arena()?,
+                parent_of(attempt)?,
+                &format!("trial {}", plan.seed),
+                &scores,
+            )?;
         }
         report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 

@@ -79,18 +79,22 @@ impl Project {
 
     /// The difficulty that `{steps}` has reached.
     pub fn steps(&self, game: &GameConfig) -> Result<Option<u64>> {
+        let Some(start) = game.steps else { return Ok(None) };
         let (rises, _): (u64, String) = self.store.json_setting(&format!("difficulty.{}", game.name))?;
-        Ok(game.steps.map(|start| start.saturating_add(rises.saturating_mul(game.steps_increase))))
+        Ok(Some(start.saturating_add(rises.saturating_mul(game.steps_increase))))
     }
 
     /// Raises the difficulty if the game just analysed is the fifth of a streak. A longer streak raises it no further.
     pub(super) fn escalate(&self, game: &GameConfig, game_id: &str) -> Result<()> {
+        if game.steps_increase == 0 {
+            return Ok(());
+        }
         let key = format!("difficulty.{}", game.name);
         let (rises, raised_by): (u64, String) = self.store.json_setting(&key)?;
         let latest = self.store.analysed_games(&game.name, None, STREAK as u32 + 1)?;
         let streak =
             latest.iter().take_while(|past| past.learnings.score.is_some_and(|rating| rating >= HIGH_RATING)).count();
-        if game.steps_increase > 0 && streak == STREAK && latest[0].game_id == game_id && raised_by != game_id {
+        if streak == STREAK && latest[0].game_id == game_id && raised_by != game_id {
             self.store.set_setting(&key, &serde_json::to_string(&(rises + 1, game_id))?)?;
             tracing::info!(
                 "{STREAK} games in a row were rated {HIGH_RATING} or more, so steps rises to {}",

@@ -12,6 +12,7 @@ use crate::arena::{Arena, Checkout, Strength, TrialPlan};
 use crate::config::GameConfig;
 use crate::knowledge::TrialReport;
 use crate::repo::short;
+use crate::stats::Moments;
 use crate::store::{Journal, Trace};
 
 impl Project {
@@ -24,7 +25,9 @@ impl Project {
                 let parent = if base == commit { checkout.clone() } else { Arc::new(built(arena, base, None)?) };
                 self.take_as_parent(arena, game, base, &parent)?;
             }
-            arena.measure(&checkout, games, seed.unwrap_or_else(fresh_seed))
+            let strength = arena.measure(&checkout, games, seed.unwrap_or_else(fresh_seed))?;
+            self.note_strength(game, arena, commit, &format!("play {}", strength.seed), &strength.scores)?;
+            Ok(strength)
         })
     }
 
@@ -36,6 +39,22 @@ impl Project {
             let plan = TrialPlan::new(game, seed.unwrap_or_else(fresh_seed));
             Ok(arena.trial([&parent, &candidate], &plan, &Journal::default())?.0)
         })
+    }
+
+    /// `scores` must come from seeds that took no part in choosing `commit`.
+    pub(super) fn note_strength(
+        &self,
+        game: &GameConfig,
+        arena: &Arena,
+        commit: Oid,
+        seeds: &str,
+        scores: &Moments,
+    ) -> Result<()> {
+        let steps = arena.steps.map(|steps| format!("at {steps} steps"));
+        let rivals =
+            if game.plays_itself() { Some(format!("against base at {}", short(self.base_tip()?))) } else { None };
+        let setting = steps.into_iter().chain(rivals).collect::<Vec<_>>().join(", ");
+        self.store.save_measurement(&game.name, &commit.to_string(), &setting, seeds, scores, self.now())
     }
 
     fn in_arena<T>(&self, game: &GameConfig, work: impl FnOnce(&Arena) -> Result<T>) -> Result<T> {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use git2::Oid;
@@ -13,7 +14,7 @@ use crate::arena::{Arena, sandbox_availability};
 use crate::config::{GameConfig, ModelConfig, Settings, game_names, usage};
 use crate::forge::Hosted;
 use crate::model::Model;
-use crate::repo::Repo;
+use crate::repo::{Objects, Repo};
 use crate::store::{Attempt, Cost, Store, Trace};
 use crate::text::{self, Redactor};
 
@@ -25,6 +26,8 @@ pub struct Project {
     pub runtime: Handle,
     pub clock: fn() -> Timestamp,
     forge: OnceCell<Hosted>,
+    remembered_base: Cell<Option<String>>,
+    objects: OnceCell<Arc<Objects>>,
     models: RefCell<Vec<Rc<Model>>>,
     /// The last game whose commit was worked out: its name, when it ended, and that commit.
     pub(super) last_attribution: Cell<Option<(String, Timestamp, Oid)>>,
@@ -54,6 +57,8 @@ impl Project {
             runtime,
             clock,
             forge: OnceCell::new(),
+            remembered_base: Cell::new(None),
+            objects: OnceCell::new(),
             models: RefCell::default(),
             last_attribution: Cell::new(None),
         })
@@ -107,10 +112,12 @@ impl Project {
         if let Some(name) = self.settings.base.clone().or(self.repo.remote_default_branch()) {
             return Ok(name);
         }
-        let remembered = self.store.setting("base")?;
+        let remembered =
+            self.remembered_base.take().map_or_else(|| self.store.setting("base"), |name| Ok(Some(name)))?;
         if let Some(name) =
             remembered.filter(|name| self.repo.tip_here_or_on_origin(name).is_ok_and(|tip| tip.is_some()))
         {
+            self.remembered_base.set(Some(name.clone()));
             return Ok(name);
         }
         let name = self.repo.working_branch()?;
@@ -146,7 +153,10 @@ impl Project {
             Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
             None => Ok(()),
         };
-        let mut arena = Arena::open(&self.repo, settings, game, self.base_tip()?, trace, Box::new(charge_game))?;
+        let objects = self.objects.get().cloned().map_or_else(|| self.repo.objects().map(Arc::new), Ok)?;
+        let objects = self.objects.get_or_init(|| objects).clone();
+        let mut arena =
+            Arena::open(self.repo.root(), objects, settings, game, self.base_tip()?, trace, Box::new(charge_game))?;
         arena.steps = self.steps(game)?;
         Ok(arena)
     }

@@ -72,10 +72,11 @@ impl Project {
             };
             (progress.stage, record.outcome) = (stage.unwrap_or(progress.stage), outcome);
             record.reason = self.redactor.text(&reason);
-            self.store.save_attempt(&attempt)?;
             if matches!(stage, None | Some(Stage::Done)) {
+                self.store.save_attempt(&attempt)?;
                 return Ok(Finished { record: attempt.record, error, was });
             }
+            self.store.save_stage(&attempt)?;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which rules and mistakes have earned a place in the shared wiki.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::phrases::{Phrase, Phrasebook};
 use super::{Learnings, PastGame};
@@ -22,7 +22,7 @@ impl Default for Bar {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pattern {
     pub text: String,
     pub games: usize,

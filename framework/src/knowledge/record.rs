@@ -44,6 +44,9 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub const ALL: [Self; 6] =
+        [Self::Merged, Self::AwaitingReview, Self::Rejected, Self::NoChange, Self::Reverted, Self::Failed];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Merged => "merged",
@@ -183,14 +186,10 @@ impl Record {
         }
     }
 
-    /// The mode, the model and what it used, in words.
-    pub fn spending(&self) -> String {
-        let model = self
-            .model
-            .as_ref()
-            .map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")))
-            .unwrap_or_default();
-        let cost = self.cost_usd.map_or_else(|| "price unknown".to_owned(), |usd| format!("${usd:.4}"));
+    /// The mode, the model and the size of the search, in words.
+    pub fn method(&self) -> String {
+        let model =
+            self.model.as_ref().map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")));
         let searched = |search: &SearchReport| {
             format!(
                 "; chosen from {} over {}",
@@ -198,15 +197,20 @@ impl Record {
                 text::count(search.games, "game")
             )
         };
-        let model = model + &self.search.as_ref().map(searched).unwrap_or_default();
+        format!(
+            "{}{}{}",
+            self.mode.name(),
+            model.unwrap_or_default(),
+            self.search.as_ref().map(searched).unwrap_or_default()
+        )
+    }
+
+    /// The method and what it used, in words.
+    pub fn spending(&self) -> String {
+        let cost = self.cost_usd.map_or_else(|| "price unknown".to_owned(), |usd| format!("${usd:.4}"));
         match self.input_tokens + self.output_tokens {
-            0 => format!("{}{model}", self.mode.name()),
-            _ => format!(
-                "{}{model}; {} tokens in, {} out; {cost}",
-                self.mode.name(),
-                self.input_tokens,
-                self.output_tokens
-            ),
+            0 => self.method(),
+            _ => format!("{}; {} tokens in, {} out; {cost}", self.method(), self.input_tokens, self.output_tokens),
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git2::Oid;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::promote::LESSON_GAMES;
 use super::report_page;
@@ -18,7 +18,7 @@ use crate::store::{GameCount, Week, write_atomically};
 
 const HELD_OUT_GAMES: usize = 200;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Report {
     pub game: String,
     pub branch: String,
@@ -34,8 +34,8 @@ pub struct Report {
     pub attempts: usize,
     /// Oldest first, those reverted since included.
     pub landed: Vec<Record>,
-    pub rejections: BTreeMap<&'static str, usize>,
-    pub files: BTreeMap<&'static str, Vec<String>>,
+    pub rejections: BTreeMap<String, usize>,
+    pub files: BTreeMap<String, Vec<String>>,
     pub recurring_mistakes: Vec<Pattern>,
     pub patterns_due: Vec<Pattern>,
     pub input_tokens: u64,
@@ -64,11 +64,14 @@ impl Project {
         records.retain(|record| record.kind == Kind::Edit && !record.dry_run);
 
         let (mut rejections, mut files) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        records.iter().filter_map(rejection_reason).for_each(|reason| *rejections.entry(reason).or_default() += 1);
+        records
+            .iter()
+            .filter_map(rejection_reason)
+            .for_each(|reason| *rejections.entry(reason.to_owned()).or_default() += 1);
         self.repo
             .changes(start, end)?
             .into_iter()
-            .for_each(|change| files.entry(file_kind(&change.path)).or_default().push(change.path));
+            .for_each(|change| files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path));
         let analysed = self.store.analysed_games(&game.name, during, LESSON_GAMES)?;
         let (strength, note) = match game.play.as_ref().map(|_| self.start_and_end(game, start, end)).transpose() {
             Ok(strength) => (strength, None),
@@ -104,11 +107,18 @@ impl Project {
 
     /// Saves both forms, and returns the paths of the Markdown and the JSON.
     pub fn save_report(&self, report: &Report) -> Result<[PathBuf; 2]> {
-        let name = report.branch.trim_start_matches("policy/").replace('/', "-");
+        let name = report_name(&report.branch);
         let paths = ["md", "json"].map(|ending| self.store.game_dir("reports").join(format!("{name}.{ending}")));
         write_atomically(&paths[0], report_page(report).as_bytes())?;
         write_atomically(&paths[1], &serde_json::to_vec_pretty(report)?)?;
         Ok(paths)
+    }
+
+    /// None if there is no report of that name.
+    pub fn saved_report(&self, name: &str) -> Result<Option<Report>> {
+        let file = self.store.game_dir("reports").join(format!("{name}.json"));
+        let is_saved = !name.contains('/') && file.is_file();
+        is_saved.then(|| Ok(serde_json::from_slice(&std::fs::read(file)?)?)).transpose()
     }
 
     fn start_and_end(&self, game: &GameConfig, start: Oid, end: Oid) -> Result<(Strength, Strength)> {
@@ -119,6 +129,10 @@ impl Project {
     }
 }
 
+pub fn report_name(branch: &str) -> String {
+    branch.trim_start_matches("policy/").replace('/', "-")
+}
+
 fn rejection_reason(record: &Record) -> Option<&'static str> {
     let says = |words: &str| record.reason.contains(words);
     Some(match (record.outcome?, &record.trial) {
@@ -127,7 +141,7 @@ fn rejection_reason(record: &Record) -> Option<&'static str> {
         (Outcome::Rejected, _) if record.reason.starts_with("a reviewer") => "turned down in review",
         (Outcome::Rejected, _) if says("already tried") => "already tried",
         (Outcome::Rejected, Some(trial)) if trial.verdict != crate::stats::Verdict::Better => trial.verdict.name(),
-        (Outcome::Rejected, _) if says("no usable edit") => "no usable edit",
+        (Outcome::Rejected, _) if says("no usable edit") || says("no candidate could be raced") => "no usable edit",
         (Outcome::Rejected, _) if says("the check `") || says("the build `") => "failed a check or the build",
         (Outcome::Rejected, _) => "could not be merged",
         _ => return None,

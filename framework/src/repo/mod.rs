@@ -1,6 +1,7 @@
 //! The user's git repository. Commits are built from objects: the index and working tree are not involved.
 
 mod branches;
+mod bundle;
 mod commits;
 mod remote;
 mod snapshot;

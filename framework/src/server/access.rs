@@ -4,7 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Result, ensure};
 use aws_lc_rs::{constant_time, hmac};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::config::{ServerConfig, usage};
 
@@ -29,20 +31,27 @@ impl Access {
         Ok(Self { token, webhook_secret: secret(&config.webhook_secret_env) })
     }
 
-    pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
         let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
         let host = header("host").unwrap_or_default();
         // A page on another site can make the browser send a request, and the browser says so in these.
         let is_foreign = header("origin")
             .is_some_and(|origin| origin.split_once("://").is_none_or(|(_, site)| site != host))
             || header("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
-        if is_foreign {
+        // Following a link here is harmless: it only reads, and the page that had the link sees nothing.
+        let is_visit =
+            method == Method::GET && header("sec-fetch-dest") == Some("document") && header("origin").is_none();
+        if is_foreign && !is_visit {
             return Err((StatusCode::FORBIDDEN, "requests from other web pages are refused"));
         }
-        let given = header("authorization").and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+        let given = header("authorization").and_then(token_in).unwrap_or_default();
         match &self.token {
-            Some(token) => constant_time::verify_slices_are_equal(token.as_bytes(), given.as_bytes())
-                .map_err(|_| (StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`")),
+            Some(token) => constant_time::verify_slices_are_equal(token.as_bytes(), given.as_bytes()).map_err(|_| {
+                (
+                    StatusCode::UNAUTHORIZED,
+                    "send the server's token as `Authorization: Bearer TOKEN`, or in a browser as the password",
+                )
+            }),
             // A page can point its own name at 127.0.0.1, and then only the Host header gives it away.
             None if is_local(host) => Ok(()),
             None => Err((StatusCode::FORBIDDEN, "without a token, the server answers only to localhost")),
@@ -57,6 +66,17 @@ impl Access {
         let given = headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
         constant_time::verify_slices_are_equal(expected.as_bytes(), given)
             .map_err(|_| (StatusCode::UNAUTHORIZED, "the signature is wrong"))
+    }
+}
+
+/// A browser can send it only as the password of a login, whose user name means nothing.
+fn token_in(authorization: &str) -> Option<String> {
+    match authorization.split_once(' ')? {
+        ("Bearer", token) => Some(token.to_owned()),
+        ("Basic", login) => {
+            Some(String::from_utf8(BASE64_STANDARD.decode(login).ok()?).ok()?.split_once(':')?.1.to_owned())
+        }
+        _ => None,
     }
 }
 

@@ -1,4 +1,4 @@
-//! The thread that does the API's work on the repository and the store. It takes no game's lock, so it never waits long.
+//! A thread that does the API's work on the repository and the store. It takes no game's lock, so it never waits long.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,13 +21,15 @@ const MOST_AT_ONCE: usize = 64;
 pub struct Desk(mpsc::Sender<Job>);
 
 impl Desk {
-    pub fn open(shared: Arc<Shared>) -> Result<Self> {
+    /// Only a desk that `writes` gathers waiting requests into one transaction.
+    pub fn open(shared: Arc<Shared>, writes: bool) -> Result<Self> {
         let (sender, jobs) = mpsc::channel::<Job>();
         std::thread::Builder::new().spawn(move || {
             ask_for_short_turns();
             let (mut project, mut bounds) = (None, QueueBounds::new());
             while let Ok(first) = jobs.recv() {
-                let batch: Vec<Job> = [first].into_iter().chain(jobs.try_iter().take(MOST_AT_ONCE)).collect();
+                let batch: Vec<Job> =
+                    [first].into_iter().chain(jobs.try_iter().take(if writes { MOST_AT_ONCE } else { 0 })).collect();
                 if let Err(error) = shared.project(&mut project).and_then(|project| serve(project, &mut bounds, batch))
                 {
                     tracing::warn!("{error:#}");

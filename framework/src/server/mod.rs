@@ -1,7 +1,12 @@
-//! The daemon: an HTTP API for games to arrive by, and a thread for each game that evolves it.
+//! The daemon: a dashboard, an HTTP API for games to arrive by, and a thread for each game that evolves it.
 
 mod access;
+mod dashboard;
 mod desk;
+mod health;
+mod metrics;
+mod pulse;
+mod refusal;
 mod routes;
 mod shared;
 mod watch;
@@ -16,8 +21,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use pulse::{Fields, Pulses};
+
 use self::access::Access;
-use self::desk::Desk;
 use self::shared::Shared;
 use crate::config::{Settings, game_names};
 use crate::evolution::Project;
@@ -26,18 +32,19 @@ use crate::evolution::Project;
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Runs until SIGTERM or Ctrl-C. Every step is stored, so whatever the workers are doing then is simply resumed later.
-pub fn serve(project: &Project, listen: Option<SocketAddr>) -> Result<()> {
-    let _only_one = project.store.lock_daemon()?;
+pub fn serve(project: &Project, listen: Option<SocketAddr>, read_only: bool) -> Result<()> {
+    let _only_one = (!read_only).then(|| project.store.lock_daemon()).transpose()?;
     let address = listen.unwrap_or(project.settings.server.listen);
     let access = Access::new(&project.settings.server, address)?;
     let runtime = &project.runtime;
     let listener = runtime.block_on(tokio::net::TcpListener::bind(address));
-    let listener =
-        listener.with_context(|| format!("cannot listen on {address}; set `server.listen` to a free address"))?;
+    let listener = listener.with_context(|| {
+        format!("cannot listen on {address}; give a free address with --listen, or as `server.listen`")
+    })?;
     let (mut terminate, mut interrupt) =
         runtime.block_on(async { anyhow::Ok((signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)) })?;
     let shared = Arc::new(Shared::new(project));
-    let router = routes::router(Desk::open(shared.clone())?, shared.clone(), access);
+    let router = routes::router(shared.clone(), access, read_only)?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let server = runtime
@@ -46,7 +53,9 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>) -> Result<()> {
     let (mut workers, mut last_read) = (HashMap::new(), Ok(project.settings.text.clone()));
     loop {
         reload_settings(project, &shared, &mut last_read);
-        start_missing_workers(&shared, &mut workers);
+        if !read_only {
+            start_missing_workers(&shared, &mut workers);
+        }
         let is_signalled = runtime.block_on(async {
             tokio::select! {
                 _ = terminate.recv() => true,

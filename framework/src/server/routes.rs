@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -15,63 +16,55 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::access::Access;
+use super::dashboard;
 use super::desk::{Desk, QueueBounds};
+use super::health::stuck;
+use super::refusal::{Answer, Refused};
 use super::shared::Shared;
-use crate::config::{UsageError, game_names};
+use crate::config::game_names;
 use crate::evolution::{Arrival, HandedIn, Project};
 use crate::knowledge::MAX_DUMP_MIB;
 use crate::store::Admission;
 
 /// It is read before its sender is known, and only its arrival matters.
 const MAX_WEBHOOK_BYTES: usize = 4 << 20;
+const PARSED_IN_PLACE_BYTES: usize = 64 << 10;
+
+/// Longer than any sound read takes, and shorter than a prober waits.
+const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Api {
-    desk: Desk,
+    /// None when read-only.
+    intake: Option<Desk>,
+    /// Apart from intake, so that neither waits for the other.
+    reader: Desk,
     shared: Arc<Shared>,
     access: Access,
 }
 
-type Answer = Result<Response, Refused>;
-
-struct Refused(StatusCode, String);
-
-impl IntoResponse for Refused {
-    fn into_response(self) -> Response {
-        let retry = (self.0 == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "60")]);
-        (self.0, retry, Json(json!({"error": self.1}))).into_response()
-    }
-}
-
-impl From<anyhow::Error> for Refused {
-    fn from(error: anyhow::Error) -> Self {
-        Self(
-            if error.is::<UsageError>() { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR },
-            format!("{error:#}"),
-        )
-    }
-}
-
-impl From<(StatusCode, &'static str)> for Refused {
-    fn from((status, words): (StatusCode, &'static str)) -> Self {
-        Self(status, words.to_owned())
-    }
-}
-
-pub fn router(desk: Desk, shared: Arc<Shared>, access: Access) -> Router {
-    let api = Arc::new(Api { desk, shared, access });
-    Router::new()
+pub fn router(shared: Arc<Shared>, access: Access, read_only: bool) -> anyhow::Result<Router> {
+    let intake = (!read_only).then(|| Desk::open(shared.clone(), true)).transpose()?;
+    let api = Arc::new(Api { intake, reader: Desk::open(shared.clone(), false)?, shared, access });
+    let description = ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"));
+    let router = Router::new()
+        .merge(dashboard::router(api.reader.clone()))
+        .route("/openapi.json", get(description))
+        .route("/metrics", get(metrics))
         .route("/api/games", get(games))
         .route("/api/games/{game}/runs", post(hand_in).layer(DefaultBodyLimit::max((MAX_DUMP_MIB << 20) as usize)))
         .route("/api/games/{game}/evolutions", get(evolutions))
-        .fallback(async || Refused(StatusCode::NOT_FOUND, "there is no such route; try /api/games".to_owned()))
+        .fallback(async || {
+            Refused(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them".to_owned())
+        })
         .layer(from_fn_with_state(api.clone(), guard))
-        .route("/healthz", get(async || Json(json!({"status": "ok"}))))
+        .route("/healthz", get(health))
         .route("/webhooks/github", post(webhook).layer(DefaultBodyLimit::max(MAX_WEBHOOK_BYTES)))
-        .with_state(api)
+        .with_state(api);
+    Ok(router)
 }
 
 async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Answer {
-    api.access.check(request.headers())?;
+    api.access.check(request.method(), request.headers())?;
     let length =
         request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
     if length > Some(MAX_DUMP_MIB << 20) {
@@ -92,11 +85,35 @@ fn known(api: &Api, game: String) -> Result<String, Refused> {
     }
 }
 
+async fn metrics(State(api): State<Arc<Api>>) -> Answer {
+    let page = api.reader.ask(|project, _| super::metrics::metrics(project)).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response())
+}
+
+/// Anyone may ask, but only those with access are told why.
+async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
+    let look = api.intake.as_ref().unwrap_or(&api.reader).ask(|project, _| {
+        project.store.setting("base")?;
+        let cause =
+            |game: String| Some(format!("{game}: {}", project.redactor.text(&stuck(&project.settings, &game)?)));
+        Ok(game_names(project.repo.root()).into_iter().filter_map(cause).collect())
+    });
+    let mut causes: Vec<String> = match tokio::time::timeout(HEALTH_PATIENCE, look).await {
+        Ok(causes) => causes.unwrap_or_else(|error| vec![format!("{error:#}")]),
+        Err(_) => vec!["the database does not answer".to_owned()],
+    };
+    if causes.is_empty() {
+        return Json(json!({"status": "ok"})).into_response();
+    }
+    causes.retain(|_| api.access.check(&Method::GET, &headers).is_ok());
+    (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "stuck", "causes": causes}))).into_response()
+}
+
 async fn games(State(api): State<Arc<Api>>) -> Answer {
     let all = |project: &Project, _: &mut QueueBounds| {
         game_names(project.repo.root()).iter().map(|name| project.status(name)).collect::<anyhow::Result<Vec<_>>>()
     };
-    Ok(Json(api.desk.ask(all).await?).into_response())
+    Ok(Json(api.reader.ask(all).await?).into_response())
 }
 
 #[derive(Deserialize)]
@@ -111,7 +128,7 @@ async fn evolutions(
 ) -> Answer {
     let game = known(&api, game)?;
     Ok(Json(
-        api.desk.ask(move |project, _| project.store.history(Some(&game), limit.unwrap_or(100).min(10_000))).await?,
+        api.reader.ask(move |project, _| project.store.history(Some(&game), limit.unwrap_or(100).min(10_000))).await?,
     )
     .into_response())
 }
@@ -127,6 +144,8 @@ async fn hand_in(
     Query(naming): Query<Naming>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer {
+    let desk =
+        api.intake.as_ref().ok_or((StatusCode::FORBIDDEN, "this server is read-only; start it without --read-only"))?;
     let game = known(&api, game)?;
     let body = body.map_err(|error| {
         if error.status() == StatusCode::PAYLOAD_TOO_LARGE {
@@ -135,10 +154,13 @@ async fn hand_in(
             Refused(error.status(), error.body_text())
         }
     })?;
-    // Parsed beside the desk, which meanwhile stores the request before.
-    let handed_in = tokio::task::spawn_blocking(move || HandedIn::of_request(&body, naming.game_id))
-        .await
-        .map_err(anyhow::Error::new)??;
+    // Parsed beside the desk, which meanwhile stores the request before. Only a large one is worth another thread.
+    let handed_in = match body.len() {
+        ..=PARSED_IN_PLACE_BYTES => HandedIn::of_request(&body, naming.game_id)?,
+        _ => tokio::task::spawn_blocking(move || HandedIn::of_request(&body, naming.game_id))
+            .await
+            .map_err(anyhow::Error::new)??,
+    };
     let admit = move |project: &Project, bounds: &mut QueueBounds| {
         let most = project.settings.server.max_queue;
         let bound = bounds.entry(game.clone()).or_insert(most);
@@ -156,7 +178,7 @@ async fn hand_in(
         StatusCode::TOO_MANY_REQUESTS,
         "this game's queue is full (`server.max_queue`); `policy-manager status` says what holds it up",
     );
-    let admitted = api.desk.ask(admit).await?.ok_or(full)?;
+    let admitted = desk.ask(admit).await?.ok_or(full)?;
     let status = if admitted.admission == Admission::New { StatusCode::ACCEPTED } else { StatusCode::OK };
     let admitted = admitted.unless_conflicting().map_err(|error| Refused(StatusCode::CONFLICT, error.to_string()))?;
     Ok((status, Json(json!({"game_id": admitted.game_id, "new": status == StatusCode::ACCEPTED}))).into_response())

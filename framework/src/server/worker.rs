@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::health::longest_step;
+use super::pulse;
 use super::shared::Shared;
 use crate::config::{GameConfig, Pace};
 use crate::evolution::{CycleOptions, Finished, Project};
@@ -46,6 +48,7 @@ impl Worker {
     /// Whether it did a cycle, after which there may be more to do at once.
     fn turn(&mut self, project: &Project, name: &str, news: u64) -> bool {
         self.reload(project, name);
+        pulse::beat(name, self.failures, longest_step(&project.settings, self.game.as_ref()));
         if std::mem::replace(&mut self.news_seen, news) != news {
             self.next_poll = None;
         }
@@ -58,7 +61,7 @@ impl Worker {
             self.rest_until = Some(
                 Instant::now() + project.settings.run.pause_after(self.failures.max(1)).max(project.settings.run.poll),
             );
-        } else if matches!(result, Ok(true)) {
+        } else if matches!(result, Ok(true)) || !self.is_held_up {
             self.failures = 0;
         }
         if self.problem.as_ref() != Some(&problem) {

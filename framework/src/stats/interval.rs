@@ -20,6 +20,22 @@ pub struct Moments {
 }
 
 impl Moments {
+    pub fn from_parts(count: usize, mean: f64, squared_deviations: f64) -> Self {
+        Self { count, mean, squared_deviations: squared_deviations.max(0.0) }
+    }
+
+    pub fn squared_deviations(&self) -> f64 {
+        self.squared_deviations
+    }
+
+    /// Takes in another sample's values.
+    pub fn pool(&mut self, other: &Self) {
+        let (gap, share) = (other.mean - self.mean, other.count as f64 / (self.count + other.count).max(1) as f64);
+        self.squared_deviations += other.squared_deviations + gap * gap * self.count as f64 * share;
+        self.mean += gap * share;
+        self.count += other.count;
+    }
+
     pub fn push(&mut self, value: f64) {
         self.count += 1;
         let step = value - self.mean;

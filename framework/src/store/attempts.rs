@@ -14,11 +14,21 @@ pub struct Attempt {
     pub progress: Progress,
 }
 
+/// Of the attempts meant for one branch.
+#[derive(sqlx::FromRow)]
+pub struct Totals {
+    pub attempts: i64,
+    pub merged: i64,
+    pub tokens: i64,
+    /// None where any tokens had no known price.
+    pub usd: Option<f64>,
+}
+
 type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
 
 impl Store {
     pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
-        let Attempt { record, progress } = attempt;
+        let record = &attempt.record;
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
         let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
@@ -29,6 +39,11 @@ impl Store {
         if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
+        self.save_stage(attempt)
+    }
+
+    /// For the steps between an attempt's start and its outcome, which its file does not follow.
+    pub fn save_stage(&self, Attempt { record, progress }: &Attempt) -> Result<()> {
         let upsert = sqlx::query(
             "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -96,6 +111,13 @@ impl Store {
         self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.connection()))
     }
 
+    /// The commits of the latest changes and reverts that landed.
+    pub fn landed_commits(&self, game: &str) -> Result<Vec<String>> {
+        let query = "SELECT record ->> 'commit' FROM attempts INDEXED BY attempts_by_outcome
+                 WHERE game = ? AND outcome IN ('merged', 'reverted') AND record ->> 'commit' NOT NULL ORDER BY seq DESC LIMIT 400";
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.connection()))
+    }
+
     /// How many edits have been rejected since one landed, up to `most`.
     pub fn straight_rejections(&self, game: &str, most: u32) -> Result<u32> {
         let query = "SELECT count(*) FROM (
@@ -147,6 +169,42 @@ impl Store {
                     .fetch_all(&mut *self.connection()),
             )?,
         )
+    }
+
+    pub fn totals_for(&self, branch: &str) -> Result<Totals> {
+        let query = "SELECT count(*) AS attempts, count(*) FILTER (WHERE outcome = 'merged') AS merged, coalesce(sum(tokens), 0) AS tokens,
+                 iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
+                 FROM attempts WHERE target = ?";
+        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut *self.connection()))
+    }
+
+    /// How many attempts have each outcome. None is for those in progress.
+    pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
+        let query = sqlx::query_as("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome");
+        self.wait(query.bind(game).fetch_all(&mut *self.connection()))
+    }
+
+    /// Records with this outcome or with any, newest first, from before the attempt `before`.
+    pub fn page_of_history(
+        &self,
+        game: &str,
+        outcome: Option<Option<&str>>,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Record>> {
+        let query = sqlx::query_scalar(match outcome {
+            None => {
+                "SELECT record FROM attempts WHERE game = ?1 AND ?2 IS NULL
+                 AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62) ORDER BY seq DESC LIMIT ?4"
+            }
+            Some(_) => {
+                "SELECT record FROM attempts WHERE game = ?1 AND outcome IS ?2
+                    AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62) ORDER BY seq DESC LIMIT ?4"
+            }
+        });
+        records(self.wait(
+            query.bind(game).bind(outcome.flatten()).bind(before).bind(limit).fetch_all(&mut *self.connection()),
+        )?)
     }
 
     /// Records, newest first, of one game or of all.

@@ -13,6 +13,17 @@ pub struct Cost {
     pub games: i64,
 }
 
+impl Cost {
+    /// Each unit, with this much of it and its daily cap.
+    pub fn beside(self, budget: &Budget) -> [(&'static str, f64, Option<f64>); 3] {
+        [
+            ("usd", self.usd, budget.usd_per_day),
+            ("tokens", self.tokens as f64, budget.tokens_per_day.map(|cap| cap as f64)),
+            ("games", self.games as f64, budget.games_per_day.map(|cap| cap as f64)),
+        ]
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("today's budget has no room: {0}. Work goes on tomorrow, or when the cap is raised")]
 pub struct OverBudget(String);
@@ -21,17 +32,10 @@ impl Store {
     /// Adds `cost` to the day's total, unless that would break a cap. One statement, so commands cannot race past it.
     pub fn reserve(&self, day: &str, cost: Cost, budget: &Budget) -> Result<()> {
         let limits = |spent: Cost| {
-            [
-                ("usd_per_day", budget.usd_per_day, spent.usd, cost.usd),
-                (
-                    "tokens_per_day",
-                    budget.tokens_per_day.map(|cap| cap as f64),
-                    spent.tokens as f64,
-                    cost.tokens as f64,
-                ),
-                ("games_per_day", budget.games_per_day.map(|cap| cap as f64), spent.games as f64, cost.games as f64),
-            ]
-            .map(|(key, cap, spent, wanted)| (key, cap.filter(|_| wanted > 0.0).unwrap_or(f64::MAX), spent, wanted))
+            let (spent, wanted) = (spent.beside(budget), cost.beside(budget));
+            [0, 1, 2].map(|at| {
+                (spent[at].0, spent[at].2.filter(|_| wanted[at].1 > 0.0).unwrap_or(f64::MAX), spent[at].1, wanted[at].1)
+            })
         };
         let [usd, tokens, games] = limits(Cost::default()).map(|(_, cap, ..)| cap);
         // A cap of zero is a deliberate pause. Any other that one action exceeds would mean waiting for ever.
@@ -40,7 +44,7 @@ impl Store {
         {
             let (cap, wanted) = (text::figure(cap), text::figure(wanted));
             return Err(usage(format!(
-                "one request may take {wanted} of `budget.{key}`, which is only {cap}; raise it, or lower the model's `max_tokens`"
+                "one request may take {wanted} of `budget.{key}_per_day`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
         self.wait(
@@ -58,7 +62,7 @@ impl Store {
         let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
         let describe = |(key, cap, spent, wanted): (&str, f64, f64, f64)| {
             let [cap, spent, wanted] = [cap, spent, wanted].map(text::figure);
-            format!("`{key}` is {cap}, {spent} is spent, and the next step may take {wanted}")
+            format!("`{key}_per_day` is {cap}, {spent} is spent, and the next step may take {wanted}")
         };
         Err(OverBudget(broken.map(describe).collect::<Vec<_>>().join("; ")).into())
     }
@@ -74,6 +78,13 @@ impl Store {
                 .execute(&mut *self.connection()),
         )?;
         Ok(())
+    }
+
+    pub fn spent_ever(&self) -> Result<Cost> {
+        let query = sqlx::query_as(
+            "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(games), 0) AS games FROM spending",
+        );
+        self.wait(query.fetch_one(&mut *self.connection()))
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {

@@ -1,7 +1,7 @@
 //! The files in `runs/<game>/` that people and scripts read.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Store;
+use crate::knowledge::Record;
 use crate::text::{self, Redactor};
 
 impl Store {
@@ -21,6 +22,17 @@ impl Store {
         self.runs
             .join(game)
             .join(format!("{}_{kind}", if keeps_name { game_id.to_owned() } else { text::slug(game_id) }))
+    }
+
+    /// An attempt's events, from the trace that it shares with other attempts on its game. None once that is pruned.
+    pub fn read_trace(&self, record: &Record) -> Option<impl Iterator<Item = Value> + use<>> {
+        let file = File::open(self.game_file(&record.game, &record.game_id, "trace.jsonl")).ok()?;
+        let id = record.id.clone();
+        let events = BufReader::new(file)
+            .split(b'\n')
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
+        Some(events.filter(move |event| event["attempt"] == id))
     }
 
     pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
@@ -62,10 +74,10 @@ impl Trace {
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
+
         // The draft's name is fixed, so one that a crash left is used up when the step is repeated.
         let draft = folder.join(format!(".{}.draft", path.file_name().unwrap_or_default().display()));
-        fs::write(&draft, bytes)?;
+        fs::write(&draft, bytes).or_else(|_| fs::create_dir_all(folder).and_then(|()| fs::write(&draft, bytes)))?;
         fs::rename(draft, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))

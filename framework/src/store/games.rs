@@ -31,7 +31,7 @@ pub struct NewGame<'a> {
 }
 
 /// How many games there were in some stretch of time, and how they scored.
-#[derive(Default, serde::Serialize, sqlx::FromRow)]
+#[derive(Default, serde::Serialize, serde::Deserialize, sqlx::FromRow)]
 pub struct GameCount {
     pub games: i64,
     pub mean: Option<f64>,

@@ -25,7 +25,11 @@ impl Lock {
             }
             std::thread::sleep(Duration::from_millis(5));
         }
-        tracing::info!("waiting for {}", text::one_line(&std::fs::read_to_string(path).unwrap_or_default(), 200));
+        tracing::info!(
+            is_patient = true,
+            "waiting for {}",
+            text::one_line(&std::fs::read_to_string(path).unwrap_or_default(), 200)
+        );
         let file = open(path)?;
         file.lock()?;
         Self::signed(file)
@@ -45,6 +49,10 @@ impl Lock {
         let file = open(path)?;
         file.lock_shared()?;
         Ok(Self(file))
+    }
+
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).map(Self).is_ok_and(|probe| matches!(probe.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     fn signed(file: File) -> Result<Self> {

@@ -1,12 +1,14 @@
 //! Everything under `runs/`: the SQLite database, the files that people read, journals and locks.
 
 mod attempts;
+mod backup;
 mod budget;
 mod files;
 mod games;
 mod journal;
 mod lock;
 mod progress;
+mod scores;
 mod weeks;
 
 use std::path::{Path, PathBuf};
@@ -20,16 +22,20 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteJournalMode, Sq
 use tokio::runtime::Handle;
 
 pub use attempts::Attempt;
+pub use backup::{has_state, restore_files};
 pub use budget::{Cost, OverBudget};
 pub use files::{Trace, write_atomically};
 pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;
 pub use progress::{Progress, Revision, SearchLimits, SeededPair, Spending, Stage};
+pub use scores::Measurement;
 pub use weeks::Week;
 
 use crate::knowledge::Record;
 use crate::text::Redactor;
+
+const DATABASE: &str = "state.db";
 
 #[derive(Clone)]
 pub struct Store {
@@ -53,7 +59,7 @@ impl Store {
             }
             write_atomically(&runs.join(".gitignore"), b"*\n")?;
         }
-        let database = state.join("state.db");
+        let database = state.join(DATABASE);
         let connection =
             runtime.block_on(connect(&database)).with_context(|| format!("cannot open {}", database.display()))?;
         Ok(Self { runs, connection: Arc::new(Mutex::new(connection)), runtime, redactor })
@@ -61,7 +67,16 @@ impl Store {
 
     /// The lock that a step on `game` holds.
     pub fn lock_game(&self, game: &str) -> Result<Lock> {
-        Lock::wait(&state_dir(&self.runs).join(format!("game-{game}.lock")))
+        Lock::wait(&self.game_lock(game))
+    }
+
+    /// Whether some command is working on the game at this moment.
+    pub fn is_busy(&self, game: &str) -> bool {
+        Lock::is_held(&self.game_lock(game))
+    }
+
+    fn game_lock(&self, game: &str) -> PathBuf {
+        state_dir(&self.runs).join(format!("game-{game}.lock"))
     }
 
     /// Held, after the game's lock, from reading the shared wiki until the additions are proposed.
@@ -177,7 +192,9 @@ async fn connect(database: &Path) -> Result<SqliteConnection> {
         .busy_timeout(Duration::from_secs(60));
     let mut connection = SqliteConnection::connect_with(&options).await?;
     sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(_) => anyhow!("a newer policy-manager wrote it; upgrade this one"),
+        MigrateError::VersionMissing(_) => {
+            anyhow!("a newer policy-manager wrote it, and it was left as it is; upgrade this one")
+        }
         other => other.into(),
     })?;
     Ok(connection)

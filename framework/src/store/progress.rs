@@ -25,6 +25,20 @@ pub enum Stage {
     Done,
 }
 
+impl Stage {
+    pub fn activity(self) -> &'static str {
+        match self {
+            Self::Play => "playing a game to learn from",
+            Self::Analyse => "analysing a game",
+            Self::Propose => "looking for an edit",
+            Self::Check => "checking a candidate",
+            Self::Trial | Self::Audit => "holding a trial",
+            Self::Publish => "publishing a change",
+            Self::Tidy | Self::Done => "finishing",
+        }
+    }
+}
+
 /// What resuming or showing an attempt needs beyond its record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -39,6 +39,15 @@ impl Store {
         )
     }
 
+    /// Newest first.
+    pub fn weeks(&self, game: &str) -> Result<Vec<Week>> {
+        self.wait(
+            sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC")
+                .bind(game)
+                .fetch_all(&mut *self.connection()),
+        )
+    }
+
     pub fn latest_week(&self, game: &str) -> Result<Option<Week>> {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1")

@@ -17,13 +17,18 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn start(lab: &Lab) -> Self {
+        Self::with_flags(lab, "daemon.log", &[])
+    }
+
+    pub fn with_flags(lab: &Lab, log: &str, flags: &[&str]) -> Self {
         let settings = std::fs::read_to_string(lab.root.join("policy-manager.toml")).unwrap_or_default();
         if !settings.contains("[run]") {
             lab.write("policy-manager.toml", settings + "\n[run]\npoll = '20ms'\n");
         }
-        let log = lab.outside("daemon.log");
+        let log = lab.outside(log);
         let child = lab
             .command(&["serve", "--listen", "127.0.0.1:0"])
+            .args(flags)
             .stderr(std::fs::File::create(&log).unwrap())
             .spawn()
             .unwrap();
@@ -42,8 +47,17 @@ impl Daemon {
         eventually(|| self.log().contains(words));
     }
 
-    /// `headers` replace the usual ones of the same name.
     pub fn request(&self, line: &str, headers: &[(&str, &str)], body: &str) -> (u16, Value) {
+        let (status, answer) = self.exchange(line, headers, body);
+        (status, answer.parse().unwrap_or_default())
+    }
+
+    pub fn text(&self, line: &str, headers: &[(&str, &str)]) -> (u16, String) {
+        self.exchange(line, headers, "")
+    }
+
+    /// `headers` replace the usual ones of the same name.
+    fn exchange(&self, line: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
         let length = body.len().to_string();
         let usual = [("Host", self.address.as_str()), ("Content-Length", &length), ("Connection", "close")];
         let all = usual.iter().filter(|(name, _)| headers.iter().all(|(given, _)| given != name)).chain(headers);
@@ -51,7 +65,7 @@ impl Daemon {
         let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
         stream.write_all(format!("{line} HTTP/1.1\r\n{head}\r\n{body}").as_bytes()).unwrap();
         let _ = stream.read_to_string(&mut answer);
-        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.parse().unwrap_or_default())
+        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
     pub fn post(&self, game: &str, dump: Value) -> u16 {

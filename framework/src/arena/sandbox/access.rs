@@ -1,6 +1,8 @@
 //! Which paths a game's commands may reach. Landlock can only grant, so secrets are kept by never granting above them.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -70,8 +72,24 @@ pub struct Access {
     pub home_links: Vec<(PathBuf, PathBuf)>,
 }
 
+/// The survey takes hundreds of system calls, which is more than the rest of a quick cycle.
+static SURVEYED: Mutex<Option<(String, Instant, Access)>> = Mutex::new(None);
+const SURVEY_LIFE: Duration = Duration::from_secs(2);
+
 impl Access {
     pub fn for_game(game: &GameConfig, guarded: &Guarded) -> Result<Self> {
+        let key = format!(
+            "{:?}",
+            (&guarded.sealed, &game.sandbox, game.setup.is_some(), game.commands().collect::<Vec<_>>())
+        );
+        let mut surveyed = SURVEYED.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*surveyed {
+            Some((known, when, access)) if *known == key && when.elapsed() < SURVEY_LIFE => Ok(access.clone()),
+            _ => Ok(surveyed.insert((key, Instant::now(), Self::survey(game, guarded)?)).2.clone()),
+        }
+    }
+
+    fn survey(game: &GameConfig, guarded: &Guarded) -> Result<Self> {
         let mut access = Self::default();
         let is_needed = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -35,7 +35,7 @@ impl Descendants {
     }
 
     /// Returns once this process has no children left.
-    pub fn kill_all(shell: Pid) {
+    pub fn kill_all(&mut self, shell: Pid) {
         let has_children = || loop {
             match rustix::process::wait(WaitOptions::NOHANG) {
                 Ok(Some(_)) => {}
@@ -45,8 +45,16 @@ impl Descendants {
         if has_children() || cfg!(not(target_os = "linux")) {
             let _ = rustix::process::kill_process_group(shell, Signal::KILL);
         }
+        // That is nearly always all of them, and a short wait costs far less than a search of /proc.
+        for _ in 0..10 {
+            if has_children() {
+                std::thread::sleep(Duration::from_micros(300));
+            } else {
+                return;
+            }
+        }
         while has_children() {
-            for (pid, group) in Self::default().list() {
+            for (pid, group) in self.list() {
                 // Killing a whole group is atomic, so forking in a loop cannot outrun it. The command has a session of
                 // its own, so its groups hold nobody else.
                 let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, Signal::KILL));

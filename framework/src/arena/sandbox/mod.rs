@@ -24,7 +24,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use process::{Deadline, Ending, Process};
+pub use pool::own_program;
+pub use process::{Cancelled, Deadline, Ending, Process};
 pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
 
 use self::access::{Access, Guarded};
@@ -87,6 +88,19 @@ impl Sandbox {
         })
     }
 
+    pub fn is_confined(&self) -> bool {
+        self.landlock_abi.is_some()
+    }
+
+    /// For a sandbox that was laid out on another machine. It never turns a confined one into an open one.
+    pub fn fit_to_this_machine(&mut self) -> Result<()> {
+        if self.is_confined() {
+            self.landlock_abi =
+                Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);
+        }
+        Ok(())
+    }
+
     /// Paths of the working tree that every checkout links to.
     pub fn checkout_links(&self) -> &[(PathBuf, PathBuf)] {
         &self.access.checkout_links
@@ -146,12 +160,8 @@ impl Sandbox {
 
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.
     pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
-        let scene = denial::Scene {
-            root: &self.root,
-            checkout,
-            confined: self.landlock_abi.is_some(),
-            network: self.config.network,
-        };
+        let scene =
+            denial::Scene { root: &self.root, checkout, confined: self.is_confined(), network: self.config.network };
         scene.hint(command, output, |name| std::env::var_os(name).is_some() && !self.environment.contains_key(name))
     }
 }

@@ -13,6 +13,11 @@ use super::protocol::send_descriptors;
 
 static IDLE: Mutex<Vec<Supervisor>> = Mutex::new(Vec::new());
 
+/// On Linux this path still leads to the running program after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok(PathBuf::from("/proc/self/exe")) } else { std::env::current_exe() }
+}
+
 pub struct Supervisor {
     process: Child,
     orders: UnixStream,
@@ -26,10 +31,7 @@ impl Supervisor {
             return Ok(alive);
         }
         let (orders, theirs) = UnixStream::pair()?;
-        // This path still leads to the running program after an upgrade has replaced its file.
-        let program =
-            if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-        let mut command = Command::new(program);
+        let mut command = Command::new(own_program()?);
         command.arg0("pm-supervisor").arg(SUPERVISOR_ARGUMENT).env_clear().current_dir("/").process_group(0);
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let supervisor = Self { process, orders };

@@ -131,7 +131,7 @@ impl Watch<'_> {
     fn until_end(
         &mut self,
         exit: Option<OwnedFd>,
-        requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
+        mut requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
     ) -> Result<Fate> {
         let patience = Timespec::try_from(if exit.is_some() { INSPECTION_INTERVAL } else { Duration::from_millis(2) })?;
         let mut inspected = Instant::now();
@@ -153,8 +153,11 @@ impl Watch<'_> {
             if !polled[0].revents().is_empty() {
                 return Ok(Fate::Stopped);
             }
-            if let Some((_, answer)) = requests.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
-                answer();
+            match requests.as_ref().map(|(_, answer)| (answer, polled[1].revents())) {
+                Some((answer, events)) if events.contains(PollFlags::IN) => answer(),
+                // It hangs up well before an ending process can be waited for, and would wake this loop without pause.
+                Some((_, events)) if !events.is_empty() => requests = None,
+                _ => {}
             }
             if inspected.elapsed() >= INSPECTION_INTERVAL {
                 inspected = Instant::now();
@@ -172,6 +175,6 @@ impl Watch<'_> {
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
-        Descendants::kill_all(self.shell);
+        self.descendants.kill_all(self.shell);
     }
 }

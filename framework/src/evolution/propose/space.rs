@@ -18,14 +18,17 @@ struct Scale<'a> {
 impl<'a> Space<'a> {
     /// `reach` scales every first step.
     pub fn around(constants: &'a [Constant], reach: f64) -> Self {
-        // A zero says nothing of its size, but it is usually a weight among weights.
+        // A zero says nothing of its size. Beside others of like size, it is probably one more weight among them.
         let mut sizes: Vec<f64> = constants
             .iter()
             .filter(|other| !other.is_integer && other.value != 0.0)
             .map(|other| other.value.abs())
             .collect();
         sizes.sort_by(f64::total_cmp);
-        let usual = sizes.get(sizes.len() / 2).copied().unwrap_or(1.0);
+        let usual = match sizes[..] {
+            [least, .., most] if most / least < LOGARITHMIC_SPAN => sizes[sizes.len() / 2],
+            _ => 1.0,
+        };
         let scale = |constant: &'a Constant| {
             let (low, high) = constant.range();
             let is_logarithmic = constant.bounds.is_some()

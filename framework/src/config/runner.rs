@@ -1,0 +1,66 @@
+//! `[runner]`: where games are played.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::source::Source;
+
+const USUAL_SLURM_JOBS: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct RunnerConfig {
+    pub jobs: usize,
+    pub work_dir: Option<PathBuf>,
+    /// More options for `srun`. None where games are played on this machine.
+    pub slurm: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunnerTable {
+    kind: RunnerKind,
+    jobs: Option<usize>,
+    work_dir: Option<PathBuf>,
+    srun_options: Vec<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum RunnerKind {
+    #[default]
+    Local,
+    Slurm,
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+impl RunnerTable {
+    pub fn validate(self, source: &Source) -> Result<RunnerConfig> {
+        let is_slurm = self.kind == RunnerKind::Slurm;
+        let jobs = self.jobs.unwrap_or_else(|| if is_slurm { USUAL_SLURM_JOBS } else { cores() });
+        let (key, problem) = match &self.work_dir {
+            _ if !(1..=1024).contains(&jobs) => ("runner.jobs", "must be from 1 to 1024"),
+            Some(folder) if folder.is_relative() => {
+                ("runner.work_dir", "must be an absolute path outside the repository")
+            }
+            None if is_slurm => {
+                ("runner.work_dir", "is needed for Slurm: a folder that every node sees at the same path")
+            }
+            _ if self.srun_options.iter().any(|option| !option.starts_with("--")) => {
+                ("runner.srun_options", "must list long options, such as \"--partition=short\"")
+            }
+            _ => {
+                return Ok(RunnerConfig {
+                    jobs,
+                    work_dir: self.work_dir,
+                    slurm: is_slurm.then_some(self.srun_options),
+                });
+            }
+        };
+        Err(source.invalid(key, problem))
+    }
+}

@@ -1,0 +1,83 @@
+//! The dashboard: pages made on the server, which only read. `maud` escapes every value, and the content security policy
+//! allows no script or style but our own two files.
+
+mod attempt;
+mod chart;
+mod conversation;
+mod diff;
+mod game;
+mod layout;
+mod overview;
+mod parts;
+mod reports;
+mod timeline;
+
+use anyhow::Result;
+use axum::Router;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::get;
+use maud::html;
+
+use self::layout::Page;
+use super::desk::Desk;
+use crate::config::UsageError;
+use crate::evolution::Project;
+
+const HEADERS: [(HeaderName, &str); 4] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "no-referrer"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+pub fn router<S>(desk: Desk) -> Router<S> {
+    let asset = |kind: &'static str, content: &'static str| get((HEADERS, [(header::CONTENT_TYPE, kind)], content));
+    let game = async |State(desk), Path(name): Path<String>, Query(filter)| {
+        answer(desk, move |project| game::page(project, &name, &filter)).await
+    };
+    let attempt =
+        async |State(desk), Path(id): Path<String>| answer(desk, move |project| attempt::page(project, &id)).await;
+    let report =
+        async |State(desk), Path(name): Path<String>| answer(desk, move |project| reports::page(project, &name)).await;
+    Router::new()
+        .route("/", get(async |State(desk)| answer(desk, overview::page).await))
+        .route("/games/{game}", get(game))
+        .route("/attempts/{id}", get(attempt))
+        .route("/reports", get(async |State(desk)| answer(desk, reports::list).await))
+        .route("/reports/{name}", get(report))
+        .route("/assets/style.css", asset("text/css", include_str!("style.css")))
+        .route("/assets/live.js", asset("text/javascript", include_str!("live.js")))
+        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .with_state(desk)
+}
+
+async fn answer(desk: Desk, make: impl FnOnce(&Project) -> Result<Page> + Send + 'static) -> Response {
+    let made = desk.ask(|project, _| {
+        let (status, page) = match make(project) {
+            Ok(page) => (StatusCode::OK, page),
+            Err(error) => {
+                let (status, title) = match error.is::<UsageError>() {
+                    true => (StatusCode::NOT_FOUND, "Not found"),
+                    false => (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown"),
+                };
+                let body = html! {
+                    h1 { (title) }
+                    p { (format!("{error:#}")) }
+                    p { a href="/" { "Back to the overview" } }
+                };
+                (status, Page { title: title.to_owned(), body })
+            }
+        };
+        Ok((status, project.redactor.text(&page.render(project).into_string())))
+    });
+    match made.await {
+        Ok((status, page)) => (status, HEADERS, Html(page)).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, HEADERS, error.to_string()).into_response(),
+    }
+}

@@ -1,0 +1,146 @@
+//! The first page: whether each bot got better, why, what it cost, and what waits for a person.
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::layout::Page;
+use super::{parts, timeline};
+use crate::config::game_names;
+use crate::evolution::Project;
+use crate::knowledge::{Kind, Outcome, Record};
+use crate::lifecycle::Status;
+use crate::server::health::stuck;
+use crate::server::pulse::pulse_of;
+use crate::text;
+
+const CHANGES_SHOWN: u32 = 3;
+
+pub fn page(project: &Project) -> Result<Page> {
+    let statuses =
+        game_names(project.repo.root()).iter().map(|name| project.status(name)).collect::<Result<Vec<_>>>()?;
+    let open = statuses.iter().flat_map(|status| &status.open);
+    let reviews: Vec<&Record> = open.filter(|record| record.outcome == Some(Outcome::AwaitingReview)).collect();
+    let body = html! {
+        h1 { "Overview" }
+        @for status in &statuses { (trouble(project, status)) }
+        @if statuses.is_empty() {
+            (parts::empty("This repository has no game yet. Add one:", "policy-manager init --game my_game"))
+        }
+        @if !reviews.is_empty() {
+            section.card.waiting {
+                h2 { (text::count(reviews.len(), "review")) " waiting for you" }
+                (parts::attempts(project, reviews))
+            }
+        }
+        @for status in &statuses { (game_card(project, status)?) }
+        div.columns {
+            section.card {
+                h2 { "Running now" }
+                @for status in &statuses { p { (parts::game_link(&status.game)) ": " (activity(project, status)?) } }
+                @if statuses.is_empty() { p.note { "Nothing." } }
+            }
+            (spending(project)?)
+        }
+    };
+    Ok(Page { title: "Overview".to_owned(), body })
+}
+
+/// Nothing, for a game that is well.
+pub fn trouble(project: &Project, status: &Status) -> Markup {
+    let stuck = stuck(&project.settings, &status.game);
+    let last_failure = status.latest.as_ref().filter(|record| record.outcome == Some(Outcome::Failed));
+    let cause = status.problem.as_ref().or(last_failure.map(|record| &record.reason));
+    html! {
+        @if stuck.is_some() || cause.is_some() {
+            section.card.trouble {
+                h2 { (parts::game_link(&status.game)) @if stuck.is_some() { " is stuck" } @else { " needs attention" } }
+                @for words in stuck.iter().chain(cause) { p.cause { (parts::with_code(words)) } }
+            }
+        }
+    }
+}
+
+fn game_card(project: &Project, status: &Status) -> Result<Markup> {
+    let Ok(game) = project.game(Some(&status.game)) else { return Ok(html! {}) };
+    let progression = project.progression(&game)?;
+    let mut landed =
+        project.store.page_of_history(&game.name, Some(Some(Outcome::Merged.name())), None, 4 * CHANGES_SHOWN)?;
+    landed.retain(|record| record.kind == Kind::Edit);
+    landed.truncate(CHANGES_SHOWN as usize);
+    let mut weeks = Vec::new();
+    for week in project.store.weeks(&game.name)?.iter().take(2) {
+        let totals = project.store.totals_for(&week.branch)?;
+        weeks.extend(
+            (totals.attempts > 0).then(|| (week.branch.rsplit('/').next().unwrap_or_default().to_owned(), totals)),
+        );
+    }
+    Ok(html! {
+        section.card {
+            div.game {
+                div {
+                    h2 { (parts::game_link(&game.name)) }
+                    (parts::strength(&game, &progression))
+                    @for (name, week) in weeks {
+                        p.note {
+                            (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed; "
+                            (parts::cost(week.usd, week.tokens as u64)) "."
+                        }
+                    }
+                }
+                (timeline::trend(&progression))
+            }
+            @if !landed.is_empty() {
+                h3 { "Latest changes" }
+                (parts::attempts(project, &landed))
+                p.note { (parts::OPTIMISM) }
+            }
+        }
+    })
+}
+
+pub fn activity(project: &Project, status: &Status) -> Result<Markup> {
+    let attempt = project.store.open_attempts(&status.game)?.into_iter().find(|open| open.record.outcome.is_none());
+    let (pulse, is_busy) = (pulse_of(&status.game), project.store.is_busy(&status.game));
+    let queue = html! { @if status.queued > 0 { " " (text::count(status.queued as usize, "game")) " in the queue." } };
+    let Some(attempt) = attempt else {
+        return Ok(html! { @if is_busy { "working." } @else { "idle." } (queue) });
+    };
+    let words = match pulse.and_then(|pulse| pulse.activity) {
+        Some(live) if is_busy => live,
+        _ if is_busy => attempt.progress.stage.activity().to_owned(),
+        _ if attempt.record.reason == "in progress" => "interrupted; the next cycle goes on with it".to_owned(),
+        _ => attempt.record.reason.clone(),
+    };
+    Ok(html! {
+        @if is_busy { span.pulse aria-hidden="true" {} }
+        a href=(parts::attempt_address(&attempt.record)) { (text::one_line(&words, 300)) } (queue)
+    })
+}
+
+fn spending(project: &Project) -> Result<Markup> {
+    let settings = &project.settings;
+    let today = project.store.spent(&settings.day_of(project.now()))?.beside(&settings.budget);
+    let is_priced = settings.models().all(|model| model.price.is_some());
+    let shown = today
+        .into_iter()
+        .filter(|&(unit, spent, cap)| cap.is_some() || spent > 0.0 || unit == "tokens" || (unit == "usd" && is_priced));
+    let amount = |unit: &str, amount: f64| {
+        if unit == "usd" { parts::dollars(amount) } else { format!("{} {unit}", parts::grouped(amount as u64)) }
+    };
+    Ok(html! {
+        section.card {
+            h2 { "Spent today" }
+            @for (unit, spent, cap) in shown {
+                p.spend {
+                    span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
+                    @if let Some(cap) = cap {
+                        meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
+                    }
+                }
+            }
+            @if today.iter().all(|(_, _, cap)| cap.is_none()) {
+                p.note { "There is no daily cap. Set one under " code { "[budget]" } " in policy-manager.toml." }
+            }
+        }
+    })
+}

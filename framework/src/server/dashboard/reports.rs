@@ -1,0 +1,112 @@
+//! The weeks' saved reports.
+
+use anyhow::{Context, Result};
+use maud::{Markup, html};
+
+use super::layout::Page;
+use super::{parts, timeline};
+use crate::arena::Strength;
+use crate::config::{game_names, usage};
+use crate::evolution::Project;
+use crate::knowledge::Pattern;
+use crate::lifecycle::{Report, report_name};
+use crate::text;
+
+const WEEKS_LISTED: usize = 60;
+
+pub fn list(project: &Project) -> Result<Page> {
+    let mut games = Vec::new();
+    for game in game_names(project.repo.root()) {
+        let weeks = project.store.weeks(&game)?.into_iter().take(WEEKS_LISTED);
+        let reports: Vec<Report> =
+            weeks.filter_map(|week| project.saved_report(&report_name(&week.branch)).ok().flatten()).collect();
+        games.push((game, reports));
+    }
+    let mean = |strength: &Option<Strength>| {
+        strength.as_ref().map_or_else(|| "–".to_owned(), |strength| text::figure(strength.mean))
+    };
+    let body = html! {
+        h1 { "Reports" }
+        @if games.is_empty() { (parts::empty("This repository has no game yet. Add one:", "policy-manager init --game my_game")) }
+        @for (game, reports) in &games {
+            section.card {
+                h2 { (parts::game_link(game)) }
+                @if reports.is_empty() {
+                    (parts::empty("One is saved when each week ends. For the week so far:", &format!("policy-manager report --game {game}")))
+                } @else {
+                    table {
+                        thead { tr { th { "Week" } th { "Start" } th { "End" } th { "Landed" } } }
+                        @for report in reports {
+                            tr {
+                                td { a href={ "/reports/" (text::percent_encode(&report_name(&report.branch))) } { (week_of(report)) } }
+                                td { (mean(&report.start)) }
+                                td { (mean(&report.end)) }
+                                td { (report.landed.len()) " of " (report.attempts) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    Ok(Page { title: "Reports".to_owned(), body })
+}
+
+fn week_of(report: &Report) -> &str {
+    report.branch.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn page(project: &Project, name: &str) -> Result<Page> {
+    let report = project
+        .saved_report(name)
+        .context("the report cannot be read")?
+        .ok_or_else(|| usage("there is no such report"))?;
+    let progression =
+        project.game(Some(&report.game)).ok().map(|game| project.progression(&game)).transpose()?.unwrap_or_default();
+    let during = report.started_at.as_second()..=report.made_at.as_second();
+    let chart = timeline::timeline(project, &report.game, &progression, during, report.games.games)?;
+    let patterns = |title: &str, patterns: &[Pattern]| -> Markup {
+        html! {
+            section.card {
+                h2 { (title) }
+                ul { @for pattern in patterns { li { (pattern.text) " " span.note { (text::count(pattern.games, "game")) } } } }
+                @if patterns.is_empty() { p.note { "None this week." } }
+            }
+        }
+    };
+    let title = format!("{}, {}", report.game, week_of(&report));
+    let body = html! {
+        p.note { (parts::game_link(&report.game)) " · " (parts::when(project, report.started_at)) " to " (parts::when(project, report.made_at)) }
+        h1 { (title) }
+        section.card {
+            @if let Some((start, end)) = report.start.as_ref().zip(report.end.as_ref()) {
+                p.strength { (text::figure(start.mean)) " → " (text::figure(end.mean)) }
+                p.note { "On held-out seeds, which took no part in choosing any change." }
+                dl { dt { "Start" } dd { (start) } dt { "End" } dd { (end) } }
+            } @else {
+                p { "Start and end were not measured: " (report.note.as_deref().unwrap_or("this game cannot be played on demand")) "." }
+            }
+            @if let Some(chart) = chart { (chart) }
+            p.note {
+                (text::count(report.games.games as usize, "game")) " and " (text::count(report.attempts, "attempt")) "; "
+                (parts::cost(report.cost_usd, report.input_tokens + report.output_tokens)) "."
+            }
+        }
+        section.card {
+            h2 { "What landed" }
+            (parts::attempts(project, &report.landed))
+            p.note { @if report.landed.is_empty() { "Nothing this week." } @else { (parts::OPTIMISM) } }
+            @for (kind, paths) in &report.files { p { "Changed " (kind) ": " code { (paths.join(", ")) } } }
+        }
+        div.columns {
+            section.card {
+                h2 { "What did not" }
+                table { @for (reason, count) in &report.rejections { tr { td { (reason) } td { (count) } } } }
+                @if report.rejections.is_empty() { p.note { "Nothing this week." } }
+            }
+            (patterns("Recurring mistakes", &report.recurring_mistakes))
+            (patterns("Patterns due for promotion", &report.patterns_due))
+        }
+    };
+    Ok(Page { title, body })
+}

@@ -1,0 +1,154 @@
+//! Games on a cluster. The ignored tests need a real one: `scripts/test-slurm.sh` runs them.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// A bot and a slightly better one. Each game takes a while, and leaves a mark.
+fn lab_with_two_bots(seconds_a_game: &str) -> Lab {
+    let lab = Lab::empty();
+    let marks = lab.outside("marks");
+    std::fs::create_dir(&marks).unwrap();
+    let play = stream_scoring("SKILL * 3 + seed * (SKILL + 18) % 17")
+        .replace(". ./bot.sh", &format!(". ./bot.sh; sleep {seconds_a_game}; : > {}/$seed", marks.display()));
+    let config = format!("{GAME}[tune]\ngames_per_candidate = 2\n[sandbox]\nwrite = ['{}']", marks.display());
+    lab.commit(&[("bot.sh", BOT), ("play.sh", &play), ("games/g/game.toml", &config)]);
+    lab.commit(&[("bot.sh", &BOT.replace("=5", "=6"))]);
+    lab
+}
+
+fn use_cluster(lab: &Lab, keys: &str) {
+    let shared = lab.outside("tmp/shared");
+    lab.write(
+        "policy-manager.toml",
+        format!("[runner]\nkind = 'slurm'\njobs = 6\nwork_dir = '{}'\n{keys}", shared.display()),
+    );
+}
+
+const COMPARE: [&str; 6] = ["compare", "main~1", "main", "--seed", "7", "--json"];
+
+fn without_times(mut trial: Value) -> Value {
+    for side in ["parent", "candidate"] {
+        trial[side]["seconds_per_game"].take();
+    }
+    trial
+}
+
+fn games_played(lab: &Lab) -> usize {
+    lab.outside("marks").read_dir().unwrap().count()
+}
+
+/// Plays the trial on the cluster, does `harm` once it is under way, and expects what this machine alone gives.
+fn assert_same_verdict(lab: &Lab, harm: impl FnOnce()) -> Ran {
+    use_cluster(lab, "");
+    let trial = lab.command(&COMPARE).spawn().unwrap();
+    eventually(|| games_played(lab) >= 8);
+    harm();
+    let ran = Ran::of(trial.wait_with_output().unwrap()).exits(0);
+    eventually(|| lab.processes().is_empty());
+    lab.write("policy-manager.toml", "");
+    let here = lab.run(&COMPARE).exits(0).json();
+    assert_eq!(here["verdict"], "better");
+    assert_eq!(without_times(ran.json()), without_times(here));
+    ran
+}
+
+/// Puts a script in place of `srun`. It gets the program to run as its arguments.
+fn fake_srun(lab: &mut Lab, script: &str) {
+    let srun = lab.write(
+        lab.outside("bin/srun"),
+        format!("#!/bin/sh\nwhile [ \"${{1#--}}\" != \"$1\" ]; do shift; done\n{script}"),
+    );
+    std::fs::set_permissions(&srun, std::fs::Permissions::from_mode(0o755)).unwrap();
+    lab.environment
+        .push(("PATH".into(), format!("{}:{}", lab.outside("bin").display(), std::env::var("PATH").unwrap())));
+}
+
+#[test]
+fn a_lost_job_and_one_that_never_starts_change_nothing() {
+    let mut lab = lab_with_two_bots("0.03");
+    let pids = lab.outside("pids");
+    let script = format!(
+        "[ -z \"$MODEL_KEY\" ] || exit 1\nmkdir '{0}.first' && exec sleep 600\necho $$ >> '{0}'; echo A prolog.; exec \"$@\"",
+        pids.display()
+    );
+    fake_srun(&mut lab, &script);
+    let lose_a_node = || {
+        let pid = lab.read(&pids).lines().next().unwrap().parse().unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), rustix::process::Signal::KILL)
+            .unwrap();
+    };
+    assert_same_verdict(&lab, lose_a_node).says(&["a Slurm job was lost"]);
+}
+
+#[test]
+fn a_cluster_that_refuses_jobs_is_reported_in_its_own_words() {
+    let mut lab = lab_with_two_bots("0");
+    fake_srun(&mut lab, "echo 'srun: error: invalid partition specified' >&2; exit 1");
+    use_cluster(&lab, "srun_options = ['--partition=none']");
+    lab.run(&["play"]).exits(1).says(&["invalid partition", "runner.srun_options"]);
+    lab.write("policy-manager.toml", "[runner]\nkind = 'slurm'");
+    lab.run(&["play"]).exits(2).says(&["work_dir", "every node"]);
+}
+
+fn slurm(line: &str) -> String {
+    Ran::of(Command::new("sh").args(["-c", line]).output().unwrap()).exits(0).stdout
+}
+
+fn wait_for_an_empty_queue() {
+    eventually(|| slurm("squeue --noheader").is_empty());
+}
+
+#[test]
+#[ignore = "needs a Slurm cluster"]
+fn really_the_verdict_is_the_same_and_no_job_outlives_it() {
+    let ran = assert_same_verdict(&lab_with_two_bots("0.1"), || {
+        eventually(|| slurm("squeue --states=running").matches("policy-m").count() == 4)
+    });
+    assert!(!ran.stderr.contains("lost"));
+    wait_for_an_empty_queue();
+}
+
+#[test]
+#[ignore = "needs a Slurm cluster"]
+fn really_cancelled_jobs_and_a_lost_node_lose_nothing() {
+    let cancel = || drop(slurm("scancel --state=running --name=policy-manager"));
+    assert_same_verdict(&lab_with_two_bots("0.1"), cancel).says(&["a Slurm job was lost"]);
+    let fail = || drop(slurm("scontrol update nodename=n1 state=down reason=test"));
+    assert_same_verdict(&lab_with_two_bots("0.1"), fail).says(&["a Slurm job was lost"]);
+    slurm("scontrol update nodename=n1 state=resume");
+    wait_for_an_empty_queue();
+}
+
+#[test]
+#[ignore = "needs a Slurm cluster"]
+fn really_a_killed_search_leaves_no_job_and_goes_on_to_the_same_result() {
+    let [lab, here] = ["0.2", "0"].map(lab_with_two_bots);
+    let tune = ["tune", "--games", "96", "--seed", "1"];
+    use_cluster(&lab, "");
+    let mut search = lab.command(&tune).spawn().unwrap();
+    eventually(|| games_played(&lab) >= 4 && slurm("squeue --states=pending").contains("policy-m"));
+    search.kill().unwrap();
+    search.wait().unwrap();
+    wait_for_an_empty_queue();
+    let resumed = lab.json(&tune);
+    assert_outcome(&resumed, "merged", &["better"]);
+    assert_eq!(resumed["summary"], here.json(&tune)["summary"]);
+}
+
+#[test]
+#[ignore = "needs a Slurm cluster"]
+fn really_a_game_on_a_node_is_in_the_sandbox() {
+    let lab = Lab::empty();
+    let secret = lab.write(lab.outside("secret"), "");
+    let config =
+        format!("editable_files = ['bot.sh']\nplay = 'cat {} && echo 1 || echo ${{#MODEL_KEY}}'\n", secret.display());
+    lab.commit(&[("bot.sh", BOT), ("games/g/game.toml", &config)]);
+    use_cluster(&lab, "");
+    assert_eq!(lab.json(&["play", "--games", "2"])["mean"], 0.0);
+    lab.configure(&format!("{config}[sandbox]\nenabled = false"));
+    assert_eq!(lab.json(&["play", "--games", "2"])["mean"], 1.0);
+}
