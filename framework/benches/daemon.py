@@ -1,4 +1,4 @@
-"""Measures the daemon on loopback: intake during a trial, durability, idle cost, and commands on a large store.
+"""Measures the daemon on loopback: intake during a trial, durability, idle cost, and reading a large store.
 
 cargo build --release && python3 framework/benches/daemon.py target/release/policy-manager
 """
@@ -32,10 +32,10 @@ games_per_candidate = 1
 
 
 class Daemon:
-    def __init__(self, binary: str, root: Path) -> None:
+    def __init__(self, binary: str, root: Path, *flags: str) -> None:
         self.log = root / "daemon.log"
         with self.log.open("w") as log:
-            self.process = subprocess.Popen([binary, "serve", "--listen", "127.0.0.1:0"], cwd=root, stderr=log)
+            self.process = subprocess.Popen([binary, "serve", "--listen", "127.0.0.1:0", *flags], cwd=root, stderr=log)
         self.wait_for("\n")
         self.address = self.log.read_text().split("http://")[1].split()[0]
 
@@ -105,9 +105,23 @@ def fill_store(root: Path) -> None:
         return json.dumps({"score": rng.randint(0, 10), **lists, **advice})
 
     insert = """INSERT INTO games (game, game_id, fingerprint, score, received_at, queued, learnings)
-                VALUES ('g', ?, '', ?, unixepoch(), 0, ?)"""
+                VALUES ('g', ?, '', ?, unixepoch() - abs(random() % 30), 0, ?)"""
     with closing(sqlite3.connect(root / "runs/.state/state.db")) as database, database:
         database.executemany(insert, ((f"old{index}", index % 50, learnings()) for index in range(STORED_GAMES)))
+
+
+def measure_pages(daemon: Daemon, attempt: str, report: str) -> None:
+    connection = http.client.HTTPConnection(daemon.address)
+    for path in ("/", "/games/g", f"/attempts/{attempt}", "/reports", f"/reports/{report}", "/metrics"):
+        waits = []
+        for _ in range(20):
+            started = time.perf_counter()
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if not response.read() or response.status != 200:
+                sys.exit(f"{path} got {response.status}")
+            waits.append((time.perf_counter() - started) * 1000)
+        print(f"{path}: median {sorted(waits)[10]:.0f} ms, slowest {max(waits):.0f} ms")
 
 
 def main(binary: str, root: Path) -> None:
@@ -145,6 +159,13 @@ def main(binary: str, root: Path) -> None:
         started = time.perf_counter()
         run(binary, command)
         print(f"{command} with {STORED_GAMES} more games: {time.perf_counter() - started:.2f} s")
+
+    daemon = Daemon(binary, root, "--read-only")
+    try:
+        measure_pages(daemon, status["open"][0]["id"], next((root / "runs/reports").glob("*.json")).stem)
+    finally:
+        daemon.process.terminate()
+        daemon.process.wait()
 
 
 if __name__ == "__main__":

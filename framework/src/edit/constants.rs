@@ -19,7 +19,8 @@ pub struct Constant {
     pub comment: String,
     /// What the declared type can hold.
     type_range: (f64, f64),
-    literal: String,
+    /// The number as it is written.
+    pub literal: String,
     offset: usize,
 }
 
@@ -141,6 +142,10 @@ fn declared(path: &str, line: &str, line_offset: usize) -> Result<Option<Constan
         literal: number.as_str().to_owned(),
         offset: line_offset + number.start(),
     };
+    // A number beyond what can be written back exactly, such as the largest 64-bit integer, is a sentinel and no weight.
+    if !(constant.type_range.0..=constant.type_range.1).contains(&value) {
+        return Ok(None);
+    }
     if let Some(mark) = MARK.captures(part("comment")) {
         if mark.name("off").is_some() {
             return Ok(None);
@@ -149,7 +154,11 @@ fn declared(path: &str, line: &str, line_offset: usize) -> Result<Option<Constan
         constant.bounds = bound("low").zip(bound("high"));
         let (low, high) = constant.range();
         if constant.bounds.is_none() || low >= high {
-            let advice = if is_integer { " (this one is an integer: write it as 1.0 to allow fractions)" } else { "" };
+            let advice = if is_integer && constant.bounds.is_some() {
+                " (this one is an integer: write it as 1.0 to allow fractions)"
+            } else {
+                ""
+            };
             return Err(format!("write `tune: off`, or `tune: LOW..HIGH` with room between the two{advice}"));
         }
     }

@@ -35,7 +35,7 @@ impl Steps<'_> {
         let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
             // An interrupted analysis is read back from the journal, so that its cost is counted.
             (Some(known), _) if !known.is_empty() && !self.journal.has("analysis 1") => known,
-            (_, Some(model)) if attempt.progress.long_search.is_none() => self.ask_analyst(attempt, model, dump)?,
+            (_, Some(model)) if !attempt.progress.skips_analysis => self.ask_analyst(attempt, model, dump)?,
             _ => Learnings::default(),
         };
         store.save_learnings(name, &game_id, &learnings)?;

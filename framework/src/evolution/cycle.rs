@@ -81,6 +81,7 @@ impl Project {
         }
         let mut attempt = self.new_attempt(game, None, seed)?;
         (attempt.record.mode, attempt.progress.long_search) = (Mode::Tune, Some(limits));
+        attempt.progress.skips_analysis = true;
         self.choose_parent(game, &mut attempt.record)?;
         self.drive(game, attempt)
     }
@@ -159,6 +160,7 @@ impl Project {
         }
         self.check_can_evolve(game, attempt.progress.stage != Stage::Play)?;
         self.choose_parent(game, &mut attempt.record)?;
+        attempt.progress.skips_analysis = attempt.record.mode != game.mode && attempt.progress.stage == Stage::Play;
         self.drive(game, attempt)
     }
 

@@ -219,7 +219,7 @@ impl Steps<'_> {
                         // A crash is the most useful thing that a model can be shown.
                         dump["errors_in_earlier_games"] = json!(errors);
                     }
-                    if self.project.settings.analysis_model.is_some() && attempt.progress.long_search.is_none() {
+                    if self.project.settings.analysis_model.is_some() && !attempt.progress.skips_analysis {
                         self.play_batch(&mut player, seeds, &mut dump)?;
                     }
                     player.pass_on();

@@ -98,6 +98,12 @@ impl Model {
 
     /// Asks the server for its models, which costs nothing. Returns a doubt, where it answers but not as expected.
     pub fn probe(&self) -> Result<Option<String>, ModelError> {
+        if self.config.command.as_deref().is_some_and(|program| !command::is_found(program)) {
+            return Err(ModelError::Lasting(
+                "the model's `command` is not found; it runs in an empty folder, so a script needs its full path"
+                    .to_owned(),
+            ));
+        }
         let list = match self.config.provider {
             Provider::Anthropic => "models?limit=1000",
             Provider::Openai => "models",

@@ -37,7 +37,7 @@ pub fn ask(
     };
     match status.code() {
         Some(0) => {}
-        Some(126 | 127) => {
+        code if matches!(code, Some(126 | 127)) || errors.contains("No such file") => {
             return Err(ModelError::Lasting(format!(
                 "{}. Check `command`; it runs in an empty folder, so a script needs its full path",
                 said()
@@ -47,6 +47,14 @@ pub fn ask(
     }
     let usage = Usage::estimate(prompt.len(), reply.len());
     Ok(Reply { calls: Vec::new(), stop: Stop::Finished, usage, echo: json!(reply), raw: json!(reply), text: reply })
+}
+
+/// Whether the shell finds the program that `command` starts with. A command that starts otherwise is given the benefit of the doubt.
+pub fn is_found(command: &str) -> bool {
+    let program = command.split_whitespace().next().filter(|word| text::shell_quote(word) == *word);
+    let look =
+        |program| Command::new("/bin/sh").args(["-c", "command -v \"$1\"", "sh", program]).current_dir("/").output();
+    program.is_none_or(|program| look(program).is_ok_and(|found| found.status.success()))
 }
 
 /// The program keeps nothing between runs, so it gets the whole conversation each time.

@@ -77,7 +77,11 @@ pub struct Fields {
 
 impl Fields {
     pub fn position(&self) -> String {
-        self.total.map(|total| format!(" ({} of {total})", self.done)).unwrap_or_default()
+        match self.total {
+            None => String::new(),
+            Some(100) => format!(" ({}%)", self.done),
+            Some(total) => format!(" ({} of {total})", self.done),
+        }
     }
 }
 

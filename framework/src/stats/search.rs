@@ -58,8 +58,9 @@ impl Search {
     /// The next generation's points, within bounds.
     pub fn ask(&mut self, rng: &mut impl Rng) -> Vec<Vec<f64>> {
         let eigen = self.covariance.clone().symmetric_eigen();
-        let lengths = DMatrix::from_diagonal(&eigen.eigenvalues.map(|variance| variance.max(1e-20).sqrt()));
-        let shape = &eigen.eigenvectors * lengths * eigen.eigenvectors.transpose();
+        let lengths = eigen.eigenvalues.map(|variance| variance.max(1e-20).sqrt());
+        let [shape, unshape] = [lengths.clone(), lengths.map(f64::recip)]
+            .map(|lengths| &eigen.eigenvectors * DMatrix::from_diagonal(&lengths) * eigen.eigenvectors.transpose());
         // Each draw is tried in both directions, and the draws are at right angles, so that none repeats another's lesson.
         let (size, mut draws) = (self.axes.len(), Vec::<DVector<f64>>::new());
         for index in 0..self.population / 2 {
@@ -71,7 +72,17 @@ impl Search {
         }
         self.samples =
             draws.into_iter().flat_map(|unit| [-&unit, unit]).map(|unit| (unit.clone(), &shape * unit)).collect();
-        self.samples.iter().map(|(_, step)| self.within_bounds(&(&self.mean + step * self.step_size))).collect()
+        let points: Vec<Vec<f64>> =
+            self.samples.iter().map(|(_, step)| self.within_bounds(&(&self.mean + step * self.step_size))).collect();
+        // The search learns from the step that was really taken. Steps past a bound would read as progress for ever, and
+        // lengthen the steps along every other axis too.
+        for ((unit, step), point) in self.samples.iter_mut().zip(&points) {
+            if (&self.mean + &*step * self.step_size).as_slice() != point {
+                *step = (DVector::from_row_slice(point) - &self.mean) / self.step_size;
+                *unit = (&unshape * &*step).cap_magnitude(unit.norm());
+            }
+        }
+        points
     }
 
     /// Takes the positions of the points last asked for, best first.
@@ -98,10 +109,14 @@ impl Search {
             path * (1.0 - rate) + latest * (rate * (2.0 - rate) * mass).sqrt()
         };
 
-        // Beyond a bound every point plays alike, so a mean left there would drift away for good.
         self.mean = DVector::from_vec(self.within_bounds(&(&self.mean + &step * self.step_size)));
         self.step_path = blend(&self.step_path, &unit, step_rate);
-        let progress = self.step_path.norm() / random_length;
+        // An axis that rests against a bound adds nothing to the path, which must not read as going round in circles.
+        let rests = |(index, axis): &(usize, &Axis)| {
+            (self.mean[*index] - axis.low).min(axis.high - self.mean[*index]) < 0.25 * self.spread(*index)
+        };
+        let resting = self.axes.iter().enumerate().filter(rests).count().min(size - 1) as f64;
+        let progress = (self.step_path.norm_squared() + resting).sqrt() / random_length;
         // While the step size is catching up, a long path says nothing about shape.
         let shape_step = if progress < 1.4 + 2.0 / (n + 1.0) { step } else { DVector::zeros(size) };
         self.shape_path = blend(&self.shape_path, &shape_step, shape_rate);
@@ -119,14 +134,18 @@ impl Search {
     /// The best guess so far. Under noise the centre is better than any point that happened to score well, and it wanders
     /// around the peak, so it is averaged over the last third of the search, as far back as it stayed within reach.
     pub fn best(&self) -> Vec<f64> {
-        let reach = |index: usize| 2.0 * self.step_size * self.covariance[(index, index)].sqrt();
         let is_near = |mean: &&DVector<f64>| {
-            (*mean - &self.mean).iter().enumerate().all(|(index, gap)| gap.abs() <= reach(index))
+            (*mean - &self.mean).iter().enumerate().all(|(index, gap)| gap.abs() <= 2.0 * self.spread(index))
         };
         let near: Vec<_> =
             self.earlier_means.iter().rev().take(self.earlier_means.len() / 3).skip(1).take_while(is_near).collect();
         let total = near.iter().fold(self.mean.clone(), |total, mean| total + *mean);
         (total / (near.len() + 1) as f64).iter().copied().collect()
+    }
+
+    /// The usual length of a step along one axis.
+    fn spread(&self, axis: usize) -> f64 {
+        self.step_size * self.covariance[(axis, axis)].sqrt()
     }
 
     fn within_bounds(&self, point: &DVector<f64>) -> Vec<f64> {
@@ -155,6 +174,18 @@ mod tests {
             search.tell(&order);
         }
         search.best()
+    }
+
+    #[test]
+    fn constants_whose_best_is_at_a_bound_do_not_drag_the_others_along() {
+        for generations in [12, 25, 100] {
+            let mut noise = ChaCha8Rng::seed_from_u64(3);
+            let hill = |x: &[f64]| {
+                1.4 * x[0] - x[1] - 1.6 * (x[2] - 0.5).powi(2) + 0.2 * noise.sample::<f64, _>(StandardNormal)
+            };
+            let best = optimise(vec![(-1.4, 3.6), (-2.0, 3.0), (-2.5, 2.5)], generations, hill);
+            assert!(best[0] > 3.4 && best[1] < -1.7 && (best[2] - 0.5).abs() < 0.3, "{generations}: {best:?}");
+        }
     }
 
     #[test]

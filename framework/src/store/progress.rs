@@ -65,6 +65,8 @@ pub struct Progress {
     pub spending: BTreeMap<String, Spending>,
     /// Set for the `tune` command.
     pub long_search: Option<SearchLimits>,
+    /// It plays its own game and only tunes, so an analysis would be paid for and not read.
+    pub skips_analysis: bool,
 }
 
 /// The search ends at whichever comes first. With neither, it gets a number of games that suits its constants.

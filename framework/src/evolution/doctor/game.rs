@@ -14,6 +14,7 @@ use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::cycle::fresh_seed;
 use crate::evolution::project::require_sandbox;
 use crate::evolution::spending::most_for_request;
+use crate::knowledge::Mode;
 use crate::store::Trace;
 use crate::text;
 
@@ -32,6 +33,13 @@ impl Project {
                 Level::Ok,
                 "config",
                 format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
+            );
+        }
+        if game.mode == Mode::Tune && (game.races() || game.tune_every.is_some()) {
+            findings.add(
+                Level::Warning,
+                "config",
+                "`candidates`, `generations` and `tune_every` need a model, and do nothing in `tune` mode",
             );
         }
         let commit = findings.unless_failed(
@@ -145,7 +153,7 @@ impl Project {
         {
             let describe = |constant: &Constant| {
                 let range = constant.bounds.map(|(low, high)| format!(" ({low}..{high})")).unwrap_or_default();
-                format!("{} = {}{range}", constant.key, constant.value)
+                format!("{} = {}{range}", constant.key, constant.literal)
             };
             findings.add(Level::Ok, "constants", constants.iter().map(describe).collect::<Vec<_>>().join("\n"));
         }

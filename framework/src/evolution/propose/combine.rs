@@ -25,6 +25,7 @@ impl Steps<'_> {
             (record.kind, record.outcome) == (Kind::Edit, Some(Outcome::Rejected))
                 && record.week_branch == attempt.record.week_branch
                 && record.trial.as_ref().is_some_and(|trial| trial.is_near_miss())
+                && record.combines.is_empty()
                 && !had_its_chance(record)
         };
         let mut misses: Vec<&Record> = recent.iter().filter(is_near_miss).collect();
@@ -41,7 +42,7 @@ impl Steps<'_> {
         *workspace = together;
         attempt.record.combines = misses.iter().map(|miss| miss.id.clone()).collect();
         let ideas: Vec<String> = misses.iter().map(|miss| text::head(&miss.summary, 300)).collect();
-        Some(format!("Combine {} changes that each came close. {}", ideas.len(), ideas.join(" ")))
+        Some(format!("Combine {} changes that each came close. {}", ideas.len(), ideas.join(" / ")))
     }
 
     /// None on a conflict, and where git has collected the commit.

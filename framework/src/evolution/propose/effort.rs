@@ -78,7 +78,8 @@ impl Effort {
             if used.generations == 0 { most } else { (used.start_seconds / used.seed_seconds).ceil() as usize };
         let wanted = game.tune.games_per_candidate.unwrap_or(worth_a_start.clamp(most.div_ceil(2).max(2), most));
         let left = limits.games.map_or(usize::MAX, |games| games.saturating_sub(used.games) / games_a_seed);
-        Some(wanted.min(left)).filter(|&seeds| seeds > 0 && limits.seconds.is_none_or(|seconds| used.seconds < seconds))
+        Some(wanted.min(left))
+            .filter(|&seeds| seeds > 0 && limits.seconds.is_none_or(|seconds| used.seconds <= seconds))
     }
 
     /// How much of it is done, in hundredths.
