@@ -17,4 +17,4 @@ CREATE INDEX measurements_in_order ON measurements (game, seq);
 -- So that a week's totals come from an index, without reading each record.
 ALTER TABLE attempts ADD COLUMN tokens INTEGER AS ((record ->> 'input_tokens') + (record ->> 'output_tokens'));
 ALTER TABLE attempts ADD COLUMN usd REAL AS (record ->> 'cost_usd');
-CREATE INDEX attempts_totals ON attempts (target, outcome, tokens, usd);
+CREATE INDEX attempts_totals ON attempts (target, kind, dry_run, outcome, tokens, usd);

@@ -3,10 +3,11 @@
 cargo build --release && python3 framework/benches/tuning.py target/release/policy-manager tetris 1 2 3 4 5
 
 The numbers are the seeds of the runs. `dt10` in place of `tetris` plays the published weights, and `lunar_lander` needs
-Gymnasium.
+Gymnasium. TUNE_FLAGS is passed on to `tune`.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -42,16 +43,18 @@ def measure(binary: str, task: str, seed: str, folder: Path) -> None:
     if task == "dt10":
         return
 
-    # Each game's record is copied to a file, so that pieces are counted without the tuner knowing of them.
-    config = root / f"games/{example}/game.toml"
-    *keys, play = config.read_text().splitlines()
-    config.write_text("\n".join([*keys, f'{play[:-1]} | tee -a {log}/games"', f'sandbox.write = ["{log}"]']))
+    if example == "tetris":
+        # Each game's record is copied to a file, so that pieces are counted without the tuner knowing of them.
+        config = root / "games/tetris/game.toml"
+        *keys, play = config.read_text().splitlines()
+        config.write_text("\n".join([*keys, f'{play[:-1]} | tee -a {log}/games"', f'sandbox.write = ["{log}"]']))
     started = time.perf_counter()
-    record = run("tune", "--seed", seed)
-    seconds = time.perf_counter() - started
-    games = [json.loads(line) for line in (log / "games").read_text().splitlines()]
-    pieces = f", {sum(game['pieces'] for game in games) / 1e6:.1f} million pieces" if example == "tetris" else ""
-    print(f"  {record['outcome']} after {seconds:.0f} s, {len(games)} games{pieces}: {strength()}", flush=True)
+    record = run("tune", "--seed", seed, *os.environ.get("TUNE_FLAGS", "").split())
+    cost = f"{time.perf_counter() - started:.0f} s, {record['search']['games'] + 2 * record['trial']['pairs']} games"
+    if example == "tetris":
+        pieces = sum(json.loads(line)["pieces"] for line in (log / "games").read_text().splitlines())
+        cost += f", {pieces / 1e6:.1f} million pieces"
+    print(f"  {record['outcome']} after {cost}: {strength()}", flush=True)
     print(f"  {record['summary']}", flush=True)
 
 

@@ -120,7 +120,11 @@ fn json_logs_are_one_object_a_line_and_completions_know_the_commands() {
     let lines: Vec<Value> = ran.stderr.lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!([&lines[0]["level"], &lines.last().unwrap()["level"]], ["info", "error"]);
     assert!(lines[0]["time"].is_string() && !ran.stderr.contains(KEY));
-    for shell in ["bash", "zsh", "fish"] {
+    let complete = "COMP_WORDS=(policy-manager serve --rea) COMP_CWORD=2; _policy__manager policy-manager --rea serve; echo $COMPREPLY";
+    let script = lab.run(&["completions", "bash"]).exits(0).stdout + complete;
+    let script = lab.write(lab.outside("complete.bash"), script);
+    Ran::of(std::process::Command::new("bash").arg(script).output().unwrap()).says(&["--read-only"]);
+    for shell in ["zsh", "fish"] {
         lab.run(&["completions", shell]).exits(0).says(&["tune", "read-only"]);
     }
 }

@@ -251,3 +251,13 @@ fn with_no_sandbox_a_models_code_needs_consent_and_numbers_get_a_warning() {
     lab.configure(&format!("{GAME}mode = 'json'\n[sandbox]\nenabled = false"));
     without_landlock(&lab, &["evolve"]).exits(0).says(&["merged"]);
 }
+
+#[test]
+fn no_game_finds_what_the_one_before_left_in_its_home_or_temporary_folder() {
+    let play = r#"found=$(ls -A "$HOME"; ls -A "$TMPDIR"; ls -A "$HOME/.." | grep -v -x -e home -e tmp; [ -w "$HOME" ] || echo shut)
+case $(($1 % 5)) in 0) : > "$HOME/x" ;; 1) : > "$TMPDIR/x" ;; 2) : > "$HOME/../x" ;; 3) chmod 500 "$HOME" ;; esac
+echo ${#found}"#;
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nplay = 'sh play.sh {seed}'", &[("play.sh", play)]);
+    let strength = lab.json(&["play", "--games", "40", "--seed", "1"]);
+    assert_eq!([&strength["mean"], &strength["failures"]], [0.0, 0.0]);
+}

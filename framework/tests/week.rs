@@ -218,3 +218,38 @@ fn the_difficulty_rises_once_for_each_streak() {
     assert_eq!((&status["scores"], &status["steps"]), (&json!([vec![10.0; 5], vec![15.0; 8]].concat()), &json!(20)));
     assert_eq!(status["rolling_means"][0], json!({"games": 10, "mean": 14.0}));
 }
+
+#[test]
+fn a_graduation_approved_in_mid_week_restarts_the_week_unless_a_person_has_committed_to_it() {
+    for by_hand in [false, true] {
+        let (lab, model) = Lab::that_improves("");
+        model.will_say([Say::skill(5, 12)]);
+        lab.evolve();
+        let graduation = graduation_of_reset(&lab);
+        let early = lab.evolve();
+        if by_hand {
+            lab.switch(words(&early["week_branch"]));
+            lab.commit(&[("mine.txt", "")]);
+            lab.switch("main");
+        }
+        lab.run(&["approve", words(&graduation["id"])]).exits(0);
+        if by_hand {
+            lab.run(&["evolve"]).exits(1).says(&["is paused"]);
+        } else {
+            assert_has(words(&lab.evolve()["summary"]), &["SKILL=14"]);
+            assert_outcome(&lab.json(&["show", words(&early["id"])]), "reverted", &["set aside"]);
+        }
+    }
+}
+
+#[test]
+fn a_week_whose_harness_was_replaced_is_measured_from_the_base_that_it_took_in() {
+    let (lab, _model) = Lab::that_improves("");
+    lab.evolve();
+    let config = lab.read("games/g/game.toml").replace("play.sh", "new.sh");
+    let later = lab.commit(&[("new.sh", &lab.read("play.sh")), ("games/g/game.toml", &config)]);
+    lab.run(&["fork"]).exits(0);
+    let report = lab.json(&["report"]);
+    assert_eq!(report["start_commit"], later.to_string());
+    assert!(report["start"]["high"].as_f64().unwrap() < report["end"]["low"].as_f64().unwrap());
+}

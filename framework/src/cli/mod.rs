@@ -59,7 +59,9 @@ fn run(Arguments { repo, json, command, .. }: Arguments) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "policy-manager", &mut script);
-            Output { json: false }.words(&String::from_utf8_lossy(&script))
+            // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and then completes nothing after a subcommand.
+            Output { json: false }
+                .words(&String::from_utf8_lossy(&script).replace("policy__subcmd__manager", "policy__manager"))
         }
         Command::Restore { dir } => {
             let branches = crate::lifecycle::restore(&Repo::discover(&repo)?, &dir)?;

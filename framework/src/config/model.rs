@@ -120,7 +120,11 @@ impl ModelTable {
         if provider == Provider::Bedrock && !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             return Err(invalid("region", "(or AWS_REGION) must be a name such as \"us-east-1\""));
         }
-        let program = self.command.as_deref().and_then(|command| command.split_whitespace().next());
+        let program = self.command.as_deref().and_then(|command| {
+            // In `python3 /opt/ask.py`, the script says more than the interpreter.
+            let script = command.split_whitespace().take(2).filter(|word| word.starts_with('/')).last();
+            script.or(command.split_whitespace().next())?.rsplit('/').next()
+        });
         if program.is_some() != (provider == Provider::Command) {
             return Err(invalid("command", "and `provider = \"command\"` go together; set both or neither"));
         }

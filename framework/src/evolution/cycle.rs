@@ -79,6 +79,8 @@ impl Project {
                 Some(limits).filter(|limits| *limits != SearchLimits::default()).or(attempt.progress.long_search);
             return self.drive(game, attempt);
         }
+        // One that landed during the search would leave its result in conflict.
+        self.resume_open(game, Vec::new())?;
         let mut attempt = self.new_attempt(game, None, seed)?;
         (attempt.record.mode, attempt.progress.long_search) = (Mode::Tune, Some(limits));
         attempt.progress.skips_analysis = true;

@@ -148,6 +148,9 @@ impl<'s, 'a> Dialogue<'s, 'a> {
         /// Real text has about four bytes to a token, so at this many the server cannot have read it all.
         const IMPLAUSIBLE_BYTES_PER_TOKEN: u64 = 7;
         let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
+        if self.model.config.command.is_some() {
+            return;
+        }
         if reply.usage.estimated {
             self.steps.warn(attempt, "the model reports no token counts, so they are estimated".to_owned());
         } else if self.replies == 1 && sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN {

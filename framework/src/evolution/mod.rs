@@ -28,6 +28,7 @@ mod review;
 mod scaffold;
 mod spending;
 mod steps;
+mod supersede;
 mod week;
 
 pub use bot::wiki_folder;

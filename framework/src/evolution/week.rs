@@ -101,6 +101,7 @@ impl Project {
             )?;
         }
         self.warn_of_strays(game, branch, tip)?;
+        self.note_superseded(branch, tip)?;
         Ok(tip)
     }
 
@@ -205,7 +206,11 @@ impl Project {
     fn with_base(&self, game: &GameConfig, branch: &str, tip: Option<Oid>) -> Result<Oid> {
         let Some(tip) = tip else { return self.first_commit_of_week(game) };
         let base_name = self.base_name()?;
-        self.merge_base_into(branch, tip)?.map_err(|conflict| {
+        let conflict = match self.merge_base_into(branch, tip)? {
+            Ok(merged) => return Ok(merged),
+            Err(conflict) => conflict,
+        };
+        self.start_again_from_base(game, tip)?.ok_or_else(|| {
             anyhow!(
                 "{} is paused: {base_name} cannot be merged into {branch}, because {conflict}. Merge it by hand \
                  (`git switch {branch} && git merge {base_name}`), or start afresh with `policy-manager reset`",

@@ -99,6 +99,13 @@ impl TrialReport {
         };
         let failure =
             self.candidate.first_failure.as_ref().filter(|_| self.verdict == Verdict::Worse && self.cause.is_some());
+        // The interval takes no account of the trial having looked after every pair, and the test does.
+        let falls_short = self.verdict == Verdict::Inconclusive && self.gain_low > Some(0.0);
+        let evidence = if falls_short {
+            evidence + ", which is promising but short of proof; a higher `trial.max_pairs` can settle it"
+        } else {
+            evidence
+        };
         format!("{}: {evidence}{}", self.verdict.name(), failure.map(|why| format!(": {why}")).unwrap_or_default())
     }
 }

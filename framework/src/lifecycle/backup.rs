@@ -69,7 +69,9 @@ pub fn restore(repo: &Repo, backup: &Path) -> Result<Vec<String>> {
     );
     ensure!(
         !has_state(repo.root()),
-        usage("this repository already has state in runs/; stop the daemon and move runs/ aside first")
+        usage(
+            "this repository already has state in runs/; any command makes some. Stop any daemon, and move runs/ aside first"
+        )
     );
     let branches = repo.read_bundle(&bundle).with_context(|| format!("cannot read {}", bundle.display()))?;
     restore_files(backup, repo.root())?;

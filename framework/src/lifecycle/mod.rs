@@ -15,4 +15,4 @@ pub use promote::Promotion;
 pub use report::{Report, report_name};
 pub use report_page::report_page;
 pub use status::Status;
-pub use strength::Progression;
+pub use strength::{Change, Progression};

@@ -54,6 +54,7 @@ impl Project {
     pub(super) fn report_on(&self, game: &GameConfig, week: &Week, base: Option<Oid>) -> Result<Report> {
         let start = base.or(self.repo.resolve(&week.start_commit).ok()).map_or_else(|| self.base_tip(), Ok)?;
         let end = self.repo.tip(&week.branch)?.unwrap_or(start);
+
         let during = Some((week.started_at, week.closed_at.unwrap_or(i64::MAX).min(self.week_end(week).as_second())));
         let mut records = self.store.records_for(&week.branch)?;
         let spent: Vec<&Record> =
@@ -73,7 +74,16 @@ impl Project {
             .into_iter()
             .for_each(|change| files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path));
         let analysed = self.store.analysed_games(&game.name, during, LESSON_GAMES)?;
-        let (strength, note) = match game.play.as_ref().map(|_| self.start_and_end(game, start, end)).transpose() {
+        let mut measured = (start, game.play.as_ref().map(|_| self.start_and_end(game, start, end)).transpose());
+        // The author may have changed the game since, so that only a later state of base can still play it.
+        let taken_in = self.base_tip().and_then(|tip| self.repo.common_ancestor(tip, end));
+        if let (Err(_), None, None, Ok(later)) = (&measured.1, base, &week.carried, taken_in)
+            && later != start
+            && let Ok(both) = self.start_and_end(game, later, end)
+        {
+            measured = (later, Ok(Some(both)));
+        }
+        let (strength, note) = match measured.1 {
             Ok(strength) => (strength, None),
             // The rest of the report is worth having, and the week must be able to end.
             Err(error) => (None, Some(self.redactor.text(&format!("{error:#}")))),
@@ -84,7 +94,7 @@ impl Project {
             branch: week.branch.clone(),
             started_at: week.started(),
             made_at: self.now(),
-            start_commit: start.to_string(),
+            start_commit: measured.0.to_string(),
             end_commit: end.to_string(),
             start: start_strength,
             end: end_strength,

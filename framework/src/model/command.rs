@@ -25,10 +25,10 @@ pub fn ask(
     timeout: Duration,
     withheld: &[String],
 ) -> Result<Reply, ModelError> {
-    let passing = |message| ModelError::Passing { message, wait: None, may_be_billed: true };
+    let passing = |message, may_be_billed| ModelError::Passing { message, wait: None, may_be_billed };
     let prompt = transcript(conversation);
     let (status, reply, errors) = run(command, &prompt, timeout, withheld)
-        .map_err(|error| passing(format!("the model's command failed: {error:#}")))?;
+        .map_err(|error| passing(format!("the model's command failed: {error:#}"), true))?;
     let said = || {
         format!(
             "the model's command failed ({status}): {}",
@@ -43,7 +43,7 @@ pub fn ask(
                 said()
             )));
         }
-        _ => return Err(passing(said())),
+        _ => return Err(passing(said(), false)),
     }
     let usage = Usage::estimate(prompt.len(), reply.len());
     Ok(Reply { calls: Vec::new(), stop: Stop::Finished, usage, echo: json!(reply), raw: json!(reply), text: reply })

@@ -48,6 +48,25 @@ impl Repo {
         self.commit_index(self.git.merge_commits(&ours, &theirs, None)?, &[&ours, &theirs], message)
     }
 
+    /// A merge that keeps both histories, and only `theirs`' files.
+    pub fn give_way(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Oid> {
+        let (ours, theirs) = (self.git.find_commit(ours)?, self.git.find_commit(theirs)?);
+        self.commit(theirs.tree_id(), &[&ours, &theirs], message)
+    }
+
+    /// Whether this program is the author of every commit that `tip` has and `base` lacks, merges aside.
+    pub fn is_all_ours(&self, tip: Oid, base: Oid) -> Result<bool> {
+        let (mut history, us) = (self.git.revwalk()?, author()?);
+        history.push(tip)?;
+        history.hide(base)?;
+        let commits = history.map(|id| self.git.find_commit(id?)).collect::<Result<Vec<_>, _>>()?;
+        Ok(commits.iter().all(|commit| commit.parent_count() > 1 || commit.author().email_bytes() == us.email_bytes()))
+    }
+
+    pub fn message_of(&self, commit: Oid) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.message_bytes()).into_owned())
+    }
+
     /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says.
     pub fn merge_from(&self, ancestor: Oid, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
         let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.git.find_commit(commit));

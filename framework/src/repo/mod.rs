@@ -93,6 +93,10 @@ impl Repo {
         Ok(tip == commit || self.git.graph_descendant_of(tip, commit)?)
     }
 
+    pub fn common_ancestor(&self, one: Oid, other: Oid) -> Result<Oid> {
+        Ok(self.git.merge_base(one, other)?)
+    }
+
     pub fn has_path(&self, commit: Oid, path: &str) -> Result<bool> {
         Ok(self.git.find_commit(commit)?.tree()?.get_path(Path::new(path)).is_ok())
     }
@@ -100,6 +104,15 @@ impl Repo {
     pub fn text_of(&self, commit: Oid, path: &str) -> Result<String> {
         let entry = self.git.find_commit(commit)?.tree()?.get_path(Path::new(path))?;
         Ok(String::from_utf8(self.git.find_blob(entry.id())?.content().to_vec())?)
+    }
+
+    /// The same for commits that differ only in one top-level folder.
+    pub fn fingerprint_without(&self, commit: Oid, folder: &str) -> Result<String> {
+        let tree = self.git.find_commit(commit)?.tree()?;
+        let entries = tree.iter().filter(|entry| entry.name_bytes() != folder.as_bytes());
+        Ok(crate::text::fingerprint(
+            &entries.flat_map(|entry| [entry.name_bytes(), entry.id().as_bytes()].concat()).collect::<Vec<_>>(),
+        ))
     }
 
     pub fn time_of(&self, commit: Oid) -> Result<i64> {

@@ -43,7 +43,7 @@ pub fn metrics(project: &Project) -> Result<String> {
             .ok()
             .map(|game| project.progression(&game))
             .transpose()?
-            .and_then(|known| known.latest);
+            .and_then(|mut known| known.levels.pop());
         let figures = [
             ("games_total", Some(status.games as f64)),
             ("queued_games", Some(status.queued.into())),

@@ -64,6 +64,9 @@ impl Worker {
         } else if matches!(result, Ok(true)) || !self.is_held_up {
             self.failures = 0;
         }
+        if result.is_err() && self.failures == project.settings.run.max_failures {
+            tracing::error!("stuck: {} failures in a row; it goes on trying", self.failures);
+        }
         if self.problem.as_ref() != Some(&problem) {
             problem.iter().for_each(|problem| tracing::warn!("{problem}"));
             self.problem = project.note_problem(name, problem.as_deref()).ok().map(|()| problem);

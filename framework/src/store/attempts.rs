@@ -172,7 +172,8 @@ impl Store {
     }
 
     pub fn totals_for(&self, branch: &str) -> Result<Totals> {
-        let query = "SELECT count(*) AS attempts, count(*) FILTER (WHERE outcome = 'merged') AS merged, coalesce(sum(tokens), 0) AS tokens,
+        let query = "SELECT count(*) FILTER (WHERE kind = 'edit' AND NOT dry_run) AS attempts,
+                 count(*) FILTER (WHERE kind = 'edit' AND outcome IN ('merged', 'reverted')) AS merged, coalesce(sum(tokens), 0) AS tokens,
                  iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
                  FROM attempts WHERE target = ?";
         self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut *self.connection()))

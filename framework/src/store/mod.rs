@@ -36,6 +36,7 @@ use crate::knowledge::Record;
 use crate::text::Redactor;
 
 const DATABASE: &str = "state.db";
+const DAEMON_LOCK: &str = "serve.lock";
 
 #[derive(Clone)]
 pub struct Store {
@@ -89,8 +90,12 @@ impl Store {
         Lock::wait(&state_dir(&self.runs).join("base.lock"))
     }
 
+    pub fn has_daemon(&self) -> bool {
+        Lock::is_held(&state_dir(&self.runs).join(DAEMON_LOCK))
+    }
+
     pub fn lock_daemon(&self) -> Result<Lock> {
-        let path = state_dir(&self.runs).join("serve.lock");
+        let path = state_dir(&self.runs).join(DAEMON_LOCK);
         Lock::try_take(&path)?.ok_or_else(|| {
             anyhow!("this repository already has a daemon, {}", std::fs::read_to_string(&path).unwrap_or_default())
         })

@@ -15,7 +15,7 @@ def section(page, title):
 def test_the_overview_says_whether_it_got_better_why_what_it_cost_and_what_waits(page, lived):
     page.goto(lived.url)
     snake = section(page, "snake")
-    expect(snake.locator(".trend")).to_contain_text(re.compile(r"Better: \+\d"))
+    expect(snake.locator(".trend")).to_contain_text("Better in 2026-W51")
     expect(snake).to_contain_text("keep the tail within reach")
     expect(section(page, "Spent today")).to_contain_text("of $1.00")
     expect(section(page, "Running now")).to_contain_text("snake: idle")
@@ -105,7 +105,7 @@ def test_empty_pages_say_what_to_do_and_then_follow_along_without_a_reload(page,
         link = section(page, "Running now").get_by_role("link")
         link.focus()
         bare.run("play", "--games", "4")
-        expect(page.locator("main")).to_contain_text("Mean of 8 scores", **LIVE)
+        expect(page.locator("main")).to_contain_text("from 8 scores", **LIVE)
         expect(link).to_be_focused()
         (bare.root / "games/pig/game.toml").write_text("editable_file = []")
         expect(section(page, "pig needs attention")).to_contain_text("editable_files", **LIVE)

@@ -14,6 +14,7 @@ mod filter;
 mod pool;
 mod process;
 mod protocol;
+mod scratch;
 mod supervisor;
 mod toolchains;
 
@@ -29,6 +30,7 @@ pub use process::{Cancelled, Deadline, Ending, Process};
 pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
 
 use self::access::{Access, Guarded};
+use self::pool::Supervisor;
 use self::protocol::{Confinement, Launch};
 use crate::config::{GameConfig, SandboxConfig};
 
@@ -125,7 +127,13 @@ impl Sandbox {
 
     /// Starts `command` in `checkout`. Only [`Role::Setup`] keeps its home folder, beside the checkout.
     pub fn start(&self, command: &str, checkout: &Path, role: Role, input: Option<File>) -> Result<Process> {
-        let scratch = self.scratch.join(format!("{}-{:08x}", std::process::id(), rand::random::<u32>()));
+        let launch_for = |supervisor: &Supervisor| {
+            self.launch(command, checkout, role, self.scratch.join(format!("{:016x}", supervisor.id)))
+        };
+        Process::start(launch_for, self.config.output_mb, input).context("cannot start the sandbox")
+    }
+
+    fn launch(&self, command: &str, checkout: &Path, role: Role, scratch: PathBuf) -> Launch {
         let home = if role == Role::Setup { checkout.with_file_name("home") } else { scratch.join("home") };
         let temporary = scratch.join("tmp");
         let mut environment = self.environment.clone();
@@ -143,7 +151,7 @@ impl Sandbox {
             environment.insert(name.to_owned(), folder.to_string_lossy().into_owned());
         }
         let network = self.config.network || role == Role::Setup;
-        let launch = Launch {
+        Launch {
             command: command.to_owned(),
             directory: checkout.to_owned(),
             environment,
@@ -154,8 +162,7 @@ impl Sandbox {
             file_mb: self.config.file_mb,
             processes: self.config.processes,
             confinement: self.landlock_abi.map(|abi| Confinement { abi, read, write, network }),
-        };
-        Process::start(&launch, self.config.output_mb, input).context("cannot start the sandbox")
+        }
     }
 
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.

@@ -21,6 +21,8 @@ pub fn own_program() -> io::Result<PathBuf> {
 pub struct Supervisor {
     process: Child,
     orders: UnixStream,
+    /// Names the scratch folder that its commands get, one after another.
+    pub id: u64,
 }
 
 impl Supervisor {
@@ -34,7 +36,7 @@ impl Supervisor {
         let mut command = Command::new(own_program()?);
         command.arg0("pm-supervisor").arg(SUPERVISOR_ARGUMENT).env_clear().current_dir("/").process_group(0);
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let supervisor = Self { process, orders };
+        let supervisor = Self { process, orders, id: rand::random() };
         send_descriptors(&supervisor.orders, descriptors).map(|()| supervisor)
     }
 

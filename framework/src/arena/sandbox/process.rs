@@ -64,7 +64,11 @@ pub struct Process {
 
 impl Process {
     /// With `given`, that file is the command's whole input.
-    pub(super) fn start(launch: &Launch, output_mb: u32, given: Option<File>) -> Result<Self> {
+    pub(super) fn start(
+        launch_for: impl FnOnce(&Supervisor) -> Launch,
+        output_mb: u32,
+        given: Option<File>,
+    ) -> Result<Self> {
         let (control, theirs) = UnixStream::pair()?;
         let ((their_input, input), (output, their_output), (errors, their_errors)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
@@ -72,7 +76,8 @@ impl Process {
         rustix::io::ioctl_fionbio(&input, true)?;
         let their_input = given.as_ref().map_or(their_input.as_fd(), File::as_fd);
         let supervisor =
-            Some(Supervisor::engage(&[theirs.as_fd(), their_input, their_output.as_fd(), their_errors.as_fd()])?);
+            Supervisor::engage(&[theirs.as_fd(), their_input, their_output.as_fd(), their_errors.as_fd()])?;
+        let (launch, supervisor) = (launch_for(&supervisor), Some(supervisor));
         let outputs = [Some(output.into()), Some(errors.into())];
         let (unread, recent) = Default::default();
         let mut process = Self {
@@ -91,7 +96,7 @@ impl Process {
             may_have_linked: true,
         };
 
-        process.control.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes())?;
+        process.control.write_all(format!("{}\n", serde_json::to_string(&launch)?).as_bytes())?;
         Ok(process)
     }
 

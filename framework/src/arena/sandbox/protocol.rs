@@ -23,7 +23,7 @@ pub struct Launch {
     /// Made before the command starts, as are the links.
     pub folders: Vec<PathBuf>,
     pub links: Vec<(PathBuf, PathBuf)>,
-    /// Removed when it ends.
+    /// Holds `folders`. Nothing that the command leaves in it outlasts the command.
     pub scratch: PathBuf,
     pub memory_mb: u32,
     pub file_mb: u32,

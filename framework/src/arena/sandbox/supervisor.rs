@@ -1,12 +1,12 @@
 //! The process between the service and a command. It enforces limits, and ends every descendant whatever happens.
 
+use std::io;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -14,9 +14,9 @@ use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 
 use super::descendants::Descendants;
 use super::protocol::{Fate, Launch, Report, receive_descriptors};
+use super::scratch::Scratch;
 #[cfg(target_os = "linux")]
 use super::{broker::Broker, confine};
-use crate::arena::checkout::remove_tree;
 
 pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
@@ -29,26 +29,32 @@ pub fn supervise() -> ExitCode {
     if confine::take_charge().is_err() {
         return ExitCode::FAILURE;
     }
-    let mut descendants = Descendants::default();
+    let (mut descendants, mut scratch) = (Descendants::default(), Scratch::default());
     while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
         let mut control = UnixStream::from(control);
         let broken = |error| Report { fate: Fate::Broken(format!("{error:#}")), may_have_linked: true };
         // The streams stay open until the command is over, whatever it does with its own copies.
-        let report = serve(&control, &streams, &mut descendants).unwrap_or_else(broken);
+        let report = serve(&control, &streams, &mut descendants, &mut scratch).unwrap_or_else(broken);
         let _ = control.write_all(&serde_json::to_vec(&report).unwrap_or_default());
     }
     ExitCode::SUCCESS
 }
 
-fn serve(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendants) -> Result<Report> {
+fn serve(
+    control: &UnixStream,
+    streams: &[OwnedFd; 3],
+    descendants: &mut Descendants,
+    scratch: &mut Scratch,
+) -> Result<Report> {
     for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
         rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
     }
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
+    scratch.prepare(&launch)?;
     let report = run(&launch, streams, control, descendants);
-    let _ = remove_tree(&launch.scratch);
+    scratch.tidy(&launch);
     report
 }
 
@@ -58,18 +64,6 @@ fn run(
     control: &UnixStream,
     descendants: &mut Descendants,
 ) -> Result<Report> {
-    for folder in launch
-        .folders
-        .iter()
-        .map(|folder| folder.as_path())
-        .chain(launch.links.iter().filter_map(|(link, _)| link.parent()))
-    {
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    for (link, target) in &launch.links {
-        // One link may lie inside another, which already provides it.
-        let _ = std::os::unix::fs::symlink(target, link);
-    }
     let mut command = Command::new("/bin/sh");
     command
         .arg("-c")

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use super::{Findings, Level};
 use crate::arena::{Arena, Checkout, Player, Purpose, sandbox_availability};
-use crate::config::{GameConfig, Gate, Merge};
+use crate::config::{GameConfig, Gate, Merge, Play};
 use crate::edit::{Constant, constants_in};
 use crate::evolution::Project;
 use crate::evolution::bot::{Bot, tunable_constants};
@@ -19,6 +19,8 @@ use crate::store::Trace;
 use crate::text;
 
 const PROBE_GAMES: usize = 4;
+/// Seconds a game, of which a start is likely to be a large part.
+const SLOW_START: std::ops::Range<f64> = 0.05..3.0;
 
 impl Project {
     pub(super) fn examine_game(&self, game: &GameConfig, findings: &mut Findings) -> Option<()> {
@@ -82,7 +84,7 @@ impl Project {
                 findings.add(Level::Ok, "checks", format!("{built}{} passed", text::count(count, "check")));
             }
         }
-        let probed = game.play.as_ref().map_or(Ok(()), |_| probe_game(&arena, &checkout, findings));
+        let probed = game.play.as_ref().map_or(Ok(()), |_| probe_game(game, &arena, &checkout, findings));
         findings.unless_failed("play", probed)
     }
 
@@ -181,7 +183,7 @@ fn runs(command: &str, path: &str) -> bool {
 }
 
 /// Plays a few seeds, then the last again in a fresh worker.
-fn probe_game(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
+fn probe_game(game: &GameConfig, arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
     let seeds: Vec<u32> = Purpose::Sample.game_seeds(fresh_seed()).take(PROBE_GAMES).collect();
     let never = std::sync::atomic::AtomicBool::new(false);
     let mut player = Player::new(arena, checkout);
@@ -197,6 +199,10 @@ fn probe_game(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Re
     let scores: Vec<String> = games.iter().filter_map(|game| game.tally.score).map(text::figure).collect();
     let seconds = games.iter().skip(1).map(|game| game.seconds).sum::<f64>() / (PROBE_GAMES - 1) as f64;
     findings.add(Level::Ok, "play", format!("scored {}, at {} s a game", scores.join(", "), text::figure(seconds)));
+    if matches!(game.play, Some(Play::Once(_))) && SLOW_START.contains(&seconds) {
+        let advice = "if much of that is start-up (an interpreter, imports), `play_stream` makes every search and trial many times faster; see docs/games.md";
+        findings.add(Level::Ok, "tip", advice);
+    }
     let again = Player::new(arena, checkout).settle(seeds[PROBE_GAMES - 1], &never)?;
     if again.tally.score != games[PROBE_GAMES - 1].tally.score {
         findings.add(Level::Warning, "play", "one seed gave two scores: the game carries state between games, or has randomness that its seed does not fix");

@@ -40,7 +40,7 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
         h1 { (title) }
         section.card.waiting[record.outcome == Some(Outcome::AwaitingReview)] {
             p.cause { (parts::badge(record)) " " (parts::with_code(&record.reason)) " " (parts::pull_link(record)) }
-            @if record.summary.len() > title.len() { p { (record.summary) } }
+            @if !record.summary.is_empty() && record.summary != title { p { (record.summary) } }
             @if record.outcome == Some(Outcome::AwaitingReview) {
                 pre { "policy-manager approve " (record.id) "\npolicy-manager reject " (record.id) " --reason '...'" }
             }

@@ -30,7 +30,7 @@ pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
         h1 { (name) }
         (overview::trouble(project, &status))
         section.card {
-            @if let Some(game) = &game { (parts::strength(game, &progression)) }
+            @if let Some(game) = &game { (parts::strength(game, &progression, &status.open)) }
             p { "Now: " (overview::activity(project, &status)?) }
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
@@ -81,7 +81,7 @@ fn attempts(project: &Project, game: &str, filter: &Filter) -> Result<Markup> {
                 @if let Some(last) = records.last().filter(|_| has_more) {
                     p { a href=(address(wanted, &format!("&before={}", text::percent_encode(&last.id)))) { "Older attempts" } }
                 }
-                p.note { (parts::OPTIMISM) }
+                (parts::optimism(&records))
             }
         }
     })

@@ -7,7 +7,7 @@ use super::layout::Page;
 use super::{parts, timeline};
 use crate::config::game_names;
 use crate::evolution::Project;
-use crate::knowledge::{Kind, Outcome, Record};
+use crate::knowledge::{Outcome, Record};
 use crate::lifecycle::Status;
 use crate::server::health::stuck;
 use crate::server::pulse::pulse_of;
@@ -37,7 +37,7 @@ pub fn page(project: &Project) -> Result<Page> {
             section.card {
                 h2 { "Running now" }
                 @for status in &statuses { p { (parts::game_link(&status.game)) ": " (activity(project, status)?) } }
-                @if statuses.is_empty() { p.note { "Nothing." } }
+                @if !project.store.has_daemon() { p.note { (parts::with_code("No daemon is running. `policy-manager serve` starts one.")) } }
             }
             (spending(project)?)
         }
@@ -65,21 +65,26 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let progression = project.progression(&game)?;
     let mut landed =
         project.store.page_of_history(&game.name, Some(Some(Outcome::Merged.name())), None, 4 * CHANGES_SHOWN)?;
-    landed.retain(|record| record.kind == Kind::Edit);
+    landed.extend(project.store.page_of_history(
+        &game.name,
+        Some(Some(Outcome::Reverted.name())),
+        None,
+        CHANGES_SHOWN,
+    )?);
+    landed.retain(|record| !record.kind.is_for_base());
+    landed.sort_by_key(|record| std::cmp::Reverse(record.started_at));
     landed.truncate(CHANGES_SHOWN as usize);
     let mut weeks = Vec::new();
     for week in project.store.weeks(&game.name)?.iter().take(2) {
         let totals = project.store.totals_for(&week.branch)?;
-        weeks.extend(
-            (totals.attempts > 0).then(|| (week.branch.rsplit('/').next().unwrap_or_default().to_owned(), totals)),
-        );
+        weeks.extend((totals.attempts > 0).then(|| (week.name().to_owned(), totals)));
     }
     Ok(html! {
         section.card {
             div.game {
                 div {
                     h2 { (parts::game_link(&game.name)) }
-                    (parts::strength(&game, &progression))
+                    (parts::strength(&game, &progression, &status.open))
                     @for (name, week) in weeks {
                         p.note {
                             (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed; "
@@ -92,7 +97,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
             @if !landed.is_empty() {
                 h3 { "Latest changes" }
                 (parts::attempts(project, &landed))
-                p.note { (parts::OPTIMISM) }
+                (parts::optimism(&landed))
             }
         }
     })
@@ -128,19 +133,20 @@ fn spending(project: &Project) -> Result<Markup> {
         if unit == "usd" { parts::dollars(amount) } else { format!("{} {unit}", parts::grouped(amount as u64)) }
     };
     Ok(html! {
-        section.card {
-            h2 { "Spent today" }
-            @for (unit, spent, cap) in shown {
-                p.spend {
-                    span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
-                    @if let Some(cap) = cap {
-                        meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
+            section.card {
+                h2 { "Spent today" }
+                @for (unit, spent, cap) in shown {
+                    p.spend {
+                        span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
+                        @if let Some(cap) = cap {
+                            meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
+                        }
                     }
                 }
+                p.note { "This includes what is reserved for requests under way, or whose replies were lost." }
+    @if today.iter().all(|(_, _, cap)| cap.is_none()) {
+                    p.note { "There is no daily cap. Set one under " code { "[budget]" } " in policy-manager.toml." }
+                }
             }
-            @if today.iter().all(|(_, _, cap)| cap.is_none()) {
-                p.note { "There is no daily cap. Set one under " code { "[budget]" } " in policy-manager.toml." }
-            }
-        }
-    })
+        })
 }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use crate::config::GameConfig;
 use crate::evolution::Project;
 use crate::knowledge::{Kind, Outcome, Record};
-use crate::lifecycle::Progression;
+use crate::lifecycle::{Change, Progression};
 use crate::text;
 
 pub const OPTIMISM: &str = "A trial's gain is optimistic, because its games chose the edit. Gains do not add up.";
@@ -54,7 +54,9 @@ pub fn headline(record: &Record, bytes: usize) -> String {
         Kind::Edit => "No edit",
         kind => kind.name(),
     };
-    text::one_line(words, bytes)
+    let line = text::one_line(words, bytes);
+    // Cut between words, so that no number is left looking like another.
+    line.rsplit_once(' ').filter(|_| words.len() > bytes).map_or(line.clone(), |(whole, _)| format!("{whole} …"))
 }
 
 /// The address comes from a forge, so only a web address becomes a link.
@@ -105,9 +107,9 @@ pub fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> Markup {
     html! { ul { @for item in items { li { (item) } } } }
 }
 
-/// How strong the bot is, and whether it got better. A change within the noise is called that.
-pub fn strength(game: &GameConfig, progression: &Progression) -> Markup {
-    let Some(latest) = &progression.latest else {
+/// How strong the bot is, and whether it got better. `open` are the game's open attempts.
+pub fn strength(game: &GameConfig, progression: &Progression, open: &[Record]) -> Markup {
+    let Some(latest) = progression.levels.last() else {
         return match game.play {
             Some(_) => empty(
                 "Not measured yet. The first trial does that, or:",
@@ -118,26 +120,52 @@ pub fn strength(game: &GameConfig, progression: &Progression) -> Markup {
             }
         };
     };
-    let estimate = latest.scores.estimate();
-    let trend = progression.change().zip(progression.earlier.as_ref()).map(|((change, margin), (_, since))| {
-        let (class, word) = match margin.filter(|margin| change.abs() > *margin) {
-            Some(_) if game.merit(change) > 0.0 => ("good", "Better"),
-            Some(_) => ("bad", "Worse"),
-            None => ("level", "No clear change"),
-        };
-        let margin = margin.map(|margin| format!(" ± {}", text::figure(margin))).unwrap_or_default();
-        html! { p.trend { strong class=(class) { (word) ": " (text::signed(change)) (margin) } " since " (since) } }
-    });
+    let (scores, margin) = (latest.scores, latest.scores.margin(0.025));
+    let graduation = open.iter().find(|record| record.kind == Kind::Graduation).filter(|_| !game.carry_over);
     html! {
-        p.strength { (text::figure(estimate.mean)) }
-        @if let Some(trend) = trend { (trend) }
+        p.strength {
+            (rounded(scores.mean(), margin))
+            small { " mean score, " @if progression.is_current { "as it stands" } @else { "before its latest change" } }
+        }
+        @for change in &progression.changes { (trend(game, change)) }
+        @if let Some(graduation) = graduation {
+            p { "This week started from base again. " a href=(attempt_address(graduation)) { "An earlier week's gains" } " wait for approval." }
+        }
         p.note {
-            "Mean of " (grouped(latest.scores.count() as u64)) " scores that took no part in choosing it"
-            @if let Some((low, high)) = estimate.low.zip(estimate.high).filter(|(low, high)| low < high) {
-                "; 95% interval " (text::figure(low)) " to " (text::figure(high))
-            }
-            "." @if game.lower_is_better { " Lower is better." }
-            @if !progression.is_current { " The bot has changed since, and its new version is not measured yet." }
+            @if let Some(margin) = margin.filter(|&margin| margin > 0.0) { "± " (rounded(margin, Some(margin))) " (95%), from " } @else { "From " }
+            (grouped(scores.count() as u64))
+            @if game.play.is_some() { " scores that took no part in choosing it." } @else { " live games, of which those on probation also helped it to stay." }
+            @if game.lower_is_better { " Lower is better." }
         }
     }
+}
+
+/// A change within the noise is called that.
+fn trend(game: &GameConfig, change: &Change) -> Markup {
+    let (size, margin) = change.size();
+    let (class, word) = match margin.filter(|margin| size.abs() > *margin) {
+        Some(_) if game.merit(size) > 0.0 => ("good", "Better"),
+        Some(_) => ("bad", "Worse"),
+        None => ("level", "No clear change"),
+    };
+    html! {
+        p.trend {
+            strong class=(class) { (word) " " (change.label) }
+            ": " (rounded(change.from.mean(), margin)) " → " (rounded(change.to.mean(), margin))
+            @if let Some(margin) = margin { span.note { " (± " (rounded(margin, Some(margin))) ")" } }
+        }
+    }
+}
+
+/// To the second digit of its margin, since the rest is noise.
+fn rounded(value: f64, margin: Option<f64>) -> String {
+    match margin.filter(|margin| (1e-6..1e9).contains(margin) && value.abs() < 1e12) {
+        Some(margin) => format!("{value:.*}", (1.0 - margin.log10().floor()).max(0.0) as usize),
+        None => text::figure(value),
+    }
+}
+
+/// The caveat that goes under a list of attempts, if any had a trial.
+pub fn optimism(records: &[Record]) -> Markup {
+    html! { @if records.iter().any(|record| record.trial.is_some()) { p.note { (OPTIMISM) } } }
 }

@@ -95,7 +95,8 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
         section.card {
             h2 { "What landed" }
             (parts::attempts(project, &report.landed))
-            p.note { @if report.landed.is_empty() { "Nothing this week." } @else { (parts::OPTIMISM) } }
+            @if report.landed.is_empty() { p.note { "Nothing this week." } }
+            (parts::optimism(&report.landed))
             @for (kind, paths) in &report.files { p { "Changed " (kind) ": " code { (paths.join(", ")) } } }
         }
         div.columns {
