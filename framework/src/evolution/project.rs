@@ -35,7 +35,7 @@ pub struct Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        self.store.close();
+        self.store.checkpoint();
     }
 }
 

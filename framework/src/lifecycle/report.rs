@@ -55,7 +55,7 @@ impl Project {
         let start = base.or(self.repo.resolve(&week.start_commit).ok()).map_or_else(|| self.base_tip(), Ok)?;
         let end = self.repo.tip(&week.branch)?.unwrap_or(start);
 
-        let during = Some((week.started_at, week.closed_at.unwrap_or(i64::MAX).min(self.week_end(week).as_second())));
+        let during = (week.started_at, week.closed_at.unwrap_or(i64::MAX).min(self.week_end(week).as_second()));
         let mut records = self.store.records_for(&week.branch)?;
         let spent: Vec<&Record> =
             records.iter().filter(|record| record.input_tokens + record.output_tokens > 0).collect();
@@ -73,7 +73,7 @@ impl Project {
             .changes(start, end)?
             .into_iter()
             .for_each(|change| files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path));
-        let analysed = self.store.analysed_games(&game.name, during, LESSON_GAMES)?;
+        let analysed = self.store.analysed_games(&game.name, Some(during), LESSON_GAMES)?;
         let mut measured = (start, game.play.as_ref().map(|_| self.start_and_end(game, start, end)).transpose());
         // The author may have changed the game since, so that only a later state of base can still play it.
         let taken_in = self.base_tip().and_then(|tip| self.repo.common_ancestor(tip, end));
@@ -99,7 +99,7 @@ impl Project {
             start: start_strength,
             end: end_strength,
             note,
-            games: self.store.count_games(&game.name, during)?,
+            games: self.store.games_during(&game.name, during)?,
             attempts: records.len(),
             landed: records
                 .into_iter()

@@ -60,7 +60,7 @@ impl Project {
             commit: self.current_bot(name).ok().map(|commit| commit.to_string()),
             week_ends: week.as_ref().map(|week| self.week_end(week)),
             branch: week.map(|week| week.branch),
-            games: store.count_games(name, None)?.games,
+            games: store.count_games(name)?,
             queued: store.queue_length(name)?,
             scores,
             rolling_means,

@@ -68,7 +68,7 @@ fn serve(project: &Project, bounds: &mut QueueBounds, batch: Vec<Job>) -> Result
 
 /// A thread that asks for short time slices is run as soon as it wakes (from Linux 6.12), even while games fill the
 /// cores. Threads that it starts, such as the store's, inherit that.
-fn ask_for_short_turns() {
+pub fn ask_for_short_turns() {
     #[cfg(target_os = "linux")]
     {
         // SAFETY: the struct is plain integers, for which zero means the default.

@@ -28,6 +28,8 @@ struct Watcher {
 }
 
 pub fn watch(shared: &Shared, game: &str) {
+    // Arriving games wait whenever this thread holds the database.
+    super::desk::ask_for_short_turns();
     let (mut project, mut watcher, mut last_error) = (None, Watcher::default(), String::new());
     while shared.has_game(game) {
         let looked = shared.project(&mut project).and_then(|project| {

@@ -97,18 +97,19 @@ impl Store {
         let folder = self.runs.join(game);
         std::fs::create_dir_all(&folder)?;
         let mut drafts = Vec::new();
-        for (index, seq) in waiting.iter().enumerate() {
-            let query = sqlx::query_as("SELECT game_id, body FROM games WHERE seq = ? AND body IS NOT NULL").bind(seq);
-            let Some((game_id, body)): Option<(String, String)> =
-                self.wait(query.fetch_optional(&mut *self.connection()))?
-            else {
-                continue;
-            };
-            let (path, draft) =
-                (self.game_file(game, &game_id, "memory.json"), folder.join(format!(".dump-{index}.draft")));
-            if !path.exists() {
-                std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
-                drafts.push((draft, path));
+        let mut written_up_to = 0;
+        while written_up_to < *last {
+            let bodies = self.unwritten_dumps(game, written_up_to, *last)?;
+            written_up_to = bodies.last().map_or(*last, |&(seq, ..)| seq);
+            for (_, game_id, body) in bodies {
+                let (path, draft) = (
+                    self.game_file(game, &game_id, "memory.json"),
+                    folder.join(format!(".dump-{}.draft", drafts.len())),
+                );
+                if !path.exists() {
+                    std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
+                    drafts.push((draft, path));
+                }
             }
         }
         // They must be on the disk before the database lets go of them. One flush for many costs far less than one each.
@@ -125,7 +126,24 @@ impl Store {
         std::fs::File::open(&folder)?.sync_all()?;
         let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
         self.wait(update.bind(game).bind(last).execute(&mut *self.connection()))?;
+        if waiting.len() > 20 {
+            // Otherwise whichever arriving game filled the log would wait for this.
+            self.checkpoint();
+        }
         Ok(waiting.len())
+    }
+
+    /// The next few after `from`, up to `to`: as many as fit in a megabyte, and at least one.
+    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, String, String)>> {
+        let query = "SELECT seq, game_id, body FROM games WHERE seq IN (
+                     SELECT seq FROM (
+                         SELECT seq, sum(size) OVER (ORDER BY seq) - size AS before FROM (
+                             SELECT seq, octet_length(body) AS size FROM games
+                             WHERE game = ? AND body IS NOT NULL AND seq > ? AND seq <= ? ORDER BY seq LIMIT 40
+                         )
+                     ) WHERE before < 1 << 20
+                 ) ORDER BY seq";
+        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).fetch_all(&mut *self.connection()))
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
@@ -231,13 +249,18 @@ impl Store {
         past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut *self.connection()))?)
     }
 
-    /// Of the games received in `during`, or of all.
-    pub fn count_games(&self, game: &str, during: Option<(i64, i64)>) -> Result<GameCount> {
+    pub fn count_games(&self, game: &str) -> Result<i64> {
+        self.wait(
+            sqlx::query_scalar("SELECT count(*) FROM games INDEXED BY games_in_order WHERE game = ?")
+                .bind(game)
+                .fetch_one(&mut *self.connection()),
+        )
+    }
+
+    pub fn games_during(&self, game: &str, (from, to): (i64, i64)) -> Result<GameCount> {
         let query = sqlx::query_as(
-            "SELECT count(*) AS games, avg(score) AS mean FROM games
-             WHERE game = ?1 AND (?2 IS NULL OR (received_at >= ?2 AND received_at < ?3))",
+            "SELECT count(*) AS games, avg(score) AS mean FROM games WHERE game = ? AND received_at >= ? AND received_at < ?",
         );
-        let (from, to) = during.unzip();
         self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut *self.connection()))
     }
 }

@@ -124,7 +124,7 @@ impl Store {
     }
 
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
-    pub fn close(&self) {
+    pub fn checkpoint(&self) {
         let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.connection()));
     }
 
@@ -194,6 +194,8 @@ async fn connect(database: &Path) -> Result<SqliteConnection> {
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
+        // A burst of games fills the usual thousand pages five times a second.
+        .pragma("wal_autocheckpoint", "8000")
         .busy_timeout(Duration::from_secs(60));
     let mut connection = SqliteConnection::connect_with(&options).await?;
     sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {

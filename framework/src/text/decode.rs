@@ -33,12 +33,18 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         _ => utf8(bytes)?,
     };
     ensure!(!text.contains('\0'), "it holds NUL bytes, so it is not text; save it as UTF-8 text");
+    if !text.contains('\r') && !text.contains('\u{FEFF}') {
+        return Ok(text);
+    }
     // Appending from PowerShell or joining files leaves a mark at the start of later lines too.
     Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{FEFF}", "\n"))
 }
 
 fn utf8(bytes: &[u8]) -> Result<String> {
-    let Err(error) = std::str::from_utf8(bytes) else { return Ok(String::from_utf8_lossy(bytes).into_owned()) };
+    let error = match std::str::from_utf8(bytes) {
+        Ok(text) => return Ok(text.to_owned()),
+        Err(error) => error,
+    };
     let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
     let line = valid.matches('\n').count() + 1;
     ensure!(error.error_len().is_none(), "line {line} is neither UTF-8 nor UTF-16; save the file as UTF-8");
