@@ -149,8 +149,12 @@ impl Arena<'_> {
         let (passed, seconds) = (ending == Ending::Exited(0), deadline.started.elapsed().as_secs_f64());
         let tree = &checkout.snapshot.id;
         tracing::info!(target: "pulse", game = self.game.name);
-        let event = json!({"command": command, "tree": tree, "passed": passed, "ending": ending.to_string(), "seconds": seconds, "output": output});
-        self.trace.record(step, event);
+        // A long search builds thousands of variants, and only those that fail have anything to say.
+        if !passed || !checkout.snapshot.is_variant() {
+            let mut event = json!({"command": command, "tree": tree, "passed": passed, "ending": ending.to_string()});
+            (event["seconds"], event["output"]) = (json!(seconds), json!(output));
+            self.trace.record(step, event);
+        }
         if passed {
             return Ok(Ok(()));
         }

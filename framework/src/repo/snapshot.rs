@@ -78,6 +78,11 @@ impl Snapshot {
         Ok(changed)
     }
 
+    /// Whether it is one of a search's variants, and no commit.
+    pub fn is_variant(&self) -> bool {
+        self.edited.values().any(|entry| entry.unsaved.is_some())
+    }
+
     pub fn file(&self, path: &Path) -> Option<&Entry> {
         self.edited.get(path).or_else(|| self.listing.files.get(path))
     }

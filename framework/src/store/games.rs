@@ -1,11 +1,11 @@
 //! Games that were played or handed in, and the queue of those that no attempt has drawn on yet.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Lock, Store, state_dir};
+use super::Store;
 use crate::config::GameConfig;
-use crate::knowledge::{Dump, Learnings, MAX_DUMP_MIB, PastGame};
+use crate::knowledge::{Learnings, PastGame};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,78 +82,6 @@ impl Store {
     pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?");
         self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.connection()))
-    }
-
-    /// Moves up to `most` dumps from the database to their files, and says how many.
-    pub fn write_dumps(&self, game: &str, most: u32) -> Result<usize> {
-        let query =
-            sqlx::query_scalar("SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?");
-        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&mut *self.connection()))?;
-        let Some(last) = waiting.last() else { return Ok(0) };
-        // Whoever holds this is doing the same work, and nothing depends on who does it.
-        let Some(_writing) = Lock::try_take(&state_dir(&self.runs).join(format!("dumps-{game}.lock")))? else {
-            return Ok(0);
-        };
-        let folder = self.runs.join(game);
-        std::fs::create_dir_all(&folder)?;
-        let mut drafts = Vec::new();
-        let mut written_up_to = 0;
-        while written_up_to < *last {
-            let bodies = self.unwritten_dumps(game, written_up_to, *last)?;
-            written_up_to = bodies.last().map_or(*last, |&(seq, ..)| seq);
-            for (_, game_id, body) in bodies {
-                let (path, draft) = (
-                    self.game_file(game, &game_id, "memory.json"),
-                    folder.join(format!(".dump-{}.draft", drafts.len())),
-                );
-                if !path.exists() {
-                    std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
-                    drafts.push((draft, path));
-                }
-            }
-        }
-        // They must be on the disk before the database lets go of them. One flush for many costs far less than one each.
-        #[cfg(target_os = "linux")]
-        let is_flushed = drafts.len() > 20 && rustix::fs::syncfs(std::fs::File::open(&folder)?).is_ok();
-        #[cfg(not(target_os = "linux"))]
-        let is_flushed = false;
-        for (draft, path) in drafts {
-            if !is_flushed {
-                std::fs::File::open(&draft)?.sync_data()?;
-            }
-            std::fs::rename(draft, path)?;
-        }
-        std::fs::File::open(&folder)?.sync_all()?;
-        let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
-        self.wait(update.bind(game).bind(last).execute(&mut *self.connection()))?;
-        if waiting.len() > 20 {
-            // Otherwise whichever arriving game filled the log would wait for this.
-            self.checkpoint();
-        }
-        Ok(waiting.len())
-    }
-
-    /// The next few after `from`, up to `to`: as many as fit in a megabyte, and at least one.
-    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, String, String)>> {
-        let query = "SELECT seq, game_id, body FROM games WHERE seq IN (
-                     SELECT seq FROM (
-                         SELECT seq, sum(size) OVER (ORDER BY seq) - size AS before FROM (
-                             SELECT seq, octet_length(body) AS size FROM games
-                             WHERE game = ? AND body IS NOT NULL AND seq > ? AND seq <= ? ORDER BY seq LIMIT 40
-                         )
-                     ) WHERE before < 1 << 20
-                 ) ORDER BY seq";
-        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).fetch_all(&mut *self.connection()))
-    }
-
-    pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
-        let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
-        let unwritten: Option<String> =
-            self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.connection()))?;
-        let path = self.game_file(game, game_id, "memory.json");
-        // UTF-16 can grow by half when it is stored as UTF-8.
-        let text = unwritten.map_or_else(|| text::read_file(&path, 2 * MAX_DUMP_MIB), Ok)?;
-        Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()))
     }
 
     /// The ids of the games in the queue, oldest first.

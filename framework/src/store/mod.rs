@@ -3,6 +3,7 @@
 mod attempts;
 mod backup;
 mod budget;
+mod dumps;
 mod files;
 mod games;
 mod journal;

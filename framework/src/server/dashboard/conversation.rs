@@ -73,7 +73,7 @@ pub fn conversation(events: &[Value]) -> Option<Markup> {
 }
 
 pub fn checks(events: &[Value]) -> Option<Markup> {
-    /// A search builds hundreds of variants. The last are the candidate's own.
+    /// Many of a search's variants may fail. The last steps are the candidate's own.
     const MOST_SHOWN: usize = 12;
     let steps: Vec<&Value> =
         events.iter().filter(|event| ["setup", "build", "check"].contains(&words(&event["event"]))).collect();

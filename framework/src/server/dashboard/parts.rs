@@ -127,15 +127,15 @@ pub fn strength(game: &GameConfig, progression: &Progression, open: &[Record]) -
             (rounded(scores.mean(), margin))
             small { " mean score, " @if progression.is_current { "as it stands" } @else { "before its latest change" } }
         }
-        @for change in &progression.changes { (trend(game, change)) }
-        @if let Some(graduation) = graduation {
-            p { "This week started from base again. " a href=(attempt_address(graduation)) { "An earlier week's gains" } " wait for approval." }
-        }
         p.note {
             @if let Some(margin) = margin.filter(|&margin| margin > 0.0) { "± " (rounded(margin, Some(margin))) " (95%), from " } @else { "From " }
             (grouped(scores.count() as u64))
             @if game.play.is_some() { " scores that took no part in choosing it." } @else { " live games, of which those on probation also helped it to stay." }
             @if game.lower_is_better { " Lower is better." }
+        }
+        @for change in &progression.changes { (trend(game, change)) }
+        @if let Some(graduation) = graduation {
+            p { "This week started from base again. " a href=(attempt_address(graduation)) { "An earlier week's gains" } " wait for approval." }
         }
     }
 }
