@@ -66,7 +66,7 @@ pub fn table(history: &[Record]) -> String {
 
 pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
     let side = |name: &str, side: &SideReport| {
-        let mean = side.mean.map_or_else(|| "none".to_owned(), text::figure);
+        let mean = text::figure_or_none(side.mean);
         format!(
             "{name}: mean {mean}, {} s a game, {}",
             text::figure(side.seconds_per_game),

@@ -147,13 +147,16 @@ impl<'s, 'a> Dialogue<'s, 'a> {
     fn warn_of_gaps(&self, attempt: &mut Attempt, reply: &Reply) {
         /// Real text has about four bytes to a token, so at this many the server cannot have read it all.
         const IMPLAUSIBLE_BYTES_PER_TOKEN: u64 = 7;
-        let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
+        let is_cut = || {
+            let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
+            sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN
+        };
         if self.model.config.command.is_some() {
             return;
         }
         if reply.usage.estimated {
             self.steps.warn(attempt, "the model reports no token counts, so they are estimated".to_owned());
-        } else if self.replies == 1 && sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN {
+        } else if self.replies == 1 && is_cut() {
             let warning =
                 "the model's server seems to have dropped part of the prompt; with Ollama, raise OLLAMA_CONTEXT_LENGTH";
             self.steps.warn(attempt, warning.to_owned());

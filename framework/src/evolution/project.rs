@@ -153,10 +153,19 @@ impl Project {
             Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
             None => Ok(()),
         };
-        let objects = self.objects.get().cloned().map_or_else(|| self.repo.objects().map(Arc::new), Ok)?;
-        let objects = self.objects.get_or_init(|| objects).clone();
-        let mut arena =
-            Arena::open(self.repo.root(), objects, settings, game, self.base_tip()?, trace, Box::new(charge_game))?;
+        let objects = match self.objects.get() {
+            Some(objects) => objects,
+            None => self.repo.objects().map(|objects| self.objects.get_or_init(|| Arc::new(objects)))?,
+        };
+        let mut arena = Arena::open(
+            self.repo.root(),
+            objects.clone(),
+            settings,
+            game,
+            self.base_tip()?,
+            trace,
+            Box::new(charge_game),
+        )?;
         arena.steps = self.steps(game)?;
         Ok(arena)
     }

@@ -66,7 +66,7 @@ fn verdict(record: &Record) -> String {
 
 fn sides(trial: &TrialReport) -> String {
     let row = |name: &str, side: &SideReport| {
-        let mean = side.mean.map_or_else(|| "none".to_owned(), text::figure);
+        let mean = text::figure_or_none(side.mean);
         format!("| {name} | {mean} | {} | {} |", side.failures, text::figure(side.seconds_per_game))
     };
     let against = |opponent: &OpponentReport| {

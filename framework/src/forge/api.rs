@@ -212,6 +212,5 @@ pub fn failure(error: octocrab::Error) -> ForgeError {
 
 /// A branch's or a user's name as part of a route. Slashes stay, as both forges expect.
 pub fn escaped(name: &str) -> String {
-    let keep = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte);
-    name.bytes().map(|byte| if keep(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    name.split('/').map(text::percent_encode).collect::<Vec<_>>().join("/")
 }

@@ -4,6 +4,8 @@ use super::phrases::Phrasebook;
 use super::{Learnings, Outcome, Record, TrialReport};
 use crate::text;
 
+/// How many of the latest games the memory is drawn from.
+pub const REMEMBERED_GAMES: u32 = 50;
 /// The rating from which a game's `what_worked` counts as a successful strategy.
 const GOOD_RATING: f64 = 6.0;
 /// The attempt in progress comes first, so this tells more about the three before it.

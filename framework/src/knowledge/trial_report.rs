@@ -40,7 +40,7 @@ pub struct OpponentReport {
 impl OpponentReport {
     /// The parent's and the candidate's.
     pub fn figures(&self) -> [String; 2] {
-        [self.parent, self.candidate].map(|mean| mean.map_or_else(|| "none".to_owned(), text::figure))
+        [self.parent, self.candidate].map(text::figure_or_none)
     }
 }
 

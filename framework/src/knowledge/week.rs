@@ -17,6 +17,11 @@ pub fn week_end(start: Timestamp, schedule: &Cron, zone: &TimeZone) -> Timestamp
         .map_or(Timestamp::MAX, |end| end.timestamp())
 }
 
+/// The last part of a week's branch, such as `2026-W52`.
+pub fn week_name(branch: &str) -> &str {
+    branch.rsplit('/').next().unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::config::GameConfig;
 use crate::evolution::Project;
+use crate::knowledge::week_name;
 use crate::stats::Moments;
 use crate::store::{Measurement, Week};
 
@@ -111,7 +112,7 @@ impl Project {
                     .is_some_and(|(commit, tip)| self.repo.contains(tip, commit).unwrap_or(false))
             };
             let end = level_of(tip).or_else(|| levels.last().filter(is_of_week).cloned())?;
-            change(format!("in {}", week.name()), level_of(&week.start_commit)?, end)
+            change(format!("in {}", week_name(&week.branch)), level_of(&week.start_commit)?, end)
         };
         let mut changes: Vec<Change> = weeks.iter().zip(&tips).filter_map(of_week).collect();
         let now = level_of(&current);

@@ -1,4 +1,4 @@
-//! Compares two trees without entering the folders that they share, as libgit2's own diff does.
+//! Compares two trees without entering the folders that they share. libgit2's own diff enters them all.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

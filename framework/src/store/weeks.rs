@@ -18,11 +18,6 @@ pub struct Week {
 }
 
 impl Week {
-    /// Such as `2026-W52`.
-    pub fn name(&self) -> &str {
-        self.branch.rsplit('/').next().unwrap_or_default()
-    }
-
     pub fn started(&self) -> Timestamp {
         Timestamp::from_second(self.started_at).unwrap_or_default()
     }

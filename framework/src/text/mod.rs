@@ -129,6 +129,10 @@ pub fn figure(value: f64) -> String {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
 }
 
+pub fn figure_or_none(value: Option<f64>) -> String {
+    value.map_or_else(|| "none".to_owned(), figure)
+}
+
 /// A [`figure`] that shows its sign.
 pub fn signed(value: f64) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value))

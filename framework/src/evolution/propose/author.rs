@@ -10,11 +10,9 @@ use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::dialogue::Dialogue;
 use crate::evolution::prompt::{self, Evidence};
 use crate::evolution::steps::Steps;
-use crate::knowledge::{Mode, Record, recall};
+use crate::knowledge::{Mode, REMEMBERED_GAMES, Record, recall};
 use crate::model::Message;
 use crate::store::Attempt;
-
-const REMEMBERED_GAMES: u32 = 50;
 
 /// What every author in a cycle is told.
 pub struct Brief<'b> {

@@ -77,7 +77,7 @@ impl Steps<'_> {
         Ok(Some(summary).filter(|summary| !summary.is_empty()))
     }
 
-    /// Every game and every decision is in the journal, so a search that is resumed retraces its steps without playing.
+    /// Each finished candidate and each decision is in the journal, so a resumed search retraces its steps without playing.
     fn search(
         &self,
         attempt: &mut Attempt,

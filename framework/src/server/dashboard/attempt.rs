@@ -118,7 +118,7 @@ fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<
         } else {
             String::new()
         };
-        tally.score.map_or_else(|| "none".to_owned(), text::figure) + &replays
+        text::figure_or_none(tally.score) + &replays
     };
     let sides = [&report.parent, &report.candidate];
     html! {
@@ -135,7 +135,7 @@ fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<
         }
         table {
             thead { tr { td {} th { "Parent" } th { "Candidate" } } }
-            tr { th { "Mean score" } @for side in sides { td { (side.mean.map_or_else(|| "none".to_owned(), text::figure)) } } }
+            tr { th { "Mean score" } @for side in sides { td { (text::figure_or_none(side.mean)) } } }
             @for opponent in &report.opponents {
                 tr { th { "Against " (opponent.opponent) } @for figure in opponent.figures() { td { (figure) } } }
             }

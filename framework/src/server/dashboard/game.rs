@@ -8,11 +8,10 @@ use super::layout::Page;
 use super::{overview, parts, timeline};
 use crate::config::GameConfig;
 use crate::evolution::{Project, wiki_folder};
-use crate::knowledge::{Outcome, recall};
+use crate::knowledge::{Outcome, REMEMBERED_GAMES, recall};
 use crate::text;
 
 const ATTEMPTS_A_PAGE: u32 = 25;
-const REMEMBERED_GAMES: u32 = 50;
 
 #[derive(Deserialize)]
 pub struct Filter {

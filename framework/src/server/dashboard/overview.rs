@@ -7,7 +7,7 @@ use super::layout::Page;
 use super::{parts, timeline};
 use crate::config::game_names;
 use crate::evolution::Project;
-use crate::knowledge::{Outcome, Record};
+use crate::knowledge::{Outcome, Record, week_name};
 use crate::lifecycle::Status;
 use crate::server::health::stuck;
 use crate::server::pulse::pulse_of;
@@ -77,7 +77,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let mut weeks = Vec::new();
     for week in project.store.weeks(&game.name)?.iter().take(2) {
         let totals = project.store.totals_for(&week.branch)?;
-        weeks.extend((totals.attempts > 0).then(|| (week.name().to_owned(), totals)));
+        weeks.extend((totals.attempts > 0).then(|| (week_name(&week.branch).to_owned(), totals)));
     }
     Ok(html! {
         section.card {

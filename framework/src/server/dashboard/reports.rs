@@ -8,7 +8,7 @@ use super::{parts, timeline};
 use crate::arena::Strength;
 use crate::config::{game_names, usage};
 use crate::evolution::Project;
-use crate::knowledge::Pattern;
+use crate::knowledge::{Pattern, week_name};
 use crate::lifecycle::{Report, report_name};
 use crate::text;
 
@@ -38,7 +38,7 @@ pub fn list(project: &Project) -> Result<Page> {
                         thead { tr { th { "Week" } th { "Start" } th { "End" } th { "Landed" } } }
                         @for report in reports {
                             tr {
-                                td { a href={ "/reports/" (text::percent_encode(&report_name(&report.branch))) } { (week_of(report)) } }
+                                td { a href={ "/reports/" (text::percent_encode(&report_name(&report.branch))) } { (week_name(&report.branch)) } }
                                 td { (mean(&report.start)) }
                                 td { (mean(&report.end)) }
                                 td { (report.landed.len()) " of " (report.attempts) }
@@ -50,10 +50,6 @@ pub fn list(project: &Project) -> Result<Page> {
         }
     };
     Ok(Page { title: "Reports".to_owned(), body })
-}
-
-fn week_of(report: &Report) -> &str {
-    report.branch.rsplit('/').next().unwrap_or_default()
 }
 
 pub fn page(project: &Project, name: &str) -> Result<Page> {
@@ -74,7 +70,7 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
             }
         }
     };
-    let title = format!("{}, {}", report.game, week_of(&report));
+    let title = format!("{}, {}", report.game, week_name(&report.branch));
     let body = html! {
         p.note { (parts::game_link(&report.game)) " · " (parts::when(project, report.started_at)) " to " (parts::when(project, report.made_at)) }
         h1 { (title) }
