@@ -6,43 +6,26 @@
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::os::unix::net::UnixStream;
+
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
 use super::filter::LINKING;
-use super::protocol::receive_descriptors;
 
-/// A broker whose command has yet to send the descriptor to listen on.
-pub struct PendingBroker {
-    pub socket: UnixStream,
-    pub writable: Vec<PathBuf>,
-}
-
-pub struct Broker {
-    listener: OwnedFd,
-    writable: Vec<PathBuf>,
+pub struct Broker<'a> {
+    pub listener: BorrowedFd<'a>,
+    writable: &'a [PathBuf],
     pub has_seen_link: Cell<bool>,
 }
 
-impl AsFd for Broker {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.listener.as_fd()
-    }
-}
-
-impl Broker {
-    pub fn accept(pending: PendingBroker) -> std::io::Result<Option<Self>> {
-        Ok(receive_descriptors(&pending.socket)?.map(|[listener]| Self {
-            listener,
-            writable: pending.writable,
-            has_seen_link: Cell::new(false),
-        }))
+impl<'a> Broker<'a> {
+    pub fn new(listener: BorrowedFd<'a>, writable: &'a [PathBuf]) -> Self {
+        Self { listener, writable, has_seen_link: Cell::new(false) }
     }
 
     /// Answers one waiting call.

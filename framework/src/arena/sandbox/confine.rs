@@ -1,25 +1,11 @@
-//! What a command gives up between fork and exec: descriptors, capabilities, the file system and system calls.
+//! What Linux offers for confining a command, and how a supervisor takes charge of its own.
 
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::{fs, io};
 
-use anyhow::Result;
-use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
-};
-use rustix::process::Signal;
-use rustix::thread::{CapabilitySet, CapabilitySets};
-
-use super::broker::PendingBroker;
-use super::filter::{self, Filter};
-use super::protocol::{Confinement, send_descriptors};
+use super::filter;
 
 /// Later versions add nothing that the system call filter does not already cover.
 const NEWEST_ABI_USED: u32 = 6;
-const NICENESS: i32 = 10;
 /// Lets the fallbacks for older kernels be tested on a new one.
 const ABI_OVERRIDE: &str = "POLICY_MANAGER_LANDLOCK_ABI";
 
@@ -53,55 +39,4 @@ pub fn take_charge() -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Has `command` confine itself as it starts.
-pub fn arrange(command: &mut Command, confinement: Option<&Confinement>) -> Result<Option<PendingBroker>> {
-    // SAFETY: the supervisor has one thread, so its forked child may do anything before exec.
-    unsafe { command.pre_exec(detach) };
-    let Some(confinement) = confinement else { return Ok(None) };
-
-    let mut ruleset = Some(ruleset(confinement)?);
-    let (ours, theirs) = UnixStream::pair()?;
-    let filter = Filter { abi: confinement.abi, network: confinement.network };
-    let confine = move || {
-        drop_capabilities()?;
-        ruleset.take().ok_or(io::ErrorKind::Other)?.restrict_self().map_err(io::Error::other)?;
-        filter.install()?.map_or(Ok(()), |listener| send_descriptors(&theirs, &[listener.as_fd()]))
-    };
-    // SAFETY: as above.
-    unsafe { command.pre_exec(confine) };
-    Ok(Some(PendingBroker { socket: ours, writable: confinement.write.clone() }))
-}
-
-fn detach() -> io::Result<()> {
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-
-    // Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
-    let _ = fs::write("/proc/self/autogroup", NICENESS.to_string());
-    let _ = rustix::process::nice(NICENESS);
-    Ok(())
-}
-
-fn drop_capabilities() -> io::Result<()> {
-    // With no new privileges, exec cannot hand root's capabilities back.
-    rustix::thread::set_no_new_privs(true)?;
-    let none = CapabilitySet::empty();
-    Ok(rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
-}
-
-fn ruleset(confinement: &Confinement) -> Result<RulesetCreated> {
-    let abi = ABI::from(confinement.abi as i32);
-    let all = AccessFs::from_all(abi);
-    let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
-    if confinement.abi >= filter::ABI_WITH_SCOPES {
-        ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
-    }
-    let writing = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-    let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"].map(std::path::PathBuf::from);
-    let is_device = |path: &&std::path::PathBuf| path.starts_with("/dev");
-    let rules = landlock::path_beneath_rules(&confinement.read, AccessFs::from_read(abi))
-        .chain(landlock::path_beneath_rules(&confinement.write, writing))
-        .chain(landlock::path_beneath_rules(devices.iter().chain(confinement.write.iter().filter(is_device)), all));
-    Ok(ruleset.create()?.add_rules(rules)?)
 }

@@ -76,14 +76,16 @@ const ONLY_ON_SELF: &[c_long] = &[
     libc::SYS_sched_setattr,
 ];
 
+#[derive(Clone, Copy, PartialEq)]
 pub struct Filter {
     pub abi: u32,
     pub network: bool,
 }
 
 impl Filter {
-    /// Applies the filter to this process, and returns the descriptor on which brokered calls arrive.
+    /// Applies the filter to this thread, and returns the descriptor on which brokered calls arrive.
     pub fn install(&self) -> io::Result<Option<OwnedFd>> {
+        rustix::thread::set_no_new_privs(true)?;
         match load(&self.program(libc::SECCOMP_RET_USER_NOTIF), libc::SECCOMP_FILTER_FLAG_NEW_LISTENER) {
             // SAFETY: the kernel just made this descriptor, and nothing else owns it.
             Ok(listener) => Ok(Some(unsafe { OwnedFd::from_raw_fd(listener) })),
@@ -178,7 +180,6 @@ impl Program {
     }
 
     fn always(&mut self, calls: &[c_long], action: u32) {
-        // They share one return, because every instruction adds to the time that a command takes to start.
         let tests = calls.iter().rev().enumerate().rev();
         self.0.extend(tests.map(|(later, &call)| jump(BPF_JEQ, call as u32, later as u8, u8::from(later == 0))));
         self.0.push(give(action));

@@ -11,10 +11,16 @@ mod denial;
 mod descendants;
 #[cfg(target_os = "linux")]
 mod filter;
+#[cfg(target_os = "linux")]
+mod launcher;
 mod pool;
 mod process;
 mod protocol;
+#[cfg(target_os = "linux")]
+mod rules;
 mod scratch;
+#[cfg(target_os = "linux")]
+mod shell;
 mod supervisor;
 mod toolchains;
 

@@ -31,7 +31,7 @@ pub struct Launch {
     pub confinement: Option<Confinement>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Confinement {
     pub abi: u32,
     pub read: Vec<PathBuf>,

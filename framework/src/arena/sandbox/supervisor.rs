@@ -4,11 +4,11 @@ use std::io;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 
@@ -16,7 +16,7 @@ use super::descendants::Descendants;
 use super::protocol::{Fate, Launch, Report, receive_descriptors};
 use super::scratch::Scratch;
 #[cfg(target_os = "linux")]
-use super::{broker::Broker, confine};
+use super::{confine, launcher::Launcher};
 
 pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
@@ -29,75 +29,70 @@ pub fn supervise() -> ExitCode {
     if confine::take_charge().is_err() {
         return ExitCode::FAILURE;
     }
-    let (mut descendants, mut scratch) = (Descendants::default(), Scratch::default());
+    let mut charge = Charge::default();
     while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
         let mut control = UnixStream::from(control);
         let broken = |error| Report { fate: Fate::Broken(format!("{error:#}")), may_have_linked: true };
         // The streams stay open until the command is over, whatever it does with its own copies.
-        let report = serve(&control, &streams, &mut descendants, &mut scratch).unwrap_or_else(broken);
+        let streams = Arc::new(streams);
+        let report = charge.serve(&control, &streams).unwrap_or_else(broken);
         let _ = control.write_all(&serde_json::to_vec(&report).unwrap_or_default());
     }
     ExitCode::SUCCESS
 }
 
-fn serve(
-    control: &UnixStream,
-    streams: &[OwnedFd; 3],
-    descendants: &mut Descendants,
-    scratch: &mut Scratch,
-) -> Result<Report> {
-    for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
-        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+/// What a supervisor keeps from one command to the next.
+#[derive(Default)]
+struct Charge {
+    descendants: Descendants,
+    scratch: Scratch,
+    #[cfg(target_os = "linux")]
+    launcher: Launcher,
+}
+
+impl Charge {
+    fn serve(&mut self, control: &UnixStream, streams: &Arc<[OwnedFd; 3]>) -> Result<Report> {
+        for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
+            rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+        }
+        let mut line = String::new();
+        BufReader::new(control).read_line(&mut line)?;
+        let launch: Launch = serde_json::from_str(&line)?;
+        self.scratch.prepare(&launch)?;
+        let report = self.run(&launch, streams, control);
+        self.scratch.tidy(&launch);
+        report
     }
-    let mut line = String::new();
-    BufReader::new(control).read_line(&mut line)?;
-    let launch: Launch = serde_json::from_str(&line)?;
-    scratch.prepare(&launch)?;
-    let report = run(&launch, streams, control, descendants);
-    scratch.tidy(&launch);
-    report
-}
-
-fn run(
-    launch: &Launch,
-    [input, output, errors]: &[OwnedFd; 3],
-    control: &UnixStream,
-    descendants: &mut Descendants,
-) -> Result<Report> {
-    let mut command = Command::new("/bin/sh");
-    command
-        .arg("-c")
-        .arg(&launch.command)
-        .current_dir(&launch.directory)
-        .env_clear()
-        .envs(&launch.environment)
-        .stdin(input.try_clone()?)
-        .stdout(output.try_clone()?)
-        .stderr(errors.try_clone()?);
-    let file_bytes = u64::from(launch.file_mb) << 20;
-    // SAFETY: this process has one thread, so its forked child may do anything before exec.
-    unsafe { command.pre_exec(move || prepare_child(file_bytes)) };
 
     #[cfg(target_os = "linux")]
-    let pending_broker = confine::arrange(&mut command, launch.confinement.as_ref())?;
-    let child = command.spawn().context("cannot start /bin/sh")?;
-    drop(command);
-    let mut watch = Watch { shell: Pid::from_child(&child), descendants, launch, control };
-    #[cfg(target_os = "linux")]
-    return {
-        let broker = pending_broker.map(Broker::accept).transpose()?.flatten();
-        let exit = rustix::process::pidfd_open(watch.shell, rustix::process::PidfdFlags::empty()).ok();
-        let fate = watch.until_end(exit, broker.as_ref().map(|broker| (broker.as_fd(), || broker.answer())))?;
+    fn run(&mut self, launch: &Launch, streams: &Arc<[OwnedFd; 3]>, control: &UnixStream) -> Result<Report> {
+        let (shell, broker) = self.launcher.start(launch, streams)?;
+        let mut watch = Watch { shell, descendants: &mut self.descendants, launch, control };
+        let exit = rustix::process::pidfd_open(shell, rustix::process::PidfdFlags::empty()).ok();
+        let fate = watch.until_end(exit, broker.as_ref().map(|broker| (broker.listener, || broker.answer())))?;
         Ok(Report { fate, may_have_linked: broker.is_none_or(|broker| broker.has_seen_link.get()) })
-    };
+    }
+
     #[cfg(not(target_os = "linux"))]
-    Ok(Report { fate: watch.until_end(None, None::<(_, fn())>)?, may_have_linked: true })
+    fn run(&mut self, launch: &Launch, streams: &Arc<[OwnedFd; 3]>, control: &UnixStream) -> Result<Report> {
+        use std::os::unix::process::CommandExt;
+        let (mut command, [input, output, errors]) = (std::process::Command::new("/bin/sh"), &**streams);
+        command.arg("-c").arg(&launch.command).current_dir(&launch.directory).env_clear().envs(&launch.environment);
+        command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        let file_mb = launch.file_mb;
+        // SAFETY: it only makes system calls.
+        unsafe { command.pre_exec(move || prepare_child(file_mb)) };
+        let shell = Pid::from_child(&anyhow::Context::context(command.spawn(), "cannot start /bin/sh")?);
+        let mut watch = Watch { shell, descendants: &mut self.descendants, launch, control };
+        Ok(Report { fate: watch.until_end(None, None::<(_, fn())>)?, may_have_linked: true })
+    }
 }
 
-fn prepare_child(file_bytes: u64) -> io::Result<()> {
+/// Runs in the child before exec, so it only makes system calls.
+pub(super) fn prepare_child(file_mb: u32) -> io::Result<()> {
     rustix::process::setsid()?;
     handle_signals(libc::SIG_DFL);
-    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, file_bytes)] {
+    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, u64::from(file_mb) << 20)] {
         let most = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most)));
         rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
     }
@@ -105,7 +100,7 @@ fn prepare_child(file_bytes: u64) -> io::Result<()> {
 }
 
 fn handle_signals(disposition: libc::sighandler_t) {
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE] {
         // SAFETY: the disposition is SIG_IGN or SIG_DFL, so no handler runs.
         unsafe { libc::signal(signal, disposition) };
     }
@@ -125,7 +120,7 @@ impl Watch<'_> {
     fn until_end(
         &mut self,
         exit: Option<OwnedFd>,
-        mut requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
+        requests: Option<(std::os::fd::BorrowedFd<'_>, impl Fn())>,
     ) -> Result<Fate> {
         let patience = Timespec::try_from(if exit.is_some() { INSPECTION_INTERVAL } else { Duration::from_millis(2) })?;
         let mut inspected = Instant::now();
@@ -147,11 +142,8 @@ impl Watch<'_> {
             if !polled[0].revents().is_empty() {
                 return Ok(Fate::Stopped);
             }
-            match requests.as_ref().map(|(_, answer)| (answer, polled[1].revents())) {
-                Some((answer, events)) if events.contains(PollFlags::IN) => answer(),
-                // It hangs up well before an ending process can be waited for, and would wake this loop without pause.
-                Some((_, events)) if !events.is_empty() => requests = None,
-                _ => {}
+            if let Some((_, answer)) = requests.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
+                answer();
             }
             if inspected.elapsed() >= INSPECTION_INTERVAL {
                 inspected = Instant::now();
