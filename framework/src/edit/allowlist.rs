@@ -1,10 +1,37 @@
 //! Which paths may be edited.
 
-use globset::{GlobBuilder, GlobMatcher};
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
 
 /// Globs over paths from the repository root. `*` stays within a folder and `**` crosses folders.
 #[derive(Clone, Debug, Default)]
-pub struct PathPatterns(Vec<GlobMatcher>);
+pub struct PathPatterns(Vec<Pattern>);
+
+#[derive(Clone, Debug)]
+struct Pattern {
+    glob: Glob,
+    /// Compiled on first need, which for a plain path never comes.
+    matcher: OnceLock<GlobMatcher>,
+}
+
+impl Pattern {
+    /// What comes before its first wildcard, and whether it has one.
+    fn literal_start(&self) -> (&str, bool) {
+        let glob = self.glob.glob();
+        glob.find(['*', '?', '[', '{']).map_or((glob, false), |wildcard| (&glob[..wildcard], true))
+    }
+
+    fn is_match(&self, path: &str) -> bool {
+        match self.literal_start() {
+            (plain, false) => path == plain,
+
+            (start, true) => {
+                path.starts_with(start) && self.matcher.get_or_init(|| self.glob.compile_matcher()).is_match(path)
+            }
+        }
+    }
+}
 
 impl PathPatterns {
     pub fn new(patterns: &[String]) -> Result<Self, String> {
@@ -18,7 +45,7 @@ impl PathPatterns {
             }
             let glob = if relative.ends_with('/') { format!("{relative}**") } else { relative.to_owned() };
             let built = GlobBuilder::new(&glob).literal_separator(true).build();
-            built.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
+            built.map(|glob| Pattern { glob, matcher: OnceLock::new() }).map_err(|error| error.to_string())
         };
         patterns.iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
@@ -30,17 +57,15 @@ impl PathPatterns {
     /// Whether a match could lie below `folder`, so that walking a large tree can skip the rest.
     pub fn may_match_below(&self, folder: &str) -> bool {
         let folder = format!("{folder}/");
-        self.0.iter().any(|matcher| {
-            let glob = matcher.glob().glob();
-            let literal = &glob[..glob.find(['*', '?', '[', '{']).unwrap_or(glob.len())];
-            literal.starts_with(&folder) || (literal != glob && folder.starts_with(literal))
+        self.0.iter().map(Pattern::literal_start).any(|(literal, has_wildcard)| {
+            literal.starts_with(&folder) || (has_wildcard && folder.starts_with(literal))
         })
     }
 
     /// The patterns that match none of `paths`.
     pub fn unmatched<'a>(&'a self, paths: &[&str]) -> Vec<&'a str> {
         let unused = self.0.iter().filter(|glob| !paths.iter().any(|path| glob.is_match(path)));
-        unused.map(|glob| glob.glob().glob()).collect()
+        unused.map(|pattern| pattern.glob.glob()).collect()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::bot::Bot;
 use super::dialogue::{Dialogue, Unusable};
 use super::steps::{Next, Steps, parent_of};
 use super::{FULL, prompt};
@@ -17,9 +16,16 @@ pub const TRIES: u32 = 2;
 impl Steps<'_> {
     pub(super) fn analyse(&self, attempt: &mut Attempt) -> Result<Next> {
         let (store, name, game_id) = (&self.project.store, &self.game.name, attempt.record.game_id.clone());
-        let dump = store.dump(name, &game_id)?;
+        let played = self.at_hand.played.take();
+        let was_played_now = played.is_some();
+        let (dump, known) = match played {
+            Some(dump) => (dump, None),
+            None => {
+                store.write_dumps(name, 100)?;
+                (store.dump(name, &game_id)?, store.learnings(name, &game_id)?)
+            }
+        };
         attempt.record.game_score = dump.score;
-        store.write_dumps(name, 100)?;
         if dump.is_aborted {
             return Ok(Next::End(Outcome::NoChange, "the game was aborted, so it counts for nothing".to_owned()));
         }
@@ -28,11 +34,10 @@ impl Steps<'_> {
         }
         // No tokens are spent on a bot that cannot be improved until it is mended.
         self.parent_checkout(attempt)?;
-        let last_failed = store.history(Some(name), 2)?.iter().any(|earlier| earlier.outcome == Some(Outcome::Failed));
-        if last_failed && self.needs_trial(attempt) && !self.journal.has("sample") {
+        if !was_played_now && self.needs_trial(attempt) && !self.journal.has("sample") && store.has_just_failed(name)? {
             self.journal.once("sample", || self.play_until_finished(attempt))?;
         }
-        let learnings = match (store.learnings(name, &game_id)?, &self.project.settings.analysis_model) {
+        let learnings = match (known, &self.project.settings.analysis_model) {
             // An interrupted analysis is read back from the journal, so that its cost is counted.
             (Some(known), _) if !known.is_empty() && !self.journal.has("analysis 1") => known,
             (_, Some(model)) if !attempt.progress.skips_analysis => self.ask_analyst(attempt, model, dump)?,
@@ -53,18 +58,10 @@ impl Steps<'_> {
     }
 
     fn ask_analyst(&self, attempt: &mut Attempt, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
-        let bot = Bot::load(&self.project.repo, self.game, parent_of(attempt)?)?;
-        let scores: Vec<f64> = self
-            .project
-            .store
-            .recent_games(&self.game.name, 11)?
-            .iter()
-            .skip(1)
-            .rev()
-            .filter_map(|game| game.score)
-            .collect();
+        let bot = self.bot(parent_of(attempt)?)?;
+        let scores = self.project.store.earlier_scores(&self.game.name, 10)?;
         let system = prompt::analysis_system(self.game, &attempt.record.game_id, &bot);
-        let request = prompt::analysis_request(self.game, &bot, &self.digest_of(&attempt.record, dump)?, &scores);
+        let request = prompt::analysis_request(self.game, &bot, self.digest(&attempt.record, Some(dump))?, &scores);
         let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
         let read = |reply: &str| {
             Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?)

@@ -32,7 +32,7 @@ impl Steps<'_> {
         Ok(())
     }
 
-    /// What a model reads about the attempt's games, of which `latest` is the newest.
+    /// `latest` is the newest of the attempt's games.
     pub(super) fn digest_of(&self, record: &Record, mut latest: Dump) -> Result<String> {
         let (store, budget) = (&self.project.store, self.game.prompt.digest_bytes);
         let played_here = latest.content.as_object_mut().and_then(|fields| fields.shift_remove(BATCH));

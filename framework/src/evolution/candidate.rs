@@ -93,15 +93,6 @@ impl Steps<'_> {
         Ok(self.check(attempt, &parent)?.into_next())
     }
 
-    pub(super) fn candidate_checkout(
-        &self,
-        attempt: &Attempt,
-        parent: &Checkout,
-    ) -> Result<Result<Checkout, StepFailure>> {
-        let arena = self.arena()?;
-        arena.build_and_check(&arena.snapshot(commit_of(attempt)?)?, Some(parent))
-    }
-
     fn check(&self, attempt: &Attempt, parent: &Checkout) -> Result<Vetted> {
         Ok(self.candidate_checkout(attempt, parent)?.map_or_else(Vetted::Failed, |_| Vetted::Sound))
     }

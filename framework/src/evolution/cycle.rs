@@ -81,7 +81,7 @@ impl Project {
         }
         // One that landed during the search would leave its result in conflict.
         self.resume_open(game, Vec::new())?;
-        let mut attempt = self.new_attempt(game, None, seed)?;
+        let mut attempt = self.new_attempt(game, None, seed);
         (attempt.record.mode, attempt.progress.long_search) = (Mode::Tune, Some(limits));
         attempt.progress.skips_analysis = true;
         self.choose_parent(game, &mut attempt.record)?;
@@ -99,13 +99,14 @@ impl Project {
         let _lock = self.store.lock_game(&game.name)?;
         let admit = |dump| self.admit(&game.name, dump, Arrival::Unqueued)?.unless_conflicting();
         let game_id = options.dump.as_ref().map(admit).transpose()?.map(|admitted| admitted.game_id);
-        let mut attempt = self.new_attempt(game, game_id.as_deref(), options.seed)?;
+        let mut attempt = self.new_attempt(game, game_id.as_deref(), options.seed);
         attempt.record.dry_run = options.dry_run;
         attempt.record.warnings.extend(warning.map(str::to_owned).inspect(|warning| tracing::warn!("{warning}")));
         if options.dry_run {
             return Ok(Cycle { own: self.start(game, attempt)?, others: Vec::new(), is_full: false });
         }
         if let Some(game_id) = &game_id {
+            attempt.record.week_branch = self.week_branch(&game.name)?;
             return self.evolve_handed_in(game, game_id, attempt, options.again);
         }
 
@@ -188,19 +189,13 @@ impl Project {
         Ok(())
     }
 
-    pub(super) fn new_attempt(&self, game: &GameConfig, game_id: Option<&str>, seed: Option<u64>) -> Result<Attempt> {
+    /// It is not yet meant for any branch.
+    pub(super) fn new_attempt(&self, game: &GameConfig, game_id: Option<&str>, seed: Option<u64>) -> Attempt {
         let (id, now) = (format!("{:010x}", rand::random::<u64>() >> 24), self.now());
         let own_game = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), &id[..6]);
-        let record = Record {
-            id,
-            week_branch: self.week_branch(&game.name)?,
-            ..Record::new(&game.name, game_id.unwrap_or(&own_game), game.mode, now)
-        };
+        let record = Record { id, ..Record::new(&game.name, game_id.unwrap_or(&own_game), game.mode, now) };
         let stage = if game_id.is_some() { Stage::Analyse } else { Stage::Play };
-        Ok(Attempt {
-            record,
-            progress: Progress { stage, seed: seed.unwrap_or_else(fresh_seed), ..Progress::default() },
-        })
+        Attempt { record, progress: Progress { stage, seed: seed.unwrap_or_else(fresh_seed), ..Progress::default() } }
     }
 
     /// How many candidates may be published and undecided at once.
@@ -210,13 +205,15 @@ impl Project {
 
     /// Takes each open attempt that is not among `resumed` as far as it goes, oldest first, and adds it to them.
     fn resume_open(&self, game: &GameConfig, mut resumed: Vec<Finished>) -> Result<Vec<Finished>> {
+        let is_first_look = resumed.is_empty();
         // The list is read again each time, because one attempt can open another, to revert a change.
         loop {
             let open = self.store.open_attempts(&game.name)?;
             let is_new = |attempt: &&Attempt| resumed.iter().all(|done| done.record.id != attempt.record.id);
             match open.iter().find(is_new) {
                 Some(attempt) => resumed.push(self.drive(game, attempt.clone())?),
-                None => return self.store.drop_journals_except(&game.name, &open).map(|()| resumed),
+                None if is_first_look => return self.store.drop_journals_except(&game.name, &open).map(|()| resumed),
+                None => return Ok(resumed),
             }
         }
     }

@@ -24,7 +24,7 @@ impl Project {
         source: Oid,
         files: &[(String, Vec<u8>)],
     ) -> Result<Attempt> {
-        let (mut attempt, base) = (self.new_attempt(game, Some(name), None)?, self.base_tip()?);
+        let (mut attempt, base) = (self.new_attempt(game, Some(name), None), self.base_tip()?);
         let record = &mut attempt.record;
         (record.kind, record.week_branch, record.parent) = (kind, self.base_name()?, Some(base.to_string()));
         (record.summary, record.game_ids) = (text::one_line(summary, 1500), Vec::new());

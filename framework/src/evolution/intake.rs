@@ -186,7 +186,7 @@ impl Steps<'_> {
         let text = format!("{content:#}\n");
         let (dump, commit) = (Dump::of(content)?, Some(parent_of(attempt)?.to_string()));
         let (game, game_id, received_at) = (&self.game.name, &attempt.record.game_id, Some(self.project.now()));
-        self.project.store.admit_game(&NewGame {
+        self.project.store.keep_played_game(&NewGame {
             game,
             game_id,
             fingerprint: &dump.fingerprint(),
@@ -197,6 +197,7 @@ impl Steps<'_> {
             received_at,
             is_queued: false,
         })?;
+        self.at_hand.played.set(Some(dump));
         Ok(Next::Go(Stage::Analyse))
     }
 

@@ -1,6 +1,7 @@
 //! The steps from a finished game to a merged edit. `docs/architecture.md` follows one game through them.
 
 mod analyse;
+mod at_hand;
 mod batch;
 mod bot;
 mod candidate;

@@ -109,7 +109,7 @@ impl Project {
 
     /// The base branch's name. One that had to be guessed is remembered, so that switching branches does not move it.
     pub fn base_name(&self) -> Result<String> {
-        if let Some(name) = self.settings.base.clone().or(self.repo.remote_default_branch()) {
+        if let Some(name) = self.settings.base.clone().or_else(|| self.repo.remote_default_branch()) {
             return Ok(name);
         }
         let remembered =

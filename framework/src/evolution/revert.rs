@@ -46,12 +46,11 @@ impl Project {
         {
             return Ok(begun);
         }
-        let mut attempt = self.new_attempt(game, Some(&target.record.game_id), None)?;
+        let mut attempt = self.new_attempt(game, Some(&target.record.game_id), None);
         // A week that is past its end, and has not been reset yet, can still be mended.
-        if self.store.week(&target.record.week_branch)?.is_some_and(|week| week.closed_at.is_none()) {
-            attempt.record.week_branch = target.record.week_branch.clone();
-        }
-        let week = attempt.record.week_branch.clone();
+        let is_open = self.store.week(&target.record.week_branch)?.is_some_and(|week| week.closed_at.is_none());
+        let week = if is_open { target.record.week_branch.clone() } else { self.week_branch(&game.name)? };
+        attempt.record.week_branch = week.clone();
         let tip = self.update_week(game, &week)?;
         ensure!(
             self.repo.contains(tip, landed)?,

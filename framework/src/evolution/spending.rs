@@ -12,7 +12,7 @@ use crate::model::{ModelError, Reply, Usage};
 use crate::store::Cost;
 
 impl Project {
-    /// Reserves the most that one request can cost, sends it, and settles. A lost reply may have been billed in full.
+    /// Under a cap, reserves the most that one request can cost. Sends it, and settles. A lost reply may have been billed in full.
     pub(super) fn metered(
         &self,
         model: &ModelConfig,
@@ -20,14 +20,19 @@ impl Project {
         send: &dyn Fn() -> Result<Reply, ModelError>,
     ) -> Result<Result<Reply, ModelError>> {
         let (day, most) = (self.settings.day_of(self.now()), most_for_request(model, request_bytes));
-        self.store.reserve(&day, most, &self.settings.budget)?;
+        let budget = &self.settings.budget;
+        let reserved = if budget.usd_per_day.is_some() || budget.tokens_per_day.is_some() {
+            self.store.reserve(&day, most, budget).map(|()| most)?
+        } else {
+            Cost::default()
+        };
         let result = send();
         let spent = match &result {
             Ok(reply) => cost_of(&reply.usage, model),
             Err(ModelError::Passing { may_be_billed: true, .. }) => most,
             Err(_) => Cost::default(),
         };
-        self.store.settle(&day, most, spent)?;
+        self.store.settle(&day, reserved, spent)?;
         Ok(result)
     }
 

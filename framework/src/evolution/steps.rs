@@ -1,15 +1,13 @@
 //! Drives an attempt from whatever stage it has reached, storing it after each step.
 
-use std::cell::{OnceCell, RefCell};
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 use git2::Oid;
 use serde_json::json;
 
+use super::at_hand::AtHand;
 use super::{Finished, Project};
-use crate::arena::{Arena, Checkout};
 use crate::config::GameConfig;
 use crate::forge::ForgeError;
 use crate::knowledge::Outcome;
@@ -32,8 +30,7 @@ pub struct Steps<'a> {
     pub game: &'a GameConfig,
     pub trace: &'a Trace,
     pub journal: &'a Journal,
-    arena: OnceCell<Arena<'a>>,
-    parent: RefCell<Option<(Oid, Arc<Checkout>)>>,
+    pub at_hand: AtHand<'a>,
 }
 
 impl Project {
@@ -41,16 +38,9 @@ impl Project {
     pub fn drive(&self, game: &GameConfig, mut attempt: Attempt) -> Result<Finished> {
         let trace = self.store.trace(&game.name, &attempt.record.game_id, &attempt.record.id)?;
         let journal = self.store.journal(&attempt.record)?;
-        let steps = Steps {
-            project: self,
-            game,
-            trace: &trace,
-            journal: &journal,
-            arena: OnceCell::new(),
-            parent: RefCell::default(),
-        };
+        let steps = Steps { project: self, game, trace: &trace, journal: &journal, at_hand: AtHand::default() };
         let (was, mut error) = (attempt.record.outcome, None);
-        self.store.save_attempt(&attempt)?;
+        self.store.take_up(&attempt)?;
         loop {
             let started = Instant::now();
             let next = steps.take(&mut attempt).unwrap_or_else(|cause| after_error(&attempt, error.insert(cause)));
@@ -95,7 +85,7 @@ fn after_error(attempt: &Attempt, error: &anyhow::Error) -> Next {
     }
 }
 
-impl<'a> Steps<'a> {
+impl Steps<'_> {
     fn take(&self, attempt: &mut Attempt) -> Result<Next> {
         match attempt.progress.stage {
             Stage::Play => self.play_sample(attempt),
@@ -108,30 +98,6 @@ impl<'a> Steps<'a> {
             Stage::Tidy => self.tidy(attempt),
             Stage::Done => Err(anyhow!("attempt {} is already over", attempt.record.id)),
         }
-    }
-
-    /// Opened on first use, since `setup` may be slow and publishing needs none.
-    pub fn arena(&self) -> Result<&Arena<'a>> {
-        match self.arena.get() {
-            Some(arena) => Ok(arena),
-            None => self.project.arena(self.game, self.trace).map(|arena| self.arena.get_or_init(|| arena)),
-        }
-    }
-
-    /// The parent, built and checked. If it fails, no candidate could be told from it, and none is to blame.
-    pub fn parent_checkout(&self, attempt: &Attempt) -> Result<Arc<Checkout>> {
-        let (arena, commit) = (self.arena()?, parent_of(attempt)?);
-        if let Some((_, known)) = self.parent.borrow().as_ref().filter(|(known, _)| *known == commit) {
-            return Ok(known.clone());
-        }
-        let checkout = arena.build_and_check(&arena.snapshot(commit)?, None)?;
-        let checkout = Arc::new(
-            checkout
-                .map_err(|failure| BrokenParent(format!("the parent already fails, before any edit: {failure}")))?,
-        );
-        self.project.take_as_parent(arena, self.game, commit, &checkout)?;
-        self.parent.replace(Some((commit, checkout.clone())));
-        Ok(checkout)
     }
 
     pub fn warn(&self, attempt: &mut Attempt, warning: String) {

@@ -107,11 +107,12 @@ impl Project {
 
     /// Says once when the branch has lost touch with what its author would expect of it.
     fn warn_of_strays(&self, game: &GameConfig, branch: &str, tip: Oid) -> Result<()> {
-        let (key, base, base_name) = (format!("week.{}", game.name), self.base_tip()?, self.base_name()?);
+        let (key, base) = (format!("week.{}", game.name), self.base_tip()?);
         let (before, now) = (self.store.setting(&key)?.unwrap_or_default(), format!("{branch} {base}"));
         if before == now {
             return Ok(());
         }
+        let base_name = self.base_name()?;
         let has = |tip: Oid, commit: Oid| self.repo.contains(tip, commit).unwrap_or(false);
         match before.split_once(' ').and_then(|(week, base)| Some((week, base.parse::<Oid>().ok()?))) {
             Some((week, _))
@@ -205,11 +206,11 @@ impl Project {
 
     fn with_base(&self, game: &GameConfig, branch: &str, tip: Option<Oid>) -> Result<Oid> {
         let Some(tip) = tip else { return self.first_commit_of_week(game) };
-        let base_name = self.base_name()?;
         let conflict = match self.merge_base_into(branch, tip)? {
             Ok(merged) => return Ok(merged),
             Err(conflict) => conflict,
         };
+        let base_name = self.base_name()?;
         self.start_again_from_base(game, tip)?.ok_or_else(|| {
             anyhow!(
                 "{} is paused: {base_name} cannot be merged into {branch}, because {conflict}. Merge it by hand \
@@ -220,10 +221,11 @@ impl Project {
     }
 
     pub(super) fn merge_base_into(&self, branch: &str, tip: Oid) -> Result<Result<Oid, Conflict>> {
-        let (base, message) = (self.base_tip()?, format!("Merge {} into {branch}\n", self.base_name()?));
+        let base = self.base_tip()?;
         if self.repo.contains(tip, base)? || self.repo.contains(base, tip)? {
             return Ok(Ok(if self.repo.contains(tip, base)? { tip } else { base }));
         }
+        let message = format!("Merge {} into {branch}\n", self.base_name()?);
         let merged = self.repo.merge(tip, base, &message)?;
         // The changes that the week began with may have reached base since, as another commit. Git cannot know that.
         let has_landed =

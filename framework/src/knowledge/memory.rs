@@ -68,10 +68,13 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
     let mut line =
         format!("{} => {}: {}", text::one_line(summary, 260), outcome.name(), text::one_line(&attempt.reason, 220));
+    if !is_recent {
+        return Some(line);
+    }
     let losses = attempt.trial.iter().filter(|_| outcome == Outcome::Rejected).flat_map(TrialReport::describe_losses);
     let rivals = attempt.search.iter().flat_map(|search| search.dropped.clone());
     for (title, items) in [("Its worst games", losses.collect::<Vec<_>>()), ("Raced against it", rivals.collect())] {
-        if is_recent && !items.is_empty() {
+        if !items.is_empty() {
             line += &format!(". {title}: {}", text::one_line(&items.join("; "), 500));
         }
     }

@@ -115,13 +115,14 @@ impl Phrasebook {
     fn add(&mut self, game: usize, sentence: &str) {
         let index = self.by_wording.get(sentence).copied().unwrap_or_else(|| {
             let gist = Gist::of(sentence);
-            self.find(&gist).unwrap_or_else(|| {
+            let index = self.find(&gist).unwrap_or_else(|| {
                 gist.keys().for_each(|word| self.by_word.entry(word.to_owned()).or_default().push(self.phrases.len()));
                 self.phrases.push(Phrase { text: sentence.to_owned(), games: BTreeSet::new(), gist });
                 self.phrases.len() - 1
-            })
+            });
+            self.by_wording.insert(sentence.to_owned(), index);
+            index
         });
-        self.by_wording.insert(sentence.to_owned(), index);
         self.phrases[index].games.insert(game);
     }
 

@@ -36,7 +36,7 @@ impl Repo {
 
     /// The tip of a branch, or of origin's where this clone has none of that name.
     pub fn tip_here_or_on_origin(&self, branch: &str) -> Result<Option<Oid>> {
-        Ok(self.tip(branch)?.or(self.target(&format!("refs/remotes/origin/{branch}"))?))
+        self.tip(branch)?.map_or_else(|| self.target(&format!("refs/remotes/origin/{branch}")), |tip| Ok(Some(tip)))
     }
 
     /// Where the base branch was when the forge was last seen.

@@ -46,6 +46,7 @@ impl Repo {
     }
 
     pub fn find(folder: &Path) -> Result<Option<Self>> {
+        tune_libgit2();
         match Repository::discover(folder) {
             Ok(git) => Self::of(git).map(Some),
             Err(error) if error.code() == ErrorCode::NotFound || !folder.exists() => Ok(None),
@@ -58,6 +59,7 @@ impl Repo {
     }
 
     pub fn create(folder: &Path) -> Result<Self> {
+        tune_libgit2();
         let git = Repository::init_opts(folder, git2::RepositoryInitOptions::new().initial_head("main"));
         Self::of(git.with_context(|| format!("cannot create a repository in {}", folder.display()))?)
     }
@@ -152,6 +154,16 @@ impl Repo {
         let paths = statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
         Ok(paths.filter(|path| wanted(path)).collect())
     }
+}
+
+/// A cycle reads the same few files many times, and a daemon must not fill libgit2's usual 256 MB with old commits.
+fn tune_libgit2() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: it comes before the first repository is opened, so no other thread is reading these settings.
+    ONCE.call_once(|| unsafe {
+        let _ = git2::opts::set_cache_object_limit(ObjectType::Blob, 64 << 10);
+        let _ = git2::opts::set_cache_max_size(4 << 20);
+    });
 }
 
 /// The first characters of a commit id, as git shows it.

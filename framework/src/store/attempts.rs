@@ -5,7 +5,7 @@ use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
-use super::{Progress, Stage, Store};
+use super::{Flush, Progress, Stage, Store};
 use crate::knowledge::{Kind, Mode, Outcome, Record};
 
 #[derive(Clone, Debug)]
@@ -30,20 +30,47 @@ impl Store {
     pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
         let record = &attempt.record;
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
-        let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
-            WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
-        let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
-        if self.wait::<i64>(later.fetch_one(&mut *self.connection()))? == 0 {
-            self.write_json(&self.game_file(&record.game, &record.game_id, "evolution.json"), record)?;
-        }
+        self.write_record_file(record)?;
         if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
-        self.save_stage(attempt)
+        self.upsert(attempt, Flush::Now)
+    }
+
+    /// For an attempt that is about to take its steps.
+    pub fn take_up(&self, attempt: &Attempt) -> Result<()> {
+        self.write_record_file(&attempt.record)?;
+        self.upsert(attempt, attempt.progress.stage.flush())
     }
 
     /// For the steps between an attempt's start and its outcome, which its file does not follow.
-    pub fn save_stage(&self, Attempt { record, progress }: &Attempt) -> Result<()> {
+    pub fn save_stage(&self, attempt @ Attempt { record, progress }: &Attempt) -> Result<()> {
+        // Naming a column rewrites its indexes, even if it keeps its value, and most steps change none of these.
+        let update = sqlx::query(
+            "UPDATE attempts SET record = ?, progress = ? WHERE id = ? AND target = ? AND outcome IS ? AND tree IS ?",
+        );
+        let update =
+            update.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).bind(&record.id);
+        let update = update.bind(&record.week_branch).bind(record.outcome.map(Outcome::name)).bind(&progress.tree);
+        match self.write(progress.stage.flush(), update)? {
+            0 => self.upsert(attempt, progress.stage.flush()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The file shows a game's latest attempt, so an earlier one leaves it alone.
+    fn write_record_file(&self, record: &Record) -> Result<()> {
+        let path = self.game_file(&record.game, &record.game_id, "evolution.json");
+        let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
+            WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
+        let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
+        if !path.exists() || self.wait::<i64>(later.fetch_one(&mut self.database().connection))? == 0 {
+            self.write_json(&path, record)?;
+        }
+        Ok(())
+    }
+
+    fn upsert(&self, Attempt { record, progress }: &Attempt, flush: Flush) -> Result<()> {
         let upsert = sqlx::query(
             "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -58,12 +85,7 @@ impl Store {
             .bind(&record.game_id)
             .bind(record.outcome.map(Outcome::name));
         let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
-        self.wait(
-            upsert
-                .bind(serde_json::to_string(record)?)
-                .bind(serde_json::to_string(progress)?)
-                .execute(&mut *self.connection()),
-        )?;
+        self.write(flush, upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?))?;
         if progress.stage == Stage::Done {
             let _ = std::fs::remove_file(self.journal_path(record));
         }
@@ -95,7 +117,7 @@ impl Store {
     pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
         let query =
             sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)");
-        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut *self.connection()))
+        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut self.database().connection))
     }
 
     /// The change that landed last and still stands.
@@ -108,14 +130,14 @@ impl Store {
     pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
         let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
                  AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.connection()))
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut self.database().connection))
     }
 
     /// The commits of the latest changes and reverts that landed.
     pub fn landed_commits(&self, game: &str) -> Result<Vec<String>> {
         let query = "SELECT record ->> 'commit' FROM attempts INDEXED BY attempts_by_outcome
                  WHERE game = ? AND outcome IN ('merged', 'reverted') AND record ->> 'commit' NOT NULL ORDER BY seq DESC LIMIT 400";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.connection()))
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut self.database().connection))
     }
 
     /// How many edits have been rejected since one landed, up to `most`.
@@ -126,7 +148,13 @@ impl Store {
                          AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
                      ), 0) LIMIT ?2
                  )";
-        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut *self.connection()))
+        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut self.database().connection))
+    }
+
+    /// Whether the attempt in progress, or the one before it, failed.
+    pub fn has_just_failed(&self, game: &str) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM (SELECT outcome FROM attempts WHERE game = ? ORDER BY seq DESC LIMIT 2) WHERE outcome = 'failed')";
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut self.database().connection))
     }
 
     /// How many of the latest `most` edits were made after the last one in `tune` mode.
@@ -134,7 +162,7 @@ impl Store {
         let query = "SELECT record ->> 'mode' FROM attempts INDEXED BY attempts_in_order
                  WHERE game = ? AND kind = 'edit' AND NOT dry_run AND outcome != 'failed' ORDER BY seq DESC LIMIT ?";
         let modes: Vec<String> =
-            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut *self.connection()))?;
+            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut self.database().connection))?;
         Ok(modes.iter().take_while(|mode| *mode != Mode::Tune.name()).count() as u32)
     }
 
@@ -166,7 +194,7 @@ impl Store {
             self.wait(
                 sqlx::query_scalar("SELECT record FROM attempts WHERE target = ? ORDER BY seq")
                     .bind(branch)
-                    .fetch_all(&mut *self.connection()),
+                    .fetch_all(&mut self.database().connection),
             )?,
         )
     }
@@ -176,13 +204,13 @@ impl Store {
                  count(*) FILTER (WHERE kind = 'edit' AND outcome IN ('merged', 'reverted')) AS merged, coalesce(sum(tokens), 0) AS tokens,
                  iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
                  FROM attempts WHERE target = ?";
-        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut *self.connection()))
+        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut self.database().connection))
     }
 
     /// How many attempts have each outcome. None is for those in progress.
     pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
         let query = sqlx::query_as("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome");
-        self.wait(query.bind(game).fetch_all(&mut *self.connection()))
+        self.wait(query.bind(game).fetch_all(&mut self.database().connection))
     }
 
     /// Records with this outcome or with any, newest first, from before the attempt `before`.
@@ -203,9 +231,16 @@ impl Store {
                     AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62) ORDER BY seq DESC LIMIT ?4"
             }
         });
-        records(self.wait(
-            query.bind(game).bind(outcome.flatten()).bind(before).bind(limit).fetch_all(&mut *self.connection()),
-        )?)
+        records(
+            self.wait(
+                query
+                    .bind(game)
+                    .bind(outcome.flatten())
+                    .bind(before)
+                    .bind(limit)
+                    .fetch_all(&mut self.database().connection),
+            )?,
+        )
     }
 
     /// Records, newest first, of one game or of all.
@@ -216,14 +251,14 @@ impl Store {
             }
             None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
         };
-        records(self.wait(query.bind(limit).fetch_all(&mut *self.connection()))?)
+        records(self.wait(query.bind(limit).fetch_all(&mut self.database().connection))?)
     }
 
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
             anyhow::Ok(Attempt { record: serde_json::from_str(&record)?, progress: serde_json::from_str(&progress)? })
         };
-        self.wait(query.fetch_all(&mut *self.connection()))?
+        self.wait(query.fetch_all(&mut self.database().connection))?
             .into_iter()
             .map(|row| parse(row).context("a stored attempt is damaged"))
             .collect()

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Store;
+use super::{Flush, Store};
 use crate::config::{Budget, usage};
 use crate::text;
 
@@ -47,16 +47,14 @@ impl Store {
                 "one request may take {wanted} of `budget.{key}_per_day`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
-        self.wait(
-            sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day).execute(&mut *self.connection()),
-        )?;
+        self.write(Flush::Now, sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day))?;
         let update = sqlx::query(
             "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
              WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7",
         );
         let update =
             update.bind(day).bind(cost.usd).bind(cost.tokens).bind(cost.games).bind(usd).bind(tokens).bind(games);
-        if self.wait(update.execute(&mut *self.connection()))?.rows_affected() == 1 {
+        if self.write(Flush::Now, update)? == 1 {
             return Ok(());
         }
         let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
@@ -69,26 +67,23 @@ impl Store {
 
     /// Replaces what was reserved with what was really spent.
     pub fn settle(&self, day: &str, reserved: Cost, spent: Cost) -> Result<()> {
-        let update = sqlx::query("UPDATE spending SET usd = max(0.0, usd + ?), tokens = tokens + ? WHERE day = ?");
-        self.wait(
-            update
-                .bind(spent.usd - reserved.usd)
-                .bind(spent.tokens - reserved.tokens)
-                .bind(day)
-                .execute(&mut *self.connection()),
-        )?;
-        Ok(())
+        let upsert = sqlx::query(
+            "INSERT INTO spending (day, usd, tokens) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET usd = max(0.0, usd + ?2), tokens = tokens + ?3",
+        );
+        self.write(Flush::Later, upsert.bind(day).bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens))
+            .map(drop)
     }
 
     pub fn spent_ever(&self) -> Result<Cost> {
         let query = sqlx::query_as(
             "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(games), 0) AS games FROM spending",
         );
-        self.wait(query.fetch_one(&mut *self.connection()))
+        self.wait(query.fetch_one(&mut self.database().connection))
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {
         let query = sqlx::query_as("SELECT usd, tokens, games FROM spending WHERE day = ?").bind(day);
-        Ok(self.wait(query.fetch_optional(&mut *self.connection()))?.unwrap_or_default())
+        Ok(self.wait(query.fetch_optional(&mut self.database().connection))?.unwrap_or_default())
     }
 }

@@ -36,7 +36,7 @@ impl Store {
     }
 
     pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
-        write_atomically(path, format!("{:#}\n", self.redacted(value)?).as_bytes())
+        write_atomically(path, (serde_json::to_string_pretty(&self.redacted(value)?)? + "\n").as_bytes())
     }
 
     pub fn trace(&self, game: &str, game_id: &str, attempt_id: &str) -> Result<Trace> {
@@ -64,7 +64,9 @@ impl Trace {
             line.extend(fields);
         }
         // Work that was paid for is worth more than its log.
-        if let Err(error) = file.write_all(format!("{line}\n").as_bytes()) {
+        if let Err(error) =
+            serde_json::to_string(&line).map_err(Into::into).and_then(|line| file.write_all((line + "\n").as_bytes()))
+        {
             tracing::warn!("cannot write the trace: {error}");
         }
     }

@@ -32,13 +32,18 @@ impl Lock {
         );
         let file = open(path)?;
         file.lock()?;
-        Self::signed(file)
+        Self(file).signed()
     }
 
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        Self::try_take_unsigned(path)?.map(Self::signed).transpose()
+    }
+
+    /// For a lock that nobody waits for, so that its holder need not be named.
+    pub fn try_take_unsigned(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;
         match file.try_lock() {
-            Ok(()) => Self::signed(file).map(Some),
+            Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
         }
@@ -55,12 +60,12 @@ impl Lock {
         File::open(path).map(Self).is_ok_and(|probe| matches!(probe.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn signed(file: File) -> Result<Self> {
+    fn signed(self) -> Result<Self> {
         let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
         let holder = format!("`policy-manager {}` (pid {})", text::head(&arguments.join(" "), 120), std::process::id());
-        file.write_all_at(holder.as_bytes(), 0)?;
-        file.set_len(holder.len() as u64)?;
-        Ok(Self(file))
+        self.0.write_all_at(holder.as_bytes(), 0)?;
+        self.0.set_len(holder.len() as u64)?;
+        Ok(self)
     }
 }
 

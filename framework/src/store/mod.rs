@@ -3,6 +3,7 @@
 mod attempts;
 mod backup;
 mod budget;
+mod database;
 mod dumps;
 mod files;
 mod games;
@@ -14,12 +15,8 @@ mod weeks;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use sqlx::Connection;
-use sqlx::migrate::MigrateError;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteJournalMode, SqliteSynchronous};
 use tokio::runtime::Handle;
 
 pub use attempts::Attempt;
@@ -33,6 +30,7 @@ pub use progress::{Progress, Revision, SearchLimits, SeededPair, Spending, Stage
 pub use scores::Measurement;
 pub use weeks::Week;
 
+use self::database::{Database, Flush, Statement};
 use crate::knowledge::Record;
 use crate::text::Redactor;
 
@@ -43,7 +41,7 @@ const DAEMON_LOCK: &str = "serve.lock";
 pub struct Store {
     runs: PathBuf,
     /// A pool would add two trips between threads to every query, and SQLite has one writer anyway.
-    connection: Arc<Mutex<SqliteConnection>>,
+    database: Arc<Mutex<Database>>,
     runtime: Handle,
     redactor: Redactor,
 }
@@ -61,10 +59,10 @@ impl Store {
             }
             write_atomically(&runs.join(".gitignore"), b"*\n")?;
         }
-        let database = state.join(DATABASE);
-        let connection =
-            runtime.block_on(connect(&database)).with_context(|| format!("cannot open {}", database.display()))?;
-        Ok(Self { runs, connection: Arc::new(Mutex::new(connection)), runtime, redactor })
+        let path = state.join(DATABASE);
+        let database =
+            runtime.block_on(Database::open(&path)).with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Self { runs, database: Arc::new(Mutex::new(database)), runtime, redactor })
     }
 
     /// The lock that a step on `game` holds.
@@ -113,20 +111,20 @@ impl Store {
 
     /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.
     pub fn begin(&self) -> Result<()> {
-        self.wait(sqlx::query("BEGIN IMMEDIATE").execute(&mut *self.connection())).map(drop)
+        self.write(Flush::Now, sqlx::query("BEGIN IMMEDIATE")).map(drop)
     }
 
     pub fn commit(&self) -> Result<()> {
-        let committed = self.wait(sqlx::query("COMMIT").execute(&mut *self.connection()));
+        let committed = self.write(Flush::Now, sqlx::query("COMMIT"));
         if committed.is_err() {
-            let _ = self.wait(sqlx::query("ROLLBACK").execute(&mut *self.connection()));
+            let _ = self.write(Flush::Now, sqlx::query("ROLLBACK"));
         }
         committed.map(drop)
     }
 
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn checkpoint(&self) {
-        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.connection()));
+        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut self.database().connection));
     }
 
     pub fn journal(&self, record: &Record) -> Result<Journal> {
@@ -152,7 +150,7 @@ impl Store {
         self.wait(
             sqlx::query_scalar("SELECT value FROM settings WHERE key = ?")
                 .bind(key)
-                .fetch_optional(&mut *self.connection()),
+                .fetch_optional(&mut self.database().connection),
         )
     }
 
@@ -162,18 +160,18 @@ impl Store {
     }
 
     pub fn set_setting(&self, key: &str, value: &str) -> Result<()> {
-        self.wait(
-            sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)")
-                .bind(key)
-                .bind(value)
-                .execute(&mut *self.connection()),
-        )?;
-        Ok(())
+        self.write(Flush::Now, sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)").bind(key).bind(value))
+            .map(drop)
     }
 
     /// The guard lasts to the end of its statement, so a statement may hold only one query.
-    fn connection(&self) -> MutexGuard<'_, SqliteConnection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    fn database(&self) -> MutexGuard<'_, Database> {
+        self.database.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The number of rows changed.
+    fn write(&self, flush: Flush, statement: Statement<'_>) -> Result<u64> {
+        self.wait(self.database().write(flush, statement))
     }
 
     fn wait<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
@@ -187,23 +185,4 @@ impl Store {
 
 fn state_dir(runs: &Path) -> PathBuf {
     runs.join(".state")
-}
-
-async fn connect(database: &Path) -> Result<SqliteConnection> {
-    let options = SqliteConnectOptions::new()
-        .filename(database)
-        .create_if_missing(true)
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
-        // A burst of games fills the usual thousand pages five times a second.
-        .pragma("wal_autocheckpoint", "8000")
-        .busy_timeout(Duration::from_secs(60));
-    let mut connection = SqliteConnection::connect_with(&options).await?;
-    sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(_) => {
-            anyhow!("a newer policy-manager wrote it, and it was left as it is; upgrade this one")
-        }
-        other => other.into(),
-    })?;
-    Ok(connection)
 }

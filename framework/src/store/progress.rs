@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Flush;
 use crate::knowledge::Outcome;
 use crate::stats::Pair;
 
@@ -26,6 +27,14 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// Until a candidate is published, taking a step twice harms nobody.
+    pub(super) fn flush(self) -> Flush {
+        match self {
+            Self::Play | Self::Analyse | Self::Propose | Self::Check | Self::Trial => Flush::Later,
+            Self::Publish | Self::Audit | Self::Tidy | Self::Done => Flush::Now,
+        }
+    }
+
     pub fn activity(self) -> &'static str {
         match self {
             Self::Play => "playing a game to learn from",

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::Store;
+use super::{Flush, Store};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Week {
@@ -26,7 +26,9 @@ impl Week {
 impl Store {
     pub fn week(&self, branch: &str) -> Result<Option<Week>> {
         self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?").bind(branch).fetch_optional(&mut *self.connection()),
+            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?")
+                .bind(branch)
+                .fetch_optional(&mut self.database().connection),
         )
     }
 
@@ -35,7 +37,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq")
                 .bind(game)
-                .fetch_all(&mut *self.connection()),
+                .fetch_all(&mut self.database().connection),
         )
     }
 
@@ -44,7 +46,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC")
                 .bind(game)
-                .fetch_all(&mut *self.connection()),
+                .fetch_all(&mut self.database().connection),
         )
     }
 
@@ -52,7 +54,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1")
                 .bind(game)
-                .fetch_optional(&mut *self.connection()),
+                .fetch_optional(&mut self.database().connection),
         )
     }
 
@@ -63,6 +65,6 @@ impl Store {
         );
         let upsert =
             upsert.bind(game).bind(&week.branch).bind(week.started_at).bind(&week.start_commit).bind(&week.carried);
-        self.wait(upsert.bind(week.is_reported).bind(week.closed_at).execute(&mut *self.connection())).map(drop)
+        self.write(Flush::Now, upsert.bind(week.is_reported).bind(week.closed_at)).map(drop)
     }
 }

@@ -21,6 +21,10 @@ pub fn printable(text: &str) -> String {
 
 /// The text on one printable line of at most `limit` bytes.
 pub fn one_line(text: &str, limit: usize) -> String {
+    let is_plain = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic());
+    if text.split(' ').all(is_plain) {
+        return head(text, limit);
+    }
     head(&printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")), limit)
 }
 

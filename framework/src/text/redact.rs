@@ -1,5 +1,6 @@
 //! Keeps credentials out of everything that is written down.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -40,23 +41,46 @@ impl Redactor {
     }
 
     pub fn text(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.clean(&mut text);
+        text
+    }
+
+    fn clean(&self, text: &mut String) {
         static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
                 .expect("a valid pattern")
         });
-        let known_removed = self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MARK));
-        KEY_SHAPES.replace_all(&known_removed, MARK).into_owned()
+        if text.len() < SHORTEST_SECRET {
+            return;
+        }
+        for secret in &self.secrets {
+            if text.contains(secret) {
+                *text = text.replace(secret, MARK);
+            }
+        }
+        if let Cow::Owned(cleaned) = KEY_SHAPES.replace_all(text, MARK) {
+            *text = cleaned;
+        }
     }
 
     /// Redacts each string before it is serialised, because escaping would disguise a secret.
-    pub fn json(&self, value: Value) -> Value {
+    pub fn json(&self, mut value: Value) -> Value {
+        self.clean_json(&mut value);
+        value
+    }
+
+    fn clean_json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => Value::String(self.text(&text)),
-            Value::Array(items) => items.into_iter().map(|item| self.json(item)).collect(),
+            Value::String(text) => self.clean(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(item)),
             Value::Object(fields) => {
-                fields.into_iter().map(|(key, field)| (self.text(&key), self.json(field))).collect()
+                fields.values_mut().for_each(|field| self.clean_json(field));
+                if fields.keys().any(|key| key.len() >= SHORTEST_SECRET && self.text(key) != *key) {
+                    *fields = std::mem::take(fields).into_iter().map(|(key, field)| (self.text(&key), field)).collect();
+                }
             }
-            other => other,
+            _ => {}
         }
     }
 }
@@ -73,8 +97,9 @@ mod tests {
         let redactor = Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
         let shaped = format!("sk-{}", "x".repeat(24));
         assert_eq!(
-            redactor.json(json!({"a": ["a\"quoted-one!", "hunter2hunter2", "dvorak-left", shaped]})),
-            json!({"a": ["[redacted]!", "[redacted]", "dvorak-left", "[redacted]"]})
+            redactor
+                .json(json!({"a": ["a\"quoted-one!", "hunter2hunter2", "dvorak-left", shaped], "hunter2hunter2": 1})),
+            json!({"a": ["[redacted]!", "[redacted]", "dvorak-left", "[redacted]"], "[redacted]": 1})
         );
     }
 }

@@ -26,8 +26,8 @@ use self::watch::Watch;
 use crate::repo::Snapshot;
 use crate::store::Lock;
 
-/// The watched checkouts that this process has let go of, by path.
-static RESTING: Mutex<BTreeMap<PathBuf, (Stamps, Watch)>> = Mutex::new(BTreeMap::new());
+/// What this process knew of the checkouts that it has let go of, by path.
+static RESTING: Mutex<BTreeMap<PathBuf, (Stamps, Option<Watch>)>> = Mutex::new(BTreeMap::new());
 /// Tells this process's marks from another's. A process id would not, on a shared file system.
 static SIGNATURE: LazyLock<String> = LazyLock::new(|| format!("{:016x}", rand::random::<u64>()));
 const MARKS_FILE: &str = "marks";
@@ -63,12 +63,14 @@ impl Checkout {
     /// None if the checkout in `folder` is in use.
     pub fn try_open(folder: &Path, snapshot: &Snapshot) -> Result<Option<Self>> {
         let path = folder.join("tree");
-        fs::create_dir_all(&path)?;
-        let Some(lock) = Lock::try_take(&folder.join("lock"))? else { return Ok(None) };
+        if !path.is_dir() {
+            fs::create_dir_all(&path)?;
+        }
+        let Some(lock) = Lock::try_take_unsigned(&folder.join("lock"))? else { return Ok(None) };
         let [built, checked, signature] = read_marks(folder);
-        let resting = RESTING.lock().unwrap_or_else(PoisonError::into_inner).remove(&path);
+        let resting = wake(&path);
         let (stamps, watch) = resting.filter(|_| signature.as_ref() == Some(&SIGNATURE)).unzip();
-        let stamps = stamps.unwrap_or_else(|| Stamps::load(folder.join("stamps")));
+        let (stamps, watch) = (stamps.unwrap_or_else(|| Stamps::load(folder.join("stamps"))), watch.flatten());
         let mut checkout = Self { path, snapshot: snapshot.clone(), built, checked, stamps, watch, _lock: lock };
         if signature.as_ref() != Some(&SIGNATURE) {
             checkout.mark(checkout.built.clone(), checkout.checked.clone())?;
@@ -108,13 +110,19 @@ impl Checkout {
 
 impl Drop for Checkout {
     fn drop(&mut self) {
-        if let Some(watch) = self.watch.take() {
-            RESTING
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(self.path.clone(), (std::mem::take(&mut self.stamps), watch));
-        }
+        let known = (std::mem::take(&mut self.stamps), self.watch.take());
+        RESTING.lock().unwrap_or_else(PoisonError::into_inner).insert(self.path.clone(), known);
     }
+}
+
+fn wake(path: &Path) -> Option<(Stamps, Option<Watch>)> {
+    let mut resting = RESTING.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = resting.remove(path);
+    if known.is_none() {
+        // Each `setup` has a folder of its own, which the next one removes.
+        resting.retain(|other, _| other.exists());
+    }
+    known
 }
 
 fn read_marks(folder: &Path) -> [Option<String>; 3] {

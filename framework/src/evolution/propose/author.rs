@@ -24,10 +24,15 @@ pub struct Brief<'b> {
 impl<'b> Brief<'b> {
     pub fn gather(steps: &Steps, attempt: &Attempt, bot: &'b Bot, recent: &[Record]) -> Result<Self> {
         let (store, game, game_id) = (&steps.project.store, steps.game, &attempt.record.game_id);
+        let games = store.recent_games(&game.name, REMEMBERED_GAMES)?;
+        let learnings = match games.iter().find(|past| past.game_id == *game_id) {
+            Some(past) => past.learnings.clone(),
+            None => store.learnings(&game.name, game_id)?.unwrap_or_default(),
+        };
         let evidence = Evidence {
-            memory: recall(&store.recent_games(&game.name, REMEMBERED_GAMES)?, recent, game.prompt.memory_bytes),
-            digest: steps.digest_of(&attempt.record, store.dump(&game.name, game_id)?)?,
-            learnings: store.learnings(&game.name, game_id)?.unwrap_or_default(),
+            memory: recall(&games, recent, game.prompt.memory_bytes),
+            digest: steps.digest(&attempt.record, None)?.to_owned(),
+            learnings,
         };
         Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
     }

@@ -13,7 +13,7 @@ mod tune;
 use anyhow::{Context, Result};
 
 use self::author::{Author, Brief};
-use super::bot::Bot;
+
 use super::candidate::{Vetted, starting_point};
 use super::dialogue::Unusable;
 use super::prompt;
@@ -38,7 +38,7 @@ type Proposal = Result<String, Unusable>;
 impl Steps<'_> {
     pub(super) fn propose(&self, attempt: &mut Attempt) -> Result<Next> {
         let parent = self.parent_checkout(attempt)?;
-        let bot = Bot::load(&self.project.repo, self.game, starting_point(attempt)?)?;
+        let bot = self.bot(starting_point(attempt)?)?;
         let mut workspace = bot.workspace.clone();
         if attempt.record.mode == Mode::Tune {
             let summary = self.tune(attempt, &mut workspace, &parent)?;
