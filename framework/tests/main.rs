@@ -19,6 +19,8 @@ mod sandbox;
 mod scoring;
 #[cfg(target_os = "linux")]
 mod slurm;
+#[cfg(target_os = "linux")]
+mod streams;
 mod support;
 mod trials;
 mod tuning;

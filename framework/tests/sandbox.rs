@@ -261,3 +261,27 @@ echo ${#found}"#;
     let strength = lab.json(&["play", "--games", "40", "--seed", "1"]);
     assert_eq!([&strength["mean"], &strength["failures"]], [0.0, 0.0]);
 }
+
+#[test]
+fn a_granted_file_that_is_replaced_during_a_run_stays_readable() {
+    let lab = Lab::new("");
+    let (table, draft) = (lab.outside("table"), lab.outside("draft"));
+    std::fs::write(&table, "old").unwrap();
+    let keys = format!("checks = ['cat {0}']\nmode = 'json'\n[sandbox]\nread = ['{0}']", table.display());
+    lab.configure(&format!("editable_files = ['bot.sh']\nplay_stream = 'sh play.sh'\n{keys}"));
+    let (model, mut skill) = (FakeModel::chat(&lab, []), 0);
+    model.improvise(move |_| {
+        std::fs::write(&draft, "new").and_then(|()| std::fs::rename(&draft, &table)).unwrap();
+        skill += 1;
+        Say::skill(5, skill)
+    });
+    lab.run(&["run", "--cycles", "4"]).exits(0);
+    lab.history().iter().for_each(|record| assert_outcome(record, "rejected", &["worse"]));
+}
+
+#[test]
+fn a_command_is_ended_by_a_broken_pipe_as_in_a_shell() {
+    let play = r#"{ yes; echo $? > "$TMPDIR/status"; } | head -1 > /dev/null; cat "$TMPDIR/status""#;
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nplay = 'sh play.sh {seed}'", &[("play.sh", play)]);
+    assert_eq!(lab.json(&["play", "--games", "1"])["mean"], f64::from(128 + libc::SIGPIPE));
+}

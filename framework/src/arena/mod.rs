@@ -12,6 +12,7 @@ mod result;
 mod sandbox;
 mod setup;
 mod slurm;
+mod standby;
 mod table;
 mod trial;
 
@@ -31,6 +32,7 @@ pub use prepare::StepFailure;
 pub use race::{Entrant, Race};
 pub use sandbox::{SUPERVISOR_ARGUMENT, availability as sandbox_availability, supervise};
 pub use slurm::{WORKER_ARGUMENT, work as work_for_cluster};
+pub use standby::Standby;
 pub use table::Played;
 pub use trial::TrialPlan;
 
@@ -39,7 +41,7 @@ use self::field::Field;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
 use self::slurm::Cluster;
-use self::table::Table;
+use self::standby::Spare;
 use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Snapshot};
 use crate::store::Trace;
@@ -58,9 +60,9 @@ pub struct Arena<'a> {
     setup: Option<Setup>,
     /// None where games are played on this machine.
     cluster: Option<Cluster>,
+    /// Before `field`, so that the streams end before their checkout is freed.
+    spare: Mutex<Spare>,
     field: Mutex<Arc<Field>>,
-    /// A stream of the parent's that is still running, with its checkout.
-    spare: Mutex<Option<(PathBuf, Table)>>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,

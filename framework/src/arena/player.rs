@@ -1,7 +1,7 @@
 //! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::field::Field;
 use super::parallel::GAMES;
+use super::sandbox::Cancelled;
 use super::slurm::Seat;
 use super::table::{Fixture, Played, Setting, Table};
 use super::{Arena, Checkout};
@@ -47,15 +48,24 @@ pub struct Player<'a> {
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        let spare =
-            arena.spare.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(path, _)| *path == checkout.path);
-        Self { arena, checkout, table: spare.map(|(_, table)| table), seat: None, seconds: 0.0, field: arena.field() }
+        let mut player = Self::fresh(arena, checkout);
+        player.table = player.is_parents().then(|| arena.spare().tables.pop()).flatten();
+        player
+    }
+
+    /// One whose stream has played no game.
+    pub fn fresh(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
+        Self { arena, checkout, table: None, seat: None, seconds: 0.0, field: arena.field() }
     }
 
     /// Leaves the parent's stream running for its next player, which saves a start.
-    pub fn pass_on(self) {
-        *self.arena.spare.lock().unwrap_or_else(PoisonError::into_inner) =
-            self.table.map(|table| (self.checkout.path.clone(), table));
+    pub fn pass_on(&mut self) {
+        let table = self.table.take().filter(|_| self.is_parents());
+        self.arena.spare().tables.extend(table);
+    }
+
+    fn is_parents(&self) -> bool {
+        self.field.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path)
     }
 
     /// Plays `seed`, replaying failures and aborts.
@@ -112,6 +122,7 @@ impl<'a> Player<'a> {
     }
 
     fn play_one(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
+        Cancelled::check(cancel)?;
         (self.arena.charge_game)()?;
         tracing::info!(target: "pulse", game = self.arena.game.name);
         if let Some(cluster) = &self.arena.cluster {

@@ -59,6 +59,7 @@ pub struct Table {
     /// The game's and the referee's.
     workers: [Option<Process>; 2],
     port: Option<Port>,
+    pub games: usize,
 }
 
 /// One command's part in a game.
@@ -77,11 +78,12 @@ type Answer = Result<(Value, String), Played>;
 
 impl Table {
     pub fn new(setting: Setting) -> Self {
-        Self { setting, workers: [None, None], port: None }
+        Self { setting, workers: [None, None], port: None, games: 0 }
     }
 
     pub fn play(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
-        let Self { setting, workers: [worker, referees_worker], port } = self;
+        let Self { setting, workers: [worker, referees_worker], port, games } = self;
+        *games += 1;
         if port.is_none() && setting.play.command().contains("{port}") {
             *port = Some(Port::reserve()?);
         }

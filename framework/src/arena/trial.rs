@@ -1,15 +1,14 @@
 //! Plays parent against candidate on shared seeds until the sequential test has a verdict.
 
-use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::measure::Totals;
 use super::player::Settled;
 use super::slurm::Cluster;
+use super::standby::Spare;
 use super::{Arena, Checkout, Player, Purpose, in_order};
 use crate::config::{GameConfig, Play};
 use crate::knowledge::{Loss, OpponentReport, TrialReport};
@@ -18,8 +17,6 @@ use crate::store::{Journal, SeededPair};
 use crate::text;
 
 const LOSSES_KEPT: usize = 3;
-
-static REPLAYED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub struct TrialPlan {
     pub rules: Rules,
@@ -45,6 +42,15 @@ impl TrialPlan {
     }
 }
 
+/// The parent's player and the candidate's.
+struct Sides<'a>([Player<'a>; 2]);
+
+impl Drop for Sides<'_> {
+    fn drop(&mut self) {
+        self.0[0].pass_on();
+    }
+}
+
 impl Arena<'_> {
     /// The verdict depends on the seed alone, not on the number of workers or on which game ends first.
     pub fn trial(
@@ -53,10 +59,52 @@ impl Arena<'_> {
         plan: &TrialPlan,
         journal: &Journal,
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
-        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
         let conditions = format!("{} {} {}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
         let conditions = text::fingerprint(conditions.as_bytes());
-        let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
+        let is_seasoned =
+            journal.once(&format!("seasoned {conditions} {}", plan.seed), || Ok(self.spare().is_seasoned))?;
+        let (mut report, mut pairs) = self.play_pairs(sides, plan, journal, &conditions)?;
+        let replay = |side: usize, pairs: &[SeededPair]| {
+            let Some(last) = pairs.last() else { return Ok(None) };
+            let first = [&last.pair.parent, &last.pair.candidate][side].score;
+            journal.once(&format!("replay {conditions} {} {side}", last.seed), || {
+                self.replay_warning(sides[side], last.seed, first)
+            })
+        };
+        let is_stream = matches!(self.game.play, Some(Play::Stream(_)));
+        // A win must not be owed to the age of the parent's workers.
+        let is_doubtful = is_seasoned
+            && report.verdict == Verdict::Better
+            && (report.parent.failures > 0 || replay(0, &pairs)?.is_some());
+        if is_doubtful {
+            tracing::warn!("the parent may play worse in a worker that has run for long, so the trial is held again");
+            *self.spare() = Spare::default();
+            (report, pairs) = self.play_pairs(sides, plan, journal, &format!("{conditions} again"))?;
+        }
+        // It costs a start, so after a command's first trial only a winner is checked.
+        let can_replay = is_stream && pairs.last().is_some_and(|last| last.pair.candidate.score.is_some());
+        if can_replay && (self.repeats().is_none() || report.verdict == Verdict::Better || is_doubtful) {
+            let warning = replay(1, &pairs)?;
+            self.note_repeats(warning.is_none() && !is_doubtful);
+            report.warnings.extend(warning);
+        }
+        self.cluster.iter().for_each(Cluster::dismiss);
+        let mut spare = self.spare();
+        spare.tables.retain(|_| self.repeats() == Some(true));
+        spare.is_seasoned = !spare.tables.is_empty();
+        Ok((report, pairs))
+    }
+
+    /// `conditions` tells its games in the journal from any others on the same seeds.
+    fn play_pairs(
+        &self,
+        sides: [&Checkout; 2],
+        plan: &TrialPlan,
+        journal: &Journal,
+        conditions: &str,
+    ) -> Result<(TrialReport, Vec<SeededPair>)> {
+        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
+        let play_pair = |Sides(players): &mut Sides, index: usize, cancel: &AtomicBool| {
             let seed = seeds[index];
             let mut play = |side: usize| {
                 journal.once(&format!("game {conditions} {seed} {side}"), || players[side].settle(seed, cancel))
@@ -85,7 +133,8 @@ impl Arena<'_> {
             tracing::info!(target: "progress", done = pairs.len(), total = seeds.len(), "trial: gain so far {}", text::signed(test.gain_so_far()));
             Ok(decision.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
-        let decision = in_order(self.jobs, seeds.len(), || sides.map(|side| Player::new(self, side)), play_pair, read)?;
+        let decision =
+            in_order(self.jobs, seeds.len(), || Sides(sides.map(|side| Player::new(self, side))), play_pair, read)?;
         let decision = decision.context("the trial ended without a verdict")?;
 
         let mut warnings = Vec::new();
@@ -97,15 +146,6 @@ impl Arena<'_> {
                 "the seeds gave only {distinct} different games, so the interval is too narrow; vary the game more"
             ));
         }
-        // It costs a start, so after a command's first trial only a winner is checked.
-        let is_first = REPLAYED.lock().unwrap_or_else(PoisonError::into_inner).insert(self.game.name.clone());
-        let is_replayed =
-            matches!(self.game.play, Some(Play::Stream(_))) && (is_first || decision.verdict == Verdict::Better);
-        if let Some(last) = pairs.last().filter(|_| is_replayed) {
-            warnings.extend(
-                journal.once(&format!("replay {conditions} {}", last.seed), || self.replay_warning(sides[1], last))?,
-            );
-        }
         losses.sort_by(|a, b| (b.parent - b.candidate).abs().total_cmp(&(a.parent - a.candidate).abs()));
         losses.truncate(LOSSES_KEPT);
         let against = |(index, name): (usize, &String)| OpponentReport {
@@ -114,7 +154,6 @@ impl Arena<'_> {
             candidate: totals[1].against(index),
         };
         let opponents = self.game.opponents.iter().enumerate().map(against).collect();
-        self.cluster.iter().for_each(Cluster::dismiss);
         let [parent, candidate] = totals.map(|totals| totals.report());
         for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
             let counts = format!(
@@ -143,16 +182,15 @@ impl Arena<'_> {
         Ok((report, pairs))
     }
 
-    /// Plays the last seed again in a fresh worker. Its first worker had played other games before it.
-    fn replay_warning(&self, candidate: &Checkout, last: &SeededPair) -> Result<Option<String>> {
-        let Some(first) = last.pair.candidate.score else { return Ok(None) };
-        let again = Player::new(self, candidate).settle(last.seed, &AtomicBool::new(false))?.tally.score;
+    /// Plays `seed` again in a fresh worker. It scored `first` in one that had played other games before it.
+    fn replay_warning(&self, checkout: &Checkout, seed: u32, first: Option<f64>) -> Result<Option<String>> {
+        let Some(first) = first else { return Ok(None) };
+        let again = Player::fresh(self, checkout).settle(seed, &AtomicBool::new(false))?.tally.score;
         Ok(again.filter(|&again| again != first).map(|again| {
             format!(
-                "seed {} scored {first}, then {again} in a fresh worker: the game carries state between games or has randomness \
-                 that its seed does not fix",
-                last.seed
+                "seed {seed} scored {first}, then {again} in a fresh worker: the game carries state between games or has randomness \
+                 that its seed does not fix"
             )
-        }))
+}))
     }
 }

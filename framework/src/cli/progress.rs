@@ -113,7 +113,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Printer {
         };
         clear();
         *last_line = Instant::now();
-        let _ = writeln!(std::io::stderr(), "{label}{}{position}", text::printable(&redactor().text(&fields.message)));
+        // One write, so that the lines of several commands do not mix.
+        let line = format!("{label}{}{position}\n", text::printable(&redactor().text(&fields.message)));
+        let _ = std::io::stderr().write_all(line.as_bytes());
     }
 }
 

@@ -112,7 +112,25 @@ pub fn is_secret_file(path: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn the_shortcuts_agree_with_a_compiled_glob(
+            pattern in r"(a|b|a/|b/|\*|\*\*|\*\*/|\?|\[ab\]|\{a,b/\}|,|é){1,4}",
+            paths in prop::collection::vec("(a|b|é|,|a/a|b/b|a/b){1,3}", 20),
+        ) {
+            let Ok(patterns) = PathPatterns::new(&[pattern]) else { return Ok(()) };
+            let compiled = patterns.0[0].glob.compile_matcher();
+            for path in paths {
+                prop_assert_eq!(patterns.matches(&path), compiled.is_match(&path), "{}", path);
+            }
+        }
+    }
 
     #[test]
     fn no_glob_reaches_config_git_files_or_secrets() {

@@ -62,11 +62,24 @@ impl<'a> Steps<'a> {
         if let Some(known) = self.at_hand.parent.get(commit) {
             return Ok(known);
         }
-        let checkout = arena.build_and_check(&arena.snapshot(commit)?, None)?;
+        let snapshot = arena.snapshot(commit)?;
+        if let Some(kept) =
+            self.project.standby.take().map(|standby| arena.resume(standby, &snapshot)).transpose()?.flatten()
+        {
+            return Ok(self.at_hand.parent.keep(commit, kept));
+        }
+        let checkout = arena.build_and_check(&snapshot, None)?;
         let broken = |failure| BrokenParent(format!("the parent already fails, before any edit: {failure}"));
         let checkout = Arc::new(checkout.map_err(broken)?);
         self.project.take_as_parent(arena, self.game, commit, &checkout)?;
         Ok(self.at_hand.parent.keep(commit, checkout))
+    }
+
+    /// Leaves the parent running for the next attempt.
+    pub fn stand_by(&self) {
+        if let Some(arena) = self.at_hand.arena.get() {
+            self.project.standby.set(arena.stand_by());
+        }
     }
 
     pub fn candidate_checkout(

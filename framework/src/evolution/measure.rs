@@ -59,6 +59,7 @@ impl Project {
 
     fn in_arena<T>(&self, game: &GameConfig, work: impl FnOnce(&Arena) -> Result<T>) -> Result<T> {
         require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+        self.stand_down();
         work(&self.arena(game, &Trace::default())?)
     }
 }

@@ -10,7 +10,7 @@ use git2::Oid;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
-use crate::arena::{Arena, sandbox_availability};
+use crate::arena::{Arena, Standby, sandbox_availability};
 use crate::config::{GameConfig, ModelConfig, Settings, game_names, usage};
 use crate::forge::Hosted;
 use crate::model::Model;
@@ -29,6 +29,9 @@ pub struct Project {
     remembered_base: Cell<Option<String>>,
     objects: OnceCell<Arc<Objects>>,
     models: RefCell<Vec<Rc<Model>>>,
+    pub(super) standby: Cell<Option<Standby>>,
+    /// The week's branch, its tip and base's, when they were last found in order.
+    pub(super) week_in_order: Cell<Option<(String, Oid, Oid)>>,
     /// The last game whose commit was worked out: its name, when it ended, and that commit.
     pub(super) last_attribution: Cell<Option<(String, Timestamp, Oid)>>,
 }
@@ -60,12 +63,19 @@ impl Project {
             remembered_base: Cell::new(None),
             objects: OnceCell::new(),
             models: RefCell::default(),
+            standby: Cell::new(None),
+            week_in_order: Cell::new(None),
             last_attribution: Cell::new(None),
         })
     }
 
     pub fn now(&self) -> Timestamp {
         (self.clock)()
+    }
+
+    /// Ends what the last cycle left running for the next. Call it before a rest.
+    pub fn stand_down(&self) {
+        self.standby.take();
     }
 
     /// None for the local forge. It is signed in to on first use, so commands that only read need no token.

@@ -64,6 +64,7 @@ impl Project {
             record.reason = self.redactor.text(&reason);
             if matches!(stage, None | Some(Stage::Done)) {
                 self.store.save_attempt(&attempt)?;
+                steps.stand_by();
                 return Ok(Finished { record: attempt.record, error, was });
             }
             self.store.save_stage(&attempt)?;

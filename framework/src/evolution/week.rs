@@ -82,6 +82,15 @@ impl Project {
     /// Forks the week's branch or brings base's new commits into it, and returns its tip. The caller holds the lock.
     pub(super) fn update_week(&self, game: &GameConfig, branch: &str) -> Result<Oid> {
         let tip = self.move_week(game, branch)?;
+        let state = (branch.to_owned(), tip, self.base_tip()?);
+        if self.week_in_order.replace(None).as_ref() != Some(&state) {
+            self.record_week(game, branch, tip)?;
+        }
+        self.week_in_order.set(Some(state));
+        Ok(tip)
+    }
+
+    fn record_week(&self, game: &GameConfig, branch: &str, tip: Oid) -> Result<()> {
         if self.store.week(branch)?.is_none() {
             let carried = self
                 .carried_over(game)?
@@ -101,8 +110,7 @@ impl Project {
             )?;
         }
         self.warn_of_strays(game, branch, tip)?;
-        self.note_superseded(branch, tip)?;
-        Ok(tip)
+        self.note_superseded(branch, tip)
     }
 
     /// Says once when the branch has lost touch with what its author would expect of it.

@@ -35,8 +35,6 @@ impl Database {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            // A burst of games fills the usual thousand pages five times a second.
-            .pragma("wal_autocheckpoint", "8000")
             .busy_timeout(Duration::from_secs(60));
         let mut connection = SqliteConnection::connect_with(&options).await?;
         keep_plans(&mut connection).await?;
@@ -80,4 +78,50 @@ async fn keep_plans(connection: &mut SqliteConnection) -> sqlx::Result<()> {
     // SAFETY: the handle is open and locked, and this setting takes an int and a pointer that may be null.
     unsafe { libsqlite3_sys::sqlite3_db_config(handle.as_raw_handle().as_ptr(), setting, 1, unread) };
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use crate::config::Budget;
+    use crate::knowledge::{Mode, Record};
+    use crate::store::{Attempt, Cost, NewGame, Progress, Stage, Store};
+
+    #[test]
+    fn only_what_can_be_done_again_goes_without_a_flush() {
+        let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
+        let store = Store::open(folder.path(), runtime.handle().clone(), Default::default()).unwrap();
+        let was_flushed = |written: anyhow::Result<()>| {
+            written.unwrap();
+            let level = sqlx::query_scalar("PRAGMA synchronous").persistent(false);
+            store.wait::<i64>(level.fetch_one(&mut store.database().connection)).unwrap() == 2
+        };
+        let at = |stage| Attempt {
+            record: Record::new("g", "1", Mode::Json, Timestamp::UNIX_EPOCH),
+            progress: Progress { stage, ..Progress::default() },
+        };
+        let game = NewGame {
+            game: "g",
+            game_id: "2",
+            fingerprint: "f",
+            score: None,
+            commit: None,
+            text: "{}",
+            learnings: None,
+            received_at: None,
+            is_queued: true,
+        };
+        let promises: [&dyn Fn() -> anyhow::Result<()>; 5] = [
+            &|| store.save_stage(&at(Stage::Publish)),
+            &|| store.save_attempt(&at(Stage::Analyse)),
+            &|| store.admit_game(&game).map(drop),
+            &|| store.reserve("today", Cost::default(), &Budget::default()),
+            &|| store.begin().and_then(|()| store.admit_game(&game)).and_then(|_| store.commit()),
+        ];
+        for promise in promises {
+            assert!(!was_flushed(store.save_stage(&at(Stage::Trial))));
+            assert!(was_flushed(promise()));
+        }
+    }
 }

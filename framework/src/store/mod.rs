@@ -111,7 +111,8 @@ impl Store {
 
     /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.
     pub fn begin(&self) -> Result<()> {
-        self.write(Flush::Now, sqlx::query("BEGIN IMMEDIATE")).map(drop)
+        // This is for a burst of games, which would fill the log's usual thousand pages five times a second.
+        self.write(Flush::Now, sqlx::query("PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE")).map(drop)
     }
 
     pub fn commit(&self) -> Result<()> {

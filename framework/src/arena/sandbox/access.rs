@@ -1,5 +1,6 @@
 //! Which paths a game's commands may reach. Landlock can only grant, so secrets are kept by never granting above them.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -70,6 +71,8 @@ pub struct Access {
     pub checkout_links: Vec<(PathBuf, PathBuf)>,
     /// The same for the private home folder.
     pub home_links: Vec<(PathBuf, PathBuf)>,
+    /// The variables that lead each toolchain to its files.
+    pub toolchains: BTreeMap<String, String>,
 }
 
 /// The survey takes hundreds of system calls, which is more than the rest of a quick cycle.
@@ -90,7 +93,7 @@ impl Access {
     }
 
     fn survey(game: &GameConfig, guarded: &Guarded) -> Result<Self> {
-        let mut access = Self::default();
+        let mut access = Self { toolchains: toolchains::environment(), ..Self::default() };
         let is_needed = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             ETC.iter().any(|start| name.starts_with(start))

@@ -76,10 +76,10 @@ impl Sandbox {
     /// `private` holds every repository's checkouts, and `scratch` is where commands get their own folders.
     pub fn new(game: &GameConfig, root: &Path, private: &Path, scratch: PathBuf) -> Result<Self> {
         let guarded = Guarded::new(root, private);
-        let access = Access::for_game(game, &guarded)?;
+        let mut access = Access::for_game(game, &guarded)?;
         let passed =
             ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ"].into_iter().chain(game.sandbox.env.iter().map(String::as_str));
-        let mut environment = toolchains::environment();
+        let mut environment = std::mem::take(&mut access.toolchains);
         // Unbuffered output keeps a streaming worker answering, and a fixed hash seed makes sets repeat their order.
         environment.extend(
             [("PYTHONUNBUFFERED", "1"), ("PYTHONHASHSEED", "0")].map(|(name, value)| (name.into(), value.into())),

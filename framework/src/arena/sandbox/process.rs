@@ -24,6 +24,12 @@ const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 #[error("cancelled")]
 pub struct Cancelled;
 
+impl Cancelled {
+    pub fn check(cancel: Option<&AtomicBool>) -> Result<(), Self> {
+        if cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) { Err(Self) } else { Ok(()) }
+    }
+}
+
 pub struct Deadline<'a> {
     pub started: Instant,
     pub allowed: Duration,
@@ -134,8 +140,9 @@ impl Process {
             }
             self.unread.drain(..std::mem::take(&mut self.line_start));
             self.searched = self.unread.len();
-            if deadline.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
-                bail!(Cancelled);
+            // A quick game is left to finish, so that its stream can play another.
+            if deadline.started.elapsed() >= CANCEL_INTERVAL {
+                Cancelled::check(deadline.cancel)?;
             }
             if self.output_bytes > u64::from(self.output_mb) << 20 {
                 self.cut_short =

@@ -1,0 +1,88 @@
+//! The parent's stream, which one cycle leaves running for the next.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// The quick game on one worker, with a model that gives the bot each of `skills` in turn. Each start notes its skill.
+fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
+    let lab = Lab::new("");
+    let log = lab.outside("starts");
+    fs::create_dir(&log).unwrap();
+    lab.configure(&format!("{GAME}mode = 'json'\n[sandbox]\nwrite = ['{}']", log.display()));
+    let model = FakeModel::start(&lab, "openai-compatible", "[runner]\njobs = 1", []);
+    let mut skills = skills.iter().copied();
+    model.improvise(move |request| match (skill_in(request), skills.next().unwrap()) {
+        (old, new) if old == new => Say::edit("bot.sh", "A bot", "The same bot"),
+        (old, new) => Say::skill(old, new),
+    });
+    let stream = format!(". ./bot.sh; echo $SKILL >> '{}/log'\n{}", log.display(), stream_scoring(score));
+    lab.commit(&[("play.sh", &stream)]);
+    (lab, model)
+}
+
+fn starts(lab: &Lab, skill: u32) -> usize {
+    fs::read_to_string(lab.outside("starts/log")).unwrap().lines().filter(|line| *line == skill.to_string()).count()
+}
+
+fn outcomes(lab: &Lab) -> Vec<Value> {
+    lab.history().iter().rev().map(|record| record["outcome"].clone()).collect()
+}
+
+const FAIR: &str = "SKILL * 10 + seed * (SKILL + 18) % 17";
+
+#[test]
+fn a_parents_stream_serves_the_next_cycle_until_it_is_beaten() {
+    let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 1, 1, 1, 9, 6]);
+    lab.run(&["run", "--cycles", "7"]).exits(0);
+    assert_eq!(outcomes(&lab), ["rejected", "rejected", "rejected", "rejected", "rejected", "merged", "rejected"]);
+    // Once, and again to check the win against it. On a busy machine, each of two trials may cut off a game and its stream.
+    assert!((2..=4).contains(&starts(&lab, 5)), "{}", starts(&lab, 5));
+    let last = &lab.history()[0];
+    assert!(last["game_score"].as_f64() >= Some(90.0) && last["trial"]["parent"]["mean"].as_f64() >= Some(90.0));
+    assert!(lab.processes().is_empty());
+}
+
+#[test]
+fn a_stream_that_does_not_repeat_its_games_starts_afresh_in_each_cycle() {
+    let (lab, _model) = lab_noting_starts(&format!("{FAIR} + (played += 1)"), &[0, 1, 2]);
+    lab.run(&["run", "--cycles", "3"]).exits(0).says(&["carries state"]);
+    assert_eq!(starts(&lab, 5), 3);
+}
+
+#[test]
+fn a_win_that_is_owed_to_an_ageing_worker_does_not_land() {
+    // An edit that was already tried gets no trial, so those cycles age the stream and cannot cut it off.
+    let (lab, _model) = lab_noting_starts(&format!("{FAIR} - 20 * ((played += 1) > 60)"), &[0, 0, 0, 0, 0, 0, 5]);
+    lab.configure(&format!("analysis_games = 12\n{}", lab.read("games/g/game.toml")));
+    let ran = lab.run(&["run", "--cycles", "7"]).exits(0);
+    assert!(outcomes(&lab).iter().all(|outcome| outcome == "rejected"), "{}", ran.stdout);
+    ran.says(&["the trial is held again"]);
+}
+
+#[test]
+fn a_changed_command_is_not_served_by_the_old_stream() {
+    let lab =
+        Lab::with_game(&format!("{GAME}mode = 'json'"), &[("other.sh", &stream_scoring("SKILL * 1000 + seed % 7"))]);
+    let model = FakeModel::chat(&lab, []);
+    let (config, mut skill) = (lab.root.join("games/g/game.toml"), 0);
+    model.improvise(move |_| {
+        fs::write(&config, format!("{GAME}mode = 'json'").replace("play.sh", "other.sh")).unwrap();
+        skill += 1;
+        Say::skill(5, skill)
+    });
+    lab.run(&["run", "--cycles", "2"]).exits(0);
+    let history = lab.history();
+    assert!(history[1]["game_score"].as_f64() < Some(100.0) && history[0]["game_score"].as_f64() >= Some(5000.0));
+}
+
+#[test]
+fn a_daemon_at_rest_keeps_no_stream_running() {
+    let (lab, _model) = lab_noting_starts(FAIR, &[1]);
+    lab.configure(&format!("autoplay = true\nevolve_every = '1h'\n{}", lab.read("games/g/game.toml")));
+    let _daemon = Daemon::start(&lab);
+    eventually(|| outcomes(&lab) == ["rejected"]);
+    eventually(|| lab.processes().is_empty());
+}
