@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import cpu_cost
+import overhead
 import quality
 import with_openevolve
 import with_policy_manager
@@ -28,9 +29,14 @@ def run_count(text: str) -> int:
     return int(text)
 
 
+def round_count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("give at least 1")
+    return int(text)
+
+
 def parse_options() -> argparse.Namespace:
-    # The wrapper reads some of the options too, and knows only their full names.
-    parser = argparse.ArgumentParser(prog="bench-peers", description=__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(prog="bench-peers", description=__doc__)
     add = parser.add_argument
     add("--tools", type=tool_names, default=TOOLS, help=f"default: {','.join(TOOLS)}")
     add("--only", choices=["quality", "overhead"], help="default: both")
@@ -44,6 +50,7 @@ def parse_options() -> argparse.Namespace:
         metavar="RUNS",
         help="choose each peer's setting afresh, from RUNS runs of each (4), in place of the recorded winner",
     )
+    add("--rounds", type=round_count, default=5, help="long runs of each tool, for the overhead (default: 5)")
     add("--jobs", type=int, default=4, help="quality runs at once (default: 4)")
     add(
         "--binary",
@@ -60,8 +67,10 @@ def main() -> None:
     peers = [tool() for name, tool in PEERS.items() if name in options.tools]
     if options.only != "overhead":
         quality.report([*peers, *ours], options.runs, options.sweep, options.jobs)
-    if options.only != "quality" and peers:
-        cpu_cost.report(peers)
+    if options.only != "quality":
+        cpu_cost.report(peers, options.binary.resolve() if ours else None, options.rounds)
+        if ours:
+            overhead.report(options.binary.resolve())
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ NAME = "stand-in"
 ANALYSIS = {
     "score": 5,
     "what_worked": [],
-    "what_failed": [],
-    "actionable_rules": [],
-    "biggest_mistake": "",
+    "what_failed": ["Too timid"],
+    "actionable_rules": ["Be bold"],
+    "biggest_mistake": "Timid",
     "recommended_next_game_strategy": "",
 }
 

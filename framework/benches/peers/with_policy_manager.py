@@ -15,7 +15,7 @@ GAME = "games/noisy"
 BOT = f"{GAME}/bot.py"
 CANDIDATES, GENERATIONS, GAMES_PER_CANDIDATE = 8, 12, 18
 TRIAL_PAIRS, REPORTED_GAMES = 80, 80
-AUTHOR = ["-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
+GIT_SETTINGS = ["-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
 
 
 def reply(old: str, new: str) -> str:
@@ -23,16 +23,24 @@ def reply(old: str, new: str) -> str:
     return json.dumps({"edits": [edit], "summary": "Move X"})
 
 
+DIALECT = stand_in.Dialect("# Editable files", reply)
+
+
+def settings(arena: Arena) -> str:
+    return f'[model]\nprovider = "openai-compatible"\nname = "{stand_in.NAME}"\nbase_url = "{arena.model.url}"\n'
+
+
+def commit_all(arena: Arena, repo: Path) -> None:
+    for arguments in (["init", "--initial-branch", "main"], ["add", "."], ["commit", "--message", "Add the game"]):
+        arena.execute(["git", "-C", repo, *GIT_SETTINGS, *arguments], {})
+
+
 def write_project(repo: Path, arena: Arena, setting: Setting) -> None:
     (repo / GAME).mkdir(parents=True)
     for name in ("noisy_game.py", "stream_worker.py"):
         shutil.copy(HERE / name, repo / GAME)
     (repo / BOT).write_text(noisy_game.FIRST_BOT)
-    (repo / "policy-manager.toml").write_text(f"""[model]
-provider = "openai-compatible"
-name = "{stand_in.NAME}"
-base_url = "{arena.model.url}"
-""")
+    (repo / "policy-manager.toml").write_text(settings(arena))
     # A shim such as pyenv's takes longer to start than all of a candidate's games take to play.
     python = Path(sys.executable).resolve()
     worker = shlex.join([str(python), "-S", f"{GAME}/stream_worker.py", BOT, str(arena.ledger)])
@@ -57,21 +65,17 @@ write = [{json.dumps(str(arena.ledger.parent))}]
 def search(binary: Path, arena: Arena, setting: Setting) -> Best:
     repo = arena.root / "repo"
 
-    def git(*arguments: str) -> str:
-        return arena.execute(["git", "-C", repo, *AUTHOR, *arguments], {})
-
     def policy_manager(*arguments: object) -> str:
         return arena.execute([binary, *arguments, "--repo", repo, "--json"], {})
 
     write_project(repo, arena, setting)
-    git("init", "--initial-branch", "main")
-    git("add", ".")
-    git("commit", "--message", "Add the game")
+    commit_all(arena, repo)
     record = json.loads(policy_manager("evolve", "--seed", arena.run))
     if record["outcome"] not in ("merged", "rejected", "no_change"):
         raise BenchError(f"evolve ended as {record['outcome']}: {record['reason']}")
     played = json.loads(policy_manager("play", "--games", REPORTED_GAMES))
-    return Best(noisy_game.x_of(git("show", f"{record['week_branch']}:{BOT}")), played["mean"])
+    bot = arena.execute(["git", "-C", repo, "show", f"{record['week_branch']}:{BOT}"], {})
+    return Best(noisy_game.x_of(bot), played["mean"])
 
 
 def tool(binary: Path) -> Tool:
@@ -79,7 +83,7 @@ def tool(binary: Path) -> Tool:
         raise BenchError(f"{binary} does not exist: run `cargo build --release`, or pass --binary")
     return Tool(
         "policy-manager",
-        stand_in.Dialect("# Editable files", reply),
+        DIALECT,
         partial(search, binary.resolve()),
         Setting("race", GAMES_PER_CANDIDATE, CANDIDATES * GENERATIONS),
     )
