@@ -1,4 +1,4 @@
-"""Measures what policy-manager costs for each game and in a large repository, in CPU time, and how busy it keeps cores."""
+"""Measures what policy-manager costs for each game and in a large repository, and how busy it keeps the cores."""
 
 import os
 import statistics
