@@ -47,6 +47,13 @@ fn a_trial_that_runs_out_of_games_is_finished_the_next_day() {
 }
 
 #[test]
+fn spending_is_counted_without_a_cap_too() {
+    let (lab, _model) = Lab::that_improves("");
+    lab.evolve();
+    lab.run(&["doctor"]).says(&["spent today: 2200 tokens; no daily cap is set"]);
+}
+
+#[test]
 fn a_dollar_cap_needs_a_price_and_doctor_gives_the_worst_case() {
     let (lab, _model) = Lab::that_improves("");
     cap(&lab, "[budget]\nusd_per_day = 5");

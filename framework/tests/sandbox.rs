@@ -285,3 +285,10 @@ fn a_command_is_ended_by_a_broken_pipe_as_in_a_shell() {
     let lab = Lab::with_game("editable_files = ['bot.sh']\nplay = 'sh play.sh {seed}'", &[("play.sh", play)]);
     assert_eq!(lab.json(&["play", "--games", "1"])["mean"], f64::from(128 + libc::SIGPIPE));
 }
+
+#[test]
+fn a_check_that_names_its_home_gets_no_hint_to_pass_that_in() {
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nchecks = ['test -f $HOME/missing']", &[]);
+    let ran = lab.run(&["doctor"]).says(&["exited with code 1"]);
+    assert!(!ran.stdout.contains("sandbox.env"), "{}", ran.stdout);
+}

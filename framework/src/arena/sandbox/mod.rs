@@ -175,7 +175,8 @@ impl Sandbox {
     pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
         let scene =
             denial::Scene { root: &self.root, checkout, confined: self.is_confined(), network: self.config.network };
-        scene.hint(command, output, |name| std::env::var_os(name).is_some() && !self.environment.contains_key(name))
+        let is_given = |name: &str| ["HOME", "TMPDIR"].contains(&name) || self.environment.contains_key(name);
+        scene.hint(command, output, |name| std::env::var_os(name).is_some() && !is_given(name))
     }
 }
 

@@ -112,7 +112,10 @@ impl Project {
             );
         }
         let today = if caps.is_empty() {
-            "no daily cap is set".to_owned()
+            let usd = if is_priced { format!(" (${:.2})", today.usd) } else { String::new() };
+            let spent =
+                if today.tokens > 0 { format!("spent today: {} tokens{usd}; ", today.tokens) } else { String::new() };
+            format!("{spent}no daily cap is set")
         } else {
             format!("spent today: {}", caps.join(", "))
         };
