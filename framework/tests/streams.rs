@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// The quick game on one worker, with a model that gives the bot each of `skills` in turn. Each start notes its skill.
+/// The quick game, slow to start and on one worker, with a model that gives the bot each of `skills` in turn. Each start notes its skill.
 fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
     let lab = Lab::new("");
     let log = lab.outside("starts");
@@ -18,7 +18,7 @@ fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
         (old, new) if old == new => Say::edit("bot.sh", "A bot", "The same bot"),
         (old, new) => Say::skill(old, new),
     });
-    let stream = format!(". ./bot.sh; echo $SKILL >> '{}/log'\n{}", log.display(), stream_scoring(score));
+    let stream = format!("sleep 1; . ./bot.sh; echo $SKILL >> '{}/log'\n{}", log.display(), stream_scoring(score));
     lab.commit(&[("play.sh", &stream)]);
     (lab, model)
 }
@@ -38,8 +38,10 @@ fn a_parents_stream_serves_the_next_cycle_until_it_is_beaten() {
     let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 1, 1, 1, 9, 6]);
     lab.run(&["run", "--cycles", "7"]).exits(0);
     assert_eq!(outcomes(&lab), ["rejected", "rejected", "rejected", "rejected", "rejected", "merged", "rejected"]);
-    // Once, and again to check the win against it. On a busy machine, each of two trials may cut off a game and its stream.
+    // Once, and again for the trial that it loses. On a busy machine, each of two trials may cut off a game and its stream.
     assert!((2..=4).contains(&starts(&lab, 5)), "{}", starts(&lab, 5));
+    // The winner keeps its stream after the screening. It is started again for its replay, and as the next parent.
+    assert_eq!(starts(&lab, 9), 3);
     let last = &lab.history()[0];
     assert!(last["game_score"].as_f64() >= Some(90.0) && last["trial"]["parent"]["mean"].as_f64() >= Some(90.0));
     assert!(lab.processes().is_empty());
@@ -53,19 +55,22 @@ fn a_stream_that_does_not_repeat_its_games_starts_afresh_in_each_cycle() {
 }
 
 #[test]
-fn a_win_that_is_owed_to_an_ageing_worker_does_not_land() {
+fn a_worker_that_ages_on_some_seeds_does_not_flatter_the_candidate() {
     // An edit that was already tried gets no trial, so those cycles age the stream and cannot cut it off.
-    let (lab, _model) = lab_noting_starts(&format!("{FAIR} - 20 * ((played += 1) > 60)"), &[0, 0, 0, 0, 0, 0, 5]);
-    lab.configure(&format!("analysis_games = 12\n{}", lab.read("games/g/game.toml")));
-    let ran = lab.run(&["run", "--cycles", "7"]).exits(0);
-    assert!(outcomes(&lab).iter().all(|outcome| outcome == "rejected"), "{}", ran.stdout);
-    ran.says(&["the trial is held again"]);
+    let ageing = format!("{FAIR} - 20 * ((played += 1) > 60 && seed % 3 == 0)");
+    let (lab, _model) = lab_noting_starts(&ageing, &[0, 0, 0, 0, 0, 0, 5]);
+    lab.configure(&format!("analysis_games = 12\n{}\n[trial]\nmin_pairs = 10", lab.read("games/g/game.toml")));
+    lab.run(&["run", "--cycles", "7"]).exits(0);
+    assert_outcome(&lab.history()[0], "rejected", &["identical"]);
 }
 
 #[test]
 fn a_changed_command_is_not_served_by_the_old_stream() {
-    let lab =
-        Lab::with_game(&format!("{GAME}mode = 'json'"), &[("other.sh", &stream_scoring("SKILL * 1000 + seed % 7"))]);
+    let slow = format!("sleep 1\n{}", stream_scoring(FAIR));
+    let lab = Lab::with_game(
+        &format!("{GAME}mode = 'json'"),
+        &[("play.sh", &slow), ("other.sh", &stream_scoring("SKILL * 1000 + seed % 7"))],
+    );
     let model = FakeModel::chat(&lab, []);
     let (config, mut skill) = (lab.root.join("games/g/game.toml"), 0);
     model.improvise(move |_| {

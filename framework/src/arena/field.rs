@@ -6,7 +6,6 @@ use std::sync::{Arc, PoisonError};
 use anyhow::Result;
 use git2::Oid;
 
-use super::standby::Spare;
 use super::{Arena, Checkout, Played, Player};
 use crate::config::{CHAMPIONS, PARENT};
 use crate::repo::short;
@@ -44,7 +43,7 @@ impl Arena<'_> {
             *self.field.lock().unwrap_or_else(PoisonError::into_inner) =
                 Arc::new(Field { parent: Some(parent.clone()), champions });
         };
-        *self.spare() = Spare::default();
+        self.spare().clear();
         let mut fit = Vec::new();
         for &commit in champions {
             // The author may have changed the game since, and an old bot must not make it unplayable.

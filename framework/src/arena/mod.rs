@@ -1,6 +1,7 @@
 //! Where bots are built, checked and played: the sandbox, checkouts, game workers and trials.
 
 mod checkout;
+mod contest;
 mod field;
 mod measure;
 mod parallel;
@@ -8,6 +9,7 @@ mod player;
 mod port;
 mod prepare;
 mod race;
+mod replay;
 mod result;
 mod sandbox;
 mod setup;
@@ -41,7 +43,7 @@ use self::field::Field;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
 use self::slurm::Cluster;
-use self::standby::Spare;
+use self::table::Table;
 use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Snapshot};
 use crate::store::Trace;
@@ -60,8 +62,8 @@ pub struct Arena<'a> {
     setup: Option<Setup>,
     /// None where games are played on this machine.
     cluster: Option<Cluster>,
-    /// Before `field`, so that the streams end before their checkout is freed.
-    spare: Mutex<Spare>,
+    /// The parent's streams that no player is using. Before `field`, so that they end before their checkout is freed.
+    spare: Mutex<Vec<Table>>,
     field: Mutex<Arc<Field>>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.

@@ -49,7 +49,7 @@ pub struct Player<'a> {
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
         let mut player = Self::fresh(arena, checkout);
-        player.table = player.is_parents().then(|| arena.spare().tables.pop()).flatten();
+        player.table = player.is_parents().then(|| arena.spare().pop()).flatten();
         player
     }
 
@@ -61,7 +61,7 @@ impl<'a> Player<'a> {
     /// Leaves the parent's stream running for its next player, which saves a start.
     pub fn pass_on(&mut self) {
         let table = self.table.take().filter(|_| self.is_parents());
-        self.arena.spare().tables.extend(table);
+        self.arena.spare().extend(table);
     }
 
     fn is_parents(&self) -> bool {
@@ -133,9 +133,11 @@ impl<'a> Player<'a> {
         }
         let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
         let _turn = GAMES.wait(self.arena.jobs);
-        let started = Instant::now();
-        let played = self.table.insert(table).play(fixture, cancel);
-        self.seconds += started.elapsed().as_secs_f64();
+        let (started, table) = (Instant::now(), self.table.insert(table));
+        let played = table.play(fixture, cancel);
+        let seconds = started.elapsed().as_secs_f64();
+        table.age.add_game(seconds);
+        self.seconds += seconds;
         played
     }
 

@@ -13,6 +13,7 @@ use super::StepFailure;
 use super::port::Port;
 use super::result::ResultReader;
 use super::sandbox::{Deadline, Ending, Process, Role, Sandbox};
+use super::standby::Age;
 use crate::config::{Play, Scoring};
 use crate::knowledge::{MAX_SCORE, is_abort};
 use crate::text;
@@ -59,7 +60,7 @@ pub struct Table {
     /// The game's and the referee's.
     workers: [Option<Process>; 2],
     port: Option<Port>,
-    pub games: usize,
+    pub age: Age,
 }
 
 /// One command's part in a game.
@@ -78,12 +79,11 @@ type Answer = Result<(Value, String), Played>;
 
 impl Table {
     pub fn new(setting: Setting) -> Self {
-        Self { setting, workers: [None, None], port: None, games: 0 }
+        Self { setting, workers: [None, None], port: None, age: Age::default() }
     }
 
     pub fn play(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
-        let Self { setting, workers: [worker, referees_worker], port, games } = self;
-        *games += 1;
+        let Self { setting, workers: [worker, referees_worker], port, .. } = self;
         if port.is_none() && setting.play.command().contains("{port}") {
             *port = Some(Port::reserve()?);
         }

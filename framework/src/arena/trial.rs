@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow};
 
+use super::contest::{Contest, Lineup};
 use super::measure::Totals;
 use super::player::Settled;
 use super::slurm::Cluster;
-use super::standby::Spare;
-use super::{Arena, Checkout, Player, Purpose, in_order};
+use super::standby::SCREENED_PAIRS;
+use super::{Arena, Checkout, Purpose, in_order};
 use crate::config::{GameConfig, Play};
 use crate::knowledge::{Loss, OpponentReport, TrialReport};
 use crate::stats::{Pair, Rules, SequentialTest, Verdict};
@@ -42,15 +43,6 @@ impl TrialPlan {
     }
 }
 
-/// The parent's player and the candidate's.
-struct Sides<'a>([Player<'a>; 2]);
-
-impl Drop for Sides<'_> {
-    fn drop(&mut self) {
-        self.0[0].pass_on();
-    }
-}
-
 impl Arena<'_> {
     /// The verdict depends on the seed alone, not on the number of workers or on which game ends first.
     pub fn trial(
@@ -59,59 +51,44 @@ impl Arena<'_> {
         plan: &TrialPlan,
         journal: &Journal,
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
-        let conditions = format!("{} {} {}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
-        let conditions = text::fingerprint(conditions.as_bytes());
-        let is_seasoned =
-            journal.once(&format!("seasoned {conditions} {}", plan.seed), || Ok(self.spare().is_seasoned))?;
-        let (mut report, mut pairs) = self.play_pairs(sides, plan, journal, &conditions)?;
-        let replay = |side: usize, pairs: &[SeededPair]| {
-            let Some(last) = pairs.last() else { return Ok(None) };
-            let first = [&last.pair.parent, &last.pair.candidate][side].score;
-            journal.once(&format!("replay {conditions} {} {side}", last.seed), || {
-                self.replay_warning(sides[side], last.seed, first)
-            })
-        };
-        let is_stream = matches!(self.game.play, Some(Play::Stream(_)));
-        // A win must not be owed to the age of the parent's workers.
-        let is_doubtful = is_seasoned
-            && report.verdict == Verdict::Better
-            && (report.parent.failures > 0 || replay(0, &pairs)?.is_some());
-        if is_doubtful {
-            tracing::warn!("the parent may play worse in a worker that has run for long, so the trial is held again");
-            *self.spare() = Spare::default();
-            (report, pairs) = self.play_pairs(sides, plan, journal, &format!("{conditions} again"))?;
+        let contest = Contest::new(self, sides, journal);
+        // A stream can play worse as it ages, so one from an earlier trial may show a candidate to be worse, and no more.
+        let mut rejection = None;
+        if self.spare().iter().any(|table| table.age.is_seasoned) {
+            rejection = self.play_pairs(&contest, plan, true)?.filter(|(report, _)| report.verdict == Verdict::Worse);
+            self.spare().retain(|_| rejection.is_some());
         }
-        // It costs a start, so after a command's first trial only a winner is checked.
-        let can_replay = is_stream && pairs.last().is_some_and(|last| last.pair.candidate.score.is_some());
-        if can_replay && (self.repeats().is_none() || report.verdict == Verdict::Better || is_doubtful) {
-            let warning = replay(1, &pairs)?;
-            self.note_repeats(warning.is_none() && !is_doubtful);
+        let (mut report, pairs) = match rejection {
+            Some(rejection) => rejection,
+            None => self.play_pairs(&contest, plan, false)?.context("the trial ended without a verdict")?,
+        };
+        drop(contest);
+        // A replay costs a start, so after a command's first trial only a winner gets one.
+        let is_due = self.repeats().is_none() || report.verdict == Verdict::Better;
+        if is_due
+            && matches!(self.game.play, Some(Play::Stream(_)))
+            && let Some((seed, score)) = pairs.last().and_then(|last| Some((last.seed, last.pair.candidate.score?)))
+        {
+            let warning = self.replay(sides[1], seed, score, journal)?;
+            self.note_repeats(warning.is_none());
             report.warnings.extend(warning);
         }
         self.cluster.iter().for_each(Cluster::dismiss);
-        let mut spare = self.spare();
-        spare.tables.retain(|_| self.repeats() == Some(true));
-        spare.is_seasoned = !spare.tables.is_empty();
+        self.season_spares();
         Ok((report, pairs))
     }
 
-    /// `conditions` tells its games in the journal from any others on the same seeds.
+    /// None where a screening ends undecided.
     fn play_pairs(
         &self,
-        sides: [&Checkout; 2],
+        contest: &Contest,
         plan: &TrialPlan,
-        journal: &Journal,
-        conditions: &str,
-    ) -> Result<(TrialReport, Vec<SeededPair>)> {
-        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
-        let play_pair = |Sides(players): &mut Sides, index: usize, cancel: &AtomicBool| {
-            let seed = seeds[index];
-            let mut play = |side: usize| {
-                journal.once(&format!("game {conditions} {seed} {side}"), || players[side].settle(seed, cancel))
-            };
-            // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
-            let (first, second) = (play(index % 2)?, play(1 - index % 2)?);
-            Ok((seed, if index.is_multiple_of(2) { [first, second] } else { [second, first] }))
+        is_screening: bool,
+    ) -> Result<Option<(TrialReport, Vec<SeededPair>)>> {
+        let count = if is_screening { plan.rules.max_pairs.min(SCREENED_PAIRS) } else { plan.rules.max_pairs };
+        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(count).collect();
+        let play_pair = |lineup: &mut Lineup, index: usize, cancel: &AtomicBool| {
+            Ok((seeds[index], lineup.play_pair(index, seeds[index], cancel)?))
         };
 
         let mut test = SequentialTest::new(plan.rules.clone());
@@ -130,12 +107,12 @@ impl Arena<'_> {
             let decision =
                 test.push(&pair).map_err(|cause| anyhow!("the trial stopped because {cause}: {}", trouble()))?;
             pairs.push(SeededPair { seed, pair });
-            tracing::info!(target: "progress", done = pairs.len(), total = seeds.len(), "trial: gain so far {}", text::signed(test.gain_so_far()));
+            tracing::info!(target: "progress", done = pairs.len(), total = plan.rules.max_pairs, "trial: gain so far {}", text::signed(test.gain_so_far()));
             Ok(decision.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
-        let decision =
-            in_order(self.jobs, seeds.len(), || Sides(sides.map(|side| Player::new(self, side))), play_pair, read)?;
-        let decision = decision.context("the trial ended without a verdict")?;
+        let Some(decision) = in_order(self.jobs, count, || contest.lineup(is_screening), play_pair, read)? else {
+            return Ok(None);
+        };
 
         let mut warnings = Vec::new();
         if plan.rules.min_pairs < 40 {
@@ -179,18 +156,6 @@ impl Arena<'_> {
             opponents,
             losses,
         };
-        Ok((report, pairs))
-    }
-
-    /// Plays `seed` again in a fresh worker. It scored `first` in one that had played other games before it.
-    fn replay_warning(&self, checkout: &Checkout, seed: u32, first: Option<f64>) -> Result<Option<String>> {
-        let Some(first) = first else { return Ok(None) };
-        let again = Player::fresh(self, checkout).settle(seed, &AtomicBool::new(false))?.tally.score;
-        Ok(again.filter(|&again| again != first).map(|again| {
-            format!(
-                "seed {seed} scored {first}, then {again} in a fresh worker: the game carries state between games or has randomness \
-                 that its seed does not fix"
-            )
-}))
+        Ok(Some((report, pairs)))
     }
 }

@@ -75,9 +75,9 @@ impl<'a> Steps<'a> {
         Ok(self.at_hand.parent.keep(commit, checkout))
     }
 
-    /// Leaves the parent running for the next attempt.
+    /// Leaves the parent running for the next attempt. That saves starts and costs games, so not where games are capped.
     pub fn stand_by(&self) {
-        if let Some(arena) = self.at_hand.arena.get() {
+        if let Some(arena) = self.at_hand.arena.get().filter(|_| self.project.settings.budget.games_per_day.is_none()) {
             self.project.standby.set(arena.stand_by());
         }
     }

@@ -23,11 +23,10 @@ impl Project {
         let (repo, base, landed) = (&self.repo, self.base_tip()?, commit_of(graduation)?);
         let merges =
             |commit: Oid| repo.merge(tip, commit, "A test of whether these conflict\n").map(|merged| merged.is_ok());
+        // A person's own commit on the week's branch is never set aside.
         let is_the_cause = repo.contains(base, landed).unwrap_or(false)
             && !repo.contains(tip, landed)?
-
-// A person's own commit on the week's branch is never set aside.
-&& repo.is_all_ours(tip, base)?
+            && repo.is_all_ours(tip, base)?
             && merges(parent_of(graduation)?)?
             && !merges(landed)?;
         is_the_cause.then(|| repo.give_way(tip, base, &format!("{SUBJECT}{}\n", graduation.record.id))).transpose()
