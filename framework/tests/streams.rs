@@ -11,7 +11,11 @@ fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
     let lab = Lab::new("");
     let log = lab.outside("starts");
     fs::create_dir(&log).unwrap();
-    lab.configure(&format!("{GAME}mode = 'json'\n[sandbox]\nwrite = ['{}']", log.display()));
+    // A stream runs ahead of its trial on a busy machine, and would be retired at the usual `max_pairs`.
+    lab.configure(&format!(
+        "{GAME}mode = 'json'\n[sandbox]\nwrite = ['{}']\n[trial]\nmax_pairs = 5000\n",
+        log.display()
+    ));
     let model = FakeModel::start(&lab, "openai-compatible", "[runner]\njobs = 1", []);
     let mut skills = skills.iter().copied();
     model.improvise(move |request| match (skill_in(request), skills.next().unwrap()) {
@@ -35,11 +39,11 @@ const FAIR: &str = "SKILL * 10 + seed * (SKILL + 18) % 17";
 
 #[test]
 fn a_parents_stream_serves_the_next_cycle_until_it_is_beaten() {
-    let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 1, 1, 1, 9, 6]);
+    let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 2, 3, 3, 9, 6]);
     lab.run(&["run", "--cycles", "7"]).exits(0);
     assert_eq!(outcomes(&lab), ["rejected", "rejected", "rejected", "rejected", "rejected", "merged", "rejected"]);
-    // Once, and again for the trial that it loses. On a busy machine, each of two trials may cut off a game and its stream.
-    assert!((2..=4).contains(&starts(&lab, 5)), "{}", starts(&lab, 5));
+    // Once, and again for the trial that it loses.
+    assert_eq!(starts(&lab, 5), 2);
     // The winner keeps its stream after the screening. It is started again for its replay, and as the next parent.
     assert_eq!(starts(&lab, 9), 3);
     let last = &lab.history()[0];
@@ -56,10 +60,10 @@ fn a_stream_that_does_not_repeat_its_games_starts_afresh_in_each_cycle() {
 
 #[test]
 fn a_worker_that_ages_on_some_seeds_does_not_flatter_the_candidate() {
-    // An edit that was already tried gets no trial, so those cycles age the stream and cannot cut it off.
+    // An edit that was already tried gets no trial, so those cycles only age the stream.
     let ageing = format!("{FAIR} - 20 * ((played += 1) > 60 && seed % 3 == 0)");
     let (lab, _model) = lab_noting_starts(&ageing, &[0, 0, 0, 0, 0, 0, 5]);
-    lab.configure(&format!("analysis_games = 12\n{}\n[trial]\nmin_pairs = 10", lab.read("games/g/game.toml")));
+    lab.configure(&format!("analysis_games = 12\n{}min_pairs = 10", lab.read("games/g/game.toml")));
     lab.run(&["run", "--cycles", "7"]).exits(0);
     assert_outcome(&lab.history()[0], "rejected", &["identical"]);
 }

@@ -132,6 +132,8 @@ impl<'a> Player<'a> {
             return Ok(outcome.played);
         }
         let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
+        // Ending a game ends its stream, and this one may be worth more than the wait.
+        let cancel = cancel.filter(|_| !(self.is_parents() && table.age.was_slow_to_start()));
         let _turn = GAMES.wait(self.arena.jobs);
         let (started, table) = (Instant::now(), self.table.insert(table));
         let played = table.play(fixture, cancel);

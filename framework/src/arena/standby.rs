@@ -34,7 +34,7 @@ impl Age {
         self.games += 1;
     }
 
-    fn was_slow_to_start(&self) -> bool {
+    pub fn was_slow_to_start(&self) -> bool {
         self.games > 1 && self.first_seconds > GAMES_A_START_IS_WORTH * self.later_seconds / (self.games - 1) as f64
     }
 }

@@ -140,10 +140,7 @@ impl Process {
             }
             self.unread.drain(..std::mem::take(&mut self.line_start));
             self.searched = self.unread.len();
-            // A quick game is left to finish, so that its stream can play another.
-            if deadline.started.elapsed() >= CANCEL_INTERVAL {
-                Cancelled::check(deadline.cancel)?;
-            }
+            Cancelled::check(deadline.cancel)?;
             if self.output_bytes > u64::from(self.output_mb) << 20 {
                 self.cut_short =
                     Some(Ending::OverLimit { amount: format!("{} MiB of output", self.output_mb), key: "output_mb" });
