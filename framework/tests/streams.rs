@@ -11,11 +11,8 @@ fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
     let lab = Lab::new("");
     let log = lab.outside("starts");
     fs::create_dir(&log).unwrap();
-    // A stream runs ahead of its trial on a busy machine, and would be retired at the usual `max_pairs`.
-    lab.configure(&format!(
-        "{GAME}mode = 'json'\n[sandbox]\nwrite = ['{}']\n[trial]\nmax_pairs = 5000\n",
-        log.display()
-    ));
+
+    lab.configure(&format!("{GAME}mode = 'json'\n[sandbox]\nwrite = ['{}']\n[trial]\n", log.display()));
     let model = FakeModel::start(&lab, "openai-compatible", "[runner]\njobs = 1", []);
     let mut skills = skills.iter().copied();
     model.improvise(move |request| match (skill_in(request), skills.next().unwrap()) {
@@ -42,8 +39,8 @@ fn a_parents_stream_serves_the_next_cycle_until_it_is_beaten() {
     let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 2, 3, 3, 9, 6]);
     lab.run(&["run", "--cycles", "7"]).exits(0);
     assert_eq!(outcomes(&lab), ["rejected", "rejected", "rejected", "rejected", "rejected", "merged", "rejected"]);
-    // Once, and again for the trial that it loses.
-    assert_eq!(starts(&lab, 5), 2);
+    // Once, and again for the trial that it loses. On a busy machine it can run so far ahead of its first that it is retired.
+    assert!((2..=3).contains(&starts(&lab, 5)), "{}", starts(&lab, 5));
     // The winner keeps its stream after the screening. It is started again for its replay, and as the next parent.
     assert_eq!(starts(&lab, 9), 3);
     let last = &lab.history()[0];

@@ -70,6 +70,7 @@ def main() -> None:
     if options.only != "quality":
         cpu_cost.report(peers, options.binary.resolve() if ours else None, options.rounds)
         if ours:
+            cpu_cost.report_growth(options.binary.resolve(), options.rounds)
             overhead.report(options.binary.resolve())
 
 

@@ -3,8 +3,10 @@
 import os
 import statistics
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -103,6 +105,36 @@ def measure_ours(binary: Path, arena: Arena) -> Costs:
         playing = cost.ledger * start + statistics.mean(games[first:last]) * game
         costs.append(Seconds(cost.tool + cost.evaluation - playing, playing, cost.ledger))
     return costs
+
+
+def growth(binary: Path, arenas: Sequence[Arena]) -> float:
+    """A late cycle's cost over an early one's. Two runs go through their windows in step, so drift cannot differ."""
+    in_step = threading.Barrier(len(WINDOWS), timeout=300)
+
+    def cost(lab: Lab, window: tuple[int, int]) -> float:
+        (first, last), samples = window, sampled(lab.arena)
+        sample = lab.arena.model.on_proposal
+
+        def keep_step(proposal: int) -> None:
+            if first <= proposal <= last:
+                in_step.wait()
+                sample(proposal)
+
+        lab.arena.model.on_proposal = keep_step
+        lab.arena.execute([binary, "run", "--repo", lab.repo, "--cycles", last + 1], {})
+        return samples[last].tool + samples[last].evaluation - samples[first].tool - samples[first].evaluation
+
+    with ThreadPoolExecutor(len(WINDOWS)) as pool:
+        early, late = pool.map(cost, [Lab(binary, arena) for arena in arenas], WINDOWS)
+    return late / early
+
+
+def report_growth(binary: Path, rounds: int) -> None:
+    with ExitStack() as folders:
+        pairs = [[folders.enter_context(opened(turn, DIALECT)) for _ in WINDOWS] for turn in range(rounds)]
+        ratios = [growth(binary, pair) for pair in pairs]
+    spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    print(f"\nA late cycle of policy-manager over an early one, run in step: {spread}", flush=True)
 
 
 def milliseconds(seconds: Sequence[float]) -> str:
