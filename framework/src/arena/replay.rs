@@ -1,7 +1,6 @@
 //! Notices a stream whose scores depend on the games that it has already played, by playing a seed again in a fresh one.
 
 use std::collections::BTreeMap;
-
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 

@@ -56,9 +56,10 @@ impl Arena<'_> {
         tables.retain(|table| table.age.games < most_games && table.age.was_slow_to_start());
         // A stream may remember a champion by its path, where the next cycle can have put another.
         let has_champions = self.game.opponents.iter().any(|name| name == CHAMPIONS);
-        let terms = self.terms(&parent.snapshot).ok()?;
-        let is_fit = self.repeats() == Some(true) && !has_champions && !tables.is_empty();
-        is_fit.then_some(Standby { tables, parent, terms })
+        if self.repeats() != Some(true) || has_champions || tables.is_empty() {
+            return None;
+        }
+        Some(Standby { terms: self.terms(&parent.snapshot).ok()?, tables, parent })
     }
 
     /// Makes the standby's parent this arena's, if it is `wanted`, intact, and was built and started as it would be now.

@@ -25,7 +25,6 @@ impl Pattern {
     fn is_match(&self, path: &str) -> bool {
         match self.literal_start() {
             (plain, false) => path == plain,
-
             (start, true) => {
                 path.starts_with(start) && self.matcher.get_or_init(|| self.glob.compile_matcher()).is_match(path)
             }

@@ -46,7 +46,11 @@ impl Steps<'_> {
         store.save_learnings(name, &game_id, &learnings)?;
         self.project.escalate(self.game, &game_id)?;
         attempt.record.biggest_mistake = self.project.redactor.text(&learnings.biggest_mistake);
-        let published = store.count_published(name)?;
+        let published = store
+            .open_attempts(name)?
+            .iter()
+            .filter(|open| open.progress.stage == Stage::Publish && !open.record.kind.is_for_base())
+            .count();
         if published >= self.project.most_open(self.game) && !attempt.record.dry_run {
             return Ok(Next::End(Outcome::NoChange, format!("the game was analysed, but {FULL}")));
         }

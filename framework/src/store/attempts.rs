@@ -175,19 +175,6 @@ impl Store {
         self.attempts(sqlx::query_as(query).bind(game))
     }
 
-    /// How many candidates for a week's branch are published and undecided.
-    pub fn count_published(&self, game: &str) -> Result<usize> {
-        let query = "SELECT record, progress FROM attempts WHERE seq IN (
-                SELECT seq FROM attempts WHERE game = ?1 AND outcome IS NULL
-                UNION ALL SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'awaiting_review'
-            ) AND progress ->> 'stage' = 'publish'";
-        Ok(self
-            .attempts(sqlx::query_as(query).bind(game))?
-            .iter()
-            .filter(|open| !open.record.kind.is_for_base())
-            .count())
-    }
-
     /// Attempts that reached a judgement on this tree, newest first.
     pub fn attempts_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_tree

@@ -72,7 +72,7 @@ impl Store {
         let insert = sqlx::query(
             "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-);
+        );
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
         let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
