@@ -14,6 +14,7 @@ mod models;
 mod operations;
 mod providers;
 mod races;
+mod released;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scoring;
