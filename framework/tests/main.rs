@@ -18,6 +18,7 @@ mod released;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scoring;
+mod shapes;
 #[cfg(target_os = "linux")]
 mod slurm;
 #[cfg(target_os = "linux")]
