@@ -5,10 +5,11 @@
 mod arena;
 mod cli;
 mod config;
+mod domain;
 mod edit;
 mod evolution;
 mod forge;
-mod knowledge;
+mod lessons;
 mod lifecycle;
 mod model;
 mod repo;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::player::Settled;
 use super::{Arena, Checkout, Player, Purpose, in_order};
-use crate::knowledge::SideReport;
+use crate::domain::SideReport;
 use crate::stats::Moments;
 use crate::text;
 

@@ -14,7 +14,7 @@ use super::sandbox::Cancelled;
 use super::slurm::Seat;
 use super::table::{Fixture, Played, Setting, Table};
 use super::{Arena, Checkout};
-use crate::config::usage;
+use crate::domain::usage;
 use crate::stats::{Observation, Tally};
 use crate::text;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::knowledge::is_abort;
+use crate::lessons::is_abort;
 use crate::text;
 
 pub struct ResultReader {

@@ -15,7 +15,7 @@ use super::result::ResultReader;
 use super::sandbox::{Deadline, Ending, Process, Role, Sandbox};
 use super::standby::Age;
 use crate::config::{Play, Scoring};
-use crate::knowledge::{MAX_SCORE, is_abort};
+use crate::lessons::{MAX_SCORE, is_abort};
 use crate::text;
 
 #[derive(Serialize, Deserialize)]

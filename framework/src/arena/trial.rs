@@ -12,9 +12,9 @@ use super::slurm::Cluster;
 use super::standby::SCREENED_PAIRS;
 use super::{Arena, Checkout, Purpose, in_order};
 use crate::config::{GameConfig, Play};
-use crate::knowledge::{Loss, OpponentReport, TrialReport};
+use crate::domain::{Loss, OpponentReport, SeededPair, TrialReport};
 use crate::stats::{Pair, Rules, SequentialTest, Verdict};
-use crate::store::{Journal, SeededPair};
+use crate::store::Journal;
 use crate::text;
 
 const LOSSES_KEPT: usize = 3;

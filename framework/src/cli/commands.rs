@@ -6,7 +6,7 @@ use serde_json::json;
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{records, setup, week};
-use crate::config::usage;
+use crate::domain::usage;
 use crate::evolution::{Arrival, CycleOptions, FULL, Finished, HandedIn, Limits, Project};
 use crate::repo::short;
 use crate::store::{Admission, SearchLimits};

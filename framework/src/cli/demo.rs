@@ -8,9 +8,8 @@ use serde_json::json;
 use super::arguments::Demo;
 use super::output::Output;
 use super::{Open, records};
-use crate::config::usage;
+use crate::domain::{Outcome, usage};
 use crate::evolution::{CycleOptions, scaffold};
-use crate::knowledge::Outcome;
 use crate::repo::Repo;
 use crate::text;
 

@@ -18,7 +18,8 @@ use jiff::Timestamp;
 use self::arguments::{Arguments, Command, LogFormat, RepositoryCommand};
 use self::output::Output;
 use crate::arena::{SUPERVISOR_ARGUMENT, WORKER_ARGUMENT, supervise, work_for_cluster};
-use crate::config::{Settings, UsageError};
+use crate::config::Settings;
+use crate::domain::Fault;
 use crate::evolution::Project;
 use crate::repo::Repo;
 
@@ -39,7 +40,7 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error:#}");
-            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+            ExitCode::from(if Fault::is_usage(&error) { 2 } else { 1 })
         }
     }
 }

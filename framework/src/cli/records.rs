@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::knowledge::{OpponentReport, Outcome, Record, SideReport, TrialReport};
+use crate::domain::{OpponentReport, Outcome, Record, SideReport, TrialReport};
 use crate::repo::short;
 use crate::store::Attempt;
 use crate::text;

@@ -7,7 +7,7 @@ use super::output::Output;
 use super::records::{labelled, outcome};
 use crate::config::game_names;
 use crate::evolution::Project;
-use crate::knowledge::{Bar, Pattern};
+use crate::lessons::{Bar, Pattern};
 use crate::lifecycle::{Promotion, Status, report_page};
 use crate::repo::short;
 use crate::text;
@@ -31,7 +31,7 @@ fn describe(status: &Status) -> String {
         .iter()
         .map(|window| format!("{} over the last {}", text::figure(window.mean), window.games));
     let latest_scores = status.scores[status.scores.len().saturating_sub(12)..].iter().copied().map(text::figure);
-    let brief = |record: &crate::knowledge::Record| {
+    let brief = |record: &crate::domain::Record| {
         format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160))
     };
     let facts = [

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, check_opponents};
 use super::source::{Source, Span};
 use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
-use super::{Provider, Settings, usage};
+use super::{Provider, Settings};
+use crate::domain::Mode;
+use crate::domain::usage;
 use crate::edit::{Allowlist, PathPatterns};
-use crate::knowledge::Mode;
 
 #[derive(Clone, Debug)]
 pub struct GameConfig {

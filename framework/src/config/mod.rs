@@ -17,12 +17,3 @@ pub use play::{CHAMPIONS, PARENT, Play, Scoring};
 pub use runner::cores;
 pub use settings::{Budget, ServerConfig, Settings};
 pub use tables::SandboxConfig;
-
-/// Wrong usage or config: something the user must change, which trying again will not mend. It means exit code 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct UsageError(pub String);
-
-pub fn usage(message: impl Into<String>) -> anyhow::Error {
-    UsageError(message.into()).into()
-}

@@ -116,7 +116,7 @@ impl Settings {
     pub fn load(root: &Path, origin: Option<&str>) -> Result<Self> {
         let exists = root.join(FILE_NAME).symlink_metadata().is_ok();
         if !exists && root.join(FILE_NAME.replace('-', "_")).exists() {
-            return Err(super::usage(format!("rename policy_manager.toml to {FILE_NAME}")));
+            return Err(crate::domain::usage(format!("rename policy_manager.toml to {FILE_NAME}")));
         }
         Self::parse(
             &if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) },

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
-use super::usage;
+use crate::domain::usage;
 use crate::text;
 
 const MAX_CONFIG_MIB: u64 = 1;

@@ -6,8 +6,9 @@ use super::dialogue::{Dialogue, Unusable};
 use super::steps::{Next, Steps, parent_of};
 use super::{FULL, prompt};
 use crate::config::ModelConfig;
+use crate::domain::Outcome;
 use crate::edit::find_json;
-use crate::knowledge::{Dump, Learnings, Outcome};
+use crate::lessons::{Dump, Learnings};
 use crate::model::AnswerForm;
 use crate::store::{Attempt, Stage};
 

@@ -10,7 +10,8 @@ use git2::Oid;
 use super::bot::Bot;
 use super::steps::{BrokenParent, Steps, commit_of, parent_of};
 use crate::arena::{Arena, Checkout, StepFailure};
-use crate::knowledge::{Dump, Record};
+use crate::domain::Record;
+use crate::lessons::Dump;
 use crate::store::Attempt;
 
 #[derive(Default)]

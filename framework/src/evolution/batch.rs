@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::steps::Steps;
 use crate::arena::{Played, Player};
-use crate::knowledge::{Dump, Record, digest};
+use crate::domain::Record;
+use crate::lessons::{Dump, digest};
 use crate::text;
 
 /// Where the dump of a game that was played here keeps the rest of its batch.

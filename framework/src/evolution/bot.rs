@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use git2::Oid;
 
-use crate::config::{GameConfig, usage};
+use crate::config::GameConfig;
+use crate::domain::usage;
 use crate::edit::{Constant, PathPatterns, Workspace, constants_in};
 use crate::repo::Repo;
 use crate::text;

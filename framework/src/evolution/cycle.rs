@@ -8,9 +8,8 @@ use jiff::Timestamp;
 use super::bot::{Bot, tunable_constants};
 use super::project::require_sandbox;
 use super::{Arrival, HandedIn, Project};
-use crate::config::{GameConfig, Gate, usage};
-use crate::forge::ForgeError;
-use crate::knowledge::{Kind, Mode, Outcome, Record};
+use crate::config::{GameConfig, Gate};
+use crate::domain::{Fault, Kind, Mode, Outcome, Record, usage};
 
 use crate::store::{Attempt, Progress, SearchLimits, Stage};
 
@@ -55,12 +54,12 @@ impl Project {
             let cycle = self.evolve_locked(game, options, warning.as_deref());
             let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
             // The lock is not held here, so other commands can go on meanwhile.
-            let Some(&ForgeError::RateLimited(until)) = error.and_then(anyhow::Error::downcast_ref) else {
+            let Some(&Fault::RateLimited(until)) = error.and_then(anyhow::Error::downcast_ref) else {
                 return cycle.map(|cycle| Cycle { others: others.into_iter().chain(cycle.others).collect(), ..cycle });
             };
             others.extend(cycle.into_iter().flat_map(|cycle| cycle.others));
             self.stand_down();
-            tracing::info!(is_patient = true, "waiting: {}", ForgeError::RateLimited(until));
+            tracing::info!(is_patient = true, "waiting: {}", Fault::RateLimited(until));
             std::thread::sleep(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default());
         }
     }

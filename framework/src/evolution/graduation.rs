@@ -8,7 +8,7 @@ use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of, parent_of};
 use crate::arena::TrialPlan;
 use crate::config::{GameConfig, Gate, Graduate};
-use crate::knowledge::{Kind, Outcome, Record};
+use crate::domain::{Kind, Outcome, Record};
 use crate::stats::Verdict;
 use crate::store::{Attempt, Stage, Week};
 use crate::text;

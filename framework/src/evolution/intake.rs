@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::Project;
 use super::steps::{BrokenParent, Next, Steps, parent_of};
 use crate::arena::{Played, Player, Purpose};
-use crate::config::usage;
-use crate::knowledge::{Dump, Learnings, MAX_DUMP_MIB};
+use crate::domain::usage;
+use crate::lessons::{Dump, Learnings, MAX_DUMP_MIB};
 use crate::store::{Admission, Attempt, NewGame, Stage};
 use crate::text;
 

@@ -8,7 +8,7 @@ use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of, parent_of};
 use crate::arena::TrialPlan;
 use crate::config::Gate;
-use crate::knowledge::{Kind, Outcome, Record, TrialReport};
+use crate::domain::{Kind, Outcome, Record, TrialReport};
 use crate::stats::{Moments, Verdict};
 use crate::store::{Attempt, Stage};
 

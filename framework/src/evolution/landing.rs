@@ -7,9 +7,9 @@ use git2::Oid;
 use super::publish::landed;
 use super::pull_request::is_ours;
 use super::steps::{Next, Steps, commit_of};
-use crate::forge::{ForgeError, Hosted, Pull};
-use crate::knowledge::{Kind, Outcome};
-use crate::store::{Attempt, OverBudget, Stage};
+use crate::domain::{Fault, Kind, Outcome};
+use crate::forge::{Hosted, Pull};
+use crate::store::{Attempt, Stage};
 
 impl Steps<'_> {
     pub(super) fn take_landing(&self, forge: &Hosted, attempt: &mut Attempt, pull: &Pull, commit: Oid) -> Result<Next> {
@@ -17,7 +17,7 @@ impl Steps<'_> {
         let tip = forge.fetch(repo, &[&pull.base_branch])?.remove(&pull.base_branch);
         let Ok(tree) = repo.tree_of(commit) else {
             if tip.is_some() && !self.has_looked_long_enough(attempt) {
-                bail!(ForgeError::Passing(format!("the merged commit is not on {} yet", pull.base_branch)));
+                bail!(Fault::Transient(format!("the merged commit is not on {} yet", pull.base_branch)));
             }
             attempt.progress.pull.has_landed = true;
             return Ok(Next::End(
@@ -65,7 +65,7 @@ impl Steps<'_> {
         };
         let cause = format!("{cause}, so it was measured again");
         let objection = match self.hold_trial(attempt) {
-            Err(error) if error.is::<OverBudget>() => return Err(error),
+            Err(error) if matches!(Fault::of(&error), Some(Fault::Budget(_))) => return Err(error),
             Err(error) => Some(format!("{error:#}")),
             Ok(objection) => objection,
         };
@@ -76,7 +76,14 @@ impl Steps<'_> {
         let reason = format!("{cause}: {objection}");
         if attempt.progress.pull.asked_to_merge && attempt.record.kind == Kind::Edit {
             match self.project.begin_undo(self.game, attempt, &reason) {
-                Err(error) if error.is::<ForgeError>() => return Err(error),
+                Err(error)
+                    if matches!(
+                        Fault::of(&error),
+                        Some(Fault::Transient(_) | Fault::NeedsPerson(_) | Fault::RateLimited(_))
+                    ) =>
+                {
+                    return Err(error);
+                }
                 Err(error) => self.warn(attempt, format!("it could not be reverted: {error:#}")),
                 Ok(_) => {}
             }

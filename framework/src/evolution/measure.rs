@@ -10,7 +10,7 @@ use super::cycle::fresh_seed;
 use super::project::require_sandbox;
 use crate::arena::{Arena, Checkout, Strength, TrialPlan};
 use crate::config::GameConfig;
-use crate::knowledge::TrialReport;
+use crate::domain::TrialReport;
 use crate::repo::short;
 use crate::stats::Moments;
 use crate::store::{Journal, Trace};

@@ -1,7 +1,7 @@
 //! A candidate's commit message.
 
 use super::judge::grounds;
-use crate::knowledge::{Kind, Record};
+use crate::domain::{Kind, Record};
 use crate::text;
 
 pub fn subject(record: &Record) -> String {

@@ -8,7 +8,7 @@ use git2::Oid;
 use super::Project;
 use super::steps::{Next, Steps, commit_of, parent_of};
 use crate::config::GameConfig;
-use crate::knowledge::Outcome;
+use crate::domain::Outcome;
 use crate::stats::{Moments, Probation, judge_probation};
 use crate::store::{Attempt, Week};
 use crate::text;

@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use tokio::runtime::Handle;
 
 use crate::arena::{Arena, Standby, sandbox_availability};
-use crate::config::{GameConfig, ModelConfig, Settings, game_names, usage};
+use crate::config::{GameConfig, ModelConfig, Settings, game_names};
+use crate::domain::usage;
 use crate::forge::Hosted;
 use crate::model::Model;
 use crate::repo::{Objects, Repo};
@@ -51,7 +52,7 @@ impl Project {
     pub fn with_settings(folder: &Path, settings: Settings, runtime: Handle, clock: fn() -> Timestamp) -> Result<Self> {
         let repo = Repo::discover(folder)?;
         let redactor = Redactor::from_environment(&settings.secret_variables());
-        let store = Store::open(repo.root(), runtime.clone(), redactor.clone())?;
+        let store = Store::open(repo.root(), runtime.clone(), redactor.clone(), Default::default())?;
         Ok(Self {
             repo,
             settings,

@@ -2,8 +2,9 @@
 
 use super::bot::Bot;
 use crate::config::GameConfig;
+use crate::domain::Mode;
 use crate::edit::{Constant, Workspace, constants_in};
-use crate::knowledge::{Learnings, Mode};
+use crate::lessons::Learnings;
 use crate::text;
 
 const ANALYST: &str = "You review one game of {game_name} played by a bot. Say what decided it, and what the bot should do \

@@ -2,7 +2,7 @@
 
 use super::publish::is_reviewed;
 use crate::config::GameConfig;
-use crate::knowledge::{Kind, OpponentReport, Record, SideReport, TrialReport};
+use crate::domain::{Kind, OpponentReport, Record, SideReport, TrialReport};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.

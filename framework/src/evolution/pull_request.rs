@@ -10,8 +10,8 @@ use super::judge::grounds;
 use super::message::{commit_message, subject};
 use super::pull_body::{mark, plain, pull_body};
 use super::steps::{Next, Steps, commit_of, parent_of};
-use crate::forge::{ForgeError, Hosted, Merging, Obstacle, Opinion, Pull, Review, persevering};
-use crate::knowledge::Outcome;
+use crate::domain::{Fault, Outcome};
+use crate::forge::{Hosted, Merging, Obstacle, Opinion, Pull, Review, persevering};
 use crate::store::{Attempt, Stage};
 use crate::text;
 
@@ -182,7 +182,7 @@ impl Steps<'_> {
             let head =
                 forge.fetch(&self.project.repo, &[branch])?.remove(branch).filter(|&head| is_ours(attempt, head));
             match head.map_or(Ok(()), |head| forge.push(&self.project.repo, branch, Some(head), None)) {
-                Err(error) if matches!(error.downcast_ref(), Some(ForgeError::Lasting(_))) => {
+                Err(error) if matches!(error.downcast_ref(), Some(Fault::NeedsPerson(_))) => {
                     tracing::warn!("{error:#}")
                 }
                 deleted => deleted?,

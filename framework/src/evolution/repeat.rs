@@ -9,11 +9,9 @@ use super::cycle::Cycle;
 use super::steps::BrokenParent;
 use super::{CycleOptions, Finished, Project};
 use crate::arena::Purpose;
-use crate::config::{GameConfig, UsageError};
-use crate::forge::ForgeError;
-use crate::knowledge::Record;
+use crate::config::GameConfig;
+use crate::domain::{Fault, Record};
 use crate::model::ModelError;
-use crate::store::OverBudget;
 
 pub struct Limits {
     pub cycles: Option<u64>,
@@ -70,12 +68,20 @@ impl Project {
                     };
                     (own.error, waiting)
                 }
-                Err(error) if error.is::<ForgeError>() => (Some(error), Some(String::new())),
+                Err(error)
+                    if matches!(
+                        Fault::of(&error),
+                        Some(Fault::Transient(_) | Fault::NeedsPerson(_) | Fault::RateLimited(_))
+                    ) =>
+                {
+                    (Some(error), Some(String::new()))
+                }
                 Err(error) => return Err(error),
             };
             cycles += u64::from(waiting.is_none());
             // Without a count of cycles, a spent budget is only a wait for tomorrow.
-            let error = error.filter(|error| limits.cycles.is_some() || !error.is::<OverBudget>());
+            let error =
+                error.filter(|error| limits.cycles.is_some() || !matches!(Fault::of(&error), Some(Fault::Budget(_))));
             failures = if error.is_some() { failures + 1 } else { 0 };
             last_error = match error {
                 Some(error) if needs_a_person(&error) => return Err(error.context("stopped")),
@@ -103,8 +109,8 @@ pub const FULL: &str =
 
 fn needs_a_person(error: &Error) -> bool {
     matches!(error.downcast_ref(), Some(ModelError::Lasting(_)))
-        || matches!(error.downcast_ref(), Some(ForgeError::Lasting(_)))
+        || matches!(error.downcast_ref(), Some(Fault::NeedsPerson(_)))
         || error.is::<BrokenParent>()
-        || error.is::<UsageError>()
-        || error.is::<OverBudget>()
+        || crate::domain::Fault::is_usage(&error)
+        || matches!(Fault::of(&error), Some(Fault::Budget(_)))
 }

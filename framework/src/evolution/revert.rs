@@ -5,8 +5,8 @@ use anyhow::{Result, anyhow, ensure};
 use super::message::commit_message;
 use super::steps::{commit_of, parent_of};
 use super::{Finished, Project};
-use crate::config::{GameConfig, usage};
-use crate::knowledge::{Kind, Outcome};
+use crate::config::GameConfig;
+use crate::domain::{Kind, Outcome, usage};
 use crate::store::{Attempt, Stage};
 use crate::text;
 

@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use super::judge::grounds;
 use super::steps::{Next, Steps};
 use super::{Finished, Project};
-use crate::config::{GameConfig, usage};
+use crate::config::GameConfig;
+use crate::domain::{Kind, Mode, Outcome, usage};
 use crate::forge::{Hosted, Opinion, Pull, Review};
-use crate::knowledge::{Kind, Mode, Outcome};
 use crate::store::{Attempt, Progress, Revision, Stage};
 use crate::text;
 

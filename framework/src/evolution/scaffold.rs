@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use include_dir::{Dir, File, include_dir};
 
-use crate::config::{check_game_name, usage};
+use crate::config::check_game_name;
+use crate::domain::usage;
 use crate::store::write_atomically;
 
 static GAMES: Dir = include_dir!("$CARGO_MANIFEST_DIR/games");

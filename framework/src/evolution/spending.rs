@@ -6,7 +6,8 @@ use super::Project;
 use super::bot::Bot;
 use super::{analyse, intake, prompt, propose};
 use crate::config::{GameConfig, Gate, ModelConfig};
-use crate::knowledge::{Learnings, Mode};
+use crate::domain::Mode;
+use crate::lessons::Learnings;
 use crate::model::{ModelError, Reply, Usage};
 
 use crate::store::Cost;

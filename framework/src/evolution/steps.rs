@@ -9,10 +9,9 @@ use serde_json::json;
 use super::at_hand::AtHand;
 use super::{Finished, Project};
 use crate::config::GameConfig;
-use crate::forge::ForgeError;
-use crate::knowledge::Outcome;
+use crate::domain::{Fault, Outcome};
 use crate::model::ModelError;
-use crate::store::{Attempt, Journal, OverBudget, Stage, Trace};
+use crate::store::{Attempt, Journal, Stage, Trace};
 
 /// What a step decided.
 pub enum Next {
@@ -76,8 +75,8 @@ impl Project {
 fn after_error(attempt: &Attempt, error: &anyhow::Error) -> Next {
     let Attempt { record, progress } = attempt;
     let can_resume = matches!(progress.stage, Stage::Publish | Stage::Audit | Stage::Tidy)
-        || error.is::<OverBudget>()
-        || error.is::<ForgeError>()
+        || matches!(Fault::of(&error), Some(Fault::Budget(_)))
+        || matches!(Fault::of(&error), Some(Fault::Transient(_) | Fault::NeedsPerson(_) | Fault::RateLimited(_)))
         || (error.is::<ModelError>() && (progress.pull.number.is_some() || record.search.is_some()));
     match record.outcome {
         _ if !can_resume || record.dry_run => Next::End(Outcome::Failed, format!("{error:#}")),

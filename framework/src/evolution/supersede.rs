@@ -8,7 +8,7 @@ use git2::Oid;
 use super::Project;
 use super::steps::{commit_of, parent_of};
 use crate::config::GameConfig;
-use crate::knowledge::{Kind, Outcome};
+use crate::domain::{Kind, Outcome};
 
 const SUBJECT: &str = "Start again from graduation ";
 

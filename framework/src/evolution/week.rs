@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::Project;
 use super::steps::{commit_of, parent_of};
-use crate::config::{GameConfig, usage};
-use crate::forge::{ForgeError, Hosted, persevering};
-use crate::knowledge::{Outcome, week_branch, week_end};
+use crate::config::GameConfig;
+use crate::domain::{Fault, Outcome, usage, week_branch, week_end};
+use crate::forge::{Hosted, persevering};
 use crate::repo::{Conflict, Moved};
 use crate::store::{Attempt, Week};
 
@@ -152,7 +152,7 @@ impl Project {
         };
         match persevering(|| self.update_hosted_week(forge, game, branch)) {
             // The work can be done now and published later, on what was last seen of the forge.
-            Err(error) if matches!(error.downcast_ref(), Some(ForgeError::Passing(_))) => {
+            Err(error) if matches!(error.downcast_ref(), Some(Fault::Transient(_))) => {
                 let known = self.repo.tip(branch)?.or(self.repo.forge_base(&self.base_name()?)?);
                 known.inspect(|_| tracing::warn!("{error:#}; going on without it")).ok_or(error)
             }

@@ -11,7 +11,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-use super::ForgeError;
+use crate::domain::Fault;
 use crate::store::Store;
 use crate::text;
 
@@ -57,7 +57,7 @@ impl Answer {
             403 | 404 => ". Check `forge.api_url`, `forge.repo` and the token's permissions",
             _ => "",
         };
-        bail!(ForgeError::Lasting(format!(
+        bail!(Fault::NeedsPerson(format!(
             "cannot {action}: the forge answered {}: {}{advice}",
             self.status,
             self.message()
@@ -85,7 +85,7 @@ impl Api {
         loop {
             tries += 1;
             match self.call(Method::GET, route, None) {
-                Err(error) if tries < READ_TRIES && matches!(error.downcast_ref(), Some(ForgeError::Passing(_))) => {
+                Err(error) if tries < READ_TRIES && Fault::is_transient(&error) => {
                     std::thread::sleep(Duration::from_millis(50 << (2 * tries)) / 2);
                 }
                 result => return result,
@@ -116,7 +116,7 @@ impl Api {
                 None => return Ok(items),
             }
         }
-        bail!(ForgeError::Lasting(format!("{route} has more than {MAX_PAGES} pages")))
+        bail!(Fault::NeedsPerson(format!("{route} has more than {MAX_PAGES} pages")))
     }
 
     pub fn write(&self, method: Method, route: &str, body: &Value) -> Result<Answer> {
@@ -131,7 +131,7 @@ impl Api {
     pub fn respect_rate_limit(&self) -> Result<()> {
         let (until, _) = self.rate_limit()?;
         match Duration::try_from(until.duration_since(Timestamp::now())) {
-            Ok(wait) if wait > LONGEST_PAUSE => bail!(ForgeError::RateLimited(until)),
+            Ok(wait) if wait > LONGEST_PAUSE => bail!(Fault::RateLimited(until)),
             wait => std::thread::sleep(wait.unwrap_or_default()),
         }
         Ok(())
@@ -143,17 +143,17 @@ impl Api {
             self.respect_rate_limit()?;
             let answer = self.runtime.block_on(self.send(&method, route, body)).map_err(failure)?;
             match answer.status {
-                401 => bail!(ForgeError::Lasting(
+                401 => bail!(Fault::NeedsPerson(
                     "the forge does not accept the token; renew it, and check `forge.api_url`".to_owned()
                 )),
-                408 | 500.. => bail!(ForgeError::Passing(
+                408 | 500.. => bail!(Fault::Transient(
                     format!("the forge answered {} {}", answer.status, answer.message()).trim_end().to_owned()
                 )),
                 403 | 429 if self.note_rate_limit(&answer)? => {}
                 _ => return Ok(answer),
             }
         }
-        bail!(ForgeError::RateLimited(self.rate_limit()?.0))
+        bail!(Fault::RateLimited(self.rate_limit()?.0))
     }
 
     async fn send(&self, method: &Method, route: &str, body: Option<&Value>) -> octocrab::Result<Answer> {
@@ -192,17 +192,17 @@ impl Api {
 }
 
 /// octocrab's own wording carries a backtrace, so only the cause is kept.
-pub fn failure(error: octocrab::Error) -> ForgeError {
+pub fn failure(error: octocrab::Error) -> Fault {
     match error {
         octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() && source.status_code != 429 => {
-            ForgeError::Lasting(format!(
+            Fault::NeedsPerson(format!(
                 "GitHub does not accept the App ({}); check `app_id`, its key and its installation",
                 source.message
             ))
         }
         other => {
             let cause = anyhow::Error::new(other).root_cause().to_string();
-            ForgeError::Passing(format!(
+            Fault::Transient(format!(
                 "cannot reach the forge: {}",
                 text::one_line(cause.lines().next().unwrap_or_default(), 200)
             ))

@@ -5,10 +5,11 @@ use git2::Oid;
 use reqwest::Method;
 use serde_json::json;
 
+use super::Merging;
 use super::api::{Api, escaped};
 use super::pulls::MergeRequest;
 use super::requirements::{Check, Requirements};
-use super::{ForgeError, Merging};
+use crate::domain::Fault;
 
 pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
     let branch = api.get_if_offered(&format!("/branches/{}", escaped(branch)))?;
@@ -43,10 +44,10 @@ pub fn merge(api: &Api, request: &MergeRequest) -> Result<Merging> {
     let answer = api.write(Method::POST, &format!("/pulls/{}/merge", request.number), &body)?;
     let message = answer.message();
     match answer.status {
-        409 => bail!(ForgeError::Passing(message)),
+        409 => bail!(Fault::Transient(message)),
         // It says the first while it checks the merge again, and the second gets its answer on the next look.
         405 if message.contains("try again later") || message.contains("already") => {
-            bail!(ForgeError::Passing(message))
+            bail!(Fault::Transient(message))
         }
         405 | 422 => Ok(Merging::Refused(message)),
         _ => answer.expect_to("merge").map(|_| Merging::Done),

@@ -7,10 +7,11 @@ use git2::Oid;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use super::Merging;
 use super::api::{Api, escaped};
 use super::pulls::MergeRequest;
 use super::requirements::{Check, Requirements};
-use super::{ForgeError, Merging};
+use crate::domain::Fault;
 
 const ASYNC_POLLS: u32 = 10;
 
@@ -99,8 +100,8 @@ pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> 
     let answer = api.write(Method::PUT, &format!("/pulls/{}/merge", request.number), &body)?;
     match answer.status {
         // The head or the base has just moved. Only its words tell the second from a real refusal.
-        409 => bail!(ForgeError::Passing(answer.message())),
-        405 if answer.message().contains("was modified") => bail!(ForgeError::Passing(answer.message())),
+        409 => bail!(Fault::Transient(answer.message())),
+        405 if answer.message().contains("was modified") => bail!(Fault::Transient(answer.message())),
         405 | 422 => Ok(Merging::Refused(format!("{} {}", answer.status, answer.message()))),
         _ => answer.expect_to("merge").map(|_| Merging::Done),
     }
@@ -127,5 +128,5 @@ fn merge_asynchronously(api: &Api, number: u64, body: &Value) -> Result<Option<M
             _ => answer.expect_to("merge").map(|_| Merging::Queued { anew })?,
         }));
     }
-    bail!(ForgeError::Passing("GitHub is still working on the merge".to_owned()))
+    bail!(Fault::Transient("GitHub is still working on the merge".to_owned()))
 }

@@ -12,9 +12,10 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-use super::ForgeError;
 use super::api::{Api, failure};
-use crate::config::{ForgeConfig, ForgeKind, Login, usage};
+use crate::domain::{Fault, usage};
+
+use crate::config::{ForgeConfig, ForgeKind, Login};
 use crate::model::{http_client, is_loopback};
 use crate::repo::{Endpoint, RemoteError, Repo};
 use crate::store::Store;
@@ -93,13 +94,13 @@ impl Hosted {
         let settings = self.settings()?;
         // An App's token lists no such permissions, and the push below finds out instead.
         if self.token.is_some() && settings["permissions"]["push"] == false {
-            bail!(ForgeError::Lasting(format!(
+            bail!(Fault::NeedsPerson(format!(
                 "the token may read {} but not write to it; give it write access",
                 self.config.repo
             )));
         }
         if settings["archived"] == true || settings["has_pull_requests"] == false {
-            bail!(ForgeError::Lasting(format!("{} is archived or has pull requests turned off", self.config.repo)));
+            bail!(Fault::NeedsPerson(format!("{} is archived or has pull requests turned off", self.config.repo)));
         }
         if settings["empty"] == true {
             bail!(usage(format!("{} is empty; push the base branch", self.config.repo)));
@@ -127,22 +128,22 @@ impl Hosted {
         Ok(Endpoint { url, token, client: self.http.clone(), runtime: self.api.runtime.clone() })
     }
 
-    fn git_failure(&self, action: &str, error: RemoteError) -> ForgeError {
+    fn git_failure(&self, action: &str, error: RemoteError) -> Fault {
         let words = crate::text::one_line(&format!("cannot {action} at {}: {error}", self.config.git_url), 400);
         match error {
-            RemoteError::Declined(_) => ForgeError::Lasting(format!(
+            RemoteError::Declined(_) => Fault::NeedsPerson(format!(
                 "{words}. The token must be allowed to create and push this branch; check its protection"
             )),
             _ if ["HTTP 401", "HTTP 403", "HTTP 404"].iter().any(|status| words.ends_with(status)) => {
-                ForgeError::Lasting(format!(
+                Fault::NeedsPerson(format!(
                     "{words}. Check `forge.api_url` and `forge.repo`, and that the token may write to {}",
                     self.config.repo
                 ))
             }
-            _ if words.contains("corrupt message") || words.contains("certificate") => ForgeError::Lasting(format!(
+            _ if words.contains("corrupt message") || words.contains("certificate") => Fault::NeedsPerson(format!(
                 "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts"
             )),
-            _ => ForgeError::Passing(words),
+            _ => Fault::Transient(words),
         }
     }
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::api::escaped;
 use super::requirements::Requirements;
-use super::{ForgeError, Hosted, gitea, github};
+use super::{Hosted, gitea, github};
+use crate::domain::Fault;
 
 #[derive(Debug)]
 pub struct Pull {
@@ -28,7 +29,7 @@ pub struct Pull {
 impl Pull {
     fn of(json: &Value) -> Result<Self> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let passing = |problem: &str| ForgeError::Passing(format!("the forge sent a pull request {problem}"));
+        let passing = |problem: &str| Fault::Transient(format!("the forge sent a pull request {problem}"));
         // Before the merge, GitHub's `merge_commit_sha` names a throwaway test merge.
         let is_merged = json["merged"] == true || json["merged_at"].is_string();
         let merged_as = is_merged.then(|| json["merge_commit_sha"].as_str()?.parse().ok());
@@ -102,7 +103,7 @@ impl Hosted {
             &json!({"head": branch, "base": base, "title": title, "body": body}),
         )?;
         if answer.status == 409 || answer.message().contains("already exists") {
-            bail!(ForgeError::Passing(format!("a pull request from {branch} exists, but is not listed yet")));
+            bail!(Fault::Transient(format!("a pull request from {branch} exists, but is not listed yet")));
         }
         Pull::of(&answer.expect_to("open a pull request")?)
     }
@@ -143,7 +144,7 @@ impl Hosted {
             names.iter().all(|name| settings[name] != false) && !requirements.forbidden_methods.contains(method)
         };
         let none = || {
-            ForgeError::Lasting(format!(
+            Fault::NeedsPerson(format!(
                 "{} allows no way of merging; turn on rebase merging in its settings",
                 self.config.repo
             ))

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
 
-use crate::config::{game_names, usage};
+use crate::config::game_names;
+use crate::domain::{Kind, usage};
 use crate::evolution::Project;
-use crate::knowledge::Kind;
 use crate::repo::Repo;
 use crate::store::{has_state, restore_files};
 

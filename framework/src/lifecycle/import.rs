@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::usage;
+use crate::domain::usage;
 use crate::evolution::{Arrival, HandedIn, Project};
 use crate::store::Admission;
 
@@ -39,7 +39,7 @@ impl Project {
             {
                 Ok(admitted) if admitted.admission == Admission::New => totals.imported += 1,
                 Ok(_) => totals.already_known += 1,
-                Err(error) if error.is::<crate::config::UsageError>() => {
+                Err(error) if crate::domain::Fault::is_usage(&error) => {
                     tracing::warn!("skipped: {error:#}");
                     totals.skipped.push(format!("{error:#}"));
                 }

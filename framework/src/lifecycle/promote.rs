@@ -3,10 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use crate::config::{GameConfig, usage};
+use crate::config::GameConfig;
+use crate::domain::{Kind, Outcome, Record, usage};
 use crate::edit::PathPatterns;
 use crate::evolution::{Finished, Project, wiki_folder};
-use crate::knowledge::{Bar, Kind, Lessons, Outcome, Page, PastGame, Pattern, Record};
+use crate::lessons::{Bar, Lessons, Page, PastGame, Pattern};
 use crate::store::Stage;
 use crate::text;
 

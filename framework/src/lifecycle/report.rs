@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::promote::LESSON_GAMES;
 use super::report_page;
 use crate::arena::Strength;
-use crate::config::{GameConfig, usage};
+use crate::config::GameConfig;
+use crate::domain::{Kind, Outcome, Record, usage};
 use crate::evolution::{Project, fresh_seed};
-use crate::knowledge::{Bar, Kind, Lessons, Outcome, Page, Pattern, Record};
+use crate::lessons::{Bar, Lessons, Page, Pattern};
 use crate::store::{GameCount, Week, write_atomically};
 
 const HELD_OUT_GAMES: usize = 200;

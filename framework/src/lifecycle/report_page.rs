@@ -1,8 +1,9 @@
 //! A week's report as Markdown.
 
 use super::report::Report;
+use crate::domain::Record;
 use crate::evolution::plain;
-use crate::knowledge::{Pattern, Record};
+use crate::lessons::Pattern;
 use crate::repo::short;
 use crate::text;
 

@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::config::GameConfig;
+use crate::domain::{Kind, Record};
 use crate::evolution::Project;
-use crate::knowledge::{Bar, Kind, Record};
+use crate::lessons::Bar;
 use crate::store::{Attempt, Stage, Week};
 
 #[derive(Serialize)]

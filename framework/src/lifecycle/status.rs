@@ -4,8 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::domain::Record;
 use crate::evolution::Project;
-use crate::knowledge::Record;
 
 const WINDOWS: [usize; 3] = [10, 30, 100];
 

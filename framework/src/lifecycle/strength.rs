@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::config::GameConfig;
+use crate::domain::week_name;
 use crate::evolution::Project;
-use crate::knowledge::week_name;
 use crate::stats::Moments;
 use crate::store::{Measurement, Week};
 

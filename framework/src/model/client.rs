@@ -11,7 +11,8 @@ use tokio::runtime::Handle;
 use super::failure::error_in;
 use super::sigv4::Credentials;
 use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, responses};
-use crate::config::{ModelConfig, Provider, usage};
+use crate::config::{ModelConfig, Provider};
+use crate::domain::usage;
 use crate::edit::LONE_SURROGATE;
 use crate::text;
 

@@ -19,7 +19,7 @@ pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
 pub use transport::Endpoint;
 
-use crate::config::usage;
+use crate::domain::usage;
 use crate::edit::{PathPatterns, is_secret_file};
 
 pub struct Repo {

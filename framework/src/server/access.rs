@@ -8,7 +8,8 @@ use axum::http::{HeaderMap, Method, StatusCode};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::config::{ServerConfig, usage};
+use crate::config::ServerConfig;
+use crate::domain::usage;
 
 pub struct Access {
     token: Option<String>,

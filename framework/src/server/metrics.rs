@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::health::stuck;
 use crate::config::game_names;
+use crate::domain::Outcome;
 use crate::evolution::Project;
-use crate::knowledge::Outcome;
 
 /// Each metric's name, type and meaning.
 const METRICS: [(&str, &str, &str); 12] = [

@@ -5,7 +5,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::config::UsageError;
+use crate::domain::Fault;
 
 pub type Answer = Result<Response, Refused>;
 
@@ -23,7 +23,7 @@ impl IntoResponse for Refused {
 impl From<anyhow::Error> for Refused {
     fn from(error: anyhow::Error) -> Self {
         Self(
-            if error.is::<UsageError>() { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR },
+            if Fault::is_usage(&error) { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR },
             format!("{error:#}"),
         )
     }

@@ -23,7 +23,7 @@ use super::refusal::{Answer, Refused};
 use super::shared::Shared;
 use crate::config::game_names;
 use crate::evolution::{Arrival, HandedIn, Project};
-use crate::knowledge::MAX_DUMP_MIB;
+use crate::lessons::MAX_DUMP_MIB;
 use crate::store::Admission;
 
 /// It is read before its sender is known, and only its arrival matters.

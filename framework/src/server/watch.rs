@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::shared::Shared;
-use crate::config::UsageError;
+use crate::domain::Fault;
 use crate::evolution::{Arrival, HandedIn, Project};
 use crate::store::Admission;
 
@@ -72,7 +72,7 @@ impl Watcher {
                     tracing::info!("game {} has arrived", admitted.game_id)
                 }
                 Ok(_) => {}
-                Err(error) if error.is::<UsageError>() => {
+                Err(error) if Fault::is_usage(&error) => {
                     tracing::warn!("{error:#} (it is read again when it changes)");
                     self.waiting.insert(path, Some((length, written)));
                     continue;

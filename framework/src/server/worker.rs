@@ -9,9 +9,8 @@ use super::health::longest_step;
 use super::pulse;
 use super::shared::Shared;
 use crate::config::{GameConfig, Pace};
+use crate::domain::{Fault, Kind};
 use crate::evolution::{CycleOptions, Finished, Project};
-use crate::knowledge::Kind;
-use crate::store::OverBudget;
 
 #[derive(Default)]
 struct Worker {
@@ -58,7 +57,7 @@ impl Worker {
         let problem = result.as_ref().err().map(|error| format!("{error:#}"));
         if let Err(error) = &result {
             // A daemon does not give up. It comes back more and more slowly, or at once when the config changes.
-            self.failures += u32::from(!error.is::<OverBudget>());
+            self.failures += u32::from(!matches!(Fault::of(&error), Some(Fault::Budget(_))));
             self.rest_until = Some(
                 Instant::now() + project.settings.run.pause_after(self.failures.max(1)).max(project.settings.run.poll),
             );

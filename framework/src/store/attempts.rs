@@ -5,8 +5,8 @@ use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
-use super::{Flush, Progress, Stage, Store};
-use crate::knowledge::{Kind, Mode, Outcome, Record};
+use super::{Progress, Stage, Store};
+use crate::domain::{Kind, Mode, Outcome, Record};
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -34,28 +34,18 @@ impl Store {
         if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
-        self.upsert(attempt, Flush::Now)
+        self.upsert(attempt)
     }
 
     /// For an attempt that is about to take its steps.
     pub fn take_up(&self, attempt: &Attempt) -> Result<()> {
         self.write_record_file(&attempt.record)?;
-        self.upsert(attempt, attempt.progress.stage.flush())
+        self.upsert(attempt)
     }
 
     /// For the steps between an attempt's start and its outcome, which its file does not follow.
-    pub fn save_stage(&self, attempt @ Attempt { record, progress }: &Attempt) -> Result<()> {
-        // Naming a column rewrites its indexes, even if it keeps its value, and most steps change none of these.
-        let update = sqlx::query(
-            "UPDATE attempts SET record = ?, progress = ? WHERE id = ? AND target = ? AND outcome IS ? AND tree IS ?",
-        );
-        let update =
-            update.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?).bind(&record.id);
-        let update = update.bind(&record.week_branch).bind(record.outcome.map(Outcome::name)).bind(&progress.tree);
-        match self.write(progress.stage.flush(), update)? {
-            0 => self.upsert(attempt, progress.stage.flush()),
-            _ => Ok(()),
-        }
+    pub fn save_stage(&self, attempt: &Attempt) -> Result<()> {
+        self.upsert(attempt)
     }
 
     /// The file shows a game's latest attempt, so an earlier one leaves it alone.
@@ -64,13 +54,13 @@ impl Store {
         let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
         let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
-        if !path.exists() || self.wait::<i64>(later.fetch_one(&mut self.database().connection))? == 0 {
+        if !path.exists() || self.wait::<i64>(later.fetch_one(&mut *self.database()))? == 0 {
             self.write_json(&path, record)?;
         }
         Ok(())
     }
 
-    fn upsert(&self, Attempt { record, progress }: &Attempt, flush: Flush) -> Result<()> {
+    fn upsert(&self, Attempt { record, progress }: &Attempt) -> Result<()> {
         let upsert = sqlx::query(
             "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -85,7 +75,7 @@ impl Store {
             .bind(&record.game_id)
             .bind(record.outcome.map(Outcome::name));
         let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
-        self.write(flush, upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?))?;
+        self.write(upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?))?;
         if progress.stage == Stage::Done {
             let _ = std::fs::remove_file(self.journal_path(record));
         }
@@ -117,7 +107,7 @@ impl Store {
     pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
         let query =
             sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)");
-        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut self.database().connection))
+        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut *self.database()))
     }
 
     /// The change that landed last and still stands.
@@ -130,14 +120,14 @@ impl Store {
     pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
         let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
                  AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut self.database().connection))
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
     }
 
     /// The commits of the latest changes and reverts that landed.
     pub fn landed_commits(&self, game: &str) -> Result<Vec<String>> {
         let query = "SELECT record ->> 'commit' FROM attempts INDEXED BY attempts_by_outcome
                  WHERE game = ? AND outcome IN ('merged', 'reverted') AND record ->> 'commit' NOT NULL ORDER BY seq DESC LIMIT 400";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut self.database().connection))
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
     }
 
     /// How many edits have been rejected since one landed, up to `most`.
@@ -148,13 +138,13 @@ impl Store {
                          AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
                      ), 0) LIMIT ?2
                  )";
-        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut self.database().connection))
+        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut *self.database()))
     }
 
     /// Whether the attempt in progress, or the one before it, failed.
     pub fn has_just_failed(&self, game: &str) -> Result<bool> {
         let query = "SELECT EXISTS (SELECT 1 FROM (SELECT outcome FROM attempts WHERE game = ? ORDER BY seq DESC LIMIT 2) WHERE outcome = 'failed')";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut self.database().connection))
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut *self.database()))
     }
 
     /// How many of the latest `most` edits were made after the last one in `tune` mode.
@@ -162,7 +152,7 @@ impl Store {
         let query = "SELECT record ->> 'mode' FROM attempts INDEXED BY attempts_in_order
                  WHERE game = ? AND kind = 'edit' AND NOT dry_run AND outcome != 'failed' ORDER BY seq DESC LIMIT ?";
         let modes: Vec<String> =
-            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut self.database().connection))?;
+            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut *self.database()))?;
         Ok(modes.iter().take_while(|mode| *mode != Mode::Tune.name()).count() as u32)
     }
 
@@ -194,7 +184,7 @@ impl Store {
             self.wait(
                 sqlx::query_scalar("SELECT record FROM attempts WHERE target = ? ORDER BY seq")
                     .bind(branch)
-                    .fetch_all(&mut self.database().connection),
+                    .fetch_all(&mut *self.database()),
             )?,
         )
     }
@@ -204,13 +194,13 @@ impl Store {
                  count(*) FILTER (WHERE kind = 'edit' AND outcome IN ('merged', 'reverted')) AS merged, coalesce(sum(tokens), 0) AS tokens,
                  iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
                  FROM attempts WHERE target = ?";
-        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut self.database().connection))
+        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut *self.database()))
     }
 
     /// How many attempts have each outcome. None is for those in progress.
     pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
         let query = sqlx::query_as("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome");
-        self.wait(query.bind(game).fetch_all(&mut self.database().connection))
+        self.wait(query.bind(game).fetch_all(&mut *self.database()))
     }
 
     /// Records with this outcome or with any, newest first, from before the attempt `before`.
@@ -233,12 +223,7 @@ impl Store {
         });
         records(
             self.wait(
-                query
-                    .bind(game)
-                    .bind(outcome.flatten())
-                    .bind(before)
-                    .bind(limit)
-                    .fetch_all(&mut self.database().connection),
+                query.bind(game).bind(outcome.flatten()).bind(before).bind(limit).fetch_all(&mut *self.database()),
             )?,
         )
     }
@@ -251,14 +236,14 @@ impl Store {
             }
             None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
         };
-        records(self.wait(query.bind(limit).fetch_all(&mut self.database().connection))?)
+        records(self.wait(query.bind(limit).fetch_all(&mut *self.database()))?)
     }
 
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
             anyhow::Ok(Attempt { record: serde_json::from_str(&record)?, progress: serde_json::from_str(&progress)? })
         };
-        self.wait(query.fetch_all(&mut self.database().connection))?
+        self.wait(query.fetch_all(&mut *self.database()))?
             .into_iter()
             .map(|row| parse(row).context("a stored attempt is damaged"))
             .collect()

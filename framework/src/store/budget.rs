@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Flush, Store};
-use crate::config::{Budget, usage};
+use super::Store;
+use crate::config::Budget;
+use crate::domain::{Fault, usage};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
@@ -24,10 +25,6 @@ impl Cost {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("today's budget has no room: {0}. Work goes on tomorrow, or when the cap is raised")]
-pub struct OverBudget(String);
-
 impl Store {
     /// Adds `cost` to the day's total, unless that would break a cap. One statement, so commands cannot race past it.
     pub fn reserve(&self, day: &str, cost: Cost, budget: &Budget) -> Result<()> {
@@ -47,14 +44,14 @@ impl Store {
                 "one request may take {wanted} of `budget.{key}_per_day`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
-        self.write(Flush::Now, sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day))?;
+        self.write(sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day))?;
         let update = sqlx::query(
             "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
              WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7",
         );
         let update =
             update.bind(day).bind(cost.usd).bind(cost.tokens).bind(cost.games).bind(usd).bind(tokens).bind(games);
-        if self.write(Flush::Now, update)? == 1 {
+        if self.write(update)? == 1 {
             return Ok(());
         }
         let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
@@ -62,7 +59,7 @@ impl Store {
             let [cap, spent, wanted] = [cap, spent, wanted].map(text::figure);
             format!("`{key}_per_day` is {cap}, {spent} is spent, and the next step may take {wanted}")
         };
-        Err(OverBudget(broken.map(describe).collect::<Vec<_>>().join("; ")).into())
+        Err(Fault::Budget(broken.map(describe).collect::<Vec<_>>().join("; ")).into())
     }
 
     /// Replaces what was reserved with what was really spent.
@@ -71,19 +68,18 @@ impl Store {
             "INSERT INTO spending (day, usd, tokens) VALUES (?1, ?2, ?3)
              ON CONFLICT DO UPDATE SET usd = max(0.0, usd + ?2), tokens = tokens + ?3",
         );
-        self.write(Flush::Later, upsert.bind(day).bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens))
-            .map(drop)
+        self.write(upsert.bind(day).bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens)).map(drop)
     }
 
     pub fn spent_ever(&self) -> Result<Cost> {
         let query = sqlx::query_as(
             "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(games), 0) AS games FROM spending",
         );
-        self.wait(query.fetch_one(&mut self.database().connection))
+        self.wait(query.fetch_one(&mut *self.database()))
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {
         let query = sqlx::query_as("SELECT usd, tokens, games FROM spending WHERE day = ?").bind(day);
-        Ok(self.wait(query.fetch_optional(&mut self.database().connection))?.unwrap_or_default())
+        Ok(self.wait(query.fetch_optional(&mut *self.database()))?.unwrap_or_default())
     }
 }

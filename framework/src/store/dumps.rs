@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{Flush, Lock, Store, state_dir};
-use crate::knowledge::{Dump, MAX_DUMP_MIB};
+use super::{Lock, Store, state_dir};
+use crate::lessons::{Dump, MAX_DUMP_MIB};
 use crate::text;
 
 impl Store {
@@ -11,7 +11,7 @@ impl Store {
     pub fn write_dumps(&self, game: &str, most: u32) -> Result<usize> {
         let query =
             sqlx::query_scalar("SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?");
-        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&mut self.database().connection))?;
+        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&mut *self.database()))?;
         let Some(last) = waiting.last() else { return Ok(0) };
         // Whoever holds this is doing the same work, and nothing depends on who does it.
         let Some(_writing) = Lock::try_take_unsigned(&state_dir(&self.runs).join(format!("dumps-{game}.lock")))? else {
@@ -48,7 +48,7 @@ impl Store {
         }
         std::fs::File::open(&folder)?.sync_all()?;
         let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
-        self.write(Flush::Later, update.bind(game).bind(last))?;
+        self.write(update.bind(game).bind(last))?;
         if waiting.len() > 20 {
             // Otherwise whichever arriving game filled the log would wait for this.
             self.checkpoint();
@@ -66,13 +66,13 @@ impl Store {
                          )
                      ) WHERE before < 1 << 20
                  ) ORDER BY seq";
-        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).fetch_all(&mut self.database().connection))
+        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).fetch_all(&mut *self.database()))
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
         let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
         let unwritten: Option<String> =
-            self.wait(query.bind(game).bind(game_id).fetch_optional(&mut self.database().connection))?;
+            self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))?;
         let path = self.game_file(game, game_id, "memory.json");
         // UTF-16 can grow by half when it is stored as UTF-8.
         let text = unwritten.map_or_else(|| text::read_file(&path, 2 * MAX_DUMP_MIB), Ok)?;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Store;
-use crate::knowledge::Record;
+use crate::domain::Record;
 use crate::text::{self, Redactor};
 
 impl Store {

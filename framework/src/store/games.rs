@@ -3,9 +3,9 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Flush, Store, write_atomically};
+use super::{Store, write_atomically};
 use crate::config::GameConfig;
-use crate::knowledge::{Learnings, PastGame};
+use crate::lessons::{Learnings, PastGame};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +49,7 @@ impl Store {
         {
             return Ok(Admission::Conflict);
         }
-        if self.insert_game(new, Some(new.text).filter(|_| !has_file), Flush::Now)? {
+        if self.insert_game(new, Some(new.text).filter(|_| !has_file))? {
             return Ok(Admission::New);
         }
         Ok(if self.fingerprint(game, game_id)?.as_deref() == Some(fingerprint) {
@@ -59,15 +59,15 @@ impl Store {
         })
     }
 
-    /// Stores a game that an attempt played for itself. Nobody was promised it, so nothing waits for the disk.
+    /// Stores a game that an attempt played for itself.
     pub fn keep_played_game(&self, new: &NewGame) -> Result<()> {
         // The row goes first, or a daemon would take the file for a game that was handed in.
-        self.insert_game(new, None, Flush::Later)?;
+        self.insert_game(new, None)?;
         write_atomically(&self.game_file(new.game, new.game_id, "memory.json"), new.text.as_bytes())
     }
 
     /// False if its id is known.
-    fn insert_game(&self, new: &NewGame, body: Option<&str>, flush: Flush) -> Result<bool> {
+    fn insert_game(&self, new: &NewGame, body: Option<&str>) -> Result<bool> {
         let path = self.game_file(new.game, new.game_id, "memory.json");
         let insert = sqlx::query(
             "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
@@ -78,18 +78,18 @@ impl Store {
         let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
         let insert = insert.bind(new.game).bind(new.game_id).bind(new.fingerprint).bind(new.score).bind(&new.commit);
         let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
-        Ok(self.write(flush, insert.bind(body))? == 1)
+        Ok(self.write(insert.bind(body))? == 1)
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
     pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)");
-        self.wait(query.bind(game).bind(name).fetch_one(&mut self.database().connection))
+        self.wait(query.bind(game).bind(name).fetch_one(&mut *self.database()))
     }
 
     pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?");
-        self.wait(query.bind(game).bind(game_id).fetch_optional(&mut self.database().connection))
+        self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))
     }
 
     /// The ids of the games in the queue, oldest first.
@@ -97,7 +97,7 @@ impl Store {
         self.wait(
             sqlx::query_scalar("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq")
                 .bind(game)
-                .fetch_all(&mut self.database().connection),
+                .fetch_all(&mut *self.database()),
         )
     }
 
@@ -105,20 +105,20 @@ impl Store {
         self.wait(
             sqlx::query_scalar("SELECT count(*) FROM games WHERE game = ? AND queued")
                 .bind(game)
-                .fetch_one(&mut self.database().connection),
+                .fetch_one(&mut *self.database()),
         )
     }
 
     pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
         let update =
             "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
-        self.write(Flush::Later, sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?)).map(drop)
+        self.write(sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?)).map(drop)
     }
 
     pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
         let query =
             sqlx::query_scalar("SELECT learnings FROM games WHERE game = ? AND game_id = ?").bind(game).bind(game_id);
-        let stored: Option<Option<String>> = self.wait(query.fetch_optional(&mut self.database().connection))?;
+        let stored: Option<Option<String>> = self.wait(query.fetch_optional(&mut *self.database()))?;
         Ok(stored.flatten().map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
@@ -130,7 +130,7 @@ impl Store {
             self.write_json(&path, learnings)?;
         }
         let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
-        self.write(Flush::Later, update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id)).map(drop)
+        self.write(update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id)).map(drop)
     }
 
     /// The commit and score of the latest games that have both, newest first, signed so that higher is better.
@@ -139,7 +139,7 @@ impl Store {
         let query = "SELECT commit_id, coalesce(score, learnings ->> 'score') + 0.0 AS value, score IS NULL FROM games
             WHERE game = ? AND commit_id IS NOT NULL AND value IS NOT NULL ORDER BY seq DESC LIMIT ?";
         let rows: Vec<(String, f64, bool)> =
-            self.wait(sqlx::query_as(query).bind(&game.name).bind(limit).fetch_all(&mut self.database().connection))?;
+            self.wait(sqlx::query_as(query).bind(&game.name).bind(limit).fetch_all(&mut *self.database()))?;
         let only_ratings = rows.iter().all(|&(_, _, is_rating)| is_rating);
         let comparable = rows
             .into_iter()
@@ -153,18 +153,14 @@ impl Store {
     pub fn scores_of(&self, game: &str, game_ids: &[String]) -> Result<Vec<(String, f64)>> {
         let query = "SELECT game_id, score FROM games WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +score IS NOT NULL";
         self.wait(
-            sqlx::query_as(query)
-                .bind(game)
-                .bind(serde_json::to_string(game_ids)?)
-                .fetch_all(&mut self.database().connection),
+            sqlx::query_as(query).bind(game).bind(serde_json::to_string(game_ids)?).fetch_all(&mut *self.database()),
         )
     }
 
     /// The scores among the `limit` games before the newest, oldest first.
     pub fn earlier_scores(&self, game: &str, limit: u32) -> Result<Vec<f64>> {
         let query = sqlx::query_scalar("SELECT score FROM games WHERE game = ? ORDER BY seq DESC LIMIT ? OFFSET 1");
-        let scores: Vec<Option<f64>> =
-            self.wait(query.bind(game).bind(limit).fetch_all(&mut self.database().connection))?;
+        let scores: Vec<Option<f64>> = self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))?;
         Ok(scores.into_iter().rev().flatten().collect())
     }
 
@@ -172,7 +168,7 @@ impl Store {
     pub fn recent_games(&self, game: &str, limit: u32) -> Result<Vec<PastGame>> {
         let query =
             sqlx::query_as("SELECT game_id, score, learnings FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?");
-        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&mut self.database().connection))?)
+        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))?)
     }
 
     /// The latest games that have an analysis, newest first. With `during`, only those received in that time.
@@ -183,16 +179,14 @@ impl Store {
              ORDER BY seq DESC LIMIT ?4",
         );
         let (from, to) = during.unzip();
-        past_games(
-            self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut self.database().connection))?,
-        )
+        past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut *self.database()))?)
     }
 
     pub fn count_games(&self, game: &str) -> Result<i64> {
         self.wait(
             sqlx::query_scalar("SELECT count(*) FROM games INDEXED BY games_in_order WHERE game = ?")
                 .bind(game)
-                .fetch_one(&mut self.database().connection),
+                .fetch_one(&mut *self.database()),
         )
     }
 
@@ -200,7 +194,7 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT count(*) AS games, avg(score) AS mean FROM games WHERE game = ? AND received_at >= ? AND received_at < ?",
         );
-        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut self.database().connection))
+        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut *self.database()))
     }
 }
 

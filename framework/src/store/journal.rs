@@ -12,6 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+const FORGOTTEN: &str = "(forgotten)";
+
 /// The default journal keeps nothing, for work that is never resumed.
 #[derive(Default)]
 pub struct Journal {
@@ -24,7 +26,9 @@ impl Journal {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        let earlier = bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        let mut earlier: HashMap<String, Value> =
+            bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        earlier.retain(|_, result| result != FORGOTTEN);
         Ok(Self { file: Some(file), earlier })
     }
 
@@ -33,17 +37,25 @@ impl Journal {
         self.earlier.contains_key(key)
     }
 
+    /// Has a later run do the work of `key` again.
+    pub fn forget(&self, key: &str) -> Result<()> {
+        self.append(&(key, FORGOTTEN))
+    }
+
     /// The result stored under `key` by an earlier run, or else that of `work`, which is stored.
     pub fn once<T: Serialize + DeserializeOwned>(&self, key: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if let Some(result) = self.earlier.get(key).and_then(|value| T::deserialize(value).ok()) {
             return Ok(result);
         }
         let result = work()?;
-        if let Some(mut file) = self.file.as_ref() {
-            // The line break comes first, so that a line torn by a crash cannot spoil the next.
-            let line = format!("\n{}", serde_json::to_string(&(key, &result))?);
-            file.write_all(line.as_bytes()).context("cannot write to runs/.state")?;
-        }
+        self.append(&(key, &result))?;
         Ok(result)
+    }
+
+    fn append(&self, entry: &impl Serialize) -> Result<()> {
+        let Some(mut file) = self.file.as_ref() else { return Ok(()) };
+        // The line break comes first, so that a line torn by a crash cannot spoil the next.
+        let line = format!("\n{}", serde_json::to_string(entry)?);
+        file.write_all(line.as_bytes()).context("cannot write to runs/.state")
     }
 }

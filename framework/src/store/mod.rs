@@ -1,5 +1,6 @@
 //! Everything under `runs/`: the SQLite database, the files that people read, journals and locks.
 
+mod activity;
 mod attempts;
 mod backup;
 mod budget;
@@ -17,21 +18,24 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
+use sqlx::Sqlite;
+use sqlx::query::Query;
+use sqlx::sqlite::{SqliteArguments, SqliteConnection};
 use tokio::runtime::Handle;
 
+pub use activity::{Activity, Reporter};
 pub use attempts::Attempt;
 pub use backup::{has_state, restore_files};
-pub use budget::{Cost, OverBudget};
+pub use budget::Cost;
 pub use files::{Trace, write_atomically};
 pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;
-pub use progress::{Progress, Revision, SearchLimits, SeededPair, Spending, Stage};
+pub use progress::{Progress, Revision, SearchLimits, Spending, Stage};
 pub use scores::Measurement;
 pub use weeks::Week;
 
-use self::database::{Database, Flush, Statement};
-use crate::knowledge::Record;
+use crate::domain::{Failpoint, Record};
 use crate::text::Redactor;
 
 const DATABASE: &str = "state.db";
@@ -41,13 +45,14 @@ const DAEMON_LOCK: &str = "serve.lock";
 pub struct Store {
     runs: PathBuf,
     /// A pool would add two trips between threads to every query, and SQLite has one writer anyway.
-    database: Arc<Mutex<Database>>,
+    database: Arc<Mutex<SqliteConnection>>,
     runtime: Handle,
     redactor: Redactor,
+    failpoint: Failpoint,
 }
 
 impl Store {
-    pub fn open(root: &Path, runtime: Handle, redactor: Redactor) -> Result<Self> {
+    pub fn open(root: &Path, runtime: Handle, redactor: Redactor, failpoint: Failpoint) -> Result<Self> {
         let runs = root.join("runs");
         let state = state_dir(&runs);
         std::fs::create_dir_all(&state).with_context(|| format!("cannot create {}", state.display()))?;
@@ -61,8 +66,8 @@ impl Store {
         }
         let path = state.join(DATABASE);
         let database =
-            runtime.block_on(Database::open(&path)).with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self { runs, database: Arc::new(Mutex::new(database)), runtime, redactor })
+            runtime.block_on(database::connect(&path)).with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Self { runs, database: Arc::new(Mutex::new(database)), runtime, redactor, failpoint })
     }
 
     /// The lock that a step on `game` holds.
@@ -112,20 +117,20 @@ impl Store {
     /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.
     pub fn begin(&self) -> Result<()> {
         // This is for a burst of games, which would fill the log's usual thousand pages five times a second.
-        self.write(Flush::Now, sqlx::query("PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE")).map(drop)
+        self.write(sqlx::query("PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE")).map(drop)
     }
 
     pub fn commit(&self) -> Result<()> {
-        let committed = self.write(Flush::Now, sqlx::query("COMMIT"));
+        let committed = self.write(sqlx::query("COMMIT"));
         if committed.is_err() {
-            let _ = self.write(Flush::Now, sqlx::query("ROLLBACK"));
+            let _ = self.write(sqlx::query("ROLLBACK"));
         }
         committed.map(drop)
     }
 
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn checkpoint(&self) {
-        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut self.database().connection));
+        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.database()));
     }
 
     pub fn journal(&self, record: &Record) -> Result<Journal> {
@@ -151,7 +156,7 @@ impl Store {
         self.wait(
             sqlx::query_scalar("SELECT value FROM settings WHERE key = ?")
                 .bind(key)
-                .fetch_optional(&mut self.database().connection),
+                .fetch_optional(&mut *self.database()),
         )
     }
 
@@ -161,21 +166,21 @@ impl Store {
     }
 
     pub fn set_setting(&self, key: &str, value: &str) -> Result<()> {
-        self.write(Flush::Now, sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)").bind(key).bind(value))
-            .map(drop)
+        self.write(sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)").bind(key).bind(value)).map(drop)
     }
 
     /// The guard lasts to the end of its statement, so a statement may hold only one query.
-    fn database(&self) -> MutexGuard<'_, Database> {
+    fn database(&self) -> MutexGuard<'_, SqliteConnection> {
         self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The number of rows changed.
-    fn write(&self, flush: Flush, statement: Statement<'_>) -> Result<u64> {
-        self.wait(self.database().write(flush, statement))
+    fn write(&self, statement: Query<'_, Sqlite, SqliteArguments>) -> Result<u64> {
+        Ok(self.wait(statement.execute(&mut *self.database()))?.rows_affected())
     }
 
     fn wait<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+        self.failpoint.pass("the store")?;
         self.runtime.block_on(query).context("cannot use the database in runs/.state")
     }
 

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Flush;
-use crate::knowledge::Outcome;
-use crate::stats::Pair;
+use crate::domain::{Outcome, SeededPair};
 
 /// The step that comes next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,14 +25,6 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// Until a candidate is published, taking a step twice harms nobody.
-    pub(super) fn flush(self) -> Flush {
-        match self {
-            Self::Play | Self::Analyse | Self::Propose | Self::Check | Self::Trial => Flush::Later,
-            Self::Publish | Self::Audit | Self::Tidy | Self::Done => Flush::Now,
-        }
-    }
-
     pub fn activity(self) -> &'static str {
         match self {
             Self::Play => "playing a game to learn from",
@@ -90,13 +80,6 @@ pub struct Spending {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub usd: Option<f64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SeededPair {
-    pub seed: u32,
-    #[serde(flatten)]
-    pub pair: Pair,
 }
 
 /// The state of an attempt's pull request, as far as the forge cannot tell it.

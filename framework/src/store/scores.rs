@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Flush, Store};
+use super::Store;
 use crate::stats::Moments;
 
 /// Older batches are kept, but no longer shown.
@@ -37,14 +37,14 @@ impl Store {
         );
         let insert = insert.bind(game).bind(commit).bind(setting).bind(seeds).bind(now.as_second());
         let insert = insert.bind(scores.count() as i64).bind(scores.mean()).bind(scores.squared_deviations());
-        self.write(Flush::Later, insert).map(drop)
+        self.write(insert).map(drop)
     }
 
     /// The batches of each commit and setting, pooled, in the order in which they were first measured.
     pub fn measurements(&self, game: &str) -> Result<Vec<Measurement>> {
         let query = "SELECT commit_id, setting, taken_at, games, mean, spread FROM measurements WHERE game = ? ORDER BY seq DESC LIMIT ?";
         let rows: Vec<(String, String, i64, i64, f64, f64)> =
-            self.wait(sqlx::query_as(query).bind(game).bind(BATCHES_READ).fetch_all(&mut self.database().connection))?;
+            self.wait(sqlx::query_as(query).bind(game).bind(BATCHES_READ).fetch_all(&mut *self.database()))?;
         let mut pooled: Vec<Measurement> = Vec::new();
         for (commit, setting, taken_at, games, mean, spread) in rows.into_iter().rev() {
             let scores = Moments::from_parts(games as usize, mean, spread);
@@ -59,7 +59,7 @@ impl Store {
     /// The commit and score of those among the latest games that have both, newest first.
     pub fn scores_by_commit(&self, game: &str, limit: u32) -> Result<Vec<(String, f64)>> {
         let query = "SELECT * FROM (SELECT commit_id, score FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?) WHERE commit_id NOT NULL AND score NOT NULL";
-        self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut self.database().connection))
+        self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut *self.database()))
     }
 
     /// The scores of the games received, in up to `most` equal stretches of time, each with its middle. Empty ones are left out.
@@ -67,8 +67,7 @@ impl Store {
         let ends = "SELECT (SELECT min(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3),
                            (SELECT max(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3)";
         let ends = sqlx::query_as(ends).bind(game).bind(during.start()).bind(during.end());
-        let (Some(first), Some(last)): (Option<i64>, Option<i64>) =
-            self.wait(ends.fetch_one(&mut self.database().connection))?
+        let (Some(first), Some(last)): (Option<i64>, Option<i64>) = self.wait(ends.fetch_one(&mut *self.database()))?
         else {
             return Ok(Vec::new());
         };
@@ -78,7 +77,7 @@ impl Store {
         for start in (first..=last).step_by(width as usize) {
             let query = sqlx::query_as(stretch).bind(game).bind(start).bind((start + width).min(last + 1));
             if let (count, Some(mean), squares) =
-                self.wait::<(i64, Option<f64>, f64)>(query.fetch_one(&mut self.database().connection))?
+                self.wait::<(i64, Option<f64>, f64)>(query.fetch_one(&mut *self.database()))?
             {
                 history.push((
                     (start + width / 2).min(last),

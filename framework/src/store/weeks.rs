@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Flush, Store};
+use super::Store;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Week {
@@ -26,9 +26,7 @@ impl Week {
 impl Store {
     pub fn week(&self, branch: &str) -> Result<Option<Week>> {
         self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?")
-                .bind(branch)
-                .fetch_optional(&mut self.database().connection),
+            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?").bind(branch).fetch_optional(&mut *self.database()),
         )
     }
 
@@ -37,7 +35,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq")
                 .bind(game)
-                .fetch_all(&mut self.database().connection),
+                .fetch_all(&mut *self.database()),
         )
     }
 
@@ -46,7 +44,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC")
                 .bind(game)
-                .fetch_all(&mut self.database().connection),
+                .fetch_all(&mut *self.database()),
         )
     }
 
@@ -54,7 +52,7 @@ impl Store {
         self.wait(
             sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1")
                 .bind(game)
-                .fetch_optional(&mut self.database().connection),
+                .fetch_optional(&mut *self.database()),
         )
     }
 
@@ -65,6 +63,6 @@ impl Store {
         );
         let upsert =
             upsert.bind(game).bind(&week.branch).bind(week.started_at).bind(&week.start_commit).bind(&week.carried);
-        self.write(Flush::Now, upsert.bind(week.is_reported).bind(week.closed_at)).map(drop)
+        self.write(upsert.bind(week.is_reported).bind(week.closed_at)).map(drop)
     }
 }

@@ -147,6 +147,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// " (3 of 40)", or " (3%)" out of a hundred.
+pub fn position(done: u64, total: u64) -> String {
+    if total == 100 { format!(" ({done}%)") } else { format!(" ({done} of {total})") }
+}
+
 /// The option that is spelt most like `word`.
 pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |option: &str| strsim::jaro_winkler(&word.to_lowercase(), option);

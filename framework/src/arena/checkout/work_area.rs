@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::remove_tree;
-use crate::config::usage;
+use crate::domain::usage;
 use crate::text;
 
 const OWNER_LINK: &str = "repository";

@@ -9,7 +9,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::toolchains;
-use crate::config::{GameConfig, usage};
+use crate::config::GameConfig;
+use crate::domain::usage;
 use crate::edit::is_secret_file;
 
 #[rustfmt::skip]

@@ -8,13 +8,13 @@ use anyhow::{Result, anyhow};
 use super::{Findings, Level};
 use crate::arena::{Arena, Checkout, Player, Purpose, sandbox_availability};
 use crate::config::{GameConfig, Gate, Merge, Play};
+use crate::domain::Mode;
 use crate::edit::{Constant, constants_in};
 use crate::evolution::Project;
 use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::cycle::fresh_seed;
 use crate::evolution::project::require_sandbox;
 use crate::evolution::spending::most_for_request;
-use crate::knowledge::Mode;
 use crate::store::Trace;
 use crate::text;
 

@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Project;
-use crate::config::{ModelConfig, UsageError, game_names};
+use crate::config::{ModelConfig, game_names};
+use crate::domain::Fault;
 
 use crate::repo::short;
 use crate::text;
@@ -43,8 +44,9 @@ impl Findings {
 
     /// The value, or None after noting why there is none.
     fn unless_failed<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
-        let level =
-            |error: &anyhow::Error| if error.is::<UsageError>() { Level::Misconfigured } else { Level::Failure };
+        let level = |error: &anyhow::Error| {
+            if Fault::is_usage(&error) { Level::Misconfigured } else { Level::Failure }
+        };
         result.map_err(|error| self.add(level(&error), topic, format!("{error:#}"))).ok()
     }
 }

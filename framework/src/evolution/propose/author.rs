@@ -5,12 +5,13 @@ use anyhow::Result;
 use super::{Proposal, constants, json, tool_use};
 use crate::arena::StepFailure;
 use crate::config::ModelConfig;
+use crate::domain::{Mode, Record};
 use crate::edit::Workspace;
 use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::dialogue::Dialogue;
 use crate::evolution::prompt::{self, Evidence};
 use crate::evolution::steps::Steps;
-use crate::knowledge::{Mode, REMEMBERED_GAMES, Record, recall};
+use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::model::Message;
 use crate::store::Attempt;
 

@@ -1,8 +1,8 @@
 //! Small gains that were each inconclusive get another chance together, on fresh seeds.
 
+use crate::domain::{Kind, Outcome, Record};
 use crate::edit::Workspace;
 use crate::evolution::steps::Steps;
-use crate::knowledge::{Kind, Outcome, Record};
 use crate::store::Attempt;
 use crate::text;
 

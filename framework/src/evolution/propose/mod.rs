@@ -19,8 +19,8 @@ use super::dialogue::Unusable;
 use super::prompt;
 use super::steps::{Next, Steps};
 use crate::arena::Checkout;
+use crate::domain::{Mode, Outcome};
 use crate::edit::Workspace;
-use crate::knowledge::{Mode, Outcome};
 use crate::store::{Attempt, Stage};
 use crate::text;
 

@@ -9,11 +9,11 @@ use serde_json::json;
 use super::author::{Author, Brief};
 use crate::arena::{Checkout, Entrant, Purpose, Race};
 use crate::config::ModelConfig;
+use crate::domain::SearchReport;
 use crate::edit::Workspace;
 use crate::evolution::dialogue::Unusable;
 use crate::evolution::prompt;
 use crate::evolution::steps::Steps;
-use crate::knowledge::SearchReport;
 use crate::store::Attempt;
 use crate::text;
 

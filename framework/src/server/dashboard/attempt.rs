@@ -6,11 +6,12 @@ use maud::{Markup, html};
 use super::chart::{Chart, Point};
 use super::layout::Page;
 use super::{conversation, diff, parts};
+use crate::domain::{Outcome, SeededPair, TrialReport};
 use crate::evolution::Project;
-use crate::knowledge::{Learnings, Outcome, TrialReport};
+use crate::lessons::Learnings;
 use crate::repo::short;
 use crate::stats::{Estimate, Moments, Tally};
-use crate::store::{Attempt, SeededPair};
+use crate::store::Attempt;
 use crate::text;
 
 /// A trial can have a million pairs. `policy-manager show --json` lists them all.

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use super::layout::Page;
 use super::{overview, parts, timeline};
 use crate::config::GameConfig;
+use crate::domain::Outcome;
 use crate::evolution::{Project, wiki_folder};
-use crate::knowledge::{Outcome, REMEMBERED_GAMES, recall};
+use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::text;
 
 const ATTEMPTS_A_PAGE: u32 = 25;

@@ -22,7 +22,7 @@ use maud::html;
 
 use self::layout::Page;
 use super::desk::Desk;
-use crate::config::UsageError;
+use crate::domain::Fault;
 use crate::evolution::Project;
 
 const HEADERS: [(HeaderName, &str); 4] = [
@@ -62,7 +62,7 @@ async fn answer(desk: Desk, make: impl FnOnce(&Project) -> Result<Page> + Send +
         let (status, page) = match make(project) {
             Ok(page) => (StatusCode::OK, page),
             Err(error) => {
-                let (status, title) = match error.is::<UsageError>() {
+                let (status, title) = match Fault::is_usage(&error) {
                     true => (StatusCode::NOT_FOUND, "Not found"),
                     false => (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown"),
                 };

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::config::GameConfig;
+use crate::domain::{Kind, Outcome, Record};
 use crate::evolution::Project;
-use crate::knowledge::{Kind, Outcome, Record};
 use crate::lifecycle::{Change, Progression};
 use crate::text;
 

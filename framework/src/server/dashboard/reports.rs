@@ -6,9 +6,10 @@ use maud::{Markup, html};
 use super::layout::Page;
 use super::{parts, timeline};
 use crate::arena::Strength;
-use crate::config::{game_names, usage};
+use crate::config::game_names;
+use crate::domain::{usage, week_name};
 use crate::evolution::Project;
-use crate::knowledge::{Pattern, week_name};
+use crate::lessons::Pattern;
 use crate::lifecycle::{Report, report_name};
 use crate::text;
 

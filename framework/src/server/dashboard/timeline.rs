@@ -8,8 +8,8 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Event, Point};
 use super::parts;
+use crate::domain::{Kind, Outcome};
 use crate::evolution::Project;
-use crate::knowledge::{Kind, Outcome};
 use crate::lifecycle::Progression;
 use crate::repo::short;
 use crate::stats::Moments;

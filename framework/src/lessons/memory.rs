@@ -1,7 +1,8 @@
 //! What earlier games and attempts have to say to the next prompt.
 
+use super::Learnings;
 use super::phrases::Phrasebook;
-use super::{Learnings, Outcome, Record, TrialReport};
+use crate::domain::{Outcome, Record, TrialReport};
 use crate::text;
 
 /// How many of the latest games the memory is drawn from.
@@ -90,7 +91,7 @@ fn score_history(games: &[PastGame]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::knowledge::Mode;
+    use crate::domain::Mode;
 
     fn history() -> (Vec<PastGame>, Vec<Record>) {
         let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {

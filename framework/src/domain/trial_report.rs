@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::stats::Verdict;
+use crate::stats::{Pair, Verdict};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,13 @@ pub struct TrialReport {
     /// The seeds on which the candidate fell furthest behind.
     #[serde(default)]
     pub losses: Vec<Loss>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeededPair {
+    pub seed: u32,
+    #[serde(flatten)]
+    pub pair: Pair,
 }
 
 /// Each side's mean score against one opponent.
