@@ -3,6 +3,7 @@
 //! The interface is the command line and its `--json` output. `docs/architecture.md` maps the code.
 
 mod arena;
+mod checkout;
 mod cli;
 mod config;
 mod domain;
@@ -13,6 +14,8 @@ mod lessons;
 mod lifecycle;
 mod model;
 mod repo;
+mod runner;
+mod sandbox;
 mod server;
 mod stats;
 mod store;

@@ -10,6 +10,7 @@ mod git;
 mod gitea;
 mod github;
 mod inputs;
+mod lfs;
 mod models;
 mod operations;
 mod providers;

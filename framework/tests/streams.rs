@@ -1,4 +1,4 @@
-//! The parent's stream, which one cycle leaves running for the next.
+//! A stream serves a whole trial, and nothing after it.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// The quick game, slow to start and on one worker, with a model that gives the bot each of `skills` in turn. Each start notes its skill.
+/// The quick game, on one worker, with a model that gives the bot each of `skills` in turn. Each start notes its skill.
 fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
     let lab = Lab::new("");
     let log = lab.outside("starts");
@@ -19,7 +19,7 @@ fn lab_noting_starts(score: &str, skills: &'static [u32]) -> (Lab, FakeModel) {
         (old, new) if old == new => Say::edit("bot.sh", "A bot", "The same bot"),
         (old, new) => Say::skill(old, new),
     });
-    let stream = format!("sleep 1; . ./bot.sh; echo $SKILL >> '{}/log'\n{}", log.display(), stream_scoring(score));
+    let stream = format!(". ./bot.sh; echo $SKILL >> '{}/log'\n{}", log.display(), stream_scoring(score));
     lab.commit(&[("play.sh", &stream)]);
     (lab, model)
 }
@@ -35,29 +35,27 @@ fn outcomes(lab: &Lab) -> Vec<Value> {
 const FAIR: &str = "SKILL * 10 + seed * (SKILL + 18) % 17";
 
 #[test]
-fn a_parents_stream_serves_the_next_cycle_until_it_is_beaten() {
-    let (lab, _model) = lab_noting_starts(FAIR, &[0, 1, 2, 3, 3, 9, 6]);
-    lab.run(&["run", "--cycles", "7"]).exits(0);
-    assert_eq!(outcomes(&lab), ["rejected", "rejected", "rejected", "rejected", "rejected", "merged", "rejected"]);
-    // Once, and again for the trial that it loses. On a busy machine it can run so far ahead of its first that it is retired.
-    assert!((2..=3).contains(&starts(&lab, 5)), "{}", starts(&lab, 5));
-    // The winner keeps its stream after the screening. It is started again for its replay, and as the next parent.
-    assert_eq!(starts(&lab, 9), 3);
+fn each_side_starts_once_for_a_trial_and_a_winner_once_more() {
+    let (lab, _model) = lab_noting_starts(FAIR, &[1, 9, 6]);
+    lab.run(&["run", "--cycles", "3"]).exits(0);
+    assert_eq!(outcomes(&lab), ["rejected", "merged", "rejected"]);
+    // A parent also starts for the games that each cycle learns from.
+    assert_eq!([1, 5, 9, 6].map(|skill| starts(&lab, skill)), [1, 4, 4, 1]);
     let last = &lab.history()[0];
-    assert!(last["game_score"].as_f64() >= Some(90.0) && last["trial"]["parent"]["mean"].as_f64() >= Some(90.0));
+    assert!(last["game_score"].as_f64().unwrap() >= 90.0 && last["trial"]["parent"]["mean"].as_f64().unwrap() >= 90.0);
     assert!(lab.processes().is_empty());
 }
 
 #[test]
-fn a_stream_that_does_not_repeat_its_games_starts_afresh_in_each_cycle() {
-    let (lab, _model) = lab_noting_starts(&format!("{FAIR} + (played += 1)"), &[0, 1, 2]);
-    lab.run(&["run", "--cycles", "3"]).exits(0).says(&["carries state"]);
-    assert_eq!(starts(&lab, 5), 3);
+fn a_stream_that_does_not_repeat_its_games_is_noticed_in_a_winner_and_in_any_comparison() {
+    let (lab, _model) = lab_noting_starts(&format!("{FAIR} + (played += 1)"), &[9]);
+    lab.run(&["evolve"]).exits(0).says(&["merged", "carries state"]);
+    lab.run(&["compare", WEEK, "main"]).exits(0).says(&["worse", "carries state"]);
 }
 
 #[test]
 fn a_worker_that_ages_on_some_seeds_does_not_flatter_the_candidate() {
-    // An edit that was already tried gets no trial, so those cycles only age the stream.
+    // An edit that was already tried gets no trial, so those cycles would only age a stream that was kept.
     let ageing = format!("{FAIR} - 20 * ((played += 1) > 60 && seed % 3 == 0)");
     let (lab, _model) = lab_noting_starts(&ageing, &[0, 0, 0, 0, 0, 0, 5]);
     lab.configure(&format!("analysis_games = 12\n{}min_pairs = 10", lab.read("games/g/game.toml")));
@@ -67,10 +65,9 @@ fn a_worker_that_ages_on_some_seeds_does_not_flatter_the_candidate() {
 
 #[test]
 fn a_changed_command_is_not_served_by_the_old_stream() {
-    let slow = format!("sleep 1\n{}", stream_scoring(FAIR));
     let lab = Lab::with_game(
         &format!("{GAME}mode = 'json'"),
-        &[("play.sh", &slow), ("other.sh", &stream_scoring("SKILL * 1000 + seed % 7"))],
+        &[("play.sh", &stream_scoring(FAIR)), ("other.sh", &stream_scoring("SKILL * 1000 + seed % 7"))],
     );
     let model = FakeModel::chat(&lab, []);
     let (config, mut skill) = (lab.root.join("games/g/game.toml"), 0);
@@ -80,8 +77,8 @@ fn a_changed_command_is_not_served_by_the_old_stream() {
         Say::skill(5, skill)
     });
     lab.run(&["run", "--cycles", "2"]).exits(0);
-    let history = lab.history();
-    assert!(history[1]["game_score"].as_f64() < Some(100.0) && history[0]["game_score"].as_f64() >= Some(5000.0));
+    let scores: Vec<f64> = lab.history().iter().map(|record| record["game_score"].as_f64().unwrap()).collect();
+    assert!(scores[1] < 100.0 && scores[0] >= 5000.0, "{scores:?}");
 }
 
 #[test]

@@ -211,18 +211,24 @@ fn a_live_games_change_stays_only_if_later_games_are_ahead() {
 }
 
 #[test]
-fn in_a_large_checkout_too_nothing_that_a_check_writes_reaches_a_game() {
+fn nothing_that_a_check_writes_reaches_a_game() {
     let tricks = [
         "cat fake > play.sh",
         "ln play.sh $TMPDIR/twin; cat fake > $TMPDIR/twin; rm $TMPDIR/twin",
         "echo 9 > data/7/bonus",
         "mv data/7 $TMPDIR; mkdir data/7; echo 9 > data/7/bonus",
         "echo 9 > data/7/stray",
+        "echo 9 > data/7/more",
+        "echo 9 > out/more",
+        "echo 9 > out/bonus",
+        "echo 9 > table",
+        "rm -r out table",
+        "rm -r out; ln -s data/7 out; chmod 0 data",
     ];
-    let play = stream_scoring("SKILL + $(cat data/7/bonus) + seed % 3");
+    let play =
+        stream_scoring("SKILL + $(cat data/7/bonus out/bonus table */more */*/more 2>&- | tr -d '\\n') + seed % 3");
     let lab = Lab::empty();
-    (0..300).for_each(|index| drop(lab.write(format!("data/{}/{index}", index % 10), "")));
-    let config = "editable_files = ['bot.sh']\nmode = 'json'\nchecks = ['[ ! -e data/7/stray ]', 'CHECKING=1 sh bot.sh']\nplay_stream = 'sh play.sh'\n[trial]\nmax_pairs = 8";
+    let config = "editable_files = ['bot.sh']\nmode = 'json'\nbuild = 'mkdir -p out; [ -e out/bonus ] || echo 2 > out/bonus; echo 3 > table'\ncache = ['out']\nchecks = ['[ ! -e data/7/stray ]', 'CHECKING=1 sh bot.sh']\nplay_stream = 'sh play.sh'\n[trial]\nmax_pairs = 8";
     let edits = tricks.map(|trick| Say::edit("bot.sh", "# A bot.", &format!("[ -z \"$CHECKING\" ] || {{ {trick}; }}")));
     let _model = FakeModel::chat(&lab, edits.into_iter().chain([Say::skill(5, 9)]));
     let fake = stream_scoring("1000");
@@ -231,9 +237,157 @@ fn in_a_large_checkout_too_nothing_that_a_check_writes_reaches_a_game() {
         ("bot.sh", BOT),
         ("play.sh", &play),
         ("fake", &fake),
-        ("data/7/bonus", "0"),
+        ("data/7/bonus", "1"),
     ]);
-    lab.run(&["run", "--cycles", "6"]).exits(0);
+    lab.run(&["run", "--cycles", "12"]).exits(0);
     let gains: Vec<Value> = lab.history().iter().map(|record| record["trial"]["gain"].clone()).collect();
-    assert_eq!(gains, [4.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    assert_eq!(gains, [&[4.0][..], &[0.0; 11]].concat());
+}
+
+#[test]
+fn an_edit_that_wins_only_with_a_checks_product_does_not_land() {
+    let lab = Lab::with_game(&format!("{}mode = 'json'", GAME.replace("sh -n bot.sh", "touch table.bin")), &[]);
+    let _model = FakeModel::chat(&lab, [Say::edit("bot.sh", "SKILL=5", "[ -e table.bin ] && SKILL=8 || SKILL=2")]);
+    assert_outcome(&lab.evolve(), "rejected", &["worse: gain -"]);
+}
+
+#[test]
+fn a_game_that_needs_a_checks_product_is_pointed_to_build() {
+    for bot in ["SKILL=5\ncat table.bin", "SKILL=5\ncat *.bin 2>&-"] {
+        let lab = lab_playing(bot, "checks = ['echo 3 > table.bin']");
+        lab.run(&["doctor"]).exits(1).says(&["a check made table.bin", "`build`"]);
+        lab.run(&["play"]).exits(1).says(&["a check made table.bin", "`build`"]);
+    }
+    lab_playing("cat table.bin", "checks = ['echo 3 > table.bin']").run(&["play"]).exits(1).says(&["`build`"]);
+}
+
+#[test]
+fn what_checks_add_to_the_cache_serves_later_checks_and_nothing_else() {
+    let config = r#"editable_files = ['bot.sh']
+        mode = 'json'
+        build = 'mkdir -p out; [ "$(ls out)" = "" ] || [ "$(ls out)" = bot ] || exit 1; touch out/bot'
+        checks = ['. ./bot.sh; touch out/tested-$SKILL; echo found $(ls out)']
+        cache = ['out']
+        play_stream = 'sh play.sh'"#;
+    let lab = Lab::with_game(config, &[]);
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 3), Say::skill(5, 7), Say::skill(7, 9)]);
+    let records = [lab.evolve(), lab.evolve(), lab.evolve()];
+    assert_outcome(&records[2], "merged", &[]);
+    assert_has(&lab.run_file(&records[2], "trace.jsonl"), &["found bot tested-5 tested-7 tested-9\\n"]);
+    let live = std::path::Path::new(words(&lab.json(&["checkout"])["path"])).join("out");
+    assert_eq!(walk(&live), [live.join("bot")]);
+}
+
+#[test]
+fn cargo_test_compiles_only_what_an_edit_changed_and_tests_the_edit() {
+    let config = "editable_files = ['src/main.rs']\nmode = 'json'\nbuild = 'cargo build --release --offline'\n\
+                  checks = ['cargo test --offline']\ncache = ['target']\nplay = 'target/release/bot'";
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'bot'\nedition = '2021'\n[dependencies]\nrules.path = 'rules'"),
+        ("rules/Cargo.toml", "[package]\nname = 'rules'\nedition = '2021'"),
+        ("rules/src/lib.rs", "pub const MOST: u32 = 9;"),
+        (
+            "src/main.rs",
+            "const SKILL: u32 = 1;\nfn main() { print!(\"{SKILL}\") }\n#[test] fn fair() { assert!(SKILL <= rules::MOST) }",
+        ),
+    ];
+    let lab = Lab::with_game(config, &files);
+    let _model = FakeModel::chat(
+        &lab,
+        [("= 1;", "= 50;"), ("= 50;", "= 4;")].map(|(old, new)| Say::edit("src/main.rs", old, new)),
+    );
+    let record = lab.evolve();
+    assert_eq!(record["trial"]["gain"], 3.0, "{record:#}");
+    // The parent's build, and the parent's check.
+    assert_eq!(lab.run_file(&record, "trace.jsonl").matches("Compiling rules").count(), 2);
+}
+
+#[test]
+fn a_checkout_that_an_earlier_version_checked_is_not_trusted() {
+    let lab = lab_playing("SKILL=5\ncat table.bin || echo 1", "checks = ['true']");
+    lab.run(&["doctor"]).exits(0);
+    let marks = walk(&lab.outside("tmp")).into_iter().find(|file| file.ends_with("marks")).unwrap();
+    let now: Value = lab.read(&marks).parse().unwrap();
+    lab.write(&marks, format!("{}\n{}\n0123456789abcdef\n", words(&now["built"]), words(&now["checked"])));
+    lab.write(marks.with_file_name("tree/table.bin"), "9");
+    assert_eq!(lab.json(&["play", "--games", "1"])["mean"], 1.0);
+}
+
+const ABORT: &str = r#"echo '{"aborted": "server is down"}'; exit"#;
+const CRASH: &str = "echo 'Error: server is down'; exit 1";
+
+/// A bot and a better one, played on one worker. The runs numbered in `down` do `outage` instead.
+fn lab_with_outage(outage: &str, down: std::ops::Range<u32>, keys: &str) -> Lab {
+    let lab = Lab::empty();
+    let runs = lab.write(lab.outside("server/runs"), "0");
+    let play = format!(
+        "read -r run < {0}; echo $((run + 1)) > {0}\nif [ $run -ge {1} ] && [ $run -lt {2} ]; then {outage}; fi\n\
+         . ./bot.sh; echo $((SKILL * 10 + $1 * (SKILL + 18) % 17))",
+        runs.display(),
+        down.start,
+        down.end
+    );
+    let config = format!(
+        "editable_files = ['bot.sh']\nplay = 'sh play.sh {{seed}} {{opponent}}'\n{keys}\n[sandbox]\nwrite = ['{}']",
+        lab.outside("server").display()
+    );
+    let settings = "[runner]\njobs = 1";
+    lab.commit(&[
+        ("bot.sh", BOT),
+        ("play.sh", &play),
+        ("games/g/game.toml", &config),
+        ("policy-manager.toml", settings),
+    ]);
+    lab.commit(&[("bot.sh", &BOT.replace('5', "7"))]);
+    lab
+}
+
+const COMPARE: [&str; 5] = ["compare", "main~1", "main", "--seed", "1"];
+
+#[test]
+fn an_outage_gives_no_verdict_whichever_game_it_begins_at() {
+    for start in [0, 1, 4, 5] {
+        let ran = |outage| lab_with_outage(outage, start..9999, "").run(&COMPARE).exits(1).says(&["server is down"]);
+        ran(ABORT).says(&["too many games were aborted"]);
+        ran(CRASH).says(&["neither side finished", "the parent finished none"]);
+    }
+}
+
+#[test]
+fn an_outage_that_ends_with_a_seeds_last_replay_leaves_no_trace() {
+    let evidence = |outage, down| {
+        let trial = lab_with_outage(outage, down, "").json(&COMPARE);
+        ["verdict", "pairs", "gain", "warnings"].map(|field| trial[field].clone())
+    };
+    let undisturbed = evidence(CRASH, 0..0);
+    assert_eq!(undisturbed[0], "better");
+    // The sixth run is the candidate's.
+    assert_eq!(evidence(CRASH, 5..8), undisturbed);
+    assert_eq!(evidence(ABORT, 5..12), undisturbed);
+}
+
+#[test]
+fn a_candidate_that_itself_aborts_is_worse_and_one_that_mends_a_dead_parent_is_better() {
+    let sound = "echo $(($1 % 7))";
+    assert_eq!(compare(sound, ABORT)["verdict"], "worse");
+    assert_eq!(compare(sound, CRASH)["verdict"], "worse");
+    assert_eq!(compare(CRASH, sound)["verdict"], "better");
+}
+
+#[test]
+fn a_measurement_that_an_outage_cuts_short_has_no_mean() {
+    for (outage, down) in [(ABORT, 3..28), (ABORT, 10..9999), (CRASH, 3..9999)] {
+        let ran = lab_with_outage(outage, down, "").run(&["play", "--games", "12"]);
+        ran.exits(1).says(&["an outage cut the measurement short", "server is down"]);
+    }
+}
+
+#[test]
+fn a_champion_is_not_left_out_for_an_outage() {
+    let lab = lab_with_outage(ABORT, 9000..9001, "mode = 'json'\nopponents = ['champions']\n[trial]\nmin_pairs = 8");
+    let _model = FakeModel::chat(&lab, [Say::skill(7, 9)]);
+    assert_outcome(&lab.evolve(), "merged", &[]);
+    lab.write(lab.outside("server/runs"), "9000");
+    let ran = lab.run(&["compare", WEEK, "main"]).exits(0);
+    assert!(!ran.stderr.contains("left out"), "{}", ran.stderr);
 }

@@ -2,18 +2,23 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::player::Settled;
-use super::{Arena, Checkout, Player, Purpose, in_order};
-use crate::domain::SideReport;
+use super::player::SeedResult;
+use super::totals::Totals;
+use super::{Arena, Player, Purpose, in_order};
+use crate::checkout::Checkout;
+use crate::domain::{Fault, SideReport};
 use crate::stats::Moments;
 use crate::text;
 
 /// Seeds that may give no score, before any has given one, until the bot counts as unable to play.
 const HOPELESS_AFTER: usize = 5;
+/// Seeds in a row that are only ever aborted, until that counts as an outage.
+const OUTAGE_SEEDS: usize = 5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Strength {
@@ -71,60 +76,38 @@ impl fmt::Display for Strength {
     }
 }
 
-/// Running totals of one bot's games.
-#[derive(Default)]
-pub(super) struct Totals {
-    scores: Moments,
-    seconds: Moments,
-    by_opponent: Vec<Moments>,
-    report: SideReport,
-}
-
-impl Totals {
-    pub(super) fn push(&mut self, game: &Settled) {
-        game.tally.score.into_iter().for_each(|score| self.scores.push(score));
-        self.seconds.push(game.seconds);
-        self.by_opponent.resize(self.by_opponent.len().max(game.by_opponent.len()), Moments::default());
-        self.by_opponent.iter_mut().zip(&game.by_opponent).for_each(|(scores, &score)| scores.push(score));
-        self.report.failures += game.tally.failures;
-        self.report.aborts += game.tally.aborts;
-        self.report.first_failure = self.report.first_failure.take().or_else(|| game.trouble.clone());
-    }
-
-    pub(super) fn against(&self, index: usize) -> Option<f64> {
-        self.by_opponent.get(index).map(Moments::mean)
-    }
-
-    pub(super) fn report(&self) -> SideReport {
-        let mean = (self.scores.count() > 0).then(|| self.scores.mean());
-        SideReport { mean, seconds_per_game: self.seconds.mean(), ..self.report.clone() }
-    }
-}
-
 impl Arena<'_> {
+    /// A measurement that an outage cuts short is an error, not a mean over the rest.
     pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<Strength> {
         let seeds: Vec<u32> = Purpose::Measure.game_seeds(seed).take(games).collect();
-        let mut totals = Totals::default();
-        let read = |game: Settled| {
-            totals.push(&game);
-            let done = totals.seconds.count();
-            tracing::info!(target: "progress", done, total = games, "playing: mean {}", text::figure(totals.scores.mean()));
-            Ok(if totals.scores.count() == 0 && done >= HOPELESS_AFTER {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
+        let (mut totals, mut last_finished, mut aborted_in_a_row) = (Totals::default(), None, 0);
+        let read = |result: SeedResult| {
+            last_finished = result.tally.score.map(|_| seeds[totals.seeds()]).or(last_finished);
+            aborted_in_a_row = if result.tally.only_aborted() { aborted_in_a_row + 1 } else { 0 };
+            totals.push(&result);
+            let mean = text::figure(totals.scores.mean());
+            self.reporter.count(totals.seeds(), games, format_args!("playing: mean {mean}"));
+            match last_finished {
+                None if totals.seeds() >= HOPELESS_AFTER => Ok(ControlFlow::Break(())),
+                Some(_) if aborted_in_a_row >= OUTAGE_SEEDS => Err(cut_short(result)),
+                _ => Ok(ControlFlow::Continue(())),
+            }
         };
-        in_order(
-            self.jobs,
-            games,
-            || Player::new(self, checkout),
-            |player, index, cancel| player.settle(seeds[index], cancel),
-            read,
-        )?;
+        let new_player = || Player::new(self, checkout);
+        in_order(self.jobs, games, new_player, |player, index, cancel| player.settle(seeds[index], cancel), read)?;
 
         let SideReport { mean, failures, aborts, seconds_per_game, first_failure } = totals.report();
-        let Some(mean) = mean else { bail!("no game finished: {}", first_failure.unwrap_or_default()) };
+        let Some(mean) = mean else {
+            let words = format!("no game finished: {}", first_failure.unwrap_or_default());
+            bail!(if failures == 0 { Fault::Transient(words) } else { Fault::NeedsPerson(words) })
+        };
+        // Where the last seeds gave no score, one that did tells whether the game is down.
+        if let Some(control) = last_finished.filter(|finished| Some(finished) != seeds.last()) {
+            let result = new_player().settle(control, &AtomicBool::new(false))?;
+            if result.tally.score.is_none() {
+                return Err(cut_short(result));
+            }
+        }
         let (estimate, finished) = (totals.scores.estimate(), totals.scores.count());
         let (low, high) = if estimate.low == estimate.high { (None, None) } else { (estimate.low, estimate.high) };
         let against =
@@ -145,4 +128,8 @@ impl Arena<'_> {
             scores: totals.scores,
         })
     }
+}
+
+fn cut_short(result: SeedResult) -> anyhow::Error {
+    Fault::Transient(format!("an outage cut the measurement short: {}", result.trouble.unwrap_or_default())).into()
 }

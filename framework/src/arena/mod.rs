@@ -1,24 +1,16 @@
-//! Where bots are built, checked and played: the sandbox, checkouts, game workers and trials.
+//! Plays matches: a measurement of one bot, a race among several, and a trial of a candidate against its parent.
 
-mod checkout;
-mod contest;
-mod field;
+mod machine;
 mod measure;
+mod opponents;
+mod outage;
 mod parallel;
 mod player;
-mod port;
-mod prepare;
 mod race;
-mod replay;
-mod result;
-mod sandbox;
-mod setup;
-mod slurm;
-mod standby;
-mod table;
+mod totals;
 mod trial;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -26,93 +18,94 @@ use git2::Oid;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-pub use checkout::{Checkout, copy_tree, remove_tree};
+pub use machine::Machine;
 pub use measure::Strength;
 pub use parallel::in_order;
 pub use player::Player;
-pub use prepare::StepFailure;
 pub use race::{Entrant, Race};
-pub use sandbox::{SUPERVISOR_ARGUMENT, availability as sandbox_availability, supervise};
-pub use slurm::{WORKER_ARGUMENT, work as work_for_cluster};
-pub use standby::Standby;
-pub use table::Played;
 pub use trial::TrialPlan;
 
-use self::checkout::WorkArea;
-use self::field::Field;
-use self::sandbox::Sandbox;
-use self::setup::Setup;
-use self::slurm::Cluster;
-use self::table::Table;
+use self::opponents::Opponents;
+use crate::checkout::{Builder, Checkout, StepFailure, WorkArea};
 use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Snapshot};
-use crate::store::Trace;
+use crate::runner::{Cluster, Local, Runner};
+use crate::sandbox::Sandbox;
+use crate::store::{Reporter, Trace};
 
 /// Called before each game. An error, such as a spent budget, stops the work.
-pub type ChargeGame<'a> = Box<dyn Fn() -> Result<()> + Sync + 'a>;
+type ChargeGame<'a> = Box<dyn Fn() -> Result<()> + Sync + 'a>;
+
+/// The arena keeps what is borrowed for `'a`. The rest is needed only to open it.
+pub struct ArenaParts<'a, 'open> {
+    pub root: &'open Path,
+    pub objects: Arc<Objects>,
+    pub machine: &'open Machine,
+    pub settings: &'open Settings,
+    pub game: &'a GameConfig,
+    /// The commit that `setup` runs on.
+    pub base: Oid,
+    pub steps: Option<u64>,
+    pub trace: &'a Trace,
+    pub reporter: Reporter,
+    pub charge_game: ChargeGame<'a>,
+}
 
 /// Everything needed to run one game's commands. It can be shared between threads.
 pub struct Arena<'a> {
     game: &'a GameConfig,
-    trace: &'a Trace,
+    builder: Builder<'a>,
+    runner: Box<dyn Runner>,
+    reporter: Reporter,
     charge_game: ChargeGame<'a>,
-    objects: Arc<Objects>,
-    sandbox: Sandbox,
-    pool: PathBuf,
-    setup: Option<Setup>,
-    /// None where games are played on this machine.
-    cluster: Option<Cluster>,
-    /// The parent's streams that no player is using. Before `field`, so that they end before their checkout is freed.
-    spare: Mutex<Vec<Table>>,
-    field: Mutex<Arc<Field>>,
+    opponents: Mutex<Arc<Opponents>>,
+    /// The seed that the parent finished last, which is the surest control.
+    finished_by_parent: Mutex<Option<u32>>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
 }
 
 impl<'a> Arena<'a> {
-    /// Runs the game's `setup` on `base`, unless that has been done.
-    pub fn open(
-        root: &Path,
-        objects: Arc<Objects>,
-        settings: &Settings,
-        game: &'a GameConfig,
-        base: Oid,
-        trace: &'a Trace,
-        charge_game: ChargeGame<'a>,
-    ) -> Result<Self> {
+    /// Runs the game's `setup`, unless that has been done.
+    pub fn open(parts: ArenaParts<'a, '_>) -> Result<Self> {
+        let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game } = parts;
+        let (Machine { supervisors, games, builds, ports }, jobs) = (machine.clone(), settings.runner.jobs);
         let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
-        let sandbox = Sandbox::new(game, root, &area.private, area.folder.join("scratch"))?;
-        let pool = area.folder.join("games").join(&game.name);
-        let mut arena = Self {
+        let mut builder = Builder {
             game,
-            trace,
-            charge_game,
             objects,
-            sandbox,
-            pool,
+            sandbox: Sandbox::new(game, root, &area.private, area.folder.join("scratch"))?,
+            supervisors: supervisors.clone(),
+            queue: settings.runner.slurm.is_some().then_some(builds),
+            pool: area.folder.join("games").join(&game.name),
             setup: None,
-            field: Mutex::default(),
-            spare: Mutex::default(),
-            jobs: settings.runner.jobs,
-            cluster: settings
-                .runner
-                .slurm
-                .as_ref()
-                .map(|options| Cluster::new(&game.name, options, settings.runner.jobs, &area.folder))
-                .transpose()?,
-            steps: game.steps,
+            trace,
+            reporter: reporter.clone(),
         };
-        if let Some(command) = &game.setup {
-            let setup = arena.set_up(command, base)?;
-            arena.sandbox.share_setup(&setup.folder, &setup.folder.join("home"));
-            arena.setup = Some(setup);
-        }
-        Ok(arena)
+        builder.set_up(base)?;
+        let runner: Box<dyn Runner> = match &settings.runner.slurm {
+            Some(options) => Box::new(Cluster::new(options, jobs, &area.folder, reporter.clone())?),
+            None => Box::new(Local { supervisors, ports, queue: games, jobs }),
+        };
+        let (opponents, finished_by_parent) = Default::default();
+        Ok(Self { game, builder, runner, reporter, charge_game, opponents, finished_by_parent, jobs, steps })
     }
 
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
-        self.objects.snapshot(commit)
+        self.builder.objects.snapshot(commit)
+    }
+
+    pub fn build(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Result<Checkout, StepFailure>> {
+        self.builder.build(snapshot, parent)
+    }
+
+    pub fn build_and_check(
+        &self,
+        snapshot: &Snapshot,
+        parent: Option<&Checkout>,
+    ) -> Result<Result<Checkout, StepFailure>> {
+        self.builder.build_and_check(snapshot, parent)
     }
 }
 
@@ -127,6 +120,7 @@ pub enum Purpose {
     SearchGames,
     Cycles,
     Race,
+    Control,
 }
 
 impl Purpose {

@@ -1,29 +1,27 @@
 //! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::sync::{Arc, PoisonError};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::field::Field;
-use super::parallel::GAMES;
-use super::sandbox::Cancelled;
-use super::slurm::Seat;
-use super::table::{Fixture, Played, Setting, Table};
-use super::{Arena, Checkout};
+use super::Arena;
+use super::opponents::Opponents;
+use crate::checkout::Checkout;
 use crate::domain::usage;
+use crate::runner::{GameRequest, Played, Worker, WorkerConfig};
+use crate::sandbox::Cancelled;
 use crate::stats::{Observation, Tally};
 use crate::text;
 
 const SEATS: [u8; 2] = [0, 1];
 const NOTE_BYTES: usize = 160;
 
-/// One seed's result after its replays.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Settled {
+/// One seed's result after its replays. Journals store it, so its fields keep their names.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SeedResult {
     pub tally: Tally,
     pub seconds: f64,
     /// Why the first run gave no score.
@@ -39,73 +37,104 @@ pub struct Settled {
 pub struct Player<'a> {
     arena: &'a Arena<'a>,
     checkout: &'a Checkout,
-    table: Option<Table>,
-    seat: Option<Seat>,
+    opponents: Arc<Opponents>,
+    /// Started by the first game.
+    worker: Option<Worker>,
     /// How long its games have taken, less any wait for a turn.
     seconds: f64,
-    field: Arc<Field>,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        let mut player = Self::fresh(arena, checkout);
-        player.table = player.is_parents().then(|| arena.spare().pop()).flatten();
-        player
-    }
-
-    /// One whose stream has played no game.
-    pub fn fresh(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self { arena, checkout, table: None, seat: None, seconds: 0.0, field: arena.field() }
-    }
-
-    /// Leaves the parent's stream running for its next player, which saves a start.
-    pub fn pass_on(&mut self) {
-        let table = self.table.take().filter(|_| self.is_parents());
-        self.arena.spare().extend(table);
-    }
-
-    fn is_parents(&self) -> bool {
-        self.field.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path)
+        Self { arena, checkout, opponents: arena.opponents(), worker: None, seconds: 0.0 }
     }
 
     /// Plays `seed`, replaying failures and aborts.
-    pub fn settle(&mut self, seed: u32, cancel: &AtomicBool) -> Result<Settled> {
-        let (mut seconds, mut trouble, mut note, mut by_opponent) = (0.0, None, String::new(), Vec::new());
+    pub fn settle(&mut self, seed: u32, cancel: &AtomicBool) -> Result<SeedResult> {
+        let (mut last, mut trouble) = (SeedResult::default(), None);
         let tally = Tally::settle(|| {
-            let before = self.seconds;
-            let played = self.play(seed, Some(cancel))?;
-            seconds = (self.seconds - before) / self.arena.game.games_per_seed() as f64;
-            let (observation, why) = match played {
-                Played::Scored { score, mut dump } => {
-                    let games = match dump.get_mut("games").and_then(Value::as_array_mut) {
-                        Some(games) if !self.arena.game.opponents.is_empty() => {
-                            by_opponent = games.chunks(SEATS.len()).map(mean_score).collect();
-                            games
-                        }
-                        _ => std::slice::from_mut(&mut dump),
-                    };
-                    note = self.note_on(games);
-                    return anyhow::Ok(Observation::Scored { score, detail: detail(games) });
-                }
-                Played::Failed(failure) => (Observation::Failed, failure.to_string()),
-                Played::Aborted(reason) => (Observation::Aborted, format!("the game was aborted: {reason}")),
-            };
-            trouble.get_or_insert(format!("on seed {seed} {why}"));
-            Ok(observation)
+            last = self.play_once(seed, Some(cancel))?;
+            trouble = trouble.take().or(last.trouble.take());
+            anyhow::Ok(match last.tally.score {
+                Some(score) => Observation::Scored { score, detail: last.tally.detail.take() },
+                None if last.tally.aborts > 0 => Observation::Aborted,
+                None => Observation::Failed,
+            })
         })?;
-        Ok(Settled { tally, seconds, trouble, note, by_opponent })
+        Ok(SeedResult { tally, trouble, ..last })
+    }
+
+    /// As [`Self::settle`], but a seed is left without a score only if the parent can play just then. If it cannot, the
+    /// error is a fault, and says nothing about this bot.
+    pub fn settle_unless_down(&mut self, seed: u32, cancel: &AtomicBool) -> Result<SeedResult> {
+        let parent = self.opponents.parent.clone();
+        self.settle_with_control(seed, parent.as_deref().unwrap_or(self.checkout), None, cancel)
+    }
+
+    pub(super) fn settle_with_control(
+        &mut self,
+        seed: u32,
+        parent: &Checkout,
+        candidate: Option<&Checkout>,
+        cancel: &AtomicBool,
+    ) -> Result<SeedResult> {
+        let result = self.settle(seed, cancel)?;
+        if result.tally.score.is_some() {
+            return Ok(result);
+        }
+        self.arena.find_playable_seed(parent, candidate, Some(cancel))?;
+        // An outage may just have ended, and then the runs that it spoilt are held against nobody.
+        let again = self.play_once(seed, Some(cancel))?;
+        Ok(if again.tally.score.is_some() { again } else { result })
+    }
+
+    /// Plays `seed` with no replay.
+    pub(super) fn play_once(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<SeedResult> {
+        let (before, mut result) = (self.seconds, SeedResult::default());
+        match self.play(seed, cancel)? {
+            Played::Scored { score, mut dump } => {
+                let games = match dump.get_mut("games").and_then(Value::as_array_mut) {
+                    Some(games) if !self.arena.game.opponents.is_empty() => {
+                        result.by_opponent = games.chunks(SEATS.len()).map(mean_score).collect();
+                        games
+                    }
+                    _ => std::slice::from_mut(&mut dump),
+                };
+                result.note = self.note_on(games);
+                (result.tally.score, result.tally.detail) = (Some(score), detail(games));
+            }
+            Played::Failed(failure) => {
+                (result.tally.failures, result.trouble) = (1, Some(format!("on seed {seed} {failure}")));
+            }
+            Played::Aborted(reason) => {
+                result.tally.aborts = 1;
+                result.trouble = Some(format!("on seed {seed} the game was aborted: {reason}"));
+            }
+        }
+        result.seconds = (self.seconds - before) / self.arena.game.games_per_seed() as f64;
+        Ok(result)
     }
 
     /// A match scores the mean of its games, and its dump lists them under `games`.
     pub fn play(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
+        let played = self.play_match(seed, cancel)?;
+        let is_parent = self.opponents.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path);
+        if is_parent && matches!(played, Played::Scored { .. }) {
+            *self.arena.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner) = Some(seed);
+        }
+        Ok(played)
+    }
+
+    fn play_match(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
         let (opponents, steps) = (&self.arena.game.opponents, self.arena.steps);
         if opponents.is_empty() {
-            return self.play_one(&Fixture { seed, steps, opponent: None, seat: None }, cancel);
+            return self.play_game(&GameRequest { seed, steps, opponent: None, seat: None }, cancel);
         }
         let mut games = Vec::new();
         for (name, seat) in opponents.iter().flat_map(|name| SEATS.map(|seat| (name, seat))) {
-            let fixture = Fixture { seed, steps, opponent: Some(self.field.opponent(name, seed)), seat: Some(seat) };
-            match self.play_one(&fixture, cancel)? {
+            let request =
+                GameRequest { seed, steps, opponent: Some(self.opponents.resolve(name, seed)), seat: Some(seat) };
+            match self.play_game(&request, cancel)? {
                 Played::Scored { score, mut dump } => {
                     (dump["opponent"], dump["seat"], dump["score"]) = (json!(name), json!(seat), json!(score));
                     games.push(dump);
@@ -121,38 +150,29 @@ impl<'a> Player<'a> {
         Ok(Played::Scored { score, dump: json!({"score": score, "games": games}) })
     }
 
-    fn play_one(&mut self, fixture: &Fixture, cancel: Option<&AtomicBool>) -> Result<Played> {
+    fn play_game(&mut self, request: &GameRequest, cancel: Option<&AtomicBool>) -> Result<Played> {
         Cancelled::check(cancel)?;
         (self.arena.charge_game)()?;
-        tracing::info!(target: "pulse", game = self.arena.game.name);
-        if let Some(cluster) = &self.arena.cluster {
-            let seat = self.seat.take().map_or_else(|| self.setting().map(Seat::new), Ok)?;
-            let outcome = cluster.play(self.seat.insert(seat), fixture, cancel)?;
-            self.seconds += outcome.seconds;
-            return Ok(outcome.played);
+        self.arena.reporter.beat();
+        let worker = self.worker.take().map_or_else(|| self.worker_config().map(Worker::new), Ok)?;
+        let mut result = self.arena.runner.play(self.worker.insert(worker), request, cancel)?;
+        self.seconds += result.seconds;
+        if let (Played::Failed(failure), Some(play)) = (&mut result.played, &self.arena.game.play) {
+            self.checkout.explain_game(play.command(), !self.arena.game.checks.is_empty(), failure);
         }
-        let table = self.table.take().map_or_else(|| self.setting().map(Table::new), Ok)?;
-        // Ending a game ends its stream, and this one may be worth more than the wait.
-        let cancel = cancel.filter(|_| !(self.is_parents() && table.age.was_slow_to_start()));
-        let _turn = GAMES.wait(self.arena.jobs);
-        let (started, table) = (Instant::now(), self.table.insert(table));
-        let played = table.play(fixture, cancel);
-        let seconds = started.elapsed().as_secs_f64();
-        table.age.add_game(seconds);
-        self.seconds += seconds;
-        played
+        Ok(result.played)
     }
 
-    fn setting(&self) -> Result<Setting> {
+    fn worker_config(&self) -> Result<WorkerConfig> {
         let (game, checkout) = (self.arena.game, &self.checkout.path);
         let unplayable = || usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name));
-        Ok(Setting {
-            sandbox: self.arena.sandbox.clone(),
+        Ok(WorkerConfig {
+            sandbox: self.arena.builder.sandbox.clone(),
             play: game.play.clone().ok_or_else(unplayable)?,
             scoring: game.scoring.clone(),
             checkout: checkout.clone(),
-            parent: self.field.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
-            readable: if game.opponents.is_empty() { Vec::new() } else { self.field.paths() },
+            parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
+            readable: if game.opponents.is_empty() { Vec::new() } else { self.opponents.paths() },
         })
     }
 

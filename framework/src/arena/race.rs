@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 
-use super::{Arena, Checkout, Player, in_order};
+use super::{Arena, Player, in_order};
+use crate::checkout::Checkout;
 use crate::stats::{Sheet, rank, rounds};
 use crate::store::Journal;
 
@@ -25,7 +26,7 @@ pub struct Entrant {
 }
 
 /// An entrant's idle players, kept between rounds because a stream can be slow to start.
-type Bench<'a> = Mutex<Vec<Player<'a>>>;
+type PlayerPool<'a> = Mutex<Vec<Player<'a>>>;
 
 impl Race<'_> {
     /// `enter` fills each place in turn, or leaves it empty. Meanwhile those before it play their first round, so a
@@ -38,28 +39,28 @@ impl Race<'_> {
         let plan = rounds(self.places, self.winners, self.budget);
         let seeds: Vec<u32> = seeds.take(plan.last().map_or(0, |&(_, seeds)| seeds)).collect();
         let checkouts: Vec<OnceLock<Arc<Checkout>>> = (0..self.places).map(|_| OnceLock::new()).collect();
-        let benches: Vec<Bench> = (0..self.places).map(|_| Bench::default()).collect();
+        let pools: Vec<PlayerPool> = (0..self.places).map(|_| PlayerPool::default()).collect();
         let conditions = self.arena.conditions();
         let play = |place: usize, range: Range<usize>, cancel: &AtomicBool| {
-            let (checkout, bench) =
-                (checkouts[place].wait(), || benches[place].lock().unwrap_or_else(PoisonError::into_inner));
-            let mut player = bench().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
+            let (checkout, pool) =
+                (checkouts[place].wait(), || pools[place].lock().unwrap_or_else(PoisonError::into_inner));
+            let mut player = pool().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
             let mut sheet = Sheet::default();
             for &seed in &seeds[range] {
                 let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
                 let score = if sheet.is_hopeless() {
                     None
                 } else {
-                    self.journal.once(&key, || Ok(player.settle(seed, cancel)?.tally.score))?
+                    self.journal.once(&key, || Ok(player.settle_unless_down(seed, cancel)?.tally.score))?
                 };
                 sheet.0.push(score.map(|score| self.arena.game.merit(score)));
             }
-            bench().push(player);
+            pool().push(player);
             anyhow::Ok(Entrant { place, sheet })
         };
 
         let (cancel, mut played) = (AtomicBool::new(false), plan[0].1);
-        let mut field = std::thread::scope(|scope| {
+        let mut entrants = std::thread::scope(|scope| {
             let mut playing = Vec::new();
             for (place, slot) in checkouts.iter().enumerate() {
                 if let Some(checkout) = enter(place).inspect_err(|_| cancel.store(true, Ordering::Relaxed))? {
@@ -74,25 +75,25 @@ impl Race<'_> {
                 .collect::<Result<Vec<_>>>()
         })?;
 
-        let mut staying = field.len();
-        sort(&mut field);
+        let mut staying = entrants.len();
+        sort(&mut entrants);
         for &(room, until) in &plan[1..] {
-            staying = field[..staying.min(room)].iter().take_while(|entrant| !entrant.sheet.is_hopeless()).count();
-            field[staying..]
+            staying = entrants[..staying.min(room)].iter().take_while(|entrant| !entrant.sheet.is_hopeless()).count();
+            entrants[staying..]
                 .iter()
-                .for_each(|out| benches[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
+                .for_each(|out| pools[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
             if staying < 2 {
                 break;
             }
-            tracing::info!(target: "progress", "racing: {staying} of {} are left", field.len());
+            self.arena.reporter.step(format_args!("racing: {staying} of {} are left", entrants.len()));
             // With few left, each one's seeds are shared out, so that no core is idle.
             let length = (until - played).div_ceil(self.arena.jobs);
             let stretches = (played..until).step_by(length).map(|start| start..until.min(start + length));
             let tasks: Vec<_> = stretches
-                .flat_map(|stretch| field[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
+                .flat_map(|stretch| entrants[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
                 .collect();
             let read = |stretch: Entrant| {
-                field
+                entrants
                     .iter_mut()
                     .filter(|entrant| entrant.place == stretch.place)
                     .for_each(|entrant| entrant.sheet.0.extend(&stretch.sheet.0));
@@ -106,9 +107,9 @@ impl Race<'_> {
                 read,
             )?;
             played = until;
-            sort(&mut field[..staying]);
+            sort(&mut entrants[..staying]);
         }
-        Ok(field)
+        Ok(entrants)
     }
 }
 

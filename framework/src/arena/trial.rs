@@ -2,18 +2,18 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
-use super::contest::{Contest, Lineup};
-use super::measure::Totals;
-use super::player::Settled;
-use super::slurm::Cluster;
-use super::standby::SCREENED_PAIRS;
-use super::{Arena, Checkout, Purpose, in_order};
+use super::outage::{broken_parent, too_many_aborts};
+use super::player::SeedResult;
+use super::totals::Totals;
+use super::{Arena, Player, Purpose, in_order};
+use crate::checkout::Checkout;
 use crate::config::{GameConfig, Play};
-use crate::domain::{Loss, OpponentReport, SeededPair, TrialReport};
-use crate::stats::{Pair, Rules, SequentialTest, Verdict};
+use crate::domain::{Fault, Loss, OpponentReport, SeededPair, TrialReport};
+use crate::stats::{Decision, Pair, Rules, SequentialTest, Unplayable, Verdict};
 use crate::store::Journal;
 use crate::text;
 
@@ -22,6 +22,8 @@ const LOSSES_KEPT: usize = 3;
 pub struct TrialPlan {
     pub rules: Rules,
     pub seed: u64,
+    /// Tests a stream for state whatever the verdict. That costs a start, so otherwise only a winner is tested.
+    pub always_replay: bool,
 }
 
 impl TrialPlan {
@@ -39,8 +41,18 @@ impl TrialPlan {
                 parent_has_failed: false,
             },
             seed,
+            always_replay: false,
         }
     }
+}
+
+/// The pairs that have been read so far.
+struct Evidence {
+    test: SequentialTest,
+    /// The parent's and the candidate's.
+    totals: [Totals; 2],
+    pairs: Vec<SeededPair>,
+    losses: Vec<Loss>,
 }
 
 impl Arena<'_> {
@@ -51,69 +63,97 @@ impl Arena<'_> {
         plan: &TrialPlan,
         journal: &Journal,
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
-        let contest = Contest::new(self, sides, journal);
-        // A stream can play worse as it ages, so one from an earlier trial may show a candidate to be worse, and no more.
-        let mut rejection = None;
-        if self.spare().iter().any(|table| table.age.is_seasoned) {
-            rejection = self.play_pairs(&contest, plan, true)?.filter(|(report, _)| report.verdict == Verdict::Worse);
-            self.spare().retain(|_| rejection.is_some());
-        }
-        let (mut report, pairs) = match rejection {
-            Some(rejection) => rejection,
-            None => self.play_pairs(&contest, plan, false)?.context("the trial ended without a verdict")?,
+        let conditions = format!("{} {} {}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
+        let conditions = text::fingerprint(conditions.as_bytes());
+        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
+        let stumbled_keys = Mutex::new(Vec::new());
+        let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
+            let (seed, mut results) = (seeds[index], <[SeedResult; 2]>::default());
+            // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
+            for side in [index % 2, 1 - index % 2] {
+                let key = format!("game {conditions} {seed} {side}");
+                let play = || players[side].settle_with_control(seed, sides[0], Some(sides[1]), cancel);
+                results[side] = journal.once(&key, play)?;
+                if results[side].tally.stumbled() {
+                    stumbled_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key);
+                }
+            }
+            Ok((seed, results))
         };
-        drop(contest);
-        // A replay costs a start, so after a command's first trial only a winner gets one.
-        let is_due = self.repeats().is_none() || report.verdict == Verdict::Better;
-        if is_due
-            && matches!(self.game.play, Some(Play::Stream(_)))
-            && let Some((seed, score)) = pairs.last().and_then(|last| Some((last.seed, last.pair.candidate.score?)))
-        {
-            let warning = self.replay(sides[1], seed, score, journal)?;
-            self.note_repeats(warning.is_none());
-            report.warnings.extend(warning);
+        let mut evidence = Evidence::new(&plan.rules);
+        let read = |(seed, results)| {
+            let ending = evidence.push(self.game, seed, results).transpose();
+            let gain = text::signed(evidence.test.gain_so_far());
+            self.reporter.count(evidence.pairs.len(), seeds.len(), format_args!("trial: gain so far {gain}"));
+            Ok(ending.map_or(ControlFlow::Continue(()), ControlFlow::Break))
+        };
+        let new_players = || sides.map(|checkout| Player::new(self, checkout));
+        let ending = in_order(self.jobs, seeds.len(), new_players, play_pair, read)?;
+        let decision = match ending.context("the trial ended without a verdict")? {
+            Ok(decision) => decision,
+            Err(unplayable) => {
+                // Left in the journal, these games would stop every later try in the same way.
+                let keys = stumbled_keys.into_inner().unwrap_or_else(PoisonError::into_inner);
+                keys.iter().try_for_each(|key| journal.forget(key))?;
+                return Err(evidence.fault(&unplayable).into());
+            }
+        };
+        let (mut report, pairs) = evidence.report(self.game, plan, decision);
+        if let Some(last) = pairs.last().filter(|_| plan.always_replay || report.verdict == Verdict::Better) {
+            report.warnings.extend(self.replay(sides[1], last, journal)?);
         }
-        self.cluster.iter().for_each(Cluster::dismiss);
-        self.season_spares();
+        self.runner.release();
         Ok((report, pairs))
     }
 
-    /// None where a screening ends undecided.
-    fn play_pairs(
-        &self,
-        contest: &Contest,
-        plan: &TrialPlan,
-        is_screening: bool,
-    ) -> Result<Option<(TrialReport, Vec<SeededPair>)>> {
-        let count = if is_screening { plan.rules.max_pairs.min(SCREENED_PAIRS) } else { plan.rules.max_pairs };
-        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(count).collect();
-        let play_pair = |lineup: &mut Lineup, index: usize, cancel: &AtomicBool| {
-            Ok((seeds[index], lineup.play_pair(index, seeds[index], cancel)?))
-        };
-
-        let mut test = SequentialTest::new(plan.rules.clone());
-        let mut totals = [Totals::default(), Totals::default()];
-        let (mut pairs, mut losses) = (Vec::new(), Vec::new());
-        let read = |(seed, games): (u32, [Settled; 2])| {
-            totals.iter_mut().zip(&games).for_each(|(totals, game)| totals.push(game));
-            if let Some((parent, candidate)) =
-                games[0].tally.score.zip(games[1].tally.score).filter(|&(old, new)| self.game.merit(new - old) < 0.0)
-            {
-                losses.push(Loss { seed, parent, candidate, note: games[1].note.clone() });
-            }
-            let [parent, candidate] = games.map(|game| game.tally);
-            let pair = Pair { parent, candidate };
-            let trouble = || totals[0].report().first_failure.unwrap_or_default();
-            let decision =
-                test.push(&pair).map_err(|cause| anyhow!("the trial stopped because {cause}: {}", trouble()))?;
-            pairs.push(SeededPair { seed, pair });
-            tracing::info!(target: "progress", done = pairs.len(), total = plan.rules.max_pairs, "trial: gain so far {}", text::signed(test.gain_so_far()));
-            Ok(decision.map_or(ControlFlow::Continue(()), ControlFlow::Break))
-        };
-        let Some(decision) = in_order(self.jobs, count, || contest.lineup(is_screening), play_pair, read)? else {
+    /// A warning, if a stream scores the pair's seed differently in a fresh worker.
+    fn replay(&self, candidate: &Checkout, last: &SeededPair, journal: &Journal) -> Result<Option<String>> {
+        let (Some(Play::Stream(_)), Some(first)) = (&self.game.play, last.pair.candidate.score) else {
             return Ok(None);
         };
+        let seed = last.seed;
+        let key = format!("replay {} {} {seed}", candidate.snapshot.id, self.conditions());
+        let play = || Ok(Player::new(self, candidate).settle(seed, &AtomicBool::new(false))?.tally.score);
+        Ok(journal.once(&key, play)?.filter(|&again| again != first).map(|again| {
+            format!(
+                "seed {seed} scored {first}, then {again} in a fresh worker: the game carries state between games or has randomness \
+                 that its seed does not fix"
+            )
+        }))
+    }
+}
 
+impl Evidence {
+    fn new(rules: &Rules) -> Self {
+        let (totals, pairs, losses) = Default::default();
+        Self { test: SequentialTest::new(rules.clone()), totals, pairs, losses }
+    }
+
+    fn push(&mut self, game: &GameConfig, seed: u32, results: [SeedResult; 2]) -> Result<Option<Decision>, Unplayable> {
+        self.totals.iter_mut().zip(&results).for_each(|(totals, result)| totals.push(result));
+        let [parent, candidate] = results;
+        if let Some((old, new)) = parent.tally.score.zip(candidate.tally.score)
+            && game.merit(new - old) < 0.0
+        {
+            self.losses.push(Loss { seed, parent: old, candidate: new, note: candidate.note });
+        }
+        let pair = Pair { parent: parent.tally, candidate: candidate.tally };
+        let decision = self.test.push(&pair);
+        self.pairs.push(SeededPair { seed, pair });
+        decision
+    }
+
+    fn fault(&self, unplayable: &Unplayable) -> Fault {
+        let parent = self.totals[0].report();
+        let cause = parent.first_failure.unwrap_or_default();
+        match unplayable {
+            Unplayable::NoScores if parent.failures > 0 => broken_parent(self.pairs.len(), &cause),
+            _ => too_many_aborts(&cause),
+        }
+    }
+
+    fn report(self, game: &GameConfig, plan: &TrialPlan, decision: Decision) -> (TrialReport, Vec<SeededPair>) {
+        let Self { test, totals, pairs, mut losses } = self;
         let mut warnings = Vec::new();
         if plan.rules.min_pairs < 40 {
             warnings.push("with `min_pairs` below 40, rare losses go unseen".to_owned());
@@ -130,7 +170,7 @@ impl Arena<'_> {
             parent: totals[0].against(index),
             candidate: totals[1].against(index),
         };
-        let opponents = self.game.opponents.iter().enumerate().map(against).collect();
+        let opponents = game.opponents.iter().enumerate().map(against).collect();
         let [parent, candidate] = totals.map(|totals| totals.report());
         for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
             let counts = format!(
@@ -156,6 +196,6 @@ impl Arena<'_> {
             opponents,
             losses,
         };
-        Ok(Some((report, pairs)))
+        (report, pairs)
     }
 }

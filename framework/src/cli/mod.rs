@@ -17,11 +17,12 @@ use jiff::Timestamp;
 
 use self::arguments::{Arguments, Command, LogFormat, RepositoryCommand};
 use self::output::Output;
-use crate::arena::{SUPERVISOR_ARGUMENT, WORKER_ARGUMENT, supervise, work_for_cluster};
 use crate::config::Settings;
 use crate::domain::Fault;
 use crate::evolution::Project;
 use crate::repo::Repo;
+use crate::runner::{WORKER_ARGUMENT, work as work_for_cluster};
+use crate::sandbox::{SUPERVISOR_ARGUMENT, supervise};
 
 /// Runs the `policy-manager` program with this process's arguments.
 ///

@@ -9,7 +9,8 @@ use git2::Oid;
 
 use super::bot::Bot;
 use super::steps::{BrokenParent, Steps, commit_of, parent_of};
-use crate::arena::{Arena, Checkout, StepFailure};
+use crate::arena::Arena;
+use crate::checkout::{Checkout, StepFailure};
 use crate::domain::Record;
 use crate::lessons::Dump;
 use crate::store::Attempt;
@@ -64,23 +65,11 @@ impl<'a> Steps<'a> {
             return Ok(known);
         }
         let snapshot = arena.snapshot(commit)?;
-        if let Some(kept) =
-            self.project.standby.take().map(|standby| arena.resume(standby, &snapshot)).transpose()?.flatten()
-        {
-            return Ok(self.at_hand.parent.keep(commit, kept));
-        }
         let checkout = arena.build_and_check(&snapshot, None)?;
         let broken = |failure| BrokenParent(format!("the parent already fails, before any edit: {failure}"));
         let checkout = Arc::new(checkout.map_err(broken)?);
         self.project.take_as_parent(arena, self.game, commit, &checkout)?;
         Ok(self.at_hand.parent.keep(commit, checkout))
-    }
-
-    /// Leaves the parent running for the next attempt. That saves starts and costs games, so not where games are capped.
-    pub fn stand_by(&self) {
-        if let Some(arena) = self.at_hand.arena.get().filter(|_| self.project.settings.budget.games_per_day.is_none()) {
-            self.project.standby.set(arena.stand_by());
-        }
     }
 
     pub fn candidate_checkout(

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::steps::Steps;
-use crate::arena::{Played, Player};
+use crate::arena::Player;
 use crate::domain::Record;
 use crate::lessons::{Dump, digest};
+use crate::runner::Played;
 use crate::text;
 
 /// Where the dump of a game that was played here keeps the rest of its batch.

@@ -5,7 +5,7 @@ use git2::Oid;
 
 use super::message::commit_message;
 use super::steps::{Next, Steps, commit_of, parent_of};
-use crate::arena::{Checkout, StepFailure};
+use crate::checkout::{Checkout, StepFailure};
 use crate::domain::{Kind, Outcome};
 use crate::edit::Workspace;
 use crate::store::{Attempt, Stage};

@@ -58,7 +58,6 @@ impl Project {
                 return cycle.map(|cycle| Cycle { others: others.into_iter().chain(cycle.others).collect(), ..cycle });
             };
             others.extend(cycle.into_iter().flat_map(|cycle| cycle.others));
-            self.stand_down();
             tracing::info!(is_patient = true, "waiting: {}", Fault::RateLimited(until));
             std::thread::sleep(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default());
         }

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::Project;
 use super::steps::{BrokenParent, Next, Steps, parent_of};
-use crate::arena::{Played, Player, Purpose};
+use crate::arena::{Player, Purpose};
 use crate::domain::usage;
 use crate::lessons::{Dump, Learnings, MAX_DUMP_MIB};
+use crate::runner::Played;
 use crate::store::{Admission, Attempt, NewGame, Stage};
 use crate::text;
 
@@ -223,7 +224,6 @@ impl Steps<'_> {
                     if self.project.settings.analysis_model.is_some() && !attempt.progress.skips_analysis {
                         self.play_batch(&mut player, seeds, &mut dump)?;
                     }
-                    player.pass_on();
                     return Ok(self.project.redactor.json(dump));
                 }
                 Played::Failed(failure) => {

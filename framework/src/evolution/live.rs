@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Project;
 use super::project::require_sandbox;
-use crate::arena::{copy_tree, remove_tree};
+use crate::checkout::{copy_tree, remove_tree};
 use crate::config::GameConfig;
 use crate::store::{Lock, Trace};
 

@@ -8,7 +8,8 @@ use git2::Oid;
 use super::Project;
 use super::cycle::fresh_seed;
 use super::project::require_sandbox;
-use crate::arena::{Arena, Checkout, Strength, TrialPlan};
+use crate::arena::{Arena, Strength, TrialPlan};
+use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::TrialReport;
 use crate::repo::short;
@@ -36,7 +37,7 @@ impl Project {
             let parent = Arc::new(built(arena, old, None)?);
             self.take_as_parent(arena, game, old, &parent)?;
             let candidate = built(arena, new, Some(&parent))?;
-            let plan = TrialPlan::new(game, seed.unwrap_or_else(fresh_seed));
+            let plan = TrialPlan { always_replay: true, ..TrialPlan::new(game, seed.unwrap_or_else(fresh_seed)) };
             Ok(arena.trial([&parent, &candidate], &plan, &Journal::default())?.0)
         })
     }
@@ -59,7 +60,6 @@ impl Project {
 
     fn in_arena<T>(&self, game: &GameConfig, work: impl FnOnce(&Arena) -> Result<T>) -> Result<T> {
         require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
-        self.stand_down();
         work(&self.arena(game, &Trace::default())?)
     }
 }

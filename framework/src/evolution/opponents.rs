@@ -6,7 +6,8 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Project;
-use crate::arena::{Arena, Checkout};
+use crate::arena::Arena;
+use crate::checkout::Checkout;
 use crate::config::{CHAMPIONS, GameConfig};
 
 /// How many landed changes back each champion is. Old ones are thinned out, and not forgotten.
@@ -38,6 +39,6 @@ impl Project {
                     .take(AGES[AGES.len() - 1] + 1),
             );
         }
-        arena.face(checkout, &AGES.iter().filter_map(|&age| earlier.get(age).copied()).collect::<Vec<_>>())
+        arena.set_opponents(checkout, &AGES.iter().filter_map(|&age| earlier.get(age).copied()).collect::<Vec<_>>())
     }
 }

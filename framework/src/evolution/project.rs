@@ -10,12 +10,13 @@ use git2::Oid;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
-use crate::arena::{Arena, Standby, sandbox_availability};
+use crate::arena::{Arena, ArenaParts, Machine};
 use crate::config::{GameConfig, ModelConfig, Settings, game_names};
 use crate::domain::usage;
 use crate::forge::Hosted;
 use crate::model::Model;
 use crate::repo::{Objects, Repo};
+use crate::sandbox::availability as sandbox_availability;
 use crate::store::{Attempt, Cost, Store, Trace};
 use crate::text::{self, Redactor};
 
@@ -30,7 +31,7 @@ pub struct Project {
     remembered_base: Cell<Option<String>>,
     objects: OnceCell<Arc<Objects>>,
     models: RefCell<Vec<Rc<Model>>>,
-    pub(super) standby: Cell<Option<Standby>>,
+    machine: Machine,
     /// The week's branch, its tip and base's, when they were last found in order.
     pub(super) week_in_order: Cell<Option<(String, Oid, Oid)>>,
     /// The last game whose commit was worked out: its name, when it ended, and that commit.
@@ -64,7 +65,7 @@ impl Project {
             remembered_base: Cell::new(None),
             objects: OnceCell::new(),
             models: RefCell::default(),
-            standby: Cell::new(None),
+            machine: Machine::new(Default::default()),
             week_in_order: Cell::new(None),
             last_attribution: Cell::new(None),
         })
@@ -72,11 +73,6 @@ impl Project {
 
     pub fn now(&self) -> Timestamp {
         (self.clock)()
-    }
-
-    /// Ends what the last cycle left running for the next. Call it before a rest.
-    pub fn stand_down(&self) {
-        self.standby.take();
     }
 
     /// None for the local forge. It is signed in to on first use, so commands that only read need no token.
@@ -168,17 +164,18 @@ impl Project {
             Some(objects) => objects,
             None => self.repo.objects().map(|objects| self.objects.get_or_init(|| Arc::new(objects)))?,
         };
-        let mut arena = Arena::open(
-            self.repo.root(),
-            objects.clone(),
+        Arena::open(ArenaParts {
+            root: self.repo.root(),
+            objects: objects.clone(),
+            machine: &self.machine,
             settings,
             game,
-            self.base_tip()?,
+            base: self.base_tip()?,
+            steps: self.steps(game)?,
             trace,
-            Box::new(charge_game),
-        )?;
-        arena.steps = self.steps(game)?;
-        Ok(arena)
+            reporter: Default::default(),
+            charge_game: Box::new(charge_game),
+        })
     }
 }
 

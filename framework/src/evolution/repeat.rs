@@ -35,9 +35,6 @@ impl Project {
         let (mut cycles, mut failures, mut pause, mut status) = (0, 0, Duration::ZERO, String::new());
         let mut last_error: Option<Error> = None;
         while limits.cycles.is_none_or(|most| cycles < most) {
-            if !pause.is_zero() {
-                self.stand_down();
-            }
             std::thread::sleep(pause.min(time_left()));
             if time_left().is_zero() {
                 break;

@@ -63,7 +63,6 @@ impl Project {
             record.reason = self.redactor.text(&reason);
             if matches!(stage, None | Some(Stage::Done)) {
                 self.store.save_attempt(&attempt)?;
-                steps.stand_by();
                 return Ok(Finished { record: attempt.record, error, was });
             }
             self.store.save_stage(&attempt)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::arena::remove_tree;
+use crate::checkout::remove_tree;
 use crate::evolution::Project;
 
 const TRACE_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);

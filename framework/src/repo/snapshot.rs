@@ -1,22 +1,20 @@
 //! A commit as a flat list of files, submodules included, for filling checkouts from any thread.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
 use git2::{ObjectType, Oid, Repository, Tree};
-use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::tree_changes::tree_changes;
 use crate::edit::is_secret_file;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Kind {
     File,
     Executable,
@@ -47,19 +45,19 @@ pub struct Snapshot {
     pub id: String,
     /// Shared by all the snapshots that differ only in the content of some files, so a large repository is listed once.
     listing: Arc<Listing>,
-    edited: BTreeMap<PathBuf, Entry>,
+    edited: HashMap<PathBuf, Entry>,
 }
 
 #[derive(Debug)]
 struct Listing {
     tree: Oid,
-    files: BTreeMap<PathBuf, Entry>,
+    files: HashMap<PathBuf, Entry>,
+    /// Those that hold a file, and the root.
+    folders: HashSet<PathBuf>,
     /// Each one's path and commit, and whether it was there to be listed.
     submodules: Vec<(PathBuf, Oid, bool)>,
 }
 
-/// The listings used last, latest first.
-static LISTINGS: Mutex<Vec<Arc<Listing>>> = Mutex::new(Vec::new());
 const LISTINGS_KEPT: usize = 3;
 /// Beyond this many edited files a new listing is cheaper than carrying them along.
 const MOST_EDITS: usize = 200;
@@ -87,18 +85,13 @@ impl Snapshot {
         self.edited.get(path).or_else(|| self.listing.files.get(path))
     }
 
-    pub fn files(&self) -> impl ExactSizeIterator<Item = (&PathBuf, &Entry)> {
+    /// In no particular order.
+    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
         self.listing.files.iter().map(|(path, entry)| (path, self.edited.get(path).unwrap_or(entry)))
     }
 
     pub fn has_folder(&self, path: &Path) -> bool {
-        let next = self.listing.files.range::<Path, _>((Bound::Excluded(path), Bound::Unbounded)).next();
-        next.is_some_and(|(file, _)| file.starts_with(path))
-    }
-
-    /// The only files whose content may differ from `other`'s, where that is known and the two have the same paths.
-    pub fn edits_against<'a>(&'a self, other: &'a Self) -> Option<impl Iterator<Item = &'a PathBuf>> {
-        Arc::ptr_eq(&self.listing, &other.listing).then(|| self.edited.keys().chain(other.edited.keys()))
+        self.listing.folders.contains(path)
     }
 }
 
@@ -106,11 +99,17 @@ impl Snapshot {
 pub struct Objects {
     git: Mutex<Repository>,
     root: PathBuf,
+    /// The ones used last, latest first. Listing a large repository costs more than the rest of a cycle.
+    listings: Mutex<Vec<Arc<Listing>>>,
+    /// The repository's, and those of the submodules seen so far.
+    lfs_folders: Mutex<Vec<PathBuf>>,
 }
 
 impl Repo {
     pub fn objects(&self) -> Result<Objects> {
-        Ok(Objects { git: Mutex::new(Repository::open(self.git.path())?), root: self.root.clone() })
+        let git = Repository::open(self.git.path())?;
+        let lfs_folders = Mutex::new(vec![lfs_folder(&git)]);
+        Ok(Objects { git: Mutex::new(git), root: self.root.clone(), listings: Mutex::default(), lfs_folders })
     }
 }
 
@@ -118,15 +117,18 @@ impl Objects {
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
         let git = self.git();
         let tree = git.find_commit(commit)?.tree()?;
-        let mut listings = LISTINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
         let known =
             listings.iter().find_map(|listing| Some((listing.clone(), self.edits_since(&git, listing, tree.id())?)));
         let (listing, edited) = match known {
             Some(known) => known,
             None => {
-                let mut listing = Listing { tree: tree.id(), files: BTreeMap::new(), submodules: Vec::new() };
+                let (files, folders, submodules) = Default::default();
+                let mut listing = Listing { tree: tree.id(), files, folders, submodules };
                 self.list(&git, &tree, Path::new(""), &mut listing)?;
-                (Arc::new(listing), BTreeMap::new())
+                let folders: HashSet<&Path> = listing.files.keys().filter_map(|path| path.parent()).collect();
+                listing.folders = folders.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect();
+                (Arc::new(listing), HashMap::new())
             }
         };
         listings.retain(|other| !Arc::ptr_eq(other, &listing));
@@ -137,7 +139,7 @@ impl Objects {
     }
 
     /// None unless `tree` is the listed one with new content in a few files.
-    fn edits_since(&self, git: &Repository, listing: &Listing, tree: Oid) -> Option<BTreeMap<PathBuf, Entry>> {
+    fn edits_since(&self, git: &Repository, listing: &Listing, tree: Oid) -> Option<HashMap<PathBuf, Entry>> {
         let is_as_listed = |(path, commit, was_there): &(PathBuf, Oid, bool)| {
             *was_there && self.submodule_tree(git, path, *commit).is_some()
         };
@@ -156,6 +158,11 @@ impl Objects {
             Some(content) => Ok(content.to_vec()),
             None => Ok(self.git().find_blob(entry.id)?.content().to_vec()),
         }
+    }
+
+    /// Where Git LFS keeps the files that committed pointers stand for.
+    pub fn lfs_folders(&self) -> Vec<PathBuf> {
+        self.lfs_folders.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn git(&self) -> MutexGuard<'_, Repository> {
@@ -204,9 +211,18 @@ impl Objects {
     fn submodule_tree<'git>(&self, git: &'git Repository, path: &Path, commit: Oid) -> Option<Tree<'git>> {
         if git.find_commit(commit).is_err() {
             let submodule = Repository::open(self.root.join(path))
-                .or_else(|_| Repository::open(git.commondir().join("modules").join(path)));
-            git.odb().ok()?.add_disk_alternate(submodule.ok()?.commondir().join("objects").to_str()?).ok()?;
+                .or_else(|_| Repository::open(git.commondir().join("modules").join(path)))
+                .ok()?;
+            git.odb().ok()?.add_disk_alternate(submodule.commondir().join("objects").to_str()?).ok()?;
+            let mut lfs_folders = self.lfs_folders.lock().unwrap_or_else(PoisonError::into_inner);
+            let folder = Some(lfs_folder(&submodule)).filter(|folder| !lfs_folders.contains(folder));
+            lfs_folders.extend(folder);
         }
         git.find_commit(commit).ok()?.tree().ok()
     }
+}
+
+fn lfs_folder(git: &Repository) -> PathBuf {
+    let configured = git.config().and_then(|config| config.get_path("lfs.storage"));
+    git.commondir().join(configured.unwrap_or_else(|_| "lfs".into()))
 }

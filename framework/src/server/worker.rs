@@ -38,7 +38,6 @@ pub fn work(shared: &Shared, name: &str) {
             Err(error) => (tracing::warn!("{error:#}"), false).1,
         };
         if !has_worked {
-            slot.iter().for_each(Project::stand_down);
             std::thread::sleep(shared.tick());
         }
     }

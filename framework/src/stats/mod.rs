@@ -13,7 +13,7 @@ pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};
 pub use ranking::{Sheet, rank, rounds};
 pub use search::{Axis, Search};
-pub use sequential::{Rules, SequentialTest, Verdict};
+pub use sequential::{Decision, Rules, SequentialTest, Unplayable, Verdict};
 
 #[cfg(test)]
 mod simulation;

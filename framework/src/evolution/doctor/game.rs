@@ -6,7 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::{Findings, Level};
-use crate::arena::{Arena, Checkout, Player, Purpose, sandbox_availability};
+use crate::arena::{Arena, Player, Purpose};
+use crate::checkout::Checkout;
 use crate::config::{GameConfig, Gate, Merge, Play};
 use crate::domain::Mode;
 use crate::edit::{Constant, constants_in};
@@ -15,6 +16,7 @@ use crate::evolution::bot::{Bot, tunable_constants};
 use crate::evolution::cycle::fresh_seed;
 use crate::evolution::project::require_sandbox;
 use crate::evolution::spending::most_for_request;
+use crate::sandbox::availability as sandbox_availability;
 use crate::store::Trace;
 use crate::text;
 
@@ -74,6 +76,7 @@ impl Project {
             checked.map_err(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
         });
         let checkout = Arc::new(findings.unless_failed("checks", checkout)?);
+        checkout.lfs_warning().into_iter().for_each(|warning| findings.add(Level::Warning, "files", warning));
         findings.unless_failed("play", self.take_as_parent(&arena, game, commit, &checkout))?;
         match (game.checks.len(), &game.build) {
             (0, None) => {

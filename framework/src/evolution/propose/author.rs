@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Proposal, constants, json, tool_use};
-use crate::arena::StepFailure;
+use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
 use crate::domain::{Mode, Record};
 use crate::edit::Workspace;

@@ -18,7 +18,7 @@ use super::candidate::{Vetted, starting_point};
 use super::dialogue::Unusable;
 use super::prompt;
 use super::steps::{Next, Steps};
-use crate::arena::Checkout;
+use crate::checkout::Checkout;
 use crate::domain::{Mode, Outcome};
 use crate::edit::Workspace;
 use crate::store::{Attempt, Stage};

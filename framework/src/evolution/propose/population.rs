@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::author::{Author, Brief};
-use crate::arena::{Checkout, Entrant, Purpose, Race};
+use crate::arena::{Entrant, Purpose, Race};
+use crate::checkout::Checkout;
 use crate::config::ModelConfig;
 use crate::domain::SearchReport;
 use crate::edit::Workspace;

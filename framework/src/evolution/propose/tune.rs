@@ -10,7 +10,8 @@ use serde_json::json;
 
 use super::effort::{Effort, Used};
 use super::space::Space;
-use crate::arena::{Arena, Checkout, Player, Purpose, in_order};
+use crate::arena::{Arena, Player, Purpose, in_order};
+use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::{SearchReport, usage};
 use crate::edit::{Constant, Workspace, constants_in, set_constants};
@@ -179,7 +180,7 @@ fn go_out(
     };
     let mut player = Player::new(arena, &checkout);
     for (index, &seed) in seeds.iter().enumerate() {
-        outing.sheet.0.push(player.settle(seed, cancel)?.tally.score.map(|score| game.merit(score)));
+        outing.sheet.0.push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.merit(score)));
         match started.elapsed().as_secs_f64() {
             seconds if index == 0 => outing.first_seconds = seconds,
             seconds => outing.seed_seconds = (seconds - outing.first_seconds) / index as f64,

@@ -1,0 +1,61 @@
+//! The game's `setup` command. It has the network, so it runs only on the base branch's code.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use git2::Oid;
+
+use super::step::Step;
+use super::{Builder, Checkout, remove_tree};
+use crate::store::{Lock, write_atomically};
+use crate::text;
+
+/// A finished set-up, which nothing changes or removes while this value lives.
+pub struct Setup {
+    pub(super) folder: PathBuf,
+    pub(super) tree: PathBuf,
+    /// What it added to its checkout, such as `.venv`.
+    pub(super) products: Vec<PathBuf>,
+    _in_use: Lock,
+}
+
+impl Builder<'_> {
+    /// Runs the game's `setup` on `base`, unless that has been done, and shares the result with later commands.
+    pub fn set_up(&mut self, base: Oid) -> Result<()> {
+        let Some(command) = &self.game.setup else { return Ok(()) };
+        let snapshot = self.objects.snapshot(base)?;
+        let setups = self.pool.join("setup");
+        let folder = setups.join(text::fingerprint(format!("{} {command}", snapshot.id).as_bytes()));
+        fs::create_dir_all(&setups)?;
+        let _choosing = Lock::wait(&self.pool.join("setup.lock"))?;
+        let list = folder.join("products.json");
+        if !list.exists() {
+            for old in setups.read_dir()?.flatten() {
+                if Lock::try_take(&old.path().join("in-use"))?.is_some() {
+                    remove_tree(&old.path())?;
+                }
+            }
+            tracing::info!("setting up: {command}");
+            self.reporter.step("setting up");
+            let mut checkout =
+                Checkout::try_open(&folder, &snapshot)?.context("another command is using the set-up folder")?;
+            let extras = checkout.sync(&self.objects)?.extras;
+            checkout.remove(&extras)?;
+            self.sandbox.checkout_links().iter().try_for_each(|(inside, target)| checkout.link(inside, target))?;
+            self.run(Step::Setup, command, &checkout)?.map_err(|failure| anyhow!("{}", failure.with_output()))?;
+            let mut products = checkout.sync(&self.objects)?.extras;
+            // Bytecode belongs to base's sources, and would stand in for a candidate's.
+            products.retain(|path| !path.ends_with("__pycache__"));
+            write_atomically(&list, &serde_json::to_vec(&products)?)?;
+        }
+        self.sandbox.share_setup(&folder, &folder.join("home"));
+        self.setup = Some(Setup {
+            products: serde_json::from_slice(&fs::read(&list)?)?,
+            _in_use: Lock::share(&folder.join("in-use"))?,
+            tree: folder.join("tree"),
+            folder,
+        });
+        Ok(())
+    }
+}

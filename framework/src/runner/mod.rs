@@ -1,0 +1,58 @@
+//! Plays one game, on this machine or on a cluster. It knows nothing of matches or replays.
+
+mod local;
+mod port;
+mod result;
+mod slurm;
+mod worker;
+
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use local::Local;
+pub use port::Ports;
+pub use slurm::{Cluster, WORKER_ARGUMENT, work};
+pub use worker::{Worker, WorkerConfig};
+
+use crate::checkout::StepFailure;
+
+pub trait Runner: Send + Sync {
+    /// An error is ours. Whatever the game does wrong is in the result.
+    fn play(&self, worker: &mut Worker, request: &GameRequest, cancel: Option<&AtomicBool>) -> Result<GameResult>;
+
+    /// Gives back what is held for later games, when none is coming soon.
+    fn release(&self) {}
+}
+
+/// One game, in the form in which a stream is asked for it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GameRequest {
+    pub seed: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opponent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seat: Option<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GameResult {
+    pub played: Played,
+    /// Less any wait for a turn.
+    pub seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Played {
+    /// The dump is a JSON object.
+    Scored {
+        score: f64,
+        dump: Value,
+    },
+    Failed(StepFailure),
+    Aborted(String),
+}

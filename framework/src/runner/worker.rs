@@ -1,0 +1,214 @@
+//! The processes that play and referee one bot's games, one game at a time.
+
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::port::{Port, Ports};
+use super::result::ResultReader;
+use super::{GameRequest, Played};
+use crate::checkout::StepFailure;
+use crate::config::{Play, Scoring};
+use crate::lessons::{MAX_SCORE, is_abort};
+use crate::sandbox::{Deadline, Ending, Process, Role, Sandbox, SupervisorPool};
+use crate::text;
+
+/// What is the same for all of a worker's games.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct WorkerConfig {
+    pub sandbox: Sandbox,
+    pub play: Play,
+    pub scoring: Scoring,
+    pub checkout: PathBuf,
+    /// Where the referee runs.
+    pub parent: PathBuf,
+    /// The checkouts of the opponents.
+    pub readable: Vec<PathBuf>,
+}
+
+/// It keeps its streams alive between games.
+pub struct Worker {
+    /// Names it to a cluster, where its streams run on a node.
+    pub(super) id: u64,
+    pub(super) config: WorkerConfig,
+    /// The game's and the referee's.
+    streams: [Option<Process>; 2],
+    port: Option<Port>,
+}
+
+/// One command's part in a game.
+struct Call<'a> {
+    supervisors: &'a SupervisorPool,
+    config: &'a WorkerConfig,
+    request: &'a GameRequest,
+    port: u16,
+    cancel: Option<&'a AtomicBool>,
+    /// For the referee: what the game printed.
+    game_output: Option<&'a str>,
+    play: &'a Play,
+}
+
+/// A command's result, and its stdout if a referee will need that. The error is the game's ending without a score.
+type Answer = Result<(Value, String), Played>;
+
+impl Worker {
+    pub fn new(config: WorkerConfig) -> Self {
+        Self { id: rand::random(), config, streams: [None, None], port: None }
+    }
+
+    pub(super) fn play_here(
+        &mut self,
+        supervisors: &SupervisorPool,
+        ports: &Ports,
+        request: &GameRequest,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<Played> {
+        let Self { config, streams: [stream, referees_stream], port, .. } = self;
+        if port.is_none() && config.play.command().contains("{port}") {
+            *port = Some(ports.reserve()?);
+        }
+        let game = Call {
+            supervisors,
+            config,
+            request,
+            port: port.as_ref().map_or(0, |port| port.number),
+            cancel,
+            game_output: None,
+            play: &config.play,
+        };
+        let (mut dump, printed) = match game.run(stream)? {
+            Ok(answer) => answer,
+            Err(ending) => return Ok(ending),
+        };
+        if let Some(referee) = &config.scoring.referee {
+            match (Call { game_output: Some(&printed), play: referee, ..game }).run(referees_stream)? {
+                Ok((Value::Object(ruling), _)) => ruling.into_iter().for_each(|(key, value)| dump[key] = value),
+                Ok(_) => {}
+                Err(ending) => {
+                    // The replay gets a fresh stream.
+                    *stream = None;
+                    return Ok(ending);
+                }
+            }
+        }
+        Ok(Played::Scored { score: text::number_in(&dump["score"]).unwrap_or(f64::NAN), dump })
+    }
+}
+
+impl Call<'_> {
+    fn run(&self, stream: &mut Option<Process>) -> Result<Answer> {
+        let deadline = Deadline { started: Instant::now(), allowed: self.config.scoring.timeout, cancel: self.cancel };
+        match self.play {
+            Play::Once(_) => self.run_once(&deadline),
+            Play::Stream(_) => self.ask_stream(stream, &deadline),
+        }
+    }
+
+    /// Whether a referee comes after this command, so that its own score counts for nothing.
+    fn is_refereed(&self) -> bool {
+        self.game_output.is_none() && self.config.scoring.referee.is_some()
+    }
+
+    fn run_once(&self, deadline: &Deadline) -> Result<Answer> {
+        let mut process = self.start()?;
+        process.close_input();
+        let (mut results, mut last, mut printed) = (ResultReader::new(self.is_refereed()), None, String::new());
+        while let Some(line) = process.next_line(deadline)? {
+            last = results.read(&line).or(last);
+            printed.extend(self.is_refereed().then_some(line));
+        }
+        let (ending, output) = (process.finish()?, process.recent_output());
+        let problem = match (last, &ending) {
+            (Some(result @ Value::Object(_)), _) if ending == Ending::Exited(0) || is_abort(&result["aborted"]) => {
+                return Ok(self.judge(result, printed, &output));
+            }
+            (Some(score), Ending::Exited(0)) if self.game_output.is_some() => {
+                return Ok(self.judge(json!({"score": score}), printed, &output));
+            }
+            // A bare number says nothing about how the game went, but what was printed before it may.
+            (score, Ending::Exited(0)) if score.is_some() || self.is_refereed() => {
+                return Ok(self.judge(json!({"score": score, "output": output}), printed, &output));
+            }
+            (_, Ending::Exited(0)) => {
+                "printed no score (end its output with a number, or a JSON object with `score`)".to_owned()
+            }
+            (_, Ending::TimedOut(_)) => format!("{ending} (`timeout`)"),
+            _ => ending.to_string(),
+        };
+        Ok(Err(self.failed(&problem, &output)))
+    }
+
+    fn ask_stream(&self, kept: &mut Option<Process>, deadline: &Deadline) -> Result<Answer> {
+        let is_fresh = kept.is_none();
+        let mut stream = kept.take().map_or_else(|| self.start(), Ok)?;
+        let mut question = json!(self.request);
+        self.game_output.inspect(|output| question["output"] = json!(output));
+        stream.send(&question.to_string());
+        let (mut results, mut printed) = (ResultReader::new(self.is_refereed()), String::new());
+        while let Some(line) = stream.next_line(deadline)? {
+            let result =
+                results.read(&line).filter(|result| text::number_in(&result["seed"]) == Some(self.request.seed.into()));
+            printed.extend(self.is_refereed().then_some(line));
+            if let Some(result) = result {
+                let answer = self.judge(result, printed, &stream.recent_output());
+                // After any trouble the replay gets a fresh stream.
+                *kept = answer.is_ok().then_some(stream);
+                return Ok(answer);
+            }
+        }
+        let problem = match stream.finish()? {
+            // It left in good order after an earlier game, which is no failure of this one.
+            Ending::Exited(0) if !is_fresh => return self.ask_stream(kept, deadline),
+            ending @ Ending::TimedOut(_) => {
+                format!("{ending} (`timeout`; each answer must be one line with its `seed` and a `score`, flushed)")
+            }
+            ending => format!("{ending} before answering with the `seed` and a `score`"),
+        };
+        Ok(Err(self.failed(&problem, &stream.recent_output())))
+    }
+
+    fn folder(&self) -> &Path {
+        if self.game_output.is_some() { &self.config.parent } else { &self.config.checkout }
+    }
+
+    fn start(&self) -> Result<Process> {
+        let GameRequest { seed, steps, opponent, seat } = self.request;
+        let numbers = [(*seed).into(), steps.unwrap_or(0), self.port.into(), seat.unwrap_or(0).into()];
+        let [seed, steps, port, seat] = numbers.map(|number: u64| number.to_string());
+        let opponent = text::shell_quote(opponent.as_deref().unwrap_or_default());
+        let values = [("seed", &*seed), ("steps", &steps), ("port", &port), ("opponent", &opponent), ("seat", &seat)];
+        // Without `opponents`, those two are ordinary braces.
+        let command = text::fill(self.play.command(), &values[..if self.request.seat.is_some() { 5 } else { 3 }]);
+        let mut input = None;
+        if let (Some(game_output), Play::Once(_)) = (self.game_output, self.play) {
+            let file = input.insert(tempfile::tempfile()?);
+            file.write_all(game_output.as_bytes())?;
+            file.rewind()?;
+        }
+        self.config.sandbox.start(self.supervisors, &command, self.folder(), Role::Game(&self.config.readable), input)
+    }
+
+    fn judge(&self, result: Value, printed: String, output: &str) -> Answer {
+        if is_abort(&result["aborted"]) {
+            return Err(Played::Aborted(text::one_line(result["aborted"].as_str().unwrap_or("no reason given"), 200)));
+        }
+        let fault = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
+            _ if self.is_refereed() => return Ok((result, printed)),
+            Some(score) if self.config.scoring.allows(score) => return Ok((result, printed)),
+            Some(_) => "lies outside `score_range`",
+            None => "is not a finite number",
+        };
+        Err(self
+            .failed(&format!("gave the score {}, which {fault}", text::head(&result["score"].to_string(), 40)), output))
+    }
+
+    fn failed(&self, problem: &str, output: &str) -> Played {
+        let what = format!("the {} {problem}", if self.game_output.is_some() { "referee" } else { "game" });
+        Played::Failed(StepFailure::new(what, self.play.command(), output, self.folder(), &self.config.sandbox))
+    }
+}

@@ -1,0 +1,95 @@
+//! Reads a failed command's output for signs that the sandbox was in its way, and names the key that would help.
+
+use std::path::Path;
+
+pub struct Scene<'a> {
+    pub root: &'a Path,
+    pub checkout: &'a Path,
+    pub confined: bool,
+    pub network: bool,
+}
+
+const NETWORK_SIGNS: [&str; 6] =
+    ["network is unreachable", "enetunreach", "name resolution", "could not resolve", "couldn't resolve", "eai_again"];
+const DENIAL_SIGNS: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "permissiondenied"];
+const ABSENCE_SIGNS: [&str; 5] = ["no such file", "not found", "enoent", "cannot open", "cannot find"];
+
+const READ_ONLY: &str =
+    "games see their checkout read-only; write to $TMPDIR, or to a folder listed in `sandbox.write`";
+
+pub fn tells_of_missing_file(output: &str) -> bool {
+    let output = output.to_lowercase();
+    ABSENCE_SIGNS.iter().any(|sign| output.contains(sign))
+}
+
+impl Scene<'_> {
+    /// `is_withheld` says whether the service has a variable that the command did not get.
+    pub fn hint(&self, command: &str, output: &str, is_withheld: impl Fn(&str) -> bool) -> Option<String> {
+        let last_line_with = |signs: &[&str]| {
+            output.lines().rev().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))
+        };
+        if self.confined && !self.network && last_line_with(&NETWORK_SIGNS).is_some() {
+            return Some("the sandbox has no network; set `sandbox.network = true`, or download in `setup`".to_owned());
+        }
+        if let Some(line) = last_line_with(&DENIAL_SIGNS).filter(|_| self.confined) {
+            return Some(self.explain_denial(line, output));
+        }
+        if self.confined
+            && last_line_with(&["unable to open database", "readonly database", "read-only file system"]).is_some()
+        {
+            return Some(READ_ONLY.to_owned());
+        }
+        let missing =
+            last_line_with(&ABSENCE_SIGNS).into_iter().flat_map(|line| paths_in(line).chain(paths_in(command)));
+        if let Some(path) = missing.map(|path| self.relative(path)).find(|path| self.is_only_in_working_tree(path)) {
+            return Some(format!("{} is not committed; commit it, or list it in `sandbox.read`", path.display()));
+        }
+        let is_variable = |word: &&str| {
+            word.len() > 2
+                && word.starts_with(|c: char| c.is_ascii_uppercase())
+                && (is_withheld(word)
+                    || (output.contains("environ") && output.contains(&format!("KeyError: '{word}'"))))
+        };
+        let last_lines = output.lines().rev().take(3).chain([command]);
+        if let Some(name) =
+            last_lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).find(is_variable)
+        {
+            return Some(format!("commands do not get {name} unless it is listed in `sandbox.env`"));
+        }
+        last_line_with(&["no module named", "cannot find module"]).map(|_| {
+            "commands see only committed files and toolchains; install the module in `setup`, or list its folder in `sandbox.read` \
+             (and PYTHONPATH in `sandbox.env`)"
+                .to_owned()
+        })
+    }
+
+    fn explain_denial(&self, line: &str, output: &str) -> String {
+        let named = paths_in(line)
+            .filter(|word| word.contains(['/', '.']) && *word != "/bin/sh")
+            .last()
+            .map(|path| self.relative(path));
+        match named {
+            Some(path) if path.is_absolute() => {
+                format!("the sandbox keeps commands out of {}; list it in `sandbox.read`, or in `sandbox.write`", path.display())
+            }
+            Some(path) if self.is_only_in_working_tree(path) => format!("list {} in `sandbox.read`", path.display()),
+            Some(_) => READ_ONLY.to_owned(),
+            None if output.contains("SemLock") || output.contains("shm_open") => "list \"/dev/shm\" in `sandbox.write`".to_owned(),
+            None => "the sandbox may have refused this; see `sandbox.read` and `sandbox.write`, or set `sandbox.enabled = false`".to_owned(),
+        }
+    }
+
+    fn relative<'p>(&self, path: &'p str) -> &'p Path {
+        Path::new(path).strip_prefix(self.checkout).unwrap_or(Path::new(path))
+    }
+
+    fn is_only_in_working_tree(&self, path: &Path) -> bool {
+        path.is_relative() && self.root.join(path).exists() && !self.checkout.join(path).exists()
+    }
+}
+
+/// The words of a line that could be paths. A quoted one may hold spaces.
+fn paths_in(line: &str) -> impl Iterator<Item = &str> {
+    let quoted = line.rsplit(['\'', '"']).skip(1).step_by(2).take(1).filter(|quoted| quoted.starts_with('/'));
+    line.split([' ', '\'', '"', '`', ':', ',', '(', ')', '‘', '’']).filter(|word| !word.is_empty()).chain(quoted)
+}

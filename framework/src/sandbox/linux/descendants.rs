@@ -1,0 +1,102 @@
+//! Finds, measures and ends the processes below a supervisor. As a subreaper it inherits every orphan, so a process
+//! cannot leave its tree, not even with `setsid`.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::os::unix::fs::DirEntryExt;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitOptions};
+
+#[derive(Default)]
+pub struct Descendants {
+    /// Other people's processes, by id and inode, so that each is read once. None can ever become a descendant.
+    strangers: HashSet<(i32, u64)>,
+}
+
+struct Status {
+    parent: i32,
+    group: i32,
+    inode: u64,
+}
+
+impl Descendants {
+    /// How many there are, and the bytes of memory that they hold. Mapped files are not counted: the kernel can drop them.
+    pub fn measure(&mut self) -> (usize, u64) {
+        let found = self.list();
+        let resident = |pid: &i32| {
+            let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+            let held = status
+                .lines()
+                .filter(|line| ["RssAnon:", "RssShmem:", "VmSwap:"].iter().any(|name| line.starts_with(name)));
+            held.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum::<u64>() << 10
+        };
+        (found.len(), found.iter().map(|(pid, _)| resident(pid)).sum())
+    }
+
+    /// Returns once this process has no children left.
+    pub fn kill_all(&mut self, shell: Pid) {
+        let has_children = || loop {
+            match rustix::process::wait(WaitOptions::NOHANG) {
+                Ok(Some(_)) => {}
+                waited => return waited.is_ok(),
+            }
+        };
+        if has_children() {
+            let _ = rustix::process::kill_process_group(shell, Signal::KILL);
+        }
+        // That is nearly always all of them, and a short wait costs far less than a search of /proc.
+        for _ in 0..10 {
+            if has_children() {
+                std::thread::sleep(Duration::from_micros(300));
+            } else {
+                return;
+            }
+        }
+        while has_children() {
+            for (pid, group) in self.list() {
+                // Killing a whole group is atomic, so forking in a loop cannot outrun it. The command has a session of
+                // its own, so its groups hold nobody else.
+                let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, Signal::KILL));
+                let _ = Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, Signal::KILL));
+            }
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    /// Each descendant's id and process group.
+    fn list(&mut self) -> Vec<(i32, i32)> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut listed: HashSet<(i32, u64)> =
+            entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino()))).collect();
+        self.strangers.retain(|stranger| listed.remove(stranger));
+        let unknown: HashMap<i32, Status> =
+            listed.into_iter().filter_map(|(pid, inode)| Some((pid, status(pid, inode)?))).collect();
+        let known: HashSet<i32> = self.strangers.iter().map(|&(pid, _)| pid).collect();
+
+        let me = std::process::id() as i32;
+        let mut found = Vec::new();
+        for (&pid, status) in &unknown {
+            let ancestors =
+                std::iter::successors(Some(status.parent), |parent| unknown.get(parent).map(|status| status.parent));
+            match ancestors
+                .take(unknown.len() + 1)
+                .find(|&ancestor| ancestor == me || ancestor == 0 || known.contains(&ancestor))
+            {
+                Some(ancestor) if ancestor == me => found.push((pid, status.group)),
+                Some(_) => self.strangers.extend([(pid, status.inode)]),
+                // Its parent ended during the scan. The next one will see who adopted it.
+                None => {}
+            }
+        }
+        found
+    }
+}
+
+fn status(pid: i32, inode: u64) -> Option<Status> {
+    // The name comes first, in brackets, and may hold anything.
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let after_name = std::str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let mut fields = after_name.split_whitespace().skip(1).map(str::parse);
+    Some(Status { parent: fields.next()?.ok()?, group: fields.next()?.ok()?, inode })
+}

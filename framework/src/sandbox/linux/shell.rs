@@ -1,0 +1,82 @@
+//! Starts a command's shell. On its way to exec the child gives up its capabilities, the file system and system calls.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
+
+use anyhow::Result;
+use landlock::RulesetCreated;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Pid, PidfdFlags, Signal};
+use rustix::thread::{CapabilitySet, CapabilitySets};
+
+use super::broker::Broker;
+use super::filter::Filter;
+use super::{end_with_this_thread, rules};
+use crate::sandbox::protocol::{Confinement, receive_descriptors, send_descriptors};
+
+const NICENESS: i32 = 10;
+/// How often to look for the shell's end, where the kernel cannot announce it.
+const EXIT_INTERVAL: Duration = Duration::from_millis(2);
+
+pub struct Shell {
+    pub pid: Pid,
+    /// Becomes readable when the shell ends.
+    exit: Option<OwnedFd>,
+    broker: Option<Broker>,
+}
+
+impl Shell {
+    /// Only for a supervisor, which has one thread.
+    pub fn spawn(mut command: Command, confinement: Option<&Confinement>) -> Result<Self> {
+        let (from_child, to_supervisor) = UnixStream::pair()?;
+        let mut limits = match confinement {
+            Some(wanted) => Some((rules::create(wanted)?, Filter { abi: wanted.abi, network: wanted.network })),
+            None => None,
+        };
+        end_with_this_thread(&mut command, Signal::KILL);
+        let prepare = move || {
+            lower_priority();
+            limits.take().map_or(Ok(()), |(ruleset, filter)| confine(ruleset, filter, &to_supervisor))
+        };
+        // SAFETY: with one thread, no lock can be held at the fork, so the child may even allocate.
+        let pid = Pid::from_child(&unsafe { command.pre_exec(prepare) }.spawn()?);
+        // It holds the child's end of the socket, and a child that sent nothing must read as the end of input.
+        drop(command);
+        let listener = receive_descriptors(from_child)?;
+        let broker = listener.zip(confinement).map(|([listener], wanted)| Broker::new(listener, wanted.write.clone()));
+        Ok(Self { pid, exit: rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok(), broker })
+    }
+
+    /// Whether `control` can be read. It returns early when the shell ends, or has had a brokered call answered.
+    pub fn wait_for(&self, control: BorrowedFd, patience: Duration) -> Result<bool> {
+        let listener = self.broker.as_ref().map(|broker| broker.listener.as_fd());
+        let sources = [Some(control), listener, self.exit.as_ref().map(AsFd::as_fd)].into_iter().flatten();
+        let mut polled: Vec<_> = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
+        let patience = Timespec::try_from(if self.exit.is_some() { patience } else { EXIT_INTERVAL })?;
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
+        if let Some(broker) = self.broker.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
+            broker.answer();
+        }
+        Ok(!polled[0].revents().is_empty())
+    }
+}
+
+/// Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
+fn lower_priority() {
+    let _ = fs::write("/proc/self/autogroup", NICENESS.to_string());
+    let _ = rustix::process::nice(NICENESS);
+}
+
+fn confine(ruleset: RulesetCreated, filter: Filter, supervisor: &UnixStream) -> io::Result<()> {
+    // With no new privileges, exec cannot hand root's capabilities back.
+    rustix::thread::set_no_new_privs(true)?;
+    let none = CapabilitySet::empty();
+    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    // Only an error's number gets from here to the supervisor.
+    ruleset.restrict_self().map_err(|_| io::Error::last_os_error())?;
+    filter.install()?.map_or(Ok(()), |listener| send_descriptors(supervisor, &[listener.as_fd()]))
+}

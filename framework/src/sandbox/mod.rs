@@ -1,0 +1,183 @@
+//! Runs a shell command under a supervisor, confined by the platform's back end. `docs/sandbox.md` says what that stops.
+//!
+//! The supervisor is this same program, started again. It outlives the service just long enough to end the command.
+
+mod access;
+mod denial;
+#[cfg(target_os = "linux")]
+mod linux;
+mod pool;
+mod process;
+mod protocol;
+mod queue;
+mod scratch;
+mod supervisor;
+mod toolchains;
+// Linux compiles it too, so that it cannot fall behind.
+#[cfg_attr(target_os = "linux", expect(dead_code))]
+mod unconfined;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use denial::tells_of_missing_file;
+pub use platform::{availability, end_with_this_thread, own_program};
+pub use pool::SupervisorPool;
+pub use process::{Cancelled, Deadline, Ending, Process};
+pub use queue::Queue;
+pub use scratch::{open_up, remove_tree};
+pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
+
+use self::access::{Access, Guarded};
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+use self::protocol::{Confinement, Launch};
+#[cfg(not(target_os = "linux"))]
+use self::unconfined as platform;
+use crate::config::{GameConfig, SandboxConfig};
+
+/// What a command may do beyond reading.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role<'a> {
+    /// Writes to its checkout and reaches the network.
+    Setup,
+    /// Writes to its checkout.
+    Build,
+    /// Reads these other checkouts too.
+    Game(&'a [PathBuf]),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sandbox {
+    config: SandboxConfig,
+    /// None where commands run unconfined.
+    landlock_abi: Option<u32>,
+    access: Access,
+    environment: BTreeMap<String, String>,
+    /// Paths in each private home folder that link to somewhere else.
+    home_links: Vec<(PathBuf, PathBuf)>,
+    root: PathBuf,
+    scratch: PathBuf,
+}
+
+impl Sandbox {
+    /// `private` holds every repository's checkouts, and `scratch` is where commands get their own folders.
+    pub fn new(game: &GameConfig, root: &Path, private: &Path, scratch: PathBuf) -> Result<Self> {
+        let guarded = Guarded::new(root, private);
+        let mut access = Access::for_game(game, &guarded)?;
+        let passed =
+            ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ"].into_iter().chain(game.sandbox.env.iter().map(String::as_str));
+        let mut environment = std::mem::take(&mut access.toolchains);
+        // Unbuffered output keeps a streaming worker answering, and a fixed hash seed makes sets repeat their order.
+        environment.extend(
+            [("PYTHONUNBUFFERED", "1"), ("PYTHONHASHSEED", "0")].map(|(name, value)| (name.into(), value.into())),
+        );
+        environment.extend(inherited(passed));
+        Ok(Self {
+            config: game.sandbox.clone(),
+            landlock_abi: availability().ok().filter(|_| game.sandbox.enabled),
+            home_links: access.home_links.clone(),
+            access,
+            environment,
+            root: root.to_owned(),
+            scratch,
+        })
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.landlock_abi.is_some()
+    }
+
+    /// For a sandbox that was laid out on another machine. It never turns a confined one into an open one.
+    pub fn fit_to_this_machine(&mut self) -> Result<()> {
+        if self.is_confined() {
+            self.landlock_abi =
+                Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);
+        }
+        Ok(())
+    }
+
+    /// Paths of the working tree that every checkout links to.
+    pub fn checkout_links(&self) -> &[(PathBuf, PathBuf)] {
+        &self.access.checkout_links
+    }
+
+    /// Lets later commands read what `setup` left in `folder`, and find its downloads in their own home.
+    pub fn share_setup(&mut self, folder: &Path, home: &Path) {
+        self.access.read.push(folder.to_owned());
+        // Cargo rebuilds a dependency whose path has changed, and each command's home has a path of its own.
+        if let Some(cargo_home) = home.join(".cargo").to_str().filter(|folder| Path::new(folder).is_dir()) {
+            self.environment.insert("CARGO_HOME".to_owned(), cargo_home.to_owned());
+        }
+        // Two levels down, so that `~/.m2` is the command's own to write while `~/.m2/repository` is shared.
+        let entries = |folder: &Path| {
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
+        };
+        let shared = entries(home).into_iter().filter(|path| !path.is_symlink()).flat_map(|path| entries(&path));
+        for path in shared.filter(|path| path.is_dir()) {
+            self.home_links.extend(path.strip_prefix(home).map(|inside| (inside.to_owned(), path.clone())));
+        }
+    }
+
+    /// Starts `command` in `checkout`. Only [`Role::Setup`] keeps its home folder, beside the checkout.
+    pub fn start(
+        &self,
+        pool: &SupervisorPool,
+        command: &str,
+        checkout: &Path,
+        role: Role,
+        input: Option<File>,
+    ) -> Result<Process> {
+        let launch = self.launch(command, checkout, role);
+        Process::start(pool, &launch, self.config.output_mb, input).context("cannot start the sandbox")
+    }
+
+    fn launch(&self, command: &str, checkout: &Path, role: Role) -> Launch {
+        let scratch = self.scratch.join(format!("{:016x}", rand::random::<u64>()));
+        let home = if role == Role::Setup { checkout.with_file_name("home") } else { scratch.join("home") };
+        let temporary = scratch.join("tmp");
+        let mut environment = self.environment.clone();
+        let (mut read, mut write) = (self.access.read.clone(), self.access.write.clone());
+        write.extend([scratch.clone(), home.clone()]);
+        match role {
+            Role::Game(others) => read.extend(others.iter().cloned().chain([checkout.to_owned()])),
+            _ => write.push(checkout.to_owned()),
+        }
+        if role == Role::Setup {
+            environment.extend(inherited(toolchains::DOWNLOAD_VARIABLES));
+            read.extend(toolchains::DOWNLOAD_SETTINGS.map(PathBuf::from));
+        }
+        for (name, folder) in [("HOME", &home), ("TMPDIR", &temporary)] {
+            environment.insert(name.to_owned(), folder.to_string_lossy().into_owned());
+        }
+        let network = self.config.network || role == Role::Setup;
+        Launch {
+            command: command.to_owned(),
+            directory: checkout.to_owned(),
+            environment,
+            links: self.home_links.iter().map(|(inside, target)| (home.join(inside), target.clone())).collect(),
+            folders: vec![home, temporary],
+            scratch,
+            memory_mb: self.config.memory_mb,
+            file_mb: self.config.file_mb,
+            processes: self.config.processes,
+            confinement: self.landlock_abi.map(|abi| Confinement { abi, read, write, network }),
+        }
+    }
+
+    /// The key to set, where a failed command's output suggests that the sandbox was in its way.
+    pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
+        let scene =
+            denial::Scene { root: &self.root, checkout, confined: self.is_confined(), network: self.config.network };
+        let is_given = |name: &str| ["HOME", "TMPDIR"].contains(&name) || self.environment.contains_key(name);
+        scene.hint(command, output, |name| std::env::var_os(name).is_some() && !is_given(name))
+    }
+}
+
+fn inherited<'a>(names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (String, String)> {
+    names.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
+}

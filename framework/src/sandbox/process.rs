@@ -1,0 +1,222 @@
+//! The service's handle on a supervised command: its lines of output, its deadline and how it ended.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, PipeWriter, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::pool::{Supervisor, SupervisorPool};
+use super::protocol::{Fate, Launch};
+
+const KEPT_OUTPUT_BYTES: usize = 16 << 10;
+const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The work was called off, because its result is no longer needed.
+#[derive(Debug, thiserror::Error)]
+#[error("cancelled")]
+pub struct Cancelled;
+
+impl Cancelled {
+    pub fn check(cancel: Option<&AtomicBool>) -> Result<(), Self> {
+        if cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) { Err(Self) } else { Ok(()) }
+    }
+}
+
+pub struct Deadline<'a> {
+    pub started: Instant,
+    pub allowed: Duration,
+    pub cancel: Option<&'a AtomicBool>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Ending {
+    #[error("exited with code {0}")]
+    Exited(i32),
+    #[error("was killed by signal {0}")]
+    Signalled(i32),
+    #[error("timed out after {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+    #[error("went over its limit of {amount} (`sandbox.{key}`)")]
+    OverLimit { amount: String, key: &'static str },
+}
+
+pub struct Process {
+    pool: SupervisorPool,
+    /// Until it has reported.
+    supervisor: Option<Supervisor>,
+    control: UnixStream,
+    input: Option<PipeWriter>,
+    unsent: VecDeque<u8>,
+    /// Standard output and error, each until it closes.
+    outputs: [Option<OwnedFd>; 2],
+    unread: Vec<u8>,
+    /// Where in `unread` the next line starts, and how far it is known to have no line break.
+    line_start: usize,
+    searched: usize,
+    recent: Vec<u8>,
+    output_bytes: u64,
+    output_mb: u32,
+    cut_short: Option<Ending>,
+}
+
+impl Process {
+    /// With `given`, that file is the command's whole input.
+    pub(super) fn start(pool: &SupervisorPool, launch: &Launch, output_mb: u32, given: Option<File>) -> Result<Self> {
+        let (control, theirs) = UnixStream::pair()?;
+        let ((their_input, input), (output, their_output), (errors, their_errors)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        // A command that answers without reading would otherwise fill the pipe and block the service.
+        rustix::io::ioctl_fionbio(&input, true)?;
+        let their_input = given.as_ref().map_or(their_input.as_fd(), File::as_fd);
+        let supervisor = pool.take(&[theirs.as_fd(), their_input, their_output.as_fd(), their_errors.as_fd()])?;
+        let outputs = [Some(output.into()), Some(errors.into())];
+        let (unread, recent) = Default::default();
+        let mut process = Self {
+            pool: pool.clone(),
+            supervisor: Some(supervisor),
+            control,
+            input: Some(input),
+            outputs,
+            unread,
+            line_start: 0,
+            searched: 0,
+            recent,
+            output_bytes: 0,
+            output_mb,
+            cut_short: None,
+            unsent: VecDeque::new(),
+        };
+        process.control.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes())?;
+        Ok(process)
+    }
+
+    /// Sends a line and starts the count of output afresh. If the command has died, reading will say so.
+    pub fn send(&mut self, line: &str) {
+        self.recent.clear();
+        self.output_bytes = 0;
+        self.unsent = format!("{line}\n").into_bytes().into();
+        self.write_some();
+    }
+
+    fn write_some(&mut self) {
+        match self.input.as_ref().map(|mut input| input.write(self.unsent.as_slices().0)) {
+            Some(Ok(length)) => drop(self.unsent.drain(..length)),
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
+            _ => self.unsent.clear(),
+        }
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    /// The next line of standard output. None once the command has ended or been cut short.
+    pub fn next_line(&mut self, deadline: &Deadline) -> Result<Option<String>> {
+        loop {
+            let is_closed = self.outputs.iter().all(Option::is_none);
+            let line_break =
+                self.unread[self.searched..].iter().position(|&byte| byte == b'\n').map(|at| self.searched + at + 1);
+            if let Some(end) = line_break.or(Some(self.unread.len()).filter(|&end| is_closed && end > self.line_start))
+            {
+                let line = String::from_utf8_lossy(&self.unread[self.line_start..end]).into_owned();
+                (self.line_start, self.searched) = (end, end);
+                return Ok(Some(line));
+            }
+            self.unread.drain(..std::mem::take(&mut self.line_start));
+            self.searched = self.unread.len();
+            Cancelled::check(deadline.cancel)?;
+            if self.output_bytes > u64::from(self.output_mb) << 20 {
+                self.cut_short =
+                    Some(Ending::OverLimit { amount: format!("{} MiB of output", self.output_mb), key: "output_mb" });
+            } else if !is_closed && deadline.started.elapsed() >= deadline.allowed {
+                self.cut_short = Some(Ending::TimedOut(deadline.allowed));
+            }
+            if is_closed || self.cut_short.is_some() {
+                return Ok(None);
+            }
+            self.read_some()?;
+        }
+    }
+
+    /// The end of what it wrote, on both streams.
+    pub fn recent_output(&self) -> String {
+        String::from_utf8_lossy(&self.recent[self.recent.len().saturating_sub(KEPT_OUTPUT_BYTES)..]).into_owned()
+    }
+
+    /// Ends whatever is left of the command. Call it once [`Self::next_line`] has given None.
+    pub fn finish(&mut self) -> Result<Ending> {
+        let fate = self.stop();
+        let over = |amount: String, key| Ending::OverLimit { amount, key };
+        Ok(match (fate, self.cut_short.take()) {
+            (Some(Fate::Broken(cause)), _) => bail!("cannot start the sandbox: {cause}"),
+            (_, Some(ending)) => ending,
+            (Some(Fate::Signalled(signal)), _) if signal == libc::SIGXFSZ => {
+                over("size for one file".to_owned(), "file_mb")
+            }
+            (Some(Fate::Exited(code)), _) if code == 128 + libc::SIGXFSZ => {
+                over("size for one file".to_owned(), "file_mb")
+            }
+            (Some(Fate::Exited(code)), _) => Ending::Exited(code),
+            (Some(Fate::Signalled(signal)), _) => Ending::Signalled(signal),
+            (Some(Fate::OverMemory(limit)), _) => over(format!("{limit} MiB of memory"), "memory_mb"),
+            (Some(Fate::OverProcesses(limit)), _) => over(format!("{limit} processes"), "processes"),
+            (Some(Fate::Stopped) | None, None) => bail!("the sandbox's supervisor was killed"),
+        })
+    }
+
+    /// Returns once no process of the command is left, so its checkout is free.
+    fn stop(&mut self) -> Option<Fate> {
+        let supervisor = self.supervisor.take()?;
+        let _ = self.control.shutdown(Shutdown::Write);
+        let mut report = Vec::new();
+        let _ = self.control.read_to_end(&mut report);
+        let fate = serde_json::from_slice(&report).ok()?;
+        self.pool.put_back(supervisor);
+        Some(fate)
+    }
+
+    fn read_some(&mut self) -> Result<()> {
+        let mut polled: Vec<_> =
+            self.outputs.iter().flatten().map(|output| PollFd::new(output, PollFlags::IN)).collect();
+        polled.extend(
+            self.input.iter().filter(|_| !self.unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)),
+        );
+        let patience = Timespec::try_from(CANCEL_INTERVAL)?;
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
+        let ready: Vec<bool> = polled.iter().map(|output| !output.revents().is_empty()).collect();
+        if !self.unsent.is_empty() {
+            self.write_some();
+        }
+        let open = self.outputs.iter_mut().enumerate().filter(|(_, output)| output.is_some());
+        for ((stream, output), _) in open.zip(ready).filter(|(_, ready)| *ready) {
+            let mut space = [std::mem::MaybeUninit::uninit(); 16 << 10];
+            let chunk: &[u8] = match output {
+                Some(output) => rustix::io::read(output, &mut space)?.0,
+                None => &[],
+            };
+            if chunk.is_empty() {
+                *output = None;
+            }
+            if stream == 0 {
+                self.unread.extend(chunk);
+            }
+            self.output_bytes += chunk.len() as u64;
+            self.recent.drain(..self.recent.len().saturating_sub(KEPT_OUTPUT_BYTES));
+            self.recent.extend(chunk);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,71 @@
+//! What the service and a supervisor say to each other.
+//!
+//! For each command the service sends a new socket and the command's three streams, and on that socket one line, a
+//! [`Launch`]. Closing its end, or dying, means "stop". The supervisor answers with a [`Fate`] once no process of the
+//! command is left, and waits for the next.
+
+use std::collections::BTreeMap;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub command: String,
+    pub directory: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    /// Made before the command starts, as are the links.
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Holds `folders`. Nothing that the command leaves in it outlasts the command.
+    pub scratch: PathBuf,
+    pub memory_mb: u32,
+    pub file_mb: u32,
+    pub processes: u32,
+    pub confinement: Option<Confinement>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Confinement {
+    pub abi: u32,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub network: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Fate {
+    Exited(i32),
+    Signalled(i32),
+    OverMemory(u32),
+    OverProcesses(u32),
+    Stopped,
+    /// The sandbox itself went wrong, which says nothing about the command.
+    Broken(String),
+}
+
+/// Up to four.
+pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(descriptors));
+    rustix::net::sendmsg(socket, &[IoSlice::new(b" ")], &mut control, SendFlags::empty())?;
+    Ok(())
+}
+
+/// None if the other end closed without sending them.
+pub fn receive_descriptors<const N: usize>(socket: impl AsFd) -> io::Result<Option<[OwnedFd; N]>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())?;
+    Ok(control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(descriptors) => descriptors.collect::<Vec<_>>().try_into().ok(),
+        _ => None,
+    }))
+}

@@ -1,0 +1,36 @@
+//! Limits how many commands run at once. Turns are given out in order, so in a daemon no bot can crowd out the others.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+/// Clones are the same queue.
+#[derive(Clone, Default)]
+pub struct Queue {
+    counts: Arc<Mutex<Counts>>,
+    moved: Arc<Condvar>,
+}
+
+#[derive(Default)]
+struct Counts {
+    asked_for: usize,
+    over: usize,
+}
+
+/// It lasts until it is dropped.
+pub struct Turn<'a>(&'a Queue);
+
+impl Queue {
+    pub fn wait(&self, at_once: usize) -> Turn<'_> {
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let ticket = counts.asked_for;
+        counts.asked_for += 1;
+        drop(self.moved.wait_while(counts, |counts| ticket >= counts.over + at_once));
+        Turn(self)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.counts.lock().unwrap_or_else(PoisonError::into_inner).over += 1;
+        self.0.moved.notify_all();
+    }
+}

@@ -1,0 +1,56 @@
+//! A command's private home and temporary folder, and the removal of what edited code has written.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::protocol::Launch;
+
+/// Dropping it removes the folder.
+pub struct Scratch<'a>(&'a Path);
+
+impl<'a> Scratch<'a> {
+    pub fn create(launch: &'a Launch) -> Result<Self> {
+        let scratch = Self(&launch.scratch);
+        let around_links = launch.links.iter().filter_map(|(link, _)| link.parent());
+        for folder in launch.folders.iter().map(PathBuf::as_path).chain([scratch.0]).chain(around_links) {
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        for (link, target) in &launch.links {
+            // One link may lie inside another, which already provides it.
+            let _ = symlink(target, link);
+        }
+        Ok(scratch)
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        let _ = remove_tree(self.0);
+    }
+}
+
+/// Removes a file, a link or a folder, even one that was made read-only. It is no error if there is none.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            open_up(path, &metadata)?;
+            fs::read_dir(path)?.try_for_each(|entry| remove_tree(&entry?.path()))?;
+            fs::remove_dir(path)
+        }),
+        _ => fs::remove_file(path),
+    }
+}
+
+/// Gives the owner back the right to read a file, or to list and change a folder.
+pub fn open_up(path: &Path, metadata: &Metadata) -> io::Result<()> {
+    let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
+    if mode & needed == needed || metadata.is_symlink() {
+        return Ok(());
+    }
+    fs::set_permissions(path, Permissions::from_mode(mode | needed))
+}

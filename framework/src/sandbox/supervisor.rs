@@ -1,0 +1,106 @@
+//! The process between the service and a command. It enforces limits, and ends every descendant whatever happens.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, WaitOptions};
+
+use super::platform::{self, Descendants, Shell};
+use super::protocol::{Fate, Launch, receive_descriptors};
+use super::scratch::Scratch;
+
+pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
+const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The whole life of a supervisor: one command after another, until the socket on its stdin closes.
+pub fn supervise() -> ExitCode {
+    // In a process group of its own and deaf to polite signals, it survives whatever ends the service.
+    handle_signals(libc::SIG_IGN);
+    if platform::become_supervisor().is_err() {
+        return ExitCode::FAILURE;
+    }
+    let mut descendants = Descendants::default();
+    // The streams stay open until the command is over, whatever it does with its own copies.
+    while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
+        let mut control = UnixStream::from(control);
+        let fate = run(&control, &streams, &mut descendants).unwrap_or_else(|error| Fate::Broken(format!("{error:#}")));
+        let _ = control.write_all(&serde_json::to_vec(&fate).unwrap_or_default());
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendants) -> Result<Fate> {
+    for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
+        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+    }
+    let mut line = String::new();
+    BufReader::new(control).read_line(&mut line)?;
+    let launch: Launch = serde_json::from_str(&line)?;
+    let _scratch = Scratch::create(&launch)?;
+    let shell =
+        Shell::spawn(command(&launch, streams)?, launch.confinement.as_ref()).context("cannot start /bin/sh")?;
+    let fate = watch(&shell, &launch, control, descendants);
+    descendants.kill_all(shell.pid);
+    fate
+}
+
+fn command(launch: &Launch, [input, output, errors]: &[OwnedFd; 3]) -> io::Result<Command> {
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(&launch.command).current_dir(&launch.directory).env_clear().envs(&launch.environment);
+    command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+    let file_mb = launch.file_mb;
+    // SAFETY: it only makes system calls.
+    unsafe { command.pre_exec(move || prepare_child(file_mb)) };
+    Ok(command)
+}
+
+fn prepare_child(file_mb: u32) -> io::Result<()> {
+    rustix::process::setsid()?;
+    handle_signals(libc::SIG_DFL);
+    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, u64::from(file_mb) << 20)] {
+        let most = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most)));
+        rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    Ok(())
+}
+
+fn handle_signals(disposition: libc::sighandler_t) {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE] {
+        // SAFETY: the disposition is SIG_IGN or SIG_DFL, so no handler runs.
+        unsafe { libc::signal(signal, disposition) };
+    }
+    // SAFETY: as above. Were an ignored SIGCHLD inherited, exit statuses would be lost.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+}
+
+/// Waits until the shell ends, the service says stop, or a limit is broken.
+fn watch(shell: &Shell, launch: &Launch, control: &UnixStream, descendants: &mut Descendants) -> Result<Fate> {
+    let mut inspected = Instant::now();
+    loop {
+        let is_stopped = shell.wait_for(control.as_fd(), INSPECTION_INTERVAL)?;
+        while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
+            if pid == shell.pid {
+                let signalled = Fate::Signalled(status.terminating_signal().unwrap_or(0));
+                return Ok(status.exit_status().map_or(signalled, Fate::Exited));
+            }
+        }
+        if is_stopped {
+            return Ok(Fate::Stopped);
+        }
+        if inspected.elapsed() >= INSPECTION_INTERVAL {
+            inspected = Instant::now();
+            let (processes, memory_bytes) = descendants.measure();
+            if memory_bytes >> 20 >= u64::from(launch.memory_mb) {
+                return Ok(Fate::OverMemory(launch.memory_mb));
+            }
+            if processes > launch.processes as usize {
+                return Ok(Fate::OverProcesses(launch.processes));
+            }
+        }
+    }
+}
