@@ -2,17 +2,25 @@
 //!
 //! The interface is the command line and its `--json` output. `docs/architecture.md` maps the code.
 
+mod admin;
 mod arena;
+mod bots;
+mod branches;
 mod checkout;
 mod cli;
 mod config;
 mod domain;
 mod edit;
-mod evolution;
+mod engine;
 mod forge;
+mod gate;
+mod intake;
 mod lessons;
-mod lifecycle;
+mod live;
 mod model;
+mod project;
+mod propose;
+mod publish;
 mod repo;
 mod runner;
 mod sandbox;
@@ -20,6 +28,7 @@ mod server;
 mod stats;
 mod store;
 mod text;
+mod weekly;
 
 pub use cli::main;
 

@@ -1,21 +1,25 @@
 //! The commands that work on an existing repository.
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{records, setup, week};
-use crate::domain::usage;
-use crate::evolution::{Arrival, CycleOptions, FULL, Finished, HandedIn, Limits, Project};
+use crate::branches::current_bot;
+use crate::domain::{Fault, SearchLimits, usage};
+use crate::engine::{self, CycleOptions, FULL, Finished, Limits};
+use crate::intake::{Arrival, HandedIn, admit};
+use crate::project::Project;
 use crate::repo::short;
-use crate::store::{Admission, SearchLimits};
+use crate::store::{Admission, Reporter, Task};
+use crate::{admin, bots, live, weekly};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Fork { game } => {
-            let fork = project.fork(&project.game(game.name())?)?;
+            let fork = weekly::fork(project, &project.game(game.name())?)?;
             let action = match (fork.created, fork.has_base) {
                 (_, false) => "is behind",
                 (true, _) => "forked from",
@@ -26,7 +30,11 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Evolve { game, dump, dry_run, again, seed } => {
             let game = project.game(game.name())?;
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
-            let cycle = project.evolve(&game, &CycleOptions { dump, dry_run, again, seed: seed.value })?;
+            let cycle = engine::evolve(project, &game, &CycleOptions { dump, dry_run, again, seed: seed.value });
+            if !dry_run {
+                note_result(project, &game.name, cycle.as_ref().map(|cycle| cycle.own.error.as_ref()));
+            }
+            let cycle = cycle?;
             for other in &cycle.others {
                 match &other.error {
                     Some(error) => tracing::warn!("attempt {}: {error:#}", other.record.id),
@@ -44,28 +52,43 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
                 games: games.map(|games| games as usize),
                 seconds: duration.map(|time| time.as_secs_f64()),
             };
-            report(project.tune(&project.game(game.name())?, limits, seed.value)?, output)
+            let game = project.game(game.name())?;
+            let done = engine::tune(project, &game, limits, seed.value);
+            note_result(project, &game.name, done.as_ref().map(|done| done.error.as_ref()));
+            report(done?, output)
         }
         Command::Sync { game } => {
+            let game = project.game(game.name())?;
             let (open, errors): (Vec<_>, Vec<_>) =
-                project.sync(&project.game(game.name())?)?.into_iter().map(|done| (done.record, done.error)).unzip();
+                engine::sync(project, &game)?.into_iter().map(|done| (done.record, done.error)).unzip();
+            if !open.is_empty() {
+                note_result(project, &game.name, Ok(errors.iter().flatten().next()));
+            }
             let words: Vec<String> = open.iter().map(records::outcome).collect();
             output.result(&open, if open.is_empty() { "Nothing is open.".to_owned() } else { words.join("\n") })?;
             errors.into_iter().flatten().next().map_or(Ok(()), Err)
         }
         Command::Run { game, cycles, duration, seed } => {
             let limits = Limits { cycles, duration, seed: seed.value };
-            project.run(
+            engine::run(
+                project,
                 &project.game_name(game.name())?,
                 &limits,
-                |game| project.keep_schedule(game),
+                |game| weekly::keep_schedule(project, game),
                 |record| output.result(record, records::outcome(record)),
             )
         }
         Command::Play { game, rev, games, seed } => {
             let game = project.game(game.name())?;
-            let commit = rev.map_or_else(|| project.current_bot(&game.name), |rev| project.repo.resolve(&rev))?;
-            let strength = project.play(&game, commit, games as usize, seed.value)?;
+            let commit = rev.map_or_else(|| current_bot(project, &game.name), |rev| project.repo.resolve(&rev))?;
+            let strength = bots::play(
+                project,
+                &game,
+                commit,
+                games as usize,
+                seed.value.unwrap_or_else(bots::fresh_seed),
+                &Reporter::default(),
+            )?;
             strength
                 .first_failure
                 .iter()
@@ -76,20 +99,26 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         }
         Command::Compare { game, old, new, seed } => {
             let game = project.game(game.name())?;
-            let trial = project.compare(&game, project.repo.resolve(&old)?, project.repo.resolve(&new)?, seed.value)?;
+            let trial = bots::compare(
+                project,
+                &game,
+                project.repo.resolve(&old)?,
+                project.repo.resolve(&new)?,
+                seed.value.unwrap_or_else(bots::fresh_seed),
+            )?;
             trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, [&old, &new])))
         }
         Command::Submit { game, file } => {
             let name = project.game_name(game.name())?;
-            let admitted = project.admit(&name, &HandedIn::read(&file)?, Arrival::Queued)?.unless_conflicting()?;
+            let admitted = admit(project, &name, &HandedIn::read(&file)?, Arrival::Queued)?.unless_conflicting()?;
             project.store.write_dumps(&name, 1)?;
             let is_new = admitted.admission == Admission::New;
             let words = format!("{} {}", admitted.game_id, if is_new { "is stored" } else { "was already stored" });
             output.result(&json!({"game": name, "game_id": admitted.game_id, "new": is_new}), words)
         }
         Command::Import { game, dir } => {
-            let totals = project.import(&project.game_name(game.name())?, &dir)?;
+            let totals = admin::import(project, &project.game_name(game.name())?, &dir)?;
             output.result(
                 &totals,
                 format!(
@@ -101,7 +130,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             )
         }
         Command::Checkout { game } => {
-            let checkout = project.checkout(&project.game(game.name())?)?;
+            let checkout = live::checkout(project, &project.game(game.name())?)?;
             output.result(&checkout, checkout.path.display().to_string())
         }
         Command::Status { game } => week::status(project, game.name(), output),
@@ -109,7 +138,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Promote(arguments) => week::promote(project, arguments, output),
         Command::Reset { game } => week::reset(project, game.name(), output),
         Command::Backup { dir } => {
-            project.backup(&dir)?;
+            admin::backup(project, &dir)?;
             output.result(&json!({"dir": dir.to_string_lossy()}), format!("Saved in {}", dir.display()))
         }
         Command::History { game, limit } => {
@@ -119,23 +148,34 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             output.result(&history, records::table(&history))
         }
         Command::Show(target) => {
-            let attempt = project.attempt(&id_of(project, &target)?)?;
-            let trace = project.store.game_file(&attempt.record.game, &attempt.record.game_id, "trace.jsonl");
-            let mut fields = json!(attempt.record);
-            (fields["diff"], fields["pairs"]) = (json!(attempt.progress.diff), json!(attempt.progress.pairs));
+            let attempt = project.store.attempt(&id_of(project, &target)?)?;
+            let trace = project.store.game_file(&attempt.plan.game, &attempt.plan.game_id, "trace.jsonl");
+            let mut fields = json!(attempt.record());
+            (fields["diff"], fields["pairs"]) = (json!(attempt.stage.diff()), json!(attempt.stage.pairs()));
             output.result(&fields, records::details(&attempt, trace.strip_prefix(project.repo.root())?))
         }
         Command::Revert { target, reason } => {
-            report(project.revert(&id_of(project, &target)?, reason.as_deref())?, output)
+            report(engine::revert(project, &id_of(project, &target)?, reason.as_deref())?, output)
         }
-        Command::Approve(target) => report(project.approve(&id_of(project, &target)?)?, output),
-        Command::Reject { target, reason } => report(project.reject(&id_of(project, &target)?, &reason)?, output),
+        Command::Approve(target) => report(engine::approve(project, &id_of(project, &target)?)?, output),
+        Command::Reject { target, reason } => {
+            report(engine::reject(project, &id_of(project, &target)?, &reason)?, output)
+        }
+    }
+}
+
+/// Lets `status` and `/healthz` see how a command's work went. Wrong usage that started none is not the game's problem.
+fn note_result(project: &Project, game: &str, result: Result<Option<&Error>, &Error>) {
+    if !result.is_err_and(Fault::is_usage)
+        && let Err(unstored) = engine::note_result(&project.store, game, Task::Cycles, result.unwrap_or_else(Some))
+    {
+        tracing::warn!("{unstored:#}");
     }
 }
 
 fn id_of(project: &Project, target: &Target) -> Result<String> {
     let by_game = target.game.name().map(|game| project.store.attempt_on(game, &target.id)).transpose()?.flatten();
-    let record = by_game.map_or_else(|| project.attempt(&target.id), Ok)?.record;
+    let record = by_game.map_or_else(|| project.store.attempt(&target.id), Ok)?.record();
     let is_of_game = target.game.name().is_none_or(|game| game == record.game);
     ensure!(is_of_game, usage(format!("attempt {} belongs to the game {}", record.id, record.game)));
     Ok(record.id)

@@ -8,9 +8,13 @@ use serde_json::json;
 use super::arguments::Demo;
 use super::output::Output;
 use super::{Open, records};
+use crate::admin::scaffold;
+use crate::bots::{fresh_seed, play};
+use crate::branches::{current_bot, current_week};
 use crate::domain::{Outcome, usage};
-use crate::evolution::{CycleOptions, scaffold};
+use crate::engine::{CycleOptions, evolve};
 use crate::repo::Repo;
+use crate::store::Reporter;
 use crate::text;
 
 const HELD_OUT_GAMES: usize = 200;
@@ -22,7 +26,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     let dir = new_folder(dir)?;
     scaffold(&dir, &example, &example)?;
     let first_draft = Repo::create(&dir)?.commit_working_tree(&format!("Add a first draft of the {example} bot\n"))?;
-    let project = open(&dir)?;
+    let project = &open(&dir)?;
     let mut game = project.game(None)?;
     game.tune.generations = GENERATIONS;
     let dir = project.repo.root().to_string_lossy();
@@ -31,14 +35,14 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     ))?;
 
     // Both measurements play the same seeds, which no search or trial ever sees.
-    let seed = seed.value.unwrap_or_else(|| rand::random::<u32>().into());
-    let before = project.play(&game, first_draft, HELD_OUT_GAMES, Some(seed))?;
+    let seed = seed.value.unwrap_or_else(fresh_seed);
+    let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed, &Reporter::default())?;
     output.words(&format!("\nThe first draft: {before}"))?;
     let mut attempts = Vec::new();
     for cycle in 0..CYCLES {
-        let done = project
-            .evolve(&game, &CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
-            .own;
+        let done =
+            evolve(project, &game, &CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
+                .own;
         done.error.map_or(Ok(()), Err)?;
         output.words(&format!("\n{}", records::outcome(&done.record)))?;
         attempts.push(done.record);
@@ -50,10 +54,10 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
             break;
         }
     }
-    let evolved = project.current_bot(&game.name)?;
-    let after = project.play(&game, evolved, HELD_OUT_GAMES, Some(seed))?;
+    let evolved = current_bot(project, &game.name)?;
+    let after = play(project, &game, evolved, HELD_OUT_GAMES, seed, &Reporter::default())?;
 
-    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, project.week_branch(&game.name)?);
+    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game.name)?);
     let ratio = if before.mean > 0.0 {
         format!(", {:.1} times the first draft", after.mean / before.mean)
     } else {

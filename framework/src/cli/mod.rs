@@ -17,26 +17,31 @@ use jiff::Timestamp;
 
 use self::arguments::{Arguments, Command, LogFormat, RepositoryCommand};
 use self::output::Output;
+use self::progress::{Console, Style};
 use crate::config::Settings;
-use crate::domain::Fault;
-use crate::evolution::Project;
-use crate::repo::Repo;
-use crate::runner::{WORKER_ARGUMENT, work as work_for_cluster};
-use crate::sandbox::{SUPERVISOR_ARGUMENT, supervise};
+use crate::domain::{Failpoint, Fault};
+use crate::project::{Host, Project};
+use crate::repo::{Repo, limit_cache};
+use crate::{runner, sandbox};
 
 /// Runs the `policy-manager` program with this process's arguments.
 ///
 /// Call it first thing in `main`: the sandbox starts its supervisors by running the current program again.
 pub fn main() -> ExitCode {
     match std::env::args_os().nth(1) {
-        Some(role) if role == SUPERVISOR_ARGUMENT => return supervise(),
-        Some(role) if role == WORKER_ARGUMENT => return work_for_cluster(),
+        Some(role) if role == sandbox::SUPERVISOR_ARGUMENT => return sandbox::supervise(),
+        Some(role) if role == runner::WORKER_ARGUMENT => return runner::work(),
         _ => {}
     }
     let arguments = Arguments::parse();
-    progress::start(arguments.log_format == LogFormat::Json);
-    let result = run(arguments);
-    progress::clear();
+    let console = Console::start(match arguments.command {
+        _ if arguments.log_format == LogFormat::Json => Style::Json,
+        Command::Serve { .. } => Style::Daemon,
+        _ => Style::Command,
+    });
+    limit_cache();
+    let result = run(arguments, &console);
+    console.clear();
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -46,15 +51,17 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Arguments { repo, json, command, .. }: Arguments) -> Result<()> {
+fn run(Arguments { repo, json, command, .. }: Arguments, console: &Console) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().context("cannot start")?;
+    let failpoint = std::env::var("POLICY_MANAGER_FAIL_AT_CALL").ok().and_then(|number| number.parse().ok());
+    let host = Host::new(runtime.handle().clone(), now, failpoint.map(Failpoint::at_call).unwrap_or_default());
     let open = |folder: &std::path::Path| {
-        let project = Project::open(folder, runtime.handle().clone(), now)?;
-        progress::redact_with(project.redactor.clone());
+        let project = Project::open(folder, &host)?;
+        console.redact_with(project.redactor.clone());
         Ok(project)
     };
-    let output = Output { json };
+    let output = Output { json, console };
     match command {
         Command::Demo(demo) => demo::demo(demo, &open, &output),
         Command::Init(init) => setup::init(&repo, init, &open, &output),
@@ -62,16 +69,15 @@ fn run(Arguments { repo, json, command, .. }: Arguments) -> Result<()> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "policy-manager", &mut script);
             // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and then completes nothing after a subcommand.
-            Output { json: false }
+            Output { json: false, console }
                 .words(&String::from_utf8_lossy(&script).replace("policy__subcmd__manager", "policy__manager"))
         }
         Command::Restore { dir } => {
-            let branches = crate::lifecycle::restore(&Repo::discover(&repo)?, &dir)?;
+            let branches = crate::admin::restore(&Repo::discover(&repo)?, &dir)?;
             let words = format!("Restored runs/, and {} of the service's branches that were missing", branches.len());
             output.result(&serde_json::json!({"branches": branches}), words)
         }
         Command::Serve { listen, read_only } => {
-            progress::keep_a_log();
             crate::server::serve(&open(&repo)?, listen, read_only)?;
             // The workers are still running, and would not survive the runtime being shut down under them.
             std::process::exit(0)
@@ -79,7 +85,7 @@ fn run(Arguments { repo, json, command, .. }: Arguments) -> Result<()> {
         // A typo in the settings must not cost a live game its dump.
         Command::InRepository(command @ RepositoryCommand::Submit { .. }) => {
             let project = open(&repo).or_else(|error: anyhow::Error| {
-                let project = Project::with_settings(&repo, Settings::defaults()?, runtime.handle().clone(), now)?;
+                let project = Project::with_settings(&repo, Settings::defaults()?, &host)?;
                 tracing::warn!("{error:#}");
                 anyhow::Ok(project)
             });

@@ -5,18 +5,19 @@ use std::io::{ErrorKind, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::progress;
+use super::progress::Console;
 use crate::text;
 
-pub struct Output {
+pub struct Output<'a> {
     pub json: bool,
+    pub console: &'a Console,
 }
 
-impl Output {
+impl Output<'_> {
     /// Prints `value` on one line with `--json`, and otherwise `words`.
     pub fn result(&self, value: &impl Serialize, words: String) -> Result<()> {
         if self.json {
-            print(&progress::redactor().json(serde_json::to_value(value)?).to_string())
+            self.print(&self.console.redactor().json(serde_json::to_value(value)?).to_string())
         } else {
             self.words(&words)
         }
@@ -27,16 +28,16 @@ impl Output {
         if self.json {
             Ok(())
         } else {
-            print(&text::printable(&progress::redactor().text(words.trim_end_matches('\n'))))
+            self.print(&text::printable(&self.console.redactor().text(words.trim_end_matches('\n'))))
         }
     }
-}
 
-fn print(line: &str) -> Result<()> {
-    progress::clear();
-    match writeln!(std::io::stdout(), "{line}") {
-        // The reader has seen enough, as in `history | head`. Every step is stored, so stopping here loses nothing.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
-        written => written.context("cannot write to stdout"),
+    fn print(&self, line: &str) -> Result<()> {
+        self.console.clear();
+        match writeln!(std::io::stdout(), "{line}") {
+            // The reader has seen enough, as in `history | head`. Every step is stored, so stopping here loses nothing.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+            written => written.context("cannot write to stdout"),
+        }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::domain::{OpponentReport, Outcome, Record, SideReport, TrialReport};
+use crate::domain::{Attempt, OpponentReport, Outcome, Record, SideReport, TrialReport};
 use crate::repo::short;
-use crate::store::Attempt;
 use crate::text;
 
 const OPTIMISM: &str =
@@ -81,7 +80,8 @@ pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
     format!("{}\n{}{opponents}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
 }
 
-pub fn details(Attempt { record, progress }: &Attempt, trace: &Path) -> String {
+pub fn details(attempt: &Attempt, trace: &Path) -> String {
+    let record = attempt.record();
     let score = record.game_score.map(|score| format!(", scored {}", text::figure(score))).unwrap_or_default();
     let commit = record.commit.as_ref().map(|commit| format!("{}, for {}", short(commit), record.week_branch));
     let files = format!("{} ({:+} bytes)", record.files_changed.join(", "), record.bytes_added);
@@ -109,7 +109,7 @@ pub fn details(Attempt { record, progress }: &Attempt, trace: &Path) -> String {
         ("trace", trace.display().to_string()),
     ];
     let lines = facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, &fact));
-    format!("{}\n\n{}", lines.collect::<Vec<_>>().join("\n"), progress.diff)
+    format!("{}\n\n{}", lines.collect::<Vec<_>>().join("\n"), attempt.stage.diff())
 }
 
 /// A label in a column of its own, beside text of any number of lines.

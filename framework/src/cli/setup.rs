@@ -8,9 +8,11 @@ use serde_json::json;
 use super::Open;
 use super::arguments::Init;
 use super::output::Output;
+use crate::admin::{self, Finding, Level, scaffold};
+use crate::branches::base_name;
 use crate::config::check_game_name;
 use crate::domain::usage;
-use crate::evolution::{Finding, Level, Project, scaffold};
+use crate::project::Project;
 use crate::repo::Repo;
 use crate::text;
 
@@ -23,7 +25,7 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let is_new = existing.is_none();
     let project = open(existing.map_or_else(|| Repo::create(folder), Ok)?.root())?;
     // Asking remembers the branch that is checked out now. Under a detached HEAD a later command will ask again.
-    let base = project.base_name().ok();
+    let base = base_name(&project).ok();
 
     let root = project.repo.root();
     let is_here = std::env::current_dir().is_ok_and(|here| here == root);
@@ -40,7 +42,7 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
 }
 
 pub fn doctor(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
-    let findings = project.doctor(game)?;
+    let findings = admin::doctor(project, game)?;
     let mut words = String::new();
     for (index, Finding { level, game, topic, message }) in findings.iter().enumerate() {
         if let Some(name) = game.as_ref().filter(|_| index == 0 || findings[index - 1].game != *game) {

@@ -5,21 +5,22 @@ use anyhow::Result;
 use super::arguments::{Format, Promote, Report};
 use super::output::Output;
 use super::records::{labelled, outcome};
+use crate::admin::{self, Status};
 use crate::config::game_names;
-use crate::evolution::Project;
 use crate::lessons::{Bar, Pattern};
-use crate::lifecycle::{Promotion, Status, report_page};
+use crate::project::Project;
 use crate::repo::short;
 use crate::text;
+use crate::weekly::{self, Promotion, report_page};
 
 /// One game gives an object, and all of them a list.
 pub fn status(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
     let names = game_names(project.repo.root());
     if game.is_some() || names.len() < 2 {
-        let status = project.status(&project.game_name(game)?)?;
+        let status = admin::status(project, &project.game_name(game)?)?;
         return output.result(&status, describe(&status));
     }
-    let all = names.iter().map(|name| project.status(name)).collect::<Result<Vec<_>>>()?;
+    let all = names.iter().map(|name| admin::status(project, name)).collect::<Result<Vec<_>>>()?;
     output.result(&all, all.iter().map(describe).collect::<Vec<_>>().join("\n\n"))
 }
 
@@ -41,6 +42,7 @@ fn describe(status: &Status) -> String {
         ("means", means.collect::<Vec<_>>().join(", ")),
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
         ("probation", status.on_probation.clone().unwrap_or_default()),
+        ("now", status.activity.clone().unwrap_or_default()),
         ("open", status.open.iter().map(brief).collect::<Vec<_>>().join("\n")),
         ("latest", status.latest.as_ref().map(brief).unwrap_or_default()),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),
@@ -50,12 +52,17 @@ fn describe(status: &Status) -> String {
 }
 
 pub fn report(project: &Project, Report { game, base, format, stdout }: Report, output: &Output) -> Result<()> {
-    let report =
-        project.report(&project.game(game.name())?, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
+    let report = weekly::report(
+        project,
+        &project.game(game.name())?,
+        base.map(|base| project.repo.resolve(&base)).transpose()?,
+    )?;
     let words = match (stdout, format) {
         (true, Format::Markdown) => report_page(&report),
         (true, Format::Json) => serde_json::to_string_pretty(&report)?,
-        (false, _) => project.save_report(&report)?[usize::from(format == Format::Json)].display().to_string(),
+        (false, _) => {
+            weekly::save_report(&project.store, &report)?[usize::from(format == Format::Json)].display().to_string()
+        }
     };
     output.result(&report, words)
 }
@@ -68,7 +75,7 @@ pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result
     let games = names.iter().map(|name| project.game(Some(name))).collect::<Result<Vec<_>>>()?;
     let by_hand = pattern.map(|rule| Pattern::by_hand(&rule, source.as_deref()));
     let mut promotion =
-        project.promote(&games, Bar { min_score, min_frequency: min_frequency as usize }, by_hand, dry_run)?;
+        weekly::promote(project, &games, Bar { min_score, min_frequency: min_frequency as usize }, by_hand, dry_run)?;
 
     let Promotion { patterns, mistakes, record, .. } = &promotion;
     let list = |title: &str, items: &[Pattern]| {
@@ -92,7 +99,7 @@ pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result
 }
 
 pub fn reset(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
-    let ended = project.reset(&project.game(game)?)?;
+    let ended = weekly::reset(project, &project.game(game)?)?;
     let words: Vec<String> = ended.iter().map(|week| week.describe()).collect();
     output.result(
         &serde_json::json!({"ended": ended}),

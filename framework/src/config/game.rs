@@ -329,6 +329,11 @@ impl GameConfig {
         self.opponents.iter().any(|name| name == PARENT || name == CHAMPIONS)
     }
 
+    /// Whether trials can judge its weeks.
+    pub fn is_measurable(&self) -> bool {
+        self.play.is_some() && self.gate != Gate::Probation
+    }
+
     pub fn races(&self) -> bool {
         self.candidates > 1 || self.generations > 1
     }

@@ -18,9 +18,9 @@ pub enum Fault {
     /// The bot fails before any edit, so no candidate could be told from it.
     #[error("{0}. Mend that with a new commit on the base branch")]
     BrokenParent(String),
-    /// A model's server will never take this request, though it may take another attempt's.
+    /// This attempt can never go on, though another may: its request is too long for the model, say.
     #[error("{0}")]
-    RequestRefused(String),
+    DeadEnd(String),
     /// Wrong usage or config. It means exit code 2.
     #[error("{0}")]
     Usage(String),

@@ -1,13 +1,21 @@
 //! The types that every other folder shares: attempts, their records and reasons, faults and weeks. No I/O.
 
+mod attempt;
+mod event;
 mod failpoint;
 mod fault;
+mod publication;
+mod reason;
 mod record;
 mod trial_report;
 mod week;
 
+pub use attempt::{Attempt, Candidate, Decision, Evidence, Notes, Plan, Revision, SearchLimits, Spending, Stage, Work};
+pub use event::Event;
 pub use failpoint::Failpoint;
 pub use fault::{Fault, usage};
+pub use publication::{Publication, PullState};
+pub use reason::{Explanation, Reason, ReasonCode};
 pub use record::{Kind, Mode, Outcome, Record, SearchReport};
 pub use trial_report::{Loss, OpponentReport, SeededPair, SideReport, TrialReport};
 pub use week::{week_branch, week_end, week_name};

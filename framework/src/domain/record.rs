@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::TrialReport;
+use super::{Attempt, Evidence, Explanation, Reason, ReasonCode, TrialReport};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +97,9 @@ pub struct Record {
     /// None while in progress.
     pub outcome: Option<Outcome>,
     pub reason: String,
+    /// None only in what the first release wrote outside the database, such as a saved report.
+    #[serde(default)]
+    pub reason_code: Option<ReasonCode>,
     pub summary: String,
     pub files_changed: Vec<String>,
     /// The candidate, and once merged, the commit on the week's branch.
@@ -147,43 +150,82 @@ pub struct SearchReport {
     pub dropped: Vec<String>,
 }
 
-impl Record {
-    pub fn new(game: &str, game_id: &str, mode: Mode, started_at: Timestamp) -> Self {
-        Self {
-            id: String::new(),
-            kind: Kind::Edit,
-            game: game.to_owned(),
-            game_id: game_id.to_owned(),
-            game_ids: vec![game_id.to_owned()],
-            mode,
-            outcome: None,
-            reason: "in progress".to_owned(),
-            summary: String::new(),
-            files_changed: Vec::new(),
-            commit: None,
-            parent: None,
-            branch: None,
-            week_branch: String::new(),
-            pr_url: None,
-            model: None,
-            rounds: 0,
-            input_tokens: 0,
-            output_tokens: 0,
-            cost_usd: None,
-            started_at,
-            elapsed_s: 0.0,
+impl Attempt {
+    pub fn record(&self) -> Record {
+        let Self { plan, notes, stage, publication, .. } = self;
+        let (Explanation { code, words }, candidate) = (self.explanation(), stage.candidate());
+        let replies = || notes.spending.values();
+        let mut record = Record {
+            id: plan.id.clone(),
+            kind: plan.kind,
+            game: plan.game.clone(),
+            game_id: plan.game_id.clone(),
+            game_ids: plan.game_ids.clone(),
+            mode: notes.mode,
+            outcome: code.outcome(),
+            reason: words,
+            reason_code: Some(code),
+            summary: notes.summary.clone(),
+            files_changed: candidate.map(|candidate| candidate.files.clone()).unwrap_or_default(),
+            commit: candidate.map(|candidate| candidate.commit.to_string()),
+            parent: stage.parent().map(|parent| parent.to_string()),
+            branch: publication.as_ref().map(|publication| publication.branch.clone()),
+            week_branch: plan.target.clone(),
+            pr_url: publication.as_ref().and_then(|publication| publication.url.clone()),
+            model: notes.model.clone(),
+            rounds: notes.spending.keys().filter(|reply| !reply.starts_with("analysis")).count() as u32,
+            input_tokens: replies().map(|spent| spent.input_tokens).sum(),
+            output_tokens: replies().map(|spent| spent.output_tokens).sum(),
+            cost_usd: replies().map(|spent| spent.usd).sum::<Option<f64>>().filter(|_| replies().len() > 0),
+            started_at: plan.started_at,
+            elapsed_s: notes.elapsed_s,
             trial: None,
-            game_score: None,
-            biggest_mistake: String::new(),
-            bytes_added: 0,
+            game_score: notes.game_score,
+            biggest_mistake: notes.biggest_mistake.clone(),
+            bytes_added: candidate.map_or(0, |candidate| candidate.bytes_added),
             notes_only: false,
             on_probation: false,
-            reverts: None,
-            dry_run: false,
-            warnings: Vec::new(),
-            search: None,
-            combines: Vec::new(),
+            reverts: plan.reverts.clone(),
+            dry_run: plan.dry_run,
+            warnings: notes.warnings.clone(),
+            search: notes.search.clone(),
+            combines: notes.combines.clone(),
+        };
+        stage.evidence().into_iter().for_each(|evidence| record.add_evidence(evidence));
+        record.on_probation &= self.is_open() || matches!(code, ReasonCode::OnProbation | ReasonCode::DryRun);
+        record
+    }
+}
+
+impl Record {
+    pub fn add_evidence(&mut self, evidence: &Evidence) {
+        match evidence {
+            Evidence::Trial { report, notes_only, .. } => {
+                (self.trial, self.notes_only) = (Some((**report).clone()), *notes_only)
+            }
+            Evidence::Probation => self.on_probation = true,
+            Evidence::Unmeasured => {}
         }
+    }
+
+    /// Why a candidate that has passed its gate may land.
+    pub fn grounds(&self) -> Reason {
+        match (self.kind, &self.trial) {
+            (Kind::Revert, _) => Reason::Revert(self.summary.clone()),
+            (Kind::Promotion, _) => Reason::Unmeasured("only the wiki changes"),
+            (Kind::Graduation, None) => {
+                Reason::Unmeasured("its changes passed the week's gate; there was no trial against base")
+            }
+            (_, Some(trial)) if self.notes_only => Reason::NotesOnly { pairs: trial.pairs },
+            (_, Some(trial)) => Reason::Better(trial.describe()),
+            _ if self.on_probation => Reason::OnProbation,
+            _ => Reason::Unmeasured("not measured (`gate = \"none\"`): the checks passed"),
+        }
+    }
+
+    /// Whether it was found wanting, as opposed to never having had its chance.
+    pub fn was_judged(&self) -> bool {
+        self.reason_code.is_some_and(ReasonCode::is_judgement)
     }
 
     /// The mode, the model and the size of the search, in words.

@@ -1,6 +1,6 @@
 //! Where Gitea has its own ways.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use git2::Oid;
 use reqwest::Method;
 use serde_json::json;
@@ -9,7 +9,6 @@ use super::Merging;
 use super::api::{Api, escaped};
 use super::pulls::MergeRequest;
 use super::requirements::{Check, Requirements};
-use crate::domain::Fault;
 
 pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
     let branch = api.get_if_offered(&format!("/branches/{}", escaped(branch)))?;
@@ -44,11 +43,9 @@ pub fn merge(api: &Api, request: &MergeRequest) -> Result<Merging> {
     let answer = api.write(Method::POST, &format!("/pulls/{}/merge", request.number), &body)?;
     let message = answer.message();
     match answer.status {
-        409 => bail!(Fault::Transient(message)),
+        409 => Ok(Merging::NotYet),
         // It says the first while it checks the merge again, and the second gets its answer on the next look.
-        405 if message.contains("try again later") || message.contains("already") => {
-            bail!(Fault::Transient(message))
-        }
+        405 if message.contains("try again later") || message.contains("already") => Ok(Merging::NotYet),
         405 | 422 => Ok(Merging::Refused(message)),
         _ => answer.expect_to("merge").map(|_| Merging::Done),
     }

@@ -100,8 +100,8 @@ pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> 
     let answer = api.write(Method::PUT, &format!("/pulls/{}/merge", request.number), &body)?;
     match answer.status {
         // The head or the base has just moved. Only its words tell the second from a real refusal.
-        409 => bail!(Fault::Transient(answer.message())),
-        405 if answer.message().contains("was modified") => bail!(Fault::Transient(answer.message())),
+        409 => Ok(Merging::NotYet),
+        405 if answer.message().contains("was modified") => Ok(Merging::NotYet),
         405 | 422 => Ok(Merging::Refused(format!("{} {}", answer.status, answer.message()))),
         _ => answer.expect_to("merge").map(|_| Merging::Done),
     }

@@ -1,16 +1,14 @@
-//! Where a candidate is published and merged: the local repository, GitHub or Gitea.
+//! GitHub and Gitea: branches, pull requests, reviews and protection.
 
 mod api;
 mod gitea;
 mod github;
 mod hosted;
-mod local;
 mod pulls;
 mod requirements;
 mod reviews;
 
 pub use hosted::Hosted;
-pub use local::LocalForge;
 pub use pulls::{Merging, Pull};
 pub use requirements::Obstacle;
 pub use reviews::{Opinion, Review};

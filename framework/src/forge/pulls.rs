@@ -19,6 +19,8 @@ pub struct Pull {
     pub base_branch: String,
     /// The commit that the base moved to, once merged.
     pub merged_as: Option<Oid>,
+    /// The forge names another account as its merger than as its author, which is us.
+    pub is_merged_by_another: bool,
     /// None while the forge is still working it out.
     pub(super) mergeable: Option<bool>,
     /// GitHub's own summary, such as `blocked`.
@@ -33,6 +35,7 @@ impl Pull {
         // Before the merge, GitHub's `merge_commit_sha` names a throwaway test merge.
         let is_merged = json["merged"] == true || json["merged_at"].is_string();
         let merged_as = is_merged.then(|| json["merge_commit_sha"].as_str()?.parse().ok());
+        let [merger, author] = ["merged_by", "user"].map(|role| json[role]["login"].as_str());
         Ok(Self {
             number: json["number"].as_u64().context(passing("with no number"))?,
             url: text(&json["html_url"]),
@@ -42,6 +45,7 @@ impl Pull {
             merged_as: merged_as
                 .map(|commit| commit.ok_or_else(|| passing("that is merged, with no commit yet")))
                 .transpose()?,
+            is_merged_by_another: merger.zip(author).is_some_and(|(merger, author)| merger != author),
             mergeable: json["mergeable"].as_bool(),
             mergeable_state: text(&json["mergeable_state"]),
             is_draft: json["draft"] == true,
@@ -55,6 +59,8 @@ pub enum Merging {
     Queued {
         anew: bool,
     },
+    /// It lost a race, and did nothing.
+    NotYet,
     Refused(String),
 }
 

@@ -91,7 +91,7 @@ fn score_history(games: &[PastGame]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::Mode;
+    use crate::domain::{Attempt, Mode, Plan, Stage};
 
     fn history() -> (Vec<PastGame>, Vec<Record>) {
         let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {
@@ -106,11 +106,12 @@ mod tests {
                 ..Learnings::default()
             },
         };
+        let plan = Plan::new(String::new(), "g", "1", String::new(), jiff::Timestamp::UNIX_EPOCH, 0);
         let attempt = |summary: &str, outcome, reason: &str| Record {
             summary: summary.into(),
             outcome: Some(outcome),
             reason: reason.into(),
-            ..Record::new("g", "1", Mode::Json, jiff::Timestamp::UNIX_EPOCH)
+            ..Attempt::new(plan.clone(), Mode::Json, Stage::Queued).record()
         };
         let games = vec![
             game(30.0, 8.0, "Starved", "Followed the tail"),

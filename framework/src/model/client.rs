@@ -12,7 +12,7 @@ use super::failure::error_in;
 use super::sigv4::Credentials;
 use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, responses};
 use crate::config::{ModelConfig, Provider};
-use crate::domain::usage;
+use crate::domain::{Fault, usage};
 use crate::edit::LONE_SURROGATE;
 use crate::text;
 
@@ -87,7 +87,7 @@ impl Model {
                     std::thread::sleep(wait);
                     retries += 1;
                 }
-                result => return Ok(result?),
+                result => return Ok(result.map_err(Fault::from)?),
             }
         }
     }

@@ -6,6 +6,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::config::{ModelConfig, Provider};
+use crate::domain::Fault;
 use crate::text;
 
 #[derive(Debug, thiserror::Error)]
@@ -13,9 +14,22 @@ pub enum ModelError {
     /// Pacing, an overload or an outage.
     #[error("{message}")]
     Passing { message: String, wait: Option<Duration>, may_be_billed: bool },
-    /// Billing, a bad key or a bad request: asking again would give the same answer.
+    /// Billing, a bad key or a wrong address: every request would get the same answer.
     #[error("{0}")]
     Lasting(String),
+    /// Something about this request, such as its length.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<ModelError> for Fault {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Passing { message, .. } => Self::Transient(message),
+            ModelError::Lasting(message) => Self::NeedsPerson(message),
+            ModelError::Refused(message) => Self::DeadEnd(message),
+        }
+    }
 }
 
 /// The error in a response, if it is one. OpenRouter reports some with status 200.
@@ -44,7 +58,8 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
     Some(if is_passing && error["type"] != "exceed_context_size_error" {
         ModelError::Passing { message: said, wait, may_be_billed: false }
     } else {
-        ModelError::Lasting(format!("{said}. {}", next_step(config, status, &format!("{words} {}", error["type"]))))
+        let kind = if matches!(status, 400 | 408..) { ModelError::Refused } else { ModelError::Lasting };
+        kind(format!("{said}. {}", next_step(config, status, &format!("{words} {}", error["type"]))))
     })
 }
 

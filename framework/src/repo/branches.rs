@@ -3,23 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use git2::build::CheckoutBuilder;
 use git2::{BranchType, ErrorCode, Oid, Repository, RepositoryState, Status};
 
 use super::Repo;
+use crate::domain::{Fault, usage};
 
 /// Git holds a ref's lock for milliseconds, so one that lasts this long was left by a process that was killed.
 const STALE_LOCK: Duration = Duration::from_secs(2);
-
-/// The branch is checked out, and moving it now would disturb someone's work.
-#[derive(Debug, thiserror::Error)]
-#[error("{branch} is checked out in {}, {obstacle}; commit or stash that, or switch to another branch, and run again", folder.display())]
-pub struct BranchInUse {
-    branch: String,
-    folder: PathBuf,
-    obstacle: String,
-}
 
 #[derive(Debug, PartialEq)]
 #[must_use]
@@ -39,6 +31,21 @@ impl Repo {
         self.tip(branch)?.map_or_else(|| self.target(&format!("refs/remotes/origin/{branch}")), |tip| Ok(Some(tip)))
     }
 
+    /// Git keeps branches as files, so one named `policy` leaves no room for `policy/snake/2026-W52`.
+    pub fn check_room_for(&self, branch: &str) -> Result<()> {
+        for (end, _) in branch.match_indices('/') {
+            let name = &branch[..end];
+            ensure!(
+                self.tip(name)?.is_none(),
+                usage(format!(
+                    "git cannot have the branch `{name}` beside the `{name}/` branches that this program makes; rename it with \
+                     `git branch -m {name} NEW_NAME`"
+                ))
+            );
+        }
+        Ok(())
+    }
+
     /// Where the base branch was when the forge was last seen.
     pub fn forge_base(&self, base: &str) -> Result<Option<Oid>> {
         Ok(self
@@ -55,6 +62,7 @@ impl Repo {
     }
 
     fn target(&self, name: &str) -> Result<Option<Oid>> {
+        self.failpoint.pass("git")?;
         match self.git.refname_to_id(name) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
             found => Ok(Some(found.with_context(|| format!("cannot read {name}"))?)),
@@ -84,7 +92,7 @@ impl Repo {
     }
 
     /// Moves a branch from `from` (None creates it) forward to `to`. Where it is checked out, its files follow as
-    /// they would with `git merge --ff-only`, or the error is [`BranchInUse`].
+    /// they would with `git merge --ff-only`, or the error says what is in the way.
     pub fn advance(&self, branch: &str, from: Option<Oid>, to: Oid) -> Result<Moved> {
         if self.tip(branch)? != from {
             return Ok(Moved::BySomeoneElse);
@@ -121,6 +129,7 @@ impl Repo {
     }
 
     fn write_ref(&self, branch: &str, from: Option<Oid>, to: Oid) -> Result<Moved> {
+        self.check_room_for(branch)?;
         let name = format!("refs/heads/{branch}");
         let written = self.past_stale_lock(&name, || match from {
             Some(from) => self.git.reference_matching(&name, to, true, from, "policy-manager: advance"),
@@ -166,7 +175,13 @@ impl Repo {
         }
         let changes = self.changes(from, to)?;
         let target = worktree.find_commit(to)?.tree()?;
-        let index = worktree.index()?;
+        let index = worktree.index().map_err(|error| {
+            Fault::NeedsPerson(format!(
+                "{branch} is checked out, and its index cannot be read ({}). If it is sparse or split, run \
+                 `git sparse-checkout reapply --no-sparse-index` or `git update-index --no-split-index`; or switch to another branch",
+                error.message()
+            ))
+        })?;
         let mut checkout = CheckoutBuilder::new();
         for path in changes.iter().map(|change| Path::new(&change.path)) {
             let status = worktree.status_file(path).unwrap_or(Status::CURRENT);
@@ -189,13 +204,12 @@ impl Repo {
     }
 }
 
+/// The branch is checked out, and moving it now would disturb someone's work.
 fn in_use(worktree: &Repository, branch: &str, obstacle: String) -> anyhow::Error {
-    BranchInUse {
-        branch: branch.to_owned(),
-        folder: worktree.workdir().unwrap_or(worktree.path()).to_owned(),
-        obstacle,
-    }
-    .into()
+    let folder = worktree.workdir().unwrap_or(worktree.path()).display();
+    anyhow!(
+        "{branch} is checked out in {folder}, {obstacle}; commit or stash that, or switch to another branch, and run again"
+    )
 }
 
 fn symbolic_target(git: &Repository, name: &str, prefix: &str) -> Option<String> {

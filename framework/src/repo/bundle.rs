@@ -17,7 +17,7 @@ impl Repo {
     pub fn write_bundle(&self, file: &Path, loose: &[Oid]) -> Result<()> {
         let mut tips: Vec<(Oid, String)> = loose
             .iter()
-            .filter(|&&commit| self.tree_of(commit).is_ok())
+            .filter(|&&commit| self.git.find_commit(commit).is_ok())
             .map(|commit| (*commit, format!("refs/loose/{commit}")))
             .collect();
         for prefix in OWN_BRANCHES {

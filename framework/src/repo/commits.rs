@@ -10,6 +10,8 @@ use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexA
 use super::tree_changes::tree_changes;
 use super::{Kind, Repo};
 
+pub(super) const OWN_EMAIL: &str = "policy-manager@localhost";
+
 /// One file that differs between two commits.
 pub struct Change {
     pub path: String,
@@ -25,8 +27,8 @@ pub struct Conflict(pub Vec<String>);
 impl Repo {
     /// A commit on top of `parent`, on no branch: the tree of `start`, with new content for some regular files.
     pub fn commit_files(&self, start: Oid, parent: Oid, files: &[(String, Vec<u8>)], message: &str) -> Result<Oid> {
-        let parent = self.git.find_commit(parent)?;
-        let tree = self.git.find_commit(start)?.tree()?;
+        let parent = self.commit_at(parent)?;
+        let tree = self.commit_at(start)?.tree()?;
         let mut update = TreeUpdateBuilder::new();
         for (path, content) in files {
             let kind = tree.get_path(Path::new(path)).map_or(Kind::File, |entry| Kind::of(entry.filemode()));
@@ -37,39 +39,35 @@ impl Repo {
         self.commit(update.create_updated(&self.git, &tree)?, &[&parent], message)
     }
 
-    /// The same tree and parents under another message.
-    pub fn reword(&self, commit: Oid, message: &str) -> Result<Oid> {
-        let commit = self.git.find_commit(commit)?;
-        self.commit(commit.tree_id(), &[&commit.parent(0)?], message)
+    /// A commit on top of `parent`, on no branch, that has `source`'s version of the files that `wanted` picks.
+    pub fn take_files(&self, parent: Oid, source: Oid, wanted: impl Fn(&str) -> bool, message: &str) -> Result<Oid> {
+        let [mut files, mut theirs] = [Index::new()?, Index::new()?];
+        files.read_tree(&self.commit_at(parent)?.tree()?)?;
+        theirs.read_tree(&self.commit_at(source)?.tree()?)?;
+        let diff = self.diff(parent, source)?;
+        let paths = diff.deltas().filter_map(|delta| delta.new_file().path());
+        let paths: Vec<&Path> = paths.filter(|path| wanted(&path.to_string_lossy())).collect();
+        // Removals go first, since a file may give way to a folder of its name.
+        paths.iter().try_for_each(|path| files.remove_path(path))?;
+        paths.iter().filter_map(|path| theirs.get_path(path, 0)).try_for_each(|entry| files.add(&entry))?;
+        self.commit(files.write_tree_to(&self.git)?, &[&self.commit_at(parent)?], message)
     }
 
-    pub fn merge(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
-        let (ours, theirs) = (self.git.find_commit(ours)?, self.git.find_commit(theirs)?);
-        self.commit_index(self.git.merge_commits(&ours, &theirs, None)?, &[&ours, &theirs], message)
+    /// The same tree and parents under another message.
+    pub fn reword(&self, commit: Oid, message: &str) -> Result<Oid> {
+        let commit = self.commit_at(commit)?;
+        self.commit(commit.tree_id(), &[&commit.parent(0)?], message)
     }
 
     /// A merge that keeps both histories, and only `theirs`' files.
     pub fn give_way(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Oid> {
-        let (ours, theirs) = (self.git.find_commit(ours)?, self.git.find_commit(theirs)?);
+        let (ours, theirs) = (self.commit_at(ours)?, self.commit_at(theirs)?);
         self.commit(theirs.tree_id(), &[&ours, &theirs], message)
     }
 
-    /// Whether this program is the author of every commit that `tip` has and `base` lacks, merges aside.
-    pub fn is_all_ours(&self, tip: Oid, base: Oid) -> Result<bool> {
-        let (mut history, us) = (self.git.revwalk()?, author()?);
-        history.push(tip)?;
-        history.hide(base)?;
-        let commits = history.map(|id| self.git.find_commit(id?)).collect::<Result<Vec<_>, _>>()?;
-        Ok(commits.iter().all(|commit| commit.parent_count() > 1 || commit.author().email_bytes() == us.email_bytes()))
-    }
-
-    pub fn message_of(&self, commit: Oid) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.message_bytes()).into_owned())
-    }
-
     /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says.
-    pub fn merge_from(&self, ancestor: Oid, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
-        let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.git.find_commit(commit));
+    pub fn merge(&self, ancestor: Oid, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
+        let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.commit_at(commit));
         let (ours, theirs) = (ours?, theirs?);
         self.commit_index(
             self.git.merge_trees(&ancestor?.tree()?, &ours.tree()?, &theirs.tree()?, None)?,
@@ -80,14 +78,15 @@ impl Repo {
 
     /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.
     pub fn replay(&self, from: Oid, to: Oid, onto: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
-        let tree = |commit| self.git.find_commit(commit)?.tree();
+        let tree = |commit| anyhow::Ok(self.commit_at(commit)?.tree()?);
         let merged = self.git.merge_trees(&tree(from)?, &tree(onto)?, &tree(to)?, None)?;
-        self.commit_index(merged, &[&self.git.find_commit(onto)?], message)
+        self.commit_index(merged, &[&self.commit_at(onto)?], message)
     }
 
     /// The first commit of a repository that this program made itself.
     pub fn commit_working_tree(&self, message: &str) -> Result<Oid> {
-        let mut index = self.git.index()?;
+        let working_copy = self.working_copy()?;
+        let mut index = working_copy.index()?;
         index.add_all(["*"], IndexAddOption::DEFAULT, None)?;
         index.write()?;
         let (tree, author) = (self.git.find_tree(index.write_tree()?)?, author()?);
@@ -120,7 +119,7 @@ impl Repo {
     }
 
     fn diff(&self, old: Oid, new: Oid) -> Result<Diff<'_>> {
-        let (old, new) = (self.git.find_commit(old)?.tree()?, self.git.find_commit(new)?.tree()?);
+        let (old, new) = (self.commit_at(old)?.tree()?, self.commit_at(new)?.tree()?);
         let mut options = DiffOptions::new();
         for (path, _) in tree_changes(&self.git, old.id(), new.id())? {
             options.pathspec(path.as_os_str().as_bytes());
@@ -140,6 +139,7 @@ impl Repo {
     }
 
     fn commit(&self, tree: Oid, parents: &[&Commit], message: &str) -> Result<Oid> {
+        self.failpoint.pass("git")?;
         let author = author()?;
         let committer = self.git.signature().unwrap_or_else(|_| author.clone());
         self.git
@@ -150,5 +150,5 @@ impl Repo {
 
 /// A person is never shown as the author of a model's edit.
 fn author() -> Result<Signature<'static>> {
-    Ok(Signature::now("policy-manager", "policy-manager@localhost")?)
+    Ok(Signature::now("policy-manager", OWN_EMAIL)?)
 }

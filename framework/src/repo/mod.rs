@@ -3,6 +3,7 @@
 mod branches;
 mod bundle;
 mod commits;
+mod history;
 mod remote;
 mod snapshot;
 mod transport;
@@ -11,7 +12,7 @@ mod tree_changes;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use git2::{ErrorCode, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
+use git2::{Commit, ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub use branches::Moved;
 pub use commits::Conflict;
@@ -19,12 +20,13 @@ pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
 pub use transport::Endpoint;
 
-use crate::domain::usage;
+use crate::domain::{Failpoint, usage};
 use crate::edit::{PathPatterns, is_secret_file};
 
 pub struct Repo {
     git: Repository,
     root: PathBuf,
+    pub failpoint: Failpoint,
 }
 
 /// A committed file that a pattern matched.
@@ -46,7 +48,6 @@ impl Repo {
     }
 
     pub fn find(folder: &Path) -> Result<Option<Self>> {
-        tune_libgit2();
         match Repository::discover(folder) {
             Ok(git) => Self::of(git).map(Some),
             Err(error) if error.code() == ErrorCode::NotFound || !folder.exists() => Ok(None),
@@ -59,7 +60,6 @@ impl Repo {
     }
 
     pub fn create(folder: &Path) -> Result<Self> {
-        tune_libgit2();
         let git = Repository::init_opts(folder, git2::RepositoryInitOptions::new().initial_head("main"));
         Self::of(git.with_context(|| format!("cannot create a repository in {}", folder.display()))?)
     }
@@ -67,7 +67,10 @@ impl Repo {
     fn of(git: Repository) -> Result<Self> {
         let root =
             git.workdir().ok_or_else(|| usage("this repository is bare; use a clone that has a working tree"))?;
-        Ok(Self { root: root.canonicalize()?, git })
+        let root = root.canonicalize()?;
+        // Diffs and merges would read the author's index for attributes, and libgit2 cannot read a sparse or split one.
+        git.set_index(&mut Index::new()?)?;
+        Ok(Self { root, git, failpoint: Failpoint::default() })
     }
 
     pub fn root(&self) -> &Path {
@@ -82,35 +85,32 @@ impl Repo {
             .id())
     }
 
+    fn commit_at(&self, commit: Oid) -> Result<Commit<'_>> {
+        self.failpoint.pass("git")?;
+        Ok(self.git.find_commit(commit)?)
+    }
+
+    /// A handle that has the author's index.
+    fn working_copy(&self) -> Result<Repository> {
+        Ok(Repository::open(self.git.path())?)
+    }
+
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
-        Ok(self.git.find_commit(commit)?.tree_id())
-    }
-
-    pub fn first_parent(&self, commit: Oid) -> Result<Oid> {
-        Ok(self.git.find_commit(commit)?.parent_id(0)?)
-    }
-
-    /// Whether `commit` is `tip` or lies in its history.
-    pub fn contains(&self, tip: Oid, commit: Oid) -> Result<bool> {
-        Ok(tip == commit || self.git.graph_descendant_of(tip, commit)?)
-    }
-
-    pub fn common_ancestor(&self, one: Oid, other: Oid) -> Result<Oid> {
-        Ok(self.git.merge_base(one, other)?)
+        Ok(self.commit_at(commit)?.tree_id())
     }
 
     pub fn has_path(&self, commit: Oid, path: &str) -> Result<bool> {
-        Ok(self.git.find_commit(commit)?.tree()?.get_path(Path::new(path)).is_ok())
+        Ok(self.commit_at(commit)?.tree()?.get_path(Path::new(path)).is_ok())
     }
 
     pub fn text_of(&self, commit: Oid, path: &str) -> Result<String> {
-        let entry = self.git.find_commit(commit)?.tree()?.get_path(Path::new(path))?;
+        let entry = self.commit_at(commit)?.tree()?.get_path(Path::new(path))?;
         Ok(String::from_utf8(self.git.find_blob(entry.id())?.content().to_vec())?)
     }
 
     /// The same for commits that differ only in one top-level folder.
     pub fn fingerprint_without(&self, commit: Oid, folder: &str) -> Result<String> {
-        let tree = self.git.find_commit(commit)?.tree()?;
+        let tree = self.commit_at(commit)?.tree()?;
         let entries = tree.iter().filter(|entry| entry.name_bytes() != folder.as_bytes());
         Ok(crate::text::fingerprint(
             &entries.flat_map(|entry| [entry.name_bytes(), entry.id().as_bytes()].concat()).collect::<Vec<_>>(),
@@ -118,13 +118,13 @@ impl Repo {
     }
 
     pub fn time_of(&self, commit: Oid) -> Result<i64> {
-        Ok(self.git.find_commit(commit)?.time().seconds())
+        Ok(self.commit_at(commit)?.time().seconds())
     }
 
     /// The files of a commit that match, by path. Links and submodules are never entered.
     pub fn files(&self, commit: Oid, patterns: &PathPatterns) -> Result<Vec<Found>> {
         let mut matched = Vec::new();
-        self.git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+        self.commit_at(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
             let Ok(name) = entry.name() else { return TreeWalkResult::Skip };
             let path = format!("{folder}{name}");
             match entry.kind() {
@@ -148,22 +148,18 @@ impl Repo {
     /// The files that differ in the working tree from the last commit, among those that `wanted` picks.
     pub fn uncommitted(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
         let mut options = git2::StatusOptions::new();
-        let statuses = self
-            .git
-            .statuses(Some(options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true)))?;
+        options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
+        let working_copy = self.working_copy()?;
+        let statuses = working_copy.statuses(Some(&mut options))?;
         let paths = statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
         Ok(paths.filter(|path| wanted(path)).collect())
     }
 }
 
-/// A cycle reads the same few files many times, and a daemon must not fill libgit2's usual 256 MB with old commits.
-fn tune_libgit2() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    // SAFETY: it comes before the first repository is opened, so no other thread is reading these settings.
-    ONCE.call_once(|| unsafe {
-        let _ = git2::opts::set_cache_object_limit(ObjectType::Blob, 64 << 10);
-        let _ = git2::opts::set_cache_max_size(4 << 20);
-    });
+/// A daemon must not fill libgit2's usual 256 MB with old commits. Call it before any thread is started.
+pub fn limit_cache() {
+    // SAFETY: no other thread is reading the setting.
+    let _ = unsafe { git2::opts::set_cache_max_size(4 << 20) };
 }
 
 /// The first characters of a commit id, as git shows it.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::health::stuck;
+use crate::admin::{progression, status, stuck};
 use crate::config::game_names;
 use crate::domain::Outcome;
-use crate::evolution::Project;
+use crate::project::Project;
 
 /// Each metric's name, type and meaning.
 const METRICS: [(&str, &str, &str); 12] = [
@@ -37,11 +37,11 @@ pub fn metrics(project: &Project) -> Result<String> {
     }
     // A valid name needs no escaping.
     for name in game_names(project.repo.root()).iter().filter(|name| crate::config::check_game_name(name).is_ok()) {
-        let (status, label, counts) = (project.status(name)?, format!("game=\"{name}\""), store.count_outcomes(name)?);
+        let (status, label, counts) = (status(project, name)?, format!("game=\"{name}\""), store.count_outcomes(name)?);
         let strength = project
             .game(Some(name))
             .ok()
-            .map(|game| project.progression(&game))
+            .map(|game| progression(project, &game))
             .transpose()?
             .and_then(|mut known| known.levels.pop());
         let figures = [
@@ -50,7 +50,7 @@ pub fn metrics(project: &Project) -> Result<String> {
             ("last_attempt_timestamp_seconds", status.latest.map(|record| record.started_at.as_second() as f64)),
             ("strength", strength.map(|level| level.scores.mean())),
             ("problem", Some(status.problem.is_some().into())),
-            ("stuck", Some(stuck(&project.settings, name).is_some().into())),
+            ("stuck", Some(stuck(project, name)?.is_some().into())),
         ];
         samples.extend(figures.into_iter().filter_map(|(metric, value)| Some((metric, label.clone(), value?))));
         for outcome in Outcome::ALL.map(|outcome| Some(outcome.name())).into_iter().chain([None]) {

@@ -2,10 +2,8 @@
 
 mod access;
 mod dashboard;
-mod desk;
-mod health;
+mod jobs;
 mod metrics;
-mod pulse;
 mod refusal;
 mod routes;
 mod shared;
@@ -21,12 +19,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 
-pub use pulse::{Fields, Pulses};
-
 use self::access::Access;
 use self::shared::Shared;
 use crate::config::{Settings, game_names};
-use crate::evolution::Project;
+use crate::project::Project;
 
 /// How long requests that are under way get to finish after a signal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -36,7 +32,7 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>, read_only: bool) -> 
     let _only_one = (!read_only).then(|| project.store.lock_daemon()).transpose()?;
     let address = listen.unwrap_or(project.settings.server.listen);
     let access = Access::new(&project.settings.server, address)?;
-    let runtime = &project.runtime;
+    let runtime = &project.host.runtime;
     let listener = runtime.block_on(tokio::net::TcpListener::bind(address));
     let listener = listener.with_context(|| {
         format!("cannot listen on {address}; give a free address with --listen, or as `server.listen`")
@@ -92,7 +88,7 @@ fn reload_settings(project: &Project, shared: &Shared, last_read: &mut Result<St
     }
 }
 
-/// A worker ends when its game is removed. One that has died of anything else is started again here.
+/// A worker ends when its game is removed. It is started again here if the game comes back.
 fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 2]>) {
     for game in game_names(&shared.root) {
         let start = |job: fn(&Shared, &str)| {

@@ -17,13 +17,14 @@ use serde_json::json;
 
 use super::access::Access;
 use super::dashboard;
-use super::desk::{Desk, QueueBounds};
-use super::health::stuck;
+use super::jobs::{JobThread, QueueBounds};
 use super::refusal::{Answer, Refused};
 use super::shared::Shared;
+use crate::admin::{status, stuck};
 use crate::config::game_names;
-use crate::evolution::{Arrival, HandedIn, Project};
+use crate::intake::{Arrival, HandedIn, admit, is_known};
 use crate::lessons::MAX_DUMP_MIB;
+use crate::project::Project;
 use crate::store::Admission;
 
 /// It is read before its sender is known, and only its arrival matters.
@@ -35,16 +36,16 @@ const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Api {
     /// None when read-only.
-    intake: Option<Desk>,
+    intake: Option<JobThread>,
     /// Apart from intake, so that neither waits for the other.
-    reader: Desk,
+    reader: JobThread,
     shared: Arc<Shared>,
     access: Access,
 }
 
 pub fn router(shared: Arc<Shared>, access: Access, read_only: bool) -> anyhow::Result<Router> {
-    let intake = (!read_only).then(|| Desk::open(shared.clone(), true)).transpose()?;
-    let api = Arc::new(Api { intake, reader: Desk::open(shared.clone(), false)?, shared, access });
+    let intake = (!read_only).then(|| JobThread::open(shared.clone(), true)).transpose()?;
+    let api = Arc::new(Api { intake, reader: JobThread::open(shared.clone(), false)?, shared, access });
     let description = ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"));
     let router = Router::new()
         .merge(dashboard::router(api.reader.clone()))
@@ -94,9 +95,8 @@ async fn metrics(State(api): State<Arc<Api>>) -> Answer {
 async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
     let look = api.intake.as_ref().unwrap_or(&api.reader).ask(|project, _| {
         project.store.setting("base")?;
-        let cause =
-            |game: String| Some(format!("{game}: {}", project.redactor.text(&stuck(&project.settings, &game)?)));
-        Ok(game_names(project.repo.root()).into_iter().filter_map(cause).collect())
+        let cause = |game: String| Ok(stuck(project, &game)?.map(|cause| format!("{game}: {cause}")));
+        game_names(project.repo.root()).into_iter().filter_map(|game| cause(game).transpose()).collect()
     });
     let mut causes: Vec<String> = match tokio::time::timeout(HEALTH_PATIENCE, look).await {
         Ok(causes) => causes.unwrap_or_else(|error| vec![format!("{error:#}")]),
@@ -111,7 +111,7 @@ async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
 
 async fn games(State(api): State<Arc<Api>>) -> Answer {
     let all = |project: &Project, _: &mut QueueBounds| {
-        game_names(project.repo.root()).iter().map(|name| project.status(name)).collect::<anyhow::Result<Vec<_>>>()
+        game_names(project.repo.root()).iter().map(|name| status(project, name)).collect::<anyhow::Result<Vec<_>>>()
     };
     Ok(Json(api.reader.ask(all).await?).into_response())
 }
@@ -144,7 +144,7 @@ async fn hand_in(
     Query(naming): Query<Naming>,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer {
-    let desk =
+    let intake =
         api.intake.as_ref().ok_or((StatusCode::FORBIDDEN, "this server is read-only; start it without --read-only"))?;
     let game = known(&api, game)?;
     let body = body.map_err(|error| {
@@ -154,31 +154,31 @@ async fn hand_in(
             Refused(error.status(), error.body_text())
         }
     })?;
-    // Parsed beside the desk, which meanwhile stores the request before. Only a large one is worth another thread.
+    // Parsed beside the intake thread, which meanwhile stores the request before. Only a large one is worth another thread.
     let handed_in = match body.len() {
         ..=PARSED_IN_PLACE_BYTES => HandedIn::of_request(&body, naming.game_id)?,
         _ => tokio::task::spawn_blocking(move || HandedIn::of_request(&body, naming.game_id))
             .await
             .map_err(anyhow::Error::new)??,
     };
-    let admit = move |project: &Project, bounds: &mut QueueBounds| {
+    let store = move |project: &Project, bounds: &mut QueueBounds| {
         let most = project.settings.server.max_queue;
         let bound = bounds.entry(game.clone()).or_insert(most);
         if *bound >= most {
             *bound = project.store.queue_length(&game)?;
         }
         // A repeat adds nothing, so it is answered even then.
-        if *bound >= most && !project.knows(&game, &handed_in)? {
+        if *bound >= most && !is_known(&project.store, &game, &handed_in)? {
             return Ok(None);
         }
         *bound += 1;
-        project.admit(&game, &handed_in, Arrival::Queued).map(Some)
+        admit(project, &game, &handed_in, Arrival::Queued).map(Some)
     };
     let full = (
         StatusCode::TOO_MANY_REQUESTS,
         "this game's queue is full (`server.max_queue`); `policy-manager status` says what holds it up",
     );
-    let admitted = desk.ask(admit).await?.ok_or(full)?;
+    let admitted = intake.ask(store).await?.ok_or(full)?;
     let status = if admitted.admission == Admission::New { StatusCode::ACCEPTED } else { StatusCode::OK };
     let admitted = admitted.unless_conflicting().map_err(|error| Refused(StatusCode::CONFLICT, error.to_string()))?;
     Ok((status, Json(json!({"game_id": admitted.game_id, "new": status == StatusCode::ACCEPTED}))).into_response())

@@ -1,21 +1,19 @@
 //! What the daemon's threads have in common. Each has a `Project` of its own, since a git handle cannot be shared.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
-use jiff::Timestamp;
-use tokio::runtime::Handle;
+use anyhow::{Result, anyhow};
 
 use crate::config::Settings;
-use crate::evolution::Project;
+use crate::project::{Host, Project};
 
 pub struct Shared {
     pub root: PathBuf,
-    runtime: Handle,
-    clock: fn() -> Timestamp,
+    host: Host,
     /// The last settings that were sound.
     settings: Mutex<Settings>,
     /// Rises with each webhook, which tells the workers to look at their pull requests now.
@@ -24,11 +22,9 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(project: &Project) -> Self {
-        let (root, runtime) = (project.repo.root().to_owned(), project.runtime.clone());
         Self {
-            root,
-            runtime,
-            clock: project.clock,
+            root: project.repo.root().to_owned(),
+            host: project.host.clone(),
             settings: Mutex::new(project.settings.clone()),
             news: AtomicU64::new(0),
         }
@@ -47,7 +43,7 @@ impl Shared {
             Some(project) => Ok(project),
             None => {
                 let settings = self.settings().clone();
-                Ok(slot.insert(Project::with_settings(&self.root, settings, self.runtime.clone(), self.clock)?))
+                Ok(slot.insert(Project::with_settings(&self.root, settings, &self.host)?))
             }
         }
     }
@@ -68,4 +64,12 @@ impl Shared {
     fn settings(&self) -> MutexGuard<'_, Settings> {
         self.settings.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Makes a panic a failure like any other, so that it is counted, reported and backed off from.
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let words = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        Err(anyhow!("policy-manager has a bug, which the daemon's log shows: {}", words.unwrap_or("a panic")))
+    })
 }

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
-use super::shared::Shared;
+use super::shared::{Shared, catch_panic};
 use crate::domain::Fault;
-use crate::evolution::{Arrival, HandedIn, Project};
-use crate::store::Admission;
+use crate::engine::note_result;
+use crate::intake::{Arrival, HandedIn, admit};
+use crate::project::Project;
+use crate::store::{Admission, Task};
 
 const DUMPS_AT_ONCE: u32 = 1000;
 const ENDING: &str = "_memory.json";
@@ -28,13 +30,14 @@ struct Watcher {
 }
 
 pub fn watch(shared: &Shared, game: &str) {
-    // Arriving games wait whenever this thread holds the database.
-    super::desk::ask_for_short_turns();
     let (mut project, mut watcher, mut last_error) = (None, Watcher::default(), String::new());
     while shared.has_game(game) {
         let looked = shared.project(&mut project).and_then(|project| {
-            watcher.look(project, game, 2 * shared.tick())?;
-            project.store.write_dumps(game, DUMPS_AT_ONCE)
+            let written = catch_panic(|| {
+                watcher.look(project, game, 2 * shared.tick())?;
+                project.store.write_dumps(game, DUMPS_AT_ONCE)
+            });
+            note_result(&project.store, game, Task::Watching, written.as_ref().err()).and(written)
         });
         match looked {
             // Writing each dump as it comes would keep the database and the disk from those still arriving.
@@ -66,7 +69,7 @@ impl Watcher {
         ready.sort();
         for (written, path, length) in ready {
             match HandedIn::read(&path)
-                .and_then(|handed_in| project.admit(game, &handed_in, Arrival::Queued)?.unless_conflicting())
+                .and_then(|handed_in| admit(project, game, &handed_in, Arrival::Queued)?.unless_conflicting())
             {
                 Ok(admitted) if admitted.admission == Admission::New => {
                     tracing::info!("game {} has arrived", admitted.game_id)

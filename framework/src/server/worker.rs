@@ -3,14 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use jiff::Timestamp;
+use git2::Oid;
 
-use super::health::longest_step;
-use super::pulse;
-use super::shared::Shared;
+use super::shared::{Shared, catch_panic};
+use crate::branches::{base_tip, current_bot};
 use crate::config::{GameConfig, Pace};
-use crate::domain::{Fault, Kind};
-use crate::evolution::{CycleOptions, Finished, Project};
+use crate::domain::Kind;
+use crate::engine::{self, CycleOptions, Finished, note_result};
+use crate::project::Project;
+use crate::store::Task;
+use crate::weekly::{fork, keep_schedule};
 
 #[derive(Default)]
 struct Worker {
@@ -18,7 +20,6 @@ struct Worker {
     game: Option<GameConfig>,
     seen: String,
     config_error: Option<String>,
-    failures: u32,
     /// Nothing is tried before the first. Open attempts are looked at again from the second.
     rest_until: Option<Instant>,
     next_poll: Option<Instant>,
@@ -26,51 +27,62 @@ struct Worker {
     /// The last cycle is waiting, or could not start for the candidates that await review.
     is_held_up: bool,
     /// Where base was when it was last brought into the week's branch.
-    base_seen: Option<git2::Oid>,
-    problem: Option<Option<String>>,
+    base_seen: Option<Oid>,
+    last_error: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Turn {
+    /// It finished a cycle, and there may be more to do at once.
+    Worked,
+    /// It looked at what is open, and found nothing wrong.
+    Looked,
+    Idle,
+    Failed,
 }
 
 pub fn work(shared: &Shared, name: &str) {
     let (mut slot, mut worker) = (None, Worker::default());
     while shared.has_game(name) {
-        let has_worked = match shared.project(&mut slot) {
-            Ok(project) => worker.turn(project, name, shared.news_count()),
-            Err(error) => (tracing::warn!("{error:#}"), false).1,
-        };
-        if !has_worked {
-            std::thread::sleep(shared.tick());
+        let turn = shared.project(&mut slot).map(|project| {
+            worker.reload(project, name);
+            if std::mem::replace(&mut worker.news_seen, shared.news_count()) != shared.news_count() {
+                worker.next_poll = None;
+            }
+            worker.turn(project, Worker::step)
+        });
+        match turn.inspect_err(|error| tracing::warn!("{error:#}")) {
+            Ok(Turn::Worked) => continue,
+            // Git reads some things only when it opens a repository, such as where a shallow one ends.
+            Ok(Turn::Failed) => slot = None,
+            _ => {}
         }
+        std::thread::sleep(shared.tick());
     }
 }
 
 impl Worker {
-    /// Whether it did a cycle, after which there may be more to do at once.
-    fn turn(&mut self, project: &Project, name: &str, news: u64) -> bool {
-        self.reload(project, name);
-        pulse::beat(name, self.failures, longest_step(&project.settings, self.game.as_ref()));
-        if std::mem::replace(&mut self.news_seen, news) != news {
-            self.next_poll = None;
+    /// Takes a `step` unless it is resting, and stores how that went.
+    fn turn(&mut self, project: &Project, step: fn(&mut Self, &Project, &GameConfig) -> Result<Turn>) -> Turn {
+        let Some(game) = self.game.clone().filter(|_| self.rest_until < Some(Instant::now())) else {
+            return Turn::Idle;
+        };
+        let (result, config) = (catch_panic(|| step(self, project, &game)), &project.settings.run);
+        if matches!(result, Ok(Turn::Idle)) {
+            return Turn::Idle;
         }
-        let Some(game) = self.game.clone().filter(|_| self.rest_until < Some(Instant::now())) else { return false };
-        let result = self.step(project, &game);
-        let problem = result.as_ref().err().map(|error| format!("{error:#}"));
-        if let Err(error) = &result {
+        let failures = note_result(&project.store, &game.name, Task::Cycles, result.as_ref().err()).unwrap_or(1);
+        let error = result.as_ref().err().map(|error| format!("{error:#}"));
+        error.iter().filter(|_| error != self.last_error).for_each(|error| tracing::warn!("{error}"));
+        self.last_error = error;
+        result.unwrap_or_else(|_| {
             // A daemon does not give up. It comes back more and more slowly, or at once when the config changes.
-            self.failures += u32::from(!matches!(Fault::of(&error), Some(Fault::Budget(_))));
-            self.rest_until = Some(
-                Instant::now() + project.settings.run.pause_after(self.failures.max(1)).max(project.settings.run.poll),
-            );
-        } else if matches!(result, Ok(true)) || !self.is_held_up {
-            self.failures = 0;
-        }
-        if result.is_err() && self.failures == project.settings.run.max_failures {
-            tracing::error!("stuck: {} failures in a row; it goes on trying", self.failures);
-        }
-        if self.problem.as_ref() != Some(&problem) {
-            problem.iter().for_each(|problem| tracing::warn!("{problem}"));
-            self.problem = project.note_problem(name, problem.as_deref()).ok().map(|()| problem);
-        }
-        result.unwrap_or(false)
+            self.rest_until = Some(Instant::now() + config.pause_after(failures.max(1)).max(config.poll));
+            if failures == config.max_failures {
+                tracing::error!("stuck: {failures} failures in a row; it goes on trying");
+            }
+            Turn::Failed
+        })
     }
 
     fn reload(&mut self, project: &Project, name: &str) {
@@ -85,8 +97,7 @@ impl Worker {
                 if self.game.replace(game).is_some() {
                     tracing::info!("the config was read again");
                 }
-                (self.config_error, self.failures, self.rest_until, self.next_poll, self.is_held_up) =
-                    (None, 0, None, None, false);
+                (self.config_error, self.rest_until, self.next_poll, self.is_held_up) = (None, None, None, false);
             }
             Err(error) => {
                 let consequence = if self.game.is_some() { "the old config stays in force" } else { "this game waits" };
@@ -95,52 +106,48 @@ impl Worker {
         }
     }
 
-    fn step(&mut self, project: &Project, game: &GameConfig) -> Result<bool> {
-        project.keep_schedule(game)?;
+    fn step(&mut self, project: &Project, game: &GameConfig) -> Result<Turn> {
+        keep_schedule(project, game)?;
         if project.store.open_weeks(&game.name)?.is_empty() {
-            tracing::info!("forked {}", project.fork(game)?.branch);
+            tracing::info!("forked {}", fork(project, game)?.branch);
         }
         // A live game's harness should get the author's commits without waiting for a cycle.
-        let base = project.base_tip().ok();
-        if self.base_seen != base {
-            if !base.is_some_and(|base| {
-                project.current_bot(&game.name).and_then(|bot| project.repo.contains(bot, base)).unwrap_or(false)
-            }) {
-                project.fork(game)?;
+        let base = base_tip(project)?;
+        if self.base_seen != Some(base) {
+            if self.base_seen.is_some() || !project.repo.contains(current_bot(project, &game.name)?, base)? {
+                fork(project, game)?;
             }
-            self.base_seen = base;
+            self.base_seen = Some(base);
         }
         let is_time_to_poll = self.next_poll < Some(Instant::now());
         if is_time_to_poll {
             self.next_poll = Some(Instant::now() + project.settings.run.poll);
         }
         if (is_time_to_poll || !self.is_held_up) && is_due(project, game)? {
-            let cycle = project.evolve(game, &CycleOptions::default())?;
+            let cycle = engine::evolve(project, game, &CycleOptions::default())?;
             self.is_held_up = cycle.is_full || cycle.own.record.outcome.is_none();
-            return announce(cycle.others.into_iter().chain([cycle.own])).map(|()| !self.is_held_up);
+            announce(cycle.others.into_iter().chain([cycle.own]))?;
+            return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });
         }
         if is_time_to_poll && !project.store.open_attempts(&game.name)?.is_empty() {
-            announce(project.sync(game)?)?;
+            announce(engine::sync(project, game)?)?;
         }
-        Ok(false)
+        Ok(if is_time_to_poll { Turn::Looked } else { Turn::Idle })
     }
 }
 
 fn is_due(project: &Project, game: &GameConfig) -> Result<bool> {
     let queued = project.store.queue_length(&game.name)?;
-    let last_start = || -> Result<Option<Timestamp>> {
-        Ok(project
-            .store
-            .history(Some(&game.name), 10)?
-            .into_iter()
-            .find(|record| record.kind == Kind::Edit)
-            .map(|record| record.started_at))
-    };
     Ok(match game.evolve_every {
         _ if queued == 0 && !game.autoplay => false,
         Pace::Games(games) => queued >= games || game.autoplay,
-        Pace::Time(gap) => last_start()?
-            .is_none_or(|last| Duration::try_from(project.now().duration_since(last)).is_ok_and(|since| since >= gap)),
+        Pace::Time(gap) => {
+            let last =
+                project.store.history(Some(&game.name), 10)?.into_iter().find(|record| record.kind == Kind::Edit);
+            last.is_none_or(|last| {
+                Duration::try_from(project.now().duration_since(last.started_at)).is_ok_and(|since| since >= gap)
+            })
+        }
     })
 }
 
@@ -154,4 +161,31 @@ fn announce(attempts: impl IntoIterator<Item = Finished>) -> Result<()> {
         last_error = error.filter(|_| !record.kind.is_for_base()).or(last_error);
     }
     last_error.map_or(Ok(()), Err)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::admin::{scaffold, status, stuck};
+    use crate::project::Host;
+    use crate::repo::Repo;
+
+    #[test]
+    fn a_worker_that_panics_over_and_over_is_stuck_until_it_works_again() {
+        let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
+        Repo::create(folder.path()).and_then(|repo| scaffold(repo.root(), "g", "new_game")).unwrap();
+        let host = Host::new(runtime.handle().clone(), jiff::Timestamp::now, Default::default());
+        let (project, mut worker) = (Project::open(folder.path(), &host).unwrap(), Worker::default());
+        worker.reload(&project, "g");
+        for _ in 0..project.settings.run.max_failures {
+            assert_eq!(stuck(&project, "g").unwrap(), None);
+            assert_eq!(worker.turn(&project, |_, _, _| panic!("no such card")), Turn::Failed);
+            assert_eq!(worker.turn(&project, |_, _, _| Ok(Turn::Worked)), Turn::Idle, "it rests");
+            worker.rest_until = None;
+        }
+        assert_eq!(stuck(&project, "g").unwrap().unwrap(), "it has failed 5 times in a row");
+        assert!(status(&project, "g").unwrap().problem.unwrap().contains("no such card"));
+        worker.turn(&project, |_, _, _| Ok(Turn::Worked));
+        assert_eq!((stuck(&project, "g").unwrap(), status(&project, "g").unwrap().problem), (None, None));
+    }
 }

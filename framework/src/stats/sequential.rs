@@ -135,7 +135,8 @@ impl SequentialTest {
     pub fn push(&mut self, pair: &Pair) -> Result<Option<Decision>, Unplayable> {
         self.record(pair);
         let abort_cap = 10 + self.pairs / 2;
-        if self.aborts[0] > abort_cap {
+        // An outage that hits both sides may take either over the cap first.
+        if self.aborts[0] > abort_cap || (self.aborts[1] > abort_cap && 2 * self.aborts[0] >= self.aborts[1]) {
             return Err(Unplayable::TooManyAborts);
         }
         if self.worst_score.is_infinite() && self.pairs >= BROKEN_AFTER_PAIRS.min(self.rules.max_pairs) {

@@ -52,6 +52,11 @@ impl Store {
 }
 
 impl Reporter {
+    /// An attempt's next stage begins. The terminal shows only the steps within it.
+    pub fn stage(&self, words: &str) {
+        self.store(Some(words.to_owned()), true);
+    }
+
     /// A new part of the work begins.
     pub fn step(&self, words: impl Display) {
         tracing::info!(target: "progress", "{words}");

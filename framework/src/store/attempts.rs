@@ -1,18 +1,13 @@
 //! Attempts to improve a bot, each with the stage that it has reached.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
-use super::{Progress, Stage, Store};
-use crate::domain::{Kind, Mode, Outcome, Record};
-
-#[derive(Clone, Debug)]
-pub struct Attempt {
-    pub record: Record,
-    pub progress: Progress,
-}
+use super::Store;
+use super::format::Progress;
+use crate::domain::{Attempt, Kind, Mode, Outcome, Record, usage};
 
 /// Of the attempts meant for one branch.
 #[derive(sqlx::FromRow)]
@@ -27,25 +22,28 @@ pub struct Totals {
 type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
 
 impl Store {
+    /// The journal goes when the attempt ends.
     pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
-        let record = &attempt.record;
+        let (record, progress) = (attempt.record(), Progress::of(attempt));
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
-        self.write_record_file(record)?;
+        self.write_record_file(&record)?;
         if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
-        self.upsert(attempt)
-    }
-
-    /// For an attempt that is about to take its steps.
-    pub fn take_up(&self, attempt: &Attempt) -> Result<()> {
-        self.write_record_file(&attempt.record)?;
-        self.upsert(attempt)
-    }
-
-    /// For the steps between an attempt's start and its outcome, which its file does not follow.
-    pub fn save_stage(&self, attempt: &Attempt) -> Result<()> {
-        self.upsert(attempt)
+        let upsert = sqlx::query(
+            "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (id) DO UPDATE SET target = excluded.target,
+                 outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress",
+        );
+        let upsert = upsert.bind(record.kind.name()).bind(&record.week_branch).bind(&record.id).bind(&record.game);
+        let upsert = upsert.bind(&record.game_id).bind(record.outcome.map(Outcome::name)).bind(record.dry_run);
+        let upsert = upsert.bind(&progress.tree).bind(serde_json::to_string(&record)?);
+        self.write(upsert.bind(serde_json::to_string(&progress)?))?;
+        if !attempt.is_open() {
+            let _ = std::fs::remove_file(self.journal_path(&attempt.plan));
+        }
+        Ok(())
     }
 
     /// The file shows a game's latest attempt, so an earlier one leaves it alone.
@@ -60,40 +58,17 @@ impl Store {
         Ok(())
     }
 
-    fn upsert(&self, Attempt { record, progress }: &Attempt) -> Result<()> {
-        let upsert = sqlx::query(
-            "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (id) DO UPDATE SET target = excluded.target,
-                 outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress",
-        );
-        let upsert = upsert
-            .bind(record.kind.name())
-            .bind(&record.week_branch)
-            .bind(&record.id)
-            .bind(&record.game)
-            .bind(&record.game_id)
-            .bind(record.outcome.map(Outcome::name));
-        let upsert = upsert.bind(record.dry_run).bind(&progress.tree);
-        self.write(upsert.bind(serde_json::to_string(record)?).bind(serde_json::to_string(progress)?))?;
-        if progress.stage == Stage::Done {
-            let _ = std::fs::remove_file(self.journal_path(record));
-        }
-        Ok(())
-    }
-
-    /// The attempts whose id starts with `id`, or failing that, the latest attempt on the game of that id.
-    pub fn attempts_named(&self, id: &str) -> Result<Vec<Attempt>> {
+    /// The attempt whose id starts with `id`, or failing that, the latest attempt on the game of that id.
+    pub fn attempt(&self, id: &str) -> Result<Attempt> {
         let by_id =
-            "SELECT record, progress FROM attempts WHERE id >= ?1 AND id < ?1 || '~' AND length(?1) >= 4 LIMIT 5";
-        let found = self.attempts(sqlx::query_as(by_id).bind(id))?;
-        if !found.is_empty() {
-            return Ok(found);
+            "SELECT record, progress FROM attempts WHERE id >= ?1 AND id < ?1 || '~' AND length(?1) >= 4 LIMIT 2";
+        let by_game = "SELECT record, progress FROM attempts WHERE game_id = ? ORDER BY seq DESC LIMIT 1";
+        let mut found = self.attempts(sqlx::query_as(by_id).bind(id))?;
+        ensure!(found.len() < 2, usage(format!("several attempts start with `{id}`; give more of the id")));
+        if found.is_empty() {
+            found = self.attempts(sqlx::query_as(by_game).bind(id))?;
         }
-        self.attempts(
-            sqlx::query_as("SELECT record, progress FROM attempts WHERE game_id = ? ORDER BY seq DESC LIMIT 1")
-                .bind(id),
-        )
+        found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
     /// The latest attempt that a game prompted, dry runs aside.
@@ -130,21 +105,22 @@ impl Store {
         self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
     }
 
-    /// How many edits have been rejected since one landed, up to `most`.
-    pub fn straight_rejections(&self, game: &str, most: u32) -> Result<u32> {
-        let query = "SELECT count(*) FROM (
-                     SELECT 1 FROM attempts WHERE game = ?1 AND outcome = 'rejected' AND +kind = 'edit' AND NOT dry_run AND seq > coalesce((
-                         SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'merged' AND +kind = 'edit'
-                         AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
-                     ), 0) LIMIT ?2
-                 )";
-        self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_one(&mut *self.database()))
+    /// How many edits have lost their trials since one landed.
+    pub fn trials_lost_in_a_row(&self, game: &str) -> Result<u32> {
+        let query = "SELECT count(*) FROM attempts INDEXED BY attempts_by_reason
+                 WHERE game = ?1 AND kind = 'edit' AND dry_run = 0
+                 AND record ->> 'reason_code' IN ('worse', 'inconclusive', 'identical') AND seq > coalesce((
+                     SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'merged' AND +kind = 'edit'
+                     AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
+                 ), 0)";
+        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut *self.database()))
     }
 
-    /// Whether the attempt in progress, or the one before it, failed.
-    pub fn has_just_failed(&self, game: &str) -> Result<bool> {
-        let query = "SELECT EXISTS (SELECT 1 FROM (SELECT outcome FROM attempts WHERE game = ? ORDER BY seq DESC LIMIT 2) WHERE outcome = 'failed')";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut *self.database()))
+    /// The edits that stand merged on a branch, oldest first.
+    pub fn merged_into(&self, branch: &str) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_totals
+            WHERE target = ? AND kind = 'edit' AND dry_run = 0 AND outcome = 'merged' ORDER BY seq";
+        self.attempts(sqlx::query_as(query).bind(branch))
     }
 
     /// How many of the latest `most` edits were made after the last one in `tune` mode.
@@ -165,11 +141,11 @@ impl Store {
         self.attempts(sqlx::query_as(query).bind(game))
     }
 
-    /// Attempts that reached a judgement on this tree, newest first.
-    pub fn attempts_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Attempt>> {
-        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_tree
-            WHERE game = ? AND tree = ? AND kind = 'edit' AND NOT dry_run AND outcome NOT IN ('failed', 'no_change') ORDER BY seq DESC LIMIT 20";
-        self.attempts(sqlx::query_as(query).bind(game).bind(tree))
+    /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
+    pub fn records_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Record>> {
+        let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
+            AND kind = 'edit' AND NOT dry_run AND record ->> 'reason_code' IS NOT 'already_tried' ORDER BY seq";
+        records(self.wait(sqlx::query_scalar(query).bind(game).bind(tree).fetch_all(&mut *self.database()))?)
     }
 
     /// The latest attempts of a kind, of one game or of all, newest first.
@@ -241,7 +217,7 @@ impl Store {
 
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
-            anyhow::Ok(Attempt { record: serde_json::from_str(&record)?, progress: serde_json::from_str(&progress)? })
+            serde_json::from_str::<Progress>(&progress)?.into_attempt(serde_json::from_str(&record)?)
         };
         self.wait(query.fetch_all(&mut *self.database()))?
             .into_iter()

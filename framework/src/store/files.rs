@@ -39,7 +39,7 @@ impl Store {
         write_atomically(path, (serde_json::to_string_pretty(&self.redacted(value)?)? + "\n").as_bytes())
     }
 
-    pub fn trace(&self, game: &str, game_id: &str, attempt_id: &str) -> Result<Trace> {
+    pub(super) fn trace(&self, game: &str, game_id: &str, attempt_id: &str) -> Result<Trace> {
         let path = self.game_file(game, game_id, "trace.jsonl");
         fs::create_dir_all(self.runs.join(game))?;
         let file = File::options().append(true).create(true).open(&path);

@@ -4,7 +4,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Store, write_atomically};
-use crate::config::GameConfig;
 use crate::lessons::{Learnings, PastGame};
 use crate::text;
 
@@ -131,22 +130,6 @@ impl Store {
         }
         let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
         self.write(update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id)).map(drop)
-    }
-
-    /// The commit and score of the latest games that have both, newest first, signed so that higher is better.
-    /// A rating stands in for scores only where the game reports none at all.
-    pub fn recent_scores(&self, game: &GameConfig, limit: u32) -> Result<Vec<(String, f64)>> {
-        let query = "SELECT commit_id, coalesce(score, learnings ->> 'score') + 0.0 AS value, score IS NULL FROM games
-            WHERE game = ? AND commit_id IS NOT NULL AND value IS NOT NULL ORDER BY seq DESC LIMIT ?";
-        let rows: Vec<(String, f64, bool)> =
-            self.wait(sqlx::query_as(query).bind(&game.name).bind(limit).fetch_all(&mut *self.database()))?;
-        let only_ratings = rows.iter().all(|&(_, _, is_rating)| is_rating);
-        let comparable = rows
-            .into_iter()
-            .filter(|&(_, value, is_rating)| is_rating == only_ratings && (is_rating || game.scoring.allows(value)));
-        Ok(comparable
-            .map(|(commit, value, is_rating)| (commit, if is_rating { value } else { game.merit(value) }))
-            .collect())
     }
 
     /// Those of these games that have a score, with it.

@@ -25,11 +25,7 @@ impl Lock {
             }
             std::thread::sleep(Duration::from_millis(5));
         }
-        tracing::info!(
-            is_patient = true,
-            "waiting for {}",
-            text::one_line(&std::fs::read_to_string(path).unwrap_or_default(), 200)
-        );
+        tracing::info!("waiting for {}", text::one_line(&std::fs::read_to_string(path).unwrap_or_default(), 200));
         let file = open(path)?;
         file.lock()?;
         Self(file).signed()

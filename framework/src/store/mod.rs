@@ -7,10 +7,11 @@ mod budget;
 mod database;
 mod dumps;
 mod files;
+mod format;
 mod games;
 mod journal;
 mod lock;
-mod progress;
+mod problems;
 mod scores;
 mod weeks;
 
@@ -23,19 +24,18 @@ use sqlx::query::Query;
 use sqlx::sqlite::{SqliteArguments, SqliteConnection};
 use tokio::runtime::Handle;
 
-pub use activity::{Activity, Reporter};
-pub use attempts::Attempt;
+pub use activity::Reporter;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;
 pub use files::{Trace, write_atomically};
 pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;
-pub use progress::{Progress, Revision, SearchLimits, Spending, Stage};
+pub use problems::{Problem, Task};
 pub use scores::Measurement;
 pub use weeks::Week;
 
-use crate::domain::{Failpoint, Record};
+use crate::domain::{Attempt, Failpoint, Plan};
 use crate::text::Redactor;
 
 const DATABASE: &str = "state.db";
@@ -49,6 +49,14 @@ pub struct Store {
     runtime: Handle,
     redactor: Redactor,
     failpoint: Failpoint,
+}
+
+/// Where an attempt's work is written down as it happens. The default one keeps nothing.
+#[derive(Default)]
+pub struct AttemptLog {
+    pub trace: Trace,
+    pub journal: Journal,
+    pub reporter: Reporter,
 }
 
 impl Store {
@@ -133,23 +141,24 @@ impl Store {
         let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.database()));
     }
 
-    pub fn journal(&self, record: &Record) -> Result<Journal> {
-        Journal::open(&self.journal_path(record))
+    pub fn open_log(&self, plan: &Plan, reporter: Reporter) -> Result<AttemptLog> {
+        let trace = self.trace(&plan.game, &plan.game_id, &plan.id)?;
+        Ok(AttemptLog { trace, journal: Journal::open(&self.journal_path(plan))?, reporter })
     }
 
     /// Removes the journals that a crash left behind just as their attempts ended.
     pub fn drop_journals_except(&self, game: &str, open: &[Attempt]) -> Result<()> {
         for entry in state_dir(&self.runs).read_dir()?.flatten() {
             let is_games = entry.file_name().to_string_lossy().starts_with(&format!("journal.{game}."));
-            if is_games && open.iter().all(|attempt| self.journal_path(&attempt.record) != entry.path()) {
+            if is_games && open.iter().all(|attempt| self.journal_path(&attempt.plan) != entry.path()) {
                 std::fs::remove_file(entry.path())?;
             }
         }
         Ok(())
     }
 
-    fn journal_path(&self, record: &Record) -> PathBuf {
-        state_dir(&self.runs).join(format!("journal.{}.{}", record.game, record.id))
+    fn journal_path(&self, plan: &Plan) -> PathBuf {
+        state_dir(&self.runs).join(format!("journal.{}.{}", plan.game, plan.id))
     }
 
     pub fn setting(&self, key: &str) -> Result<Option<String>> {

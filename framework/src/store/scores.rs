@@ -62,6 +62,22 @@ impl Store {
         self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut *self.database()))
     }
 
+    /// The commits that played last, newest first.
+    pub fn commits_played(&self, game: &str, limit: u32) -> Result<Vec<String>> {
+        let query = "SELECT commit_id FROM games INDEXED BY games_by_commit WHERE game = ? AND commit_id NOT NULL
+            GROUP BY commit_id ORDER BY max(seq) DESC LIMIT ?";
+        self.wait(sqlx::query_scalar(query).bind(game).bind(limit).fetch_all(&mut *self.database()))
+    }
+
+    /// The score and the model's rating of the latest games that these commits played, where either is known.
+    pub fn results_of(&self, game: &str, commits: &[String], limit: u32) -> Result<Vec<(Option<f64>, Option<f64>)>> {
+        let query = "SELECT score, (learnings ->> 'score') + 0.0 AS rating FROM games INDEXED BY games_by_commit
+            WHERE game = ? AND commit_id IN (SELECT value FROM json_each(?)) AND coalesce(score, rating) NOT NULL
+            ORDER BY seq DESC LIMIT ?";
+        let query = sqlx::query_as(query).bind(game).bind(serde_json::to_string(commits)?).bind(limit);
+        self.wait(query.fetch_all(&mut *self.database()))
+    }
+
     /// The scores of the games received, in up to `most` equal stretches of time, each with its middle. Empty ones are left out.
     pub fn score_history(&self, game: &str, during: &RangeInclusive<i64>, most: i64) -> Result<Vec<(i64, Moments)>> {
         let ends = "SELECT (SELECT min(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3),

@@ -7,18 +7,18 @@ use super::chart::{Chart, Point};
 use super::layout::Page;
 use super::{conversation, diff, parts};
 use crate::domain::{Outcome, SeededPair, TrialReport};
-use crate::evolution::Project;
 use crate::lessons::Learnings;
+use crate::project::Project;
 use crate::repo::short;
 use crate::stats::{Estimate, Moments, Tally};
-use crate::store::Attempt;
 use crate::text;
 
 /// A trial can have a million pairs. `policy-manager show --json` lists them all.
 const MOST_PAIRS_SHOWN: usize = 1000;
 
 pub fn page(project: &Project, id: &str) -> Result<Page> {
-    let Attempt { record, progress } = &project.attempt(id)?;
+    let attempt = project.store.attempt(id)?;
+    let (record, stage) = (&attempt.record(), &attempt.stage);
     let events: Option<Vec<_>> = project.store.read_trace(record).map(Iterator::collect);
     let learnings = project.store.learnings(&record.game, &record.game_id)?.filter(|learnings| !learnings.is_empty());
     let sign = project.game(Some(&record.game)).map_or(1.0, |game| game.merit(1.0));
@@ -26,11 +26,8 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
     let title = headline.split_inclusive(". ").next().unwrap_or_default();
     let traced = events.as_deref().unwrap_or_default();
     let sections = [
-        ("The change", (!progress.diff.is_empty()).then(|| diff::diff(&progress.diff))),
-        (
-            "The trial",
-            record.trial.as_ref().map(|report| trial(report, &progress.pairs, sign, record.compare_command())),
-        ),
+        ("The change", (!stage.diff().is_empty()).then(|| diff::diff(stage.diff()))),
+        ("The trial", record.trial.as_ref().map(|report| trial(report, stage.pairs(), sign, record.compare_command()))),
         ("The analysis", learnings.as_ref().map(analysis)),
         ("The search", conversation::search(traced)),
         ("Builds and checks", conversation::checks(traced)),

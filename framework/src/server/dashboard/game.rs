@@ -6,10 +6,13 @@ use serde::Deserialize;
 
 use super::layout::Page;
 use super::{overview, parts, timeline};
+use crate::admin;
+use crate::bots::wiki_folder;
+use crate::branches::base_tip;
 use crate::config::GameConfig;
 use crate::domain::Outcome;
-use crate::evolution::{Project, wiki_folder};
 use crate::lessons::{REMEMBERED_GAMES, recall};
+use crate::project::Project;
 use crate::text;
 
 const ATTEMPTS_A_PAGE: u32 = 25;
@@ -22,16 +25,16 @@ pub struct Filter {
 }
 
 pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
-    let status = project.status(&project.game_name(Some(name))?)?;
+    let status = admin::status(project, &project.game_name(Some(name))?)?;
     let game = project.game(Some(name)).ok();
-    let progression = game.as_ref().map(|game| project.progression(game)).transpose()?.unwrap_or_default();
+    let progression = game.as_ref().map(|game| admin::progression(project, game)).transpose()?.unwrap_or_default();
     let chart = timeline::timeline(project, name, &progression, i64::MIN..=i64::MAX, status.games)?;
     let body = html! {
         h1 { (name) }
-        (overview::trouble(project, &status))
+        (overview::trouble(project, &status)?)
         section.card {
             @if let Some(game) = &game { (parts::strength(game, &progression, &status.open)) }
-            p { "Now: " (overview::activity(project, &status)?) }
+            p { "Now: " (overview::activity(&status)) }
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
                 (parts::grouped(status.games as u64)) " games stored. "
@@ -105,7 +108,7 @@ fn memory(project: &Project, game: &GameConfig) -> Result<Markup> {
 
 fn promoted(project: &Project) -> Markup {
     let read = |name: &str| {
-        let base = project.base_tip().ok()?;
+        let base = base_tip(project).ok()?;
         project.repo.text_of(base, &format!("{}/strategy/{name}", wiki_folder(&project.repo, base).ok()?)).ok()
     };
     let entries = |name: &str| {

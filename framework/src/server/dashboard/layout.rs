@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use crate::evolution::Project;
+use crate::project::Project;
 
 pub struct Page {
     pub title: String,

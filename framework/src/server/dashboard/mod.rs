@@ -21,9 +21,9 @@ use axum::routing::get;
 use maud::html;
 
 use self::layout::Page;
-use super::desk::Desk;
+use super::jobs::JobThread;
 use crate::domain::Fault;
-use crate::evolution::Project;
+use crate::project::Project;
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
@@ -36,29 +36,30 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub fn router<S>(desk: Desk) -> Router<S> {
+pub fn router<S>(reader: JobThread) -> Router<S> {
     let asset = |kind: &'static str, content: &'static str| get((HEADERS, [(header::CONTENT_TYPE, kind)], content));
-    let game = async |State(desk), Path(name): Path<String>, Query(filter)| {
-        answer(desk, move |project| game::page(project, &name, &filter)).await
+    let game = async |State(reader), Path(name): Path<String>, Query(filter)| {
+        answer(reader, move |project| game::page(project, &name, &filter)).await
     };
     let attempt =
-        async |State(desk), Path(id): Path<String>| answer(desk, move |project| attempt::page(project, &id)).await;
-    let report =
-        async |State(desk), Path(name): Path<String>| answer(desk, move |project| reports::page(project, &name)).await;
+        async |State(reader), Path(id): Path<String>| answer(reader, move |project| attempt::page(project, &id)).await;
+    let report = async |State(reader), Path(name): Path<String>| {
+        answer(reader, move |project| reports::page(project, &name)).await
+    };
     Router::new()
-        .route("/", get(async |State(desk)| answer(desk, overview::page).await))
+        .route("/", get(async |State(reader)| answer(reader, overview::page).await))
         .route("/games/{game}", get(game))
         .route("/attempts/{id}", get(attempt))
-        .route("/reports", get(async |State(desk)| answer(desk, reports::list).await))
+        .route("/reports", get(async |State(reader)| answer(reader, reports::list).await))
         .route("/reports/{name}", get(report))
         .route("/assets/style.css", asset("text/css", include_str!("style.css")))
         .route("/assets/live.js", asset("text/javascript", include_str!("live.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
-        .with_state(desk)
+        .with_state(reader)
 }
 
-async fn answer(desk: Desk, make: impl FnOnce(&Project) -> Result<Page> + Send + 'static) -> Response {
-    let made = desk.ask(|project, _| {
+async fn answer(reader: JobThread, make: impl FnOnce(&Project) -> Result<Page> + Send + 'static) -> Response {
+    let made = reader.ask(|project, _| {
         let (status, page) = match make(project) {
             Ok(page) => (StatusCode::OK, page),
             Err(error) => {

@@ -5,24 +5,22 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::{parts, timeline};
+use crate::admin::{Status, progression, status, stuck};
 use crate::config::game_names;
-use crate::domain::{Outcome, Record, week_name};
-use crate::evolution::Project;
-use crate::lifecycle::Status;
-use crate::server::health::stuck;
-use crate::server::pulse::pulse_of;
+use crate::domain::{Outcome, ReasonCode, Record, week_name};
+use crate::project::Project;
 use crate::text;
 
 const CHANGES_SHOWN: u32 = 3;
 
 pub fn page(project: &Project) -> Result<Page> {
     let statuses =
-        game_names(project.repo.root()).iter().map(|name| project.status(name)).collect::<Result<Vec<_>>>()?;
+        game_names(project.repo.root()).iter().map(|name| status(project, name)).collect::<Result<Vec<_>>>()?;
     let open = statuses.iter().flat_map(|status| &status.open);
     let reviews: Vec<&Record> = open.filter(|record| record.outcome == Some(Outcome::AwaitingReview)).collect();
     let body = html! {
         h1 { "Overview" }
-        @for status in &statuses { (trouble(project, status)) }
+        @for status in &statuses { (trouble(project, status)?) }
         @if statuses.is_empty() {
             (parts::empty("This repository has no game yet. Add one:", "policy-manager init --game my_game"))
         }
@@ -36,7 +34,7 @@ pub fn page(project: &Project) -> Result<Page> {
         div.columns {
             section.card {
                 h2 { "Running now" }
-                @for status in &statuses { p { (parts::game_link(&status.game)) ": " (activity(project, status)?) } }
+                @for status in &statuses { p { (parts::game_link(&status.game)) ": " (activity(status)) } }
                 @if !project.store.has_daemon() { p.note { (parts::with_code("No daemon is running. `policy-manager serve` starts one.")) } }
             }
             (spending(project)?)
@@ -46,23 +44,23 @@ pub fn page(project: &Project) -> Result<Page> {
 }
 
 /// Nothing, for a game that is well.
-pub fn trouble(project: &Project, status: &Status) -> Markup {
-    let stuck = stuck(&project.settings, &status.game);
+pub fn trouble(project: &Project, status: &Status) -> Result<Markup> {
+    let stuck = stuck(project, &status.game)?;
     let last_failure = status.latest.as_ref().filter(|record| record.outcome == Some(Outcome::Failed));
     let cause = status.problem.as_ref().or(last_failure.map(|record| &record.reason));
-    html! {
+    Ok(html! {
         @if stuck.is_some() || cause.is_some() {
             section.card.trouble {
                 h2 { (parts::game_link(&status.game)) @if stuck.is_some() { " is stuck" } @else { " needs attention" } }
                 @for words in stuck.iter().chain(cause) { p.cause { (parts::with_code(words)) } }
             }
         }
-    }
+    })
 }
 
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let Ok(game) = project.game(Some(&status.game)) else { return Ok(html! {}) };
-    let progression = project.progression(&game)?;
+    let progression = progression(project, &game)?;
     let mut landed =
         project.store.page_of_history(&game.name, Some(Some(Outcome::Merged.name())), None, 4 * CHANGES_SHOWN)?;
     landed.extend(project.store.page_of_history(
@@ -103,23 +101,20 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     })
 }
 
-pub fn activity(project: &Project, status: &Status) -> Result<Markup> {
-    let attempt = project.store.open_attempts(&status.game)?.into_iter().find(|open| open.record.outcome.is_none());
-    let (pulse, is_busy) = (pulse_of(&status.game), project.store.is_busy(&status.game));
+pub fn activity(status: &Status) -> Markup {
     let queue = html! { @if status.queued > 0 { " " (text::count(status.queued as usize, "game")) " in the queue." } };
-    let Some(attempt) = attempt else {
-        return Ok(html! { @if is_busy { "working." } @else { "idle." } (queue) });
+    let Some(record) = status.open.iter().find(|open| open.outcome.is_none()) else {
+        return html! { (status.activity.as_deref().unwrap_or("idle")) "." (queue) };
     };
-    let words = match pulse.and_then(|pulse| pulse.activity) {
-        Some(live) if is_busy => live,
-        _ if is_busy => attempt.progress.stage.activity().to_owned(),
-        _ if attempt.record.reason == "in progress" => "interrupted; the next cycle goes on with it".to_owned(),
-        _ => attempt.record.reason.clone(),
+    let words = match &status.activity {
+        Some(live) => live,
+        None if record.reason_code == Some(ReasonCode::InProgress) => "interrupted; the next cycle goes on with it",
+        None => &record.reason,
     };
-    Ok(html! {
-        @if is_busy { span.pulse aria-hidden="true" {} }
-        a href=(parts::attempt_address(&attempt.record)) { (text::one_line(&words, 300)) } (queue)
-    })
+    html! {
+        @if status.activity.is_some() { span.pulse aria-hidden="true" {} }
+        a href=(parts::attempt_address(record)) { (text::one_line(words, 300)) } (queue)
+    }
 }
 
 fn spending(project: &Project) -> Result<Markup> {

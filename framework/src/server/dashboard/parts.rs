@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
+use crate::admin::{Change, Progression};
 use crate::config::GameConfig;
 use crate::domain::{Kind, Outcome, Record};
-use crate::evolution::Project;
-use crate::lifecycle::{Change, Progression};
+use crate::project::Project;
 use crate::text;
 
 pub const OPTIMISM: &str = "A trial's gain is optimistic, because its games chose the edit. Gains do not add up.";

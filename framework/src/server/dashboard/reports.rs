@@ -5,13 +5,14 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::{parts, timeline};
+use crate::admin::progression;
 use crate::arena::Strength;
 use crate::config::game_names;
 use crate::domain::{usage, week_name};
-use crate::evolution::Project;
 use crate::lessons::Pattern;
-use crate::lifecycle::{Report, report_name};
+use crate::project::Project;
 use crate::text;
+use crate::weekly::{Report, report_name, saved_report};
 
 const WEEKS_LISTED: usize = 60;
 
@@ -20,7 +21,7 @@ pub fn list(project: &Project) -> Result<Page> {
     for game in game_names(project.repo.root()) {
         let weeks = project.store.weeks(&game)?.into_iter().take(WEEKS_LISTED);
         let reports: Vec<Report> =
-            weeks.filter_map(|week| project.saved_report(&report_name(&week.branch)).ok().flatten()).collect();
+            weeks.filter_map(|week| saved_report(&project.store, &report_name(&week.branch)).ok().flatten()).collect();
         games.push((game, reports));
     }
     let mean = |strength: &Option<Strength>| {
@@ -54,12 +55,11 @@ pub fn list(project: &Project) -> Result<Page> {
 }
 
 pub fn page(project: &Project, name: &str) -> Result<Page> {
-    let report = project
-        .saved_report(name)
+    let report = saved_report(&project.store, name)
         .context("the report cannot be read")?
         .ok_or_else(|| usage("there is no such report"))?;
     let progression =
-        project.game(Some(&report.game)).ok().map(|game| project.progression(&game)).transpose()?.unwrap_or_default();
+        project.game(Some(&report.game)).ok().map(|game| progression(project, &game)).transpose()?.unwrap_or_default();
     let during = report.started_at.as_second()..=report.made_at.as_second();
     let chart = timeline::timeline(project, &report.game, &progression, during, report.games.games)?;
     let patterns = |title: &str, patterns: &[Pattern]| -> Markup {

@@ -8,9 +8,9 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Event, Point};
 use super::parts;
+use crate::admin::Progression;
 use crate::domain::{Kind, Outcome};
-use crate::evolution::Project;
-use crate::lifecycle::Progression;
+use crate::project::Project;
 use crate::repo::short;
 use crate::stats::Moments;
 use crate::text;

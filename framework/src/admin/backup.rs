@@ -1,0 +1,77 @@
+//! `backup` and `restore`. A backup takes no lock: to a step that is under way it is like a crash at that moment.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use git2::Oid;
+
+use crate::config::game_names;
+use crate::domain::{Kind, usage};
+use crate::project::Project;
+use crate::repo::Repo;
+use crate::store::{has_state, restore_files};
+
+const BUNDLE: &str = "branches.bundle";
+
+/// `folder` appears only once it is whole.
+pub fn backup(project: &Project, folder: &Path) -> Result<()> {
+    ensure!(
+        folder.symlink_metadata().is_err(),
+        usage(format!("{} already exists; name a new folder", folder.display()))
+    );
+    let parent = std::path::absolute(folder)?.parent().unwrap_or(folder).to_owned();
+    let parent = std::fs::create_dir_all(&parent)
+        .and_then(|()| parent.canonicalize())
+        .with_context(|| format!("cannot create {}", parent.display()))?;
+    ensure!(
+        !parent.starts_with(project.repo.root().join("runs")),
+        usage("a backup cannot lie inside runs/; name a folder elsewhere")
+    );
+    let draft = tempfile::Builder::new()
+        .prefix(".unfinished-backup-")
+        .tempdir_in(&parent)
+        .with_context(|| format!("cannot write in {}", parent.display()))?;
+    // Asked before and after, since an attempt may begin or end while the database is copied.
+    let mut loose = commits_on_no_branch(project)?;
+    project.store.copy_to(&draft.path().join("runs"))?;
+    loose.extend(commits_on_no_branch(project)?);
+    loose.sort();
+    loose.dedup();
+    project.repo.write_bundle(&draft.path().join(BUNDLE), &loose)?;
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(std::fs::File::open(draft.path())?)?;
+    Ok(std::fs::rename(draft.keep(), folder)?)
+}
+
+fn commits_on_no_branch(project: &Project) -> Result<Vec<Oid>> {
+    let mut records = Vec::new();
+    for game in game_names(project.repo.root()) {
+        let graduation = project.store.attempts_of_kind(Kind::Graduation, Some(&game))?.into_iter().take(10);
+        records
+            .extend(project.store.open_attempts(&game)?.into_iter().chain(graduation).map(|attempt| attempt.record()));
+        records.extend(project.store.history(Some(&game), 20)?);
+    }
+    Ok(records
+        .into_iter()
+        .flat_map(|record| [record.commit, record.parent])
+        .filter_map(|commit| commit?.parse().ok())
+        .collect())
+}
+
+/// Nothing that is already there is replaced. Returns the branches that it made.
+pub fn restore(repo: &Repo, backup: &Path) -> Result<Vec<String>> {
+    let bundle = backup.join(BUNDLE);
+    ensure!(
+        bundle.is_file() && has_state(backup),
+        usage(format!("{} is not a folder that `policy-manager backup` made", backup.display()))
+    );
+    ensure!(
+        !has_state(repo.root()),
+        usage(
+            "this repository already has state in runs/; any command makes some. Stop any daemon, and move runs/ aside first"
+        )
+    );
+    let branches = repo.read_bundle(&bundle).with_context(|| format!("cannot read {}", bundle.display()))?;
+    restore_files(backup, repo.root())?;
+    Ok(branches)
+}

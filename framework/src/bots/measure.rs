@@ -1,0 +1,79 @@
+//! `play` and `compare`: measurements that change nothing and need no lock.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use git2::Oid;
+
+use super::{Workbench, require_sandbox};
+use crate::arena::{Arena, Strength, TrialPlan};
+use crate::branches::base_tip;
+use crate::checkout::Checkout;
+use crate::config::GameConfig;
+use crate::domain::{Fault, TrialReport};
+use crate::project::Project;
+use crate::repo::short;
+use crate::stats::Moments;
+use crate::store::{AttemptLog, Reporter};
+
+/// Small enough to survive any JSON reader, and to be typed.
+pub fn fresh_seed() -> u64 {
+    rand::random::<u32>().into()
+}
+
+pub fn play(
+    project: &Project,
+    game: &GameConfig,
+    commit: Oid,
+    games: usize,
+    seed: u64,
+    reporter: &Reporter,
+) -> Result<Strength> {
+    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+    let log = AttemptLog { reporter: reporter.clone(), ..AttemptLog::default() };
+    let bench = Workbench::new(project, game, &log);
+    let arena = bench.arena()?;
+    let checkout = built(arena, commit, None)?;
+    // Strengths can be compared only against the same opponents, so here base stands in for the parent.
+    if !game.opponents.is_empty() || game.scoring.referee.is_some() {
+        let base = base_tip(project)?;
+        bench.set_opponents(base, &if base == commit { checkout.clone() } else { built(arena, base, None)? })?;
+    }
+    let strength = arena.measure(&checkout, games, seed)?;
+    note_strength(project, game, arena, commit, &format!("play {seed}"), &strength.scores)?;
+    Ok(strength)
+}
+
+pub fn compare(project: &Project, game: &GameConfig, old: Oid, new: Oid, seed: u64) -> Result<TrialReport> {
+    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+    let log = AttemptLog::default();
+    let bench = Workbench::new(project, game, &log);
+    let arena = bench.arena()?;
+    let parent = built(arena, old, None)?;
+    bench.set_opponents(old, &parent)?;
+    let candidate = built(arena, new, Some(&parent))?;
+    Ok(arena
+        .trial([&parent, &candidate], &TrialPlan { always_replay: true, ..TrialPlan::new(game, seed) }, &log.journal)?
+        .0)
+}
+
+/// `scores` must come from seeds that took no part in choosing `commit`.
+pub fn note_strength(
+    project: &Project,
+    game: &GameConfig,
+    arena: &Arena,
+    commit: Oid,
+    seeds: &str,
+    scores: &Moments,
+) -> Result<()> {
+    let steps = arena.steps.map(|steps| format!("at {steps} steps"));
+    let rivals =
+        if game.plays_itself() { Some(format!("against base at {}", short(base_tip(project)?))) } else { None };
+    let conditions = steps.into_iter().chain(rivals).collect::<Vec<_>>().join(", ");
+    project.store.save_measurement(&game.name, &commit.to_string(), &conditions, seeds, scores, project.now())
+}
+
+fn built(arena: &Arena, commit: Oid, parent: Option<&Checkout>) -> Result<Arc<Checkout>> {
+    let built = arena.build(&arena.snapshot(commit)?, parent)?.map(Arc::new);
+    Ok(built.map_err(|failure| Fault::NeedsPerson(format!("at {}, {}", short(commit), failure.with_output())))?)
+}

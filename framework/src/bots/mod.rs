@@ -1,0 +1,13 @@
+//! A game's bot at some commit: its files, its built checkout, and how strong it is.
+
+mod candidate;
+mod difficulty;
+mod files;
+mod measure;
+mod workbench;
+
+pub use candidate::{Unfit, check, describe, draft_message};
+pub use difficulty::{raise_difficulty, steps};
+pub use files::{Bot, tunable_constants, wiki_folder};
+pub use measure::{compare, fresh_seed, note_strength, play};
+pub use workbench::{Workbench, require_sandbox};

@@ -1,0 +1,170 @@
+//! Why an attempt stands where it does. Scripts read the codes, so add to them and rename none. The words are for people,
+//! and no code reads them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+
+#[derive(Clone, Debug, strum::Display, strum::EnumDiscriminants)]
+#[strum_discriminants(name(ReasonCode), derive(Serialize, Deserialize, strum::EnumIter))]
+#[strum_discriminants(serde(rename_all = "snake_case"))]
+pub enum Reason {
+    #[strum(to_string = "in progress")]
+    InProgress,
+    #[strum(to_string = "waiting: {0}")]
+    Outage(String),
+    #[strum(to_string = "waiting: {0}")]
+    OverBudget(String),
+    #[strum(to_string = "waiting: {0}")]
+    NeedsPerson(String),
+    #[strum(to_string = "waiting for {obstacle}; {grounds}")]
+    AwaitingForge { obstacle: String, grounds: String },
+
+    #[strum(to_string = "{0}")]
+    AwaitingApproval(String),
+    #[strum(to_string = "waiting for {obstacle}; {grounds}")]
+    BlockedByForge { obstacle: String, grounds: String },
+    #[strum(to_string = "changes were requested, but no model wrote it; approve or close it")]
+    CannotRevise,
+
+    #[strum(to_string = "{0}")]
+    Better(String),
+    #[strum(to_string = "notes only: Markdown changed, and all {pairs} pairs tied")]
+    NotesOnly { pairs: usize },
+    #[strum(to_string = "on probation: the checks passed, and later games decide whether it stays")]
+    OnProbation,
+    #[strum(to_string = "passed probation: {0}")]
+    PassedProbation(String),
+    #[strum(to_string = "its week ended before its probation did, so it did not graduate")]
+    ProbationCutShort,
+    #[strum(to_string = "{0}")]
+    Unmeasured(&'static str),
+    #[strum(to_string = "{cause}, so it was measured again: {objection}")]
+    AuditFailed { cause: &'static str, objection: String },
+
+    #[strum(to_string = "{0}")]
+    Revert(String),
+    #[strum(to_string = "undone by attempt {by}: {why}")]
+    Undone { by: String, why: String },
+    #[strum(to_string = "set aside: the week started again from graduation {0}, which it conflicted with")]
+    SetAside(String),
+    #[strum(to_string = "it was merged, but {0} no longer has it")]
+    BranchLost(String),
+
+    #[strum(to_string = "{0}")]
+    Worse(String),
+    #[strum(to_string = "{0}")]
+    Inconclusive(String),
+    #[strum(to_string = "{0}")]
+    Identical(String),
+    #[strum(to_string = "{0}")]
+    CheckFailed(String),
+    #[strum(to_string = "{0}")]
+    TurnedDown(String),
+    #[strum(to_string = "{0}")]
+    ForgeRefused(String),
+    #[strum(to_string = "{0}")]
+    UnusableReply(String),
+    #[strum(to_string = "exactly this was already tried, in attempt {id} ({verdict})")]
+    AlreadyTried { id: String, verdict: String },
+    #[strum(to_string = "the candidate changes {0}, which is not editable")]
+    NotEditable(String),
+    #[strum(to_string = "{branch} moved on while this waited, and {conflict}")]
+    Conflict { branch: String, conflict: String },
+    #[strum(to_string = "{0}")]
+    Altered(String),
+    #[strum(to_string = "{0} was deleted before this could land")]
+    BranchDeleted(String),
+    #[strum(to_string = "its week ended before it could land")]
+    WeekEnded,
+    #[strum(to_string = "replaced by graduation {0}")]
+    Replaced(String),
+    #[strum(to_string = "graduation {rival} stands, because {objection}")]
+    Outranked { rival: String, objection: String },
+
+    #[strum(to_string = "no change was proposed")]
+    NothingProposed,
+    #[strum(to_string = "the game was aborted, so it counts for nothing")]
+    GameAborted,
+    #[strum(to_string = "dry run; this would have landed: {0}")]
+    DryRun(String),
+    #[strum(to_string = "the game was analysed, but {0}")]
+    TooManyOpen(&'static str),
+    #[strum(to_string = "attempt {id} is on probation, with {scored} of {needed} games scored (a game counts for the \
+                         commit that was checked out for it)")]
+    ProbationContinues { id: String, scored: usize, needed: usize },
+    #[strum(to_string = "this game ended the probation of attempt {id}, which attempt {revert} reverts")]
+    ProbationEnded { id: String, revert: String },
+    #[strum(to_string = "{0} already has this change")]
+    AlreadyThere(String),
+    #[strum(to_string = "it is carried over and not published, as `graduate` is \"never\"")]
+    CarriedOver,
+
+    #[strum(to_string = "{0}")]
+    ParentBroken(String),
+    #[strum(to_string = "{0}")]
+    DeadEnd(String),
+}
+
+impl ReasonCode {
+    /// None while the attempt is in progress.
+    pub fn outcome(self) -> Option<Outcome> {
+        use ReasonCode::*;
+        Some(match self {
+            InProgress | Outage | OverBudget | NeedsPerson | AwaitingForge => return None,
+            AwaitingApproval | BlockedByForge | CannotRevise => Outcome::AwaitingReview,
+            Better | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured | AuditFailed => {
+                Outcome::Merged
+            }
+            Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
+            Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
+            | AlreadyTried | NotEditable | Conflict | Altered | BranchDeleted | WeekEnded | Replaced | Outranked => {
+                Outcome::Rejected
+            }
+            NothingProposed | GameAborted | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
+            | AlreadyThere | CarriedOver => Outcome::NoChange,
+            ParentBroken | DeadEnd => Outcome::Failed,
+        })
+    }
+
+    pub fn is_lost_trial(self) -> bool {
+        matches!(self, Self::Worse | Self::Inconclusive | Self::Identical)
+    }
+
+    /// Whether games, checks or a person found against the change itself. Only then may it not be proposed again.
+    pub fn is_judgement(self) -> bool {
+        use ReasonCode::*;
+        self.is_lost_trial() || matches!(self, CheckFailed | TurnedDown | ForgeRefused | Undone)
+    }
+}
+
+/// What is stored of a [`Reason`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    pub code: ReasonCode,
+    pub words: String,
+}
+
+impl From<Reason> for Explanation {
+    fn from(reason: Reason) -> Self {
+        Self { code: ReasonCode::from(&reason), words: reason.to_string() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_code_under_its_outcome() {
+        let manual = include_str!("../../../docs/records.md");
+        for code in ReasonCode::iter() {
+            let name = serde_json::to_value(code).unwrap();
+            let outcome = code.outcome().map_or("null", Outcome::name);
+            let row = format!("| {outcome} | `{}` |", name.as_str().unwrap());
+            assert!(manual.contains(&row), "{row}");
+        }
+    }
+}

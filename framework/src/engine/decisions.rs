@@ -1,0 +1,52 @@
+//! Decisions about an open attempt, by a person or by the end of its week.
+
+use anyhow::{Result, ensure};
+
+use super::{Finished, drive};
+use crate::bots::require_sandbox;
+use crate::domain::{Attempt, Decision, Reason, Stage, usage};
+use crate::project::{GameSession, Project};
+use crate::publish::turned_down;
+
+pub fn approve(project: &Project, id: &str) -> Result<Finished> {
+    decide(project, id, Decision::Approved)
+}
+
+pub fn reject(project: &Project, id: &str, words: &str) -> Result<Finished> {
+    decide(project, id, Decision::Withdrawn(turned_down(&project.redactor.text(words)).into()))
+}
+
+/// Ends an open attempt, unless it turns out to have landed.
+pub fn withdraw(session: &GameSession, attempt: Attempt, reason: Reason) -> Result<Finished> {
+    drive(session, Attempt { decision: Some(Decision::Withdrawn(reason.into())), ..attempt })
+}
+
+/// Runs `work` on the attempt as it is once its game's lock is held.
+pub(super) fn with_attempt<T>(
+    project: &Project,
+    id: &str,
+    work: impl FnOnce(&GameSession, Attempt) -> Result<T>,
+) -> Result<T> {
+    let game = project.game(Some(&project.store.attempt(id)?.plan.game))?;
+    require_sandbox(&game)?;
+    let session = GameSession::open(project, &game)?;
+    work(&session, project.store.attempt(id)?)
+}
+
+fn decide(project: &Project, id: &str, decision: Decision) -> Result<Finished> {
+    let done = with_attempt(project, id, |session, attempt| {
+        let id = &attempt.plan.id;
+        ensure!(attempt.is_open(), usage(format!("attempt {id} is already {}", attempt.record().outcome_name())));
+        ensure!(
+            decision == Decision::Approved || !matches!(attempt.stage, Stage::Audit { .. }),
+            usage(format!("attempt {id} has landed, and is being measured again; `approve` it, and then `revert` it"))
+        );
+        // A rejection that is still being carried out stands.
+        let earlier =
+            attempt.decision.clone().filter(|earlier| *earlier != Decision::Approved && decision == Decision::Approved);
+        drive(session, Attempt { decision: earlier.or(Some(decision)), ..attempt })
+    })?;
+    let saved = "the decision is saved, and the next `sync`, `evolve` or `run` will carry it out";
+    let is_open = done.record.is_open();
+    Ok(Finished { error: done.error.map(|error| if is_open { error.context(saved) } else { error }), ..done })
+}

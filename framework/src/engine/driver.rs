@@ -1,0 +1,77 @@
+//! Takes an attempt from whatever stage it has reached as far as it goes, storing it after each step.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::retry::after_fault;
+use super::stages::{follow_target, run_stage};
+use super::transition::apply;
+use crate::bots::Workbench;
+use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode, Record};
+use crate::project::GameSession;
+use crate::text::Redactor;
+
+/// An attempt that went as far as it could for now.
+pub struct Finished {
+    pub record: Record,
+    /// Why it failed or is held up. The record's `reason` says the same.
+    pub error: Option<anyhow::Error>,
+    /// Its outcome before this command took it up.
+    pub was: Option<Outcome>,
+}
+
+/// An error here means that the attempt could not even be stored. It goes on from where it last was.
+pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
+    let &GameSession { project, game, .. } = session;
+    let log = project.store.open_log(&attempt.plan, session.reporter.clone())?;
+    let bench = Workbench::new(project, game, &log);
+    // Whatever held it up may have been mended by a commit, which its parent does not have.
+    let mut wait =
+        Some(attempt.explanation().code).filter(|code| matches!(code, ReasonCode::Outage | ReasonCode::NeedsPerson));
+    let run = |attempt: &mut Attempt| {
+        let moved = wait.take().map(|wait| follow_target(session, attempt, wait)).transpose()?.flatten();
+        moved.map_or_else(|| run_stage(session, &bench, &log, attempt), Ok)
+    };
+    let done = step_through(attempt, run, |attempt| project.store.save_attempt(attempt), &project.redactor)?;
+    if !done.record.is_open() {
+        log.trace.record("outcome", json!({"outcome": done.record.outcome, "reason": done.record.reason}));
+    }
+    Ok(done)
+}
+
+/// The loop itself, apart from all I/O.
+pub(super) fn step_through(
+    mut attempt: Attempt,
+    mut run: impl FnMut(&mut Attempt) -> Result<Event>,
+    mut save: impl FnMut(&Attempt) -> Result<()>,
+    redactor: &Redactor,
+) -> Result<Finished> {
+    let (was, mut error) = (attempt.outcome(), None);
+    // It goes on awaiting its review while it is looked at. Any other wait is over until it is met again.
+    attempt.pause.take_if(|_| was.is_none());
+    save(&attempt)?;
+    while attempt.is_open() {
+        let started = Instant::now();
+        let event = match &attempt.decision {
+            // Once it has passed its gate, publishing must first see whether it has landed.
+            Some(Decision::Withdrawn(why)) if attempt.stage.is_unjudged() => Event::Ended(why.clone(), None),
+            _ => run(&mut attempt).unwrap_or_else(|cause| after_fault(&attempt, error.insert(cause))),
+        };
+        let elapsed = &mut attempt.notes.elapsed_s;
+        *elapsed = ((*elapsed + started.elapsed().as_secs_f64()) * 1000.0).round() / 1000.0;
+        apply(&mut attempt, event, redactor)?;
+        save(&attempt)?;
+        if attempt.pause.is_some() {
+            break;
+        }
+    }
+    Ok(Finished { record: attempt.record(), error, was })
+}
+
+/// Says what has become of a merged change.
+pub fn amend(&GameSession { project, .. }: &GameSession, mut change: Attempt, reason: Reason) -> Result<()> {
+    apply(&mut change, Event::Amended(reason.into()), &project.redactor)?;
+    project.store.save_attempt(&change)
+}

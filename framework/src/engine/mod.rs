@@ -1,0 +1,26 @@
+//! The only code that changes an attempt's stage or outcome.
+//!
+//! `stages` does the work of a stage and reports an event, `transition` says where each event leads, `retry` says what a
+//! fault means, and `driver` goes round and stores each step. The rest starts attempts, and decides about them.
+
+mod cycle;
+mod decisions;
+mod driver;
+mod repeat;
+mod retry;
+mod stages;
+mod start;
+#[cfg(test)]
+mod tests;
+mod transition;
+mod undo;
+mod week;
+
+pub use cycle::{CycleOptions, FULL, evolve, sync, tune};
+pub use decisions::{approve, reject, withdraw};
+pub use driver::{Finished, amend, drive};
+pub use repeat::{Limits, run};
+pub use retry::note_result;
+pub use start::{check_setup, propose_to_base};
+pub use undo::revert;
+pub use week::{bring_up_to_date, note_dropped};

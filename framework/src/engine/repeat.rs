@@ -1,0 +1,90 @@
+//! `run`: cycle after cycle, until a limit is reached or going on would be pointless.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result};
+use rand::RngExt;
+
+use super::cycle::Cycle;
+use super::retry::{is_over_budget, needs_person};
+use super::{CycleOptions, FULL, Finished, evolve, note_result};
+use crate::arena::Purpose;
+use crate::config::GameConfig;
+use crate::domain::Record;
+use crate::project::Project;
+use crate::store::Task;
+
+pub struct Limits {
+    pub cycles: Option<u64>,
+    /// No cycle starts after this long. One that is running is finished.
+    pub duration: Option<Duration>,
+    pub seed: Option<u64>,
+}
+
+/// The game's config is read again for each cycle, and `prepare` runs before it. `report` gets each record when its outcome
+/// changes.
+pub fn run(
+    project: &Project,
+    game: &str,
+    limits: &Limits,
+    prepare: impl Fn(&GameConfig) -> Result<()>,
+    mut report: impl FnMut(&Record) -> Result<()>,
+) -> Result<()> {
+    let (started, config) = (Instant::now(), &project.settings.run);
+    let time_left = || limits.duration.map_or(Duration::MAX, |most| most.saturating_sub(started.elapsed()));
+    let mut seeds = limits.seed.map(|seed| Purpose::Cycles.random(seed));
+    let (mut cycles, mut failures, mut pause, mut status) = (0, 0, Duration::ZERO, String::new());
+    let mut last_error: Option<Error> = None;
+    while limits.cycles.is_none_or(|most| cycles < most) {
+        std::thread::sleep(pause.min(time_left()));
+        if time_left().is_zero() {
+            break;
+        } else if status.is_empty() {
+            tracing::info!(
+                "cycle {}{}",
+                cycles + 1,
+                limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default()
+            );
+        }
+        let seed = seeds.as_mut().map(|seeds| seeds.random::<u32>().into());
+        let (game, options) = (project.game(Some(game))?, CycleOptions { seed, ..CycleOptions::default() });
+        let (error, waiting) = match prepare(&game).and_then(|()| evolve(project, &game, &options)) {
+            Ok(Cycle { own, others, is_full }) => {
+                let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
+                others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
+                if is_full && limits.cycles.is_some() && own.error.is_none() {
+                    tracing::info!("stopped: {FULL}");
+                    return Ok(());
+                }
+                let held_up = own.record.outcome.is_none().then_some(own.record.reason);
+                (own.error, if is_full { Some(FULL.to_owned()) } else { held_up })
+            }
+            Err(error) => {
+                let words = format!("waiting: {error:#}");
+                (Some(error), Some(words))
+            }
+        };
+        if let Err(unstored) = note_result(&project.store, &game.name, Task::Cycles, error.as_ref()) {
+            tracing::warn!("{unstored:#}");
+        }
+        cycles += u64::from(waiting.is_none());
+        // Without a count of cycles, a spent budget is only a wait for tomorrow.
+        let error = error.filter(|error| limits.cycles.is_some() || !is_over_budget(error));
+        failures = if error.is_some() { failures + 1 } else { 0 };
+        last_error = match error {
+            Some(error) if needs_person(&error) || is_over_budget(&error) => return Err(error.context("stopped")),
+            Some(error) if failures >= config.max_failures => {
+                return Err(error.context(format!("stopped after {failures} failures in a row")));
+            }
+            error => error,
+        };
+        pause = match (&last_error, &waiting) {
+            (Some(_), _) => config.pause_after(failures),
+            (None, Some(_)) => config.poll,
+            (None, None) => Duration::ZERO,
+        };
+        waiting.iter().filter(|now| **now != status).for_each(|now| tracing::info!("{now}"));
+        status = waiting.unwrap_or_default();
+    }
+    last_error.map_or(Ok(()), |error| Err(error.context("the last cycle failed")))
+}

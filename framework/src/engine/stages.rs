@@ -1,0 +1,270 @@
+//! Hands each stage to the folder that does its work, and turns the answer into an event.
+
+use anyhow::{Result, bail};
+use git2::Oid;
+
+use super::cycle::{FULL, most_open};
+use super::start::choose_parent;
+use super::undo::begin_undo;
+use super::{amend, bring_up_to_date, withdraw};
+use crate::bots::{self, Workbench};
+use crate::branches::{base_tip, fetch_base, standing_graduation};
+use crate::config::Graduate;
+use crate::domain::{
+    Attempt, Candidate, Decision, Event, Fault, Kind, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
+};
+use crate::gate::{self, Judgement, Standing};
+use crate::project::GameSession;
+use crate::propose::{self, Assignment};
+use crate::publish::{self, Progress, Submission};
+use crate::store::AttemptLog;
+use crate::{intake, text};
+
+const UNAUDITED: &str = "what was merged is not what was measured, and it could not be measured again";
+
+pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, attempt: &mut Attempt) -> Result<Event> {
+    let &GameSession { project, game, .. } = session;
+    let (stage, plan) = (attempt.stage.clone(), &attempt.plan.clone());
+    log.reporter.stage(activity(&stage));
+    require_commit(session, &stage)?;
+    let assignment = |parent| Assignment { project, game, bench, log, plan, parent };
+    match stage {
+        Stage::Queued => choose_parent(session, attempt).map(Event::ParentChosen),
+        Stage::Play { parent } => intake::play_sample(project, game, bench, log, plan, parent).map(|()| Event::Played),
+        Stage::Analyse { parent } => {
+            let ending = propose::analyse(&assignment(parent), &mut attempt.notes)?;
+            let ending = ending.map_or_else(|| reason_not_to_propose(session, plan, parent), |why| Ok(Some(why)))?;
+            Ok(ending.map_or(Event::Analysed, Event::ended))
+        }
+        Stage::Propose { parent } => propose::propose(&assignment(parent), &mut attempt.notes),
+        Stage::Revise { candidate, revision } => {
+            let number = attempt.publication.as_ref().map_or(0, |publication| publication.pull.revisions);
+            propose::revise(&assignment(candidate.parent), &mut attempt.notes, &revision, number)
+        }
+        Stage::Check { candidate: Candidate { parent, commit, .. } } => {
+            let candidate = bots::describe(project, parent, commit)?;
+            Ok(match bots::check(&project.repo, game, bench, plan.kind, &candidate)? {
+                Ok(()) => Event::Checked(candidate),
+                Err(unfit) => Event::ended_with(unfit.into(), candidate, None),
+            })
+        }
+        Stage::Gate { candidate } => pass_gate(session, bench, log, attempt, candidate),
+        Stage::Publish { candidate, .. } => submit(session, attempt, &candidate),
+        Stage::Audit { candidate } => audit(session, bench, log, attempt, candidate),
+        Stage::Tidy { ending, .. } => {
+            let event = match &mut attempt.publication {
+                Some(publication) => publish::tidy(project, plan, publication, &ending.words)?,
+                None => Event::Tidied,
+            };
+            if let Some(id) = plan.reverts.as_ref().filter(|_| ending.code == ReasonCode::Revert) {
+                note_undone(session, id, attempt)?;
+            }
+            Ok(event)
+        }
+        Stage::Done { .. } => bail!("attempt {} is already over", plan.id),
+    }
+}
+
+fn activity(stage: &Stage) -> &'static str {
+    match stage {
+        Stage::Queued => "getting ready",
+        Stage::Play { .. } => "playing a game to learn from",
+        Stage::Analyse { .. } => "analysing a game",
+        Stage::Propose { .. } | Stage::Revise { .. } => "looking for an edit",
+        Stage::Check { .. } => "checking a candidate",
+        Stage::Gate { .. } | Stage::Audit { .. } => "holding a trial",
+        Stage::Publish { .. } => "publishing a change",
+        Stage::Tidy { .. } | Stage::Done { .. } => "finishing",
+    }
+}
+
+/// Git collects a commit that has been on no branch for two weeks. One that a forge holds is fetched again.
+fn require_commit(&GameSession { project, .. }: &GameSession, stage: &Stage) -> Result<()> {
+    let needed = match stage {
+        Stage::Play { parent } | Stage::Analyse { parent } | Stage::Propose { parent } => *parent,
+        Stage::Check { candidate } | Stage::Gate { candidate } => candidate.commit,
+        Stage::Publish { candidate, .. } if project.settings.forge.is_none() => candidate.commit,
+        _ => return Ok(()),
+    };
+    if !project.repo.has(needed)? {
+        bail!(Fault::DeadEnd(format!("git collected the commit {needed} while this attempt waited")));
+    }
+    Ok(())
+}
+
+/// For an attempt that a fault made `wait`: the event that moves it on, if its branch has new commits.
+pub fn follow_target(session: &GameSession, attempt: &Attempt, wait: ReasonCode) -> Result<Option<Event>> {
+    let (project, Attempt { plan, stage, .. }) = (session.project, attempt);
+    let seen = match stage {
+        Stage::Play { parent } | Stage::Analyse { parent } | Stage::Propose { parent } => *parent,
+        Stage::Check { candidate } | Stage::Gate { candidate } => candidate.parent,
+        Stage::Audit { candidate } => candidate.commit,
+        _ => return Ok(None),
+    };
+    let tip = match plan.kind.is_for_base() {
+        true => fetch_base(project).and_then(|()| base_tip(project)),
+        false => bring_up_to_date(session, &plan.target),
+    };
+    let tip = match tip {
+        Ok(tip) if tip != seen => tip,
+        // A week that base conflicts with is mended by a reset, which waits for this attempt.
+        Err(error) if !matches!(Fault::of(&error), Some(Fault::NeedsPerson(_))) => return Err(error),
+        _ => return Ok(None),
+    };
+    require_commit(session, stage)?;
+    match stage {
+        Stage::Check { candidate } | Stage::Gate { candidate } => {
+            publish::rebase(project, plan, candidate, tip).map(Some)
+        }
+        // It can be measured only where it landed. If that stays broken though the branch was mended, it never can be.
+        Stage::Audit { .. } if wait == ReasonCode::NeedsPerson => Ok(Some(Event::ended(Reason::Unmeasured(UNAUDITED)))),
+        Stage::Audit { .. } => Ok(None),
+        _ => Ok(Some(Event::ParentChosen(tip))),
+    }
+}
+
+/// Also settles the change that is on probation, if its games are in.
+fn reason_not_to_propose(session: &GameSession, plan: &Plan, parent: Oid) -> Result<Option<Reason>> {
+    let &GameSession { project, game, .. } = session;
+    if plan.dry_run {
+        return Ok(None);
+    }
+    let is_published = |open: &&Attempt| matches!(open.stage, Stage::Publish { .. }) && !open.plan.kind.is_for_base();
+    if project.store.open_attempts(&game.name)?.iter().filter(is_published).count() >= most_open(session) {
+        return Ok(Some(Reason::TooManyOpen(FULL)));
+    }
+    let Some((change, standing)) = gate::review_probation(&project.repo, &project.store, game, parent)? else {
+        return Ok(None);
+    };
+    match standing {
+        Standing::Continues(reason) => Ok(Some(reason)),
+        Standing::Passed(reason) => {
+            tracing::info!("attempt {}: {reason}", change.plan.id);
+            amend(session, change, reason).map(|()| None)
+        }
+        Standing::Failed(evidence) => {
+            let undo = begin_undo(session, &change, &format!("it was not ahead on probation: {evidence}"))?;
+            let revert = undo.map_err(|obstacle| Fault::DeadEnd(obstacle.to_string()))?.plan.id;
+            Ok(Some(Reason::ProbationEnded { id: change.plan.id, revert }))
+        }
+    }
+}
+
+fn pass_gate(
+    session: &GameSession,
+    bench: &Workbench,
+    log: &AttemptLog,
+    attempt: &mut Attempt,
+    candidate: Candidate,
+) -> Result<Event> {
+    let &GameSession { project, game, .. } = session;
+    let evidence = match gate::judge(project, game, bench, log, &attempt.plan, &candidate)? {
+        Judgement::Pass(evidence) => evidence,
+        Judgement::Fail(reason, evidence) => return Ok(Event::ended_with(reason, candidate, evidence)),
+    };
+    let mut record = attempt.record();
+    record.add_evidence(&evidence);
+    let ending = match attempt.plan.kind {
+        Kind::Graduation => claim_graduation(session, bench, log, attempt, &candidate)?,
+        _ => attempt.plan.dry_run.then(|| Reason::DryRun(record.grounds().to_string())),
+    };
+    if let Some(reason) = ending {
+        return Ok(Event::ended_with(reason, candidate, Some(evidence)));
+    }
+    let commit = project.repo.reword(candidate.commit, &publish::commit_message(&record))?;
+    Ok(Event::Passed(Candidate { commit, ..candidate }, evidence))
+}
+
+/// None if this graduation, having beaten base, takes the place of any other and is to be published.
+fn claim_graduation(
+    session: &GameSession,
+    bench: &Workbench,
+    log: &AttemptLog,
+    Attempt { plan, notes, .. }: &mut Attempt,
+    candidate: &Candidate,
+) -> Result<Option<Reason>> {
+    let &GameSession { project, game, .. } = session;
+    if let Some(rival) = standing_graduation(&project.store, &game.name)?.filter(|_| !notes.has_won) {
+        let objection = gate::objection_to_replacing(project, game, bench, &log.journal, plan, candidate, &rival)?;
+        if let Some(objection) = objection {
+            return Ok(Some(Reason::Outranked { rival: rival.plan.id, objection }));
+        } else if rival.is_open() {
+            withdraw(session, rival, Reason::Replaced(plan.id.clone()))?;
+        }
+    }
+    notes.has_won = true;
+    Ok((game.graduate == Graduate::Never).then_some(Reason::CarriedOver))
+}
+
+fn submit(
+    &GameSession { project, game, .. }: &GameSession,
+    attempt: &mut Attempt,
+    candidate: &Candidate,
+) -> Result<Event> {
+    let save = |publication: &Publication| {
+        project.store.save_attempt(&Attempt { publication: Some(publication.clone()), ..attempt.clone() })
+    };
+    let publication = match attempt.publication.clone() {
+        Some(publication) => publication,
+        None => {
+            let branch = publish::free_branch_name(project, &attempt.plan)?;
+            let named = Publication { branch, ..Publication::default() };
+            save(&named).map(|()| named)?
+        }
+    };
+    let (plan, record, decision) = (&attempt.plan, attempt.record(), attempt.decision.as_ref());
+    let mut progress = Progress { publication, warning: None };
+    let event =
+        publish::publish(project, &Submission { game, plan, record, candidate, decision, save: &save }, &mut progress);
+    attempt.publication = Some(progress.publication);
+    progress.warning.into_iter().for_each(|warning| attempt.notes.warn(warning.to_owned()));
+    event
+}
+
+/// Measures a commit that has already landed. If it is no better, a merge of our own is undone, and a person's stands.
+fn audit(
+    session: &GameSession,
+    bench: &Workbench,
+    log: &AttemptLog,
+    attempt: &mut Attempt,
+    landed: Candidate,
+) -> Result<Event> {
+    let &GameSession { project, game, .. } = session;
+    if attempt.decision == Some(Decision::Approved) {
+        return Ok(Event::ended(Reason::Unmeasured(UNAUDITED)));
+    }
+    let is_own_merge = attempt.publication.as_ref().is_some_and(|publication| publication.pull.asked_to_merge);
+    let cause = match is_own_merge {
+        true => "the branch moved just before the merge",
+        false => "a person merged something other than what was measured",
+    };
+    let (reason, evidence) = match gate::hold_trial(project, game, bench, log, &attempt.plan, &landed)? {
+        Judgement::Fail(objection, evidence) => {
+            (Reason::AuditFailed { cause, objection: objection.to_string() }, evidence)
+        }
+        Judgement::Pass(evidence) => {
+            attempt.notes.warn(format!("{cause}, so it was measured again"));
+            let mut record = attempt.record();
+            record.add_evidence(&evidence);
+            return Ok(Event::ended_with(record.grounds(), landed, Some(evidence)));
+        }
+    };
+    if is_own_merge
+        && attempt.plan.kind == Kind::Edit
+        && let Err(obstacle) = begin_undo(session, attempt, &reason.to_string())?
+    {
+        attempt.notes.warn(format!("it could not be reverted: {}", text::one_line(&obstacle.to_string(), 500)));
+    }
+    Ok(Event::ended_with(reason, landed, evidence))
+}
+
+fn note_undone(session: &GameSession, id: &str, revert: &Attempt) -> Result<()> {
+    let change = session.project.store.attempt(id)?;
+    match change.outcome() {
+        None => bail!(Fault::Transient(format!("attempt {id}, which this undoes, has yet to finish"))),
+        Some(Outcome::Merged) => {
+            amend(session, change, Reason::Undone { by: revert.plan.id.clone(), why: revert.notes.summary.clone() })
+        }
+        Some(_) => Ok(()),
+    }
+}

@@ -1,0 +1,93 @@
+//! Makes new attempts.
+
+use anyhow::{Result, ensure};
+use git2::Oid;
+
+use super::bring_up_to_date;
+use crate::bots::{Bot, describe, fresh_seed, tunable_constants};
+use crate::branches::{base_name, current_week, preview_week};
+use crate::config::{GameConfig, Merge};
+use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
+use crate::project::{GameSession, Project};
+use crate::text;
+
+/// An edit for the current week, prompted by `game_id` or by a game that it will play itself.
+pub(super) fn new_plan(
+    &GameSession { project, game, .. }: &GameSession,
+    game_id: Option<&str>,
+    seed: Option<u64>,
+) -> Result<Plan> {
+    let (id, now) = (format!("{:010x}", rand::random::<u64>() >> 24), project.now());
+    let own_game = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), &id[..6]);
+    let (target, seed) = (current_week(project, &game.name)?, seed.unwrap_or_else(fresh_seed));
+    Ok(Plan::new(id, &game.name, game_id.unwrap_or(&own_game), target, now, seed))
+}
+
+/// Brings the current week's branch up to date, and returns its tip if the bot there can be evolved.
+pub(super) fn choose_parent(session: &GameSession, Attempt { plan, notes, .. }: &mut Attempt) -> Result<Oid> {
+    let &GameSession { project, game, .. } = session;
+    plan.target = current_week(project, &game.name)?;
+    let parent = match plan.dry_run {
+        true => preview_week(project, game, &plan.target)?,
+        false => bring_up_to_date(session, &plan.target)?,
+    };
+    let bot = Bot::load(&project.repo, game, parent)?;
+    if !notes.mode.writes_code() {
+        tunable_constants(&bot.workspace)?;
+    }
+    if let Some(every) = game.tune_every
+        && project.store.edits_since_tuning(&game.name, every)? + 1 >= every
+        && tunable_constants(&bot.workspace).is_ok()
+    {
+        notes.mode = Mode::Tune;
+    }
+    Ok(parent)
+}
+
+/// Stores an attempt to land `commit`, which is ready made on `parent`.
+pub(super) fn store_ready_made(
+    project: &Project,
+    plan: Plan,
+    mode: Mode,
+    summary: &str,
+    [parent, commit]: [Oid; 2],
+) -> Result<Attempt> {
+    let stage = Stage::Check { candidate: describe(project, parent, commit)? };
+    let mut attempt = Attempt::new(Plan { game_ids: Vec::new(), ..plan }, mode, stage);
+    attempt.notes.summary = text::one_line(&project.redactor.text(summary), 1500);
+    project.store.save_attempt(&attempt)?;
+    Ok(attempt)
+}
+
+/// Stores a graduation or a promotion. `change` is base's tip, and a commit on it.
+pub fn propose_to_base(
+    session: &GameSession,
+    kind: Kind,
+    name: &str,
+    summary: &str,
+    change: [Oid; 2],
+) -> Result<Attempt> {
+    let plan = Plan { kind, target: base_name(session.project)?, ..new_plan(session, Some(name), None)? };
+    store_ready_made(session.project, plan, session.game.mode, summary, change)
+}
+
+/// Finds what is wrong with the config or the repository, before an attempt is recorded or a token is spent.
+pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
+    let (settings, file) = (&project.settings, format!("games/{}/game.toml", game.name));
+    if game.mode == Mode::Tune {
+        let advice = format!("`tune` mode needs `play` or `play_stream` in {file}; a live game needs a [model]");
+        ensure!(game.play.is_some(), usage(advice));
+    } else {
+        let mode = game.mode.name();
+        let advice =
+            format!("`{mode}` mode needs a [model] in policy-manager.toml; `mode = \"tune\"` in {file} needs none");
+        ensure!(settings.model.is_some(), usage(advice));
+        settings.proposers().try_for_each(|config| project.model(config).map(drop))?;
+    }
+    settings.analysis_model.iter().try_for_each(|config| project.model(config).map(drop))?;
+    project.repo.check_room_for(&format!("policy/{}/", game.name))?;
+    if settings.forge.is_none() && game.merge == Merge::Review {
+        project.repo.check_room_for("evolution/")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Decides whether a checked candidate may land: evidence in, decision out.
+
+mod graduation;
+mod probation;
+mod trial;
+
+use anyhow::Result;
+
+pub use self::graduation::objection_to_replacing;
+pub use self::probation::{Standing, review_probation};
+pub use self::trial::hold_trial;
+use crate::bots::Workbench;
+use crate::config::{GameConfig, Gate};
+use crate::domain::{Candidate, Evidence, Kind, Plan, Reason};
+use crate::project::Project;
+use crate::store::AttemptLog;
+
+pub enum Judgement {
+    Pass(Evidence),
+    Fail(Reason, Option<Evidence>),
+}
+
+pub fn judge(
+    project: &Project,
+    game: &GameConfig,
+    bench: &Workbench,
+    log: &AttemptLog,
+    plan: &Plan,
+    candidate: &Candidate,
+) -> Result<Judgement> {
+    if needs_trial(game, plan) {
+        return hold_trial(project, game, bench, log, plan, candidate);
+    }
+    Ok(Judgement::Pass(match (plan.kind, game.gate) {
+        (Kind::Edit, Gate::Probation) => Evidence::Probation,
+        _ => Evidence::Unmeasured,
+    }))
+}
+
+pub fn needs_trial(game: &GameConfig, plan: &Plan) -> bool {
+    match plan.kind {
+        Kind::Edit => game.gate == Gate::Trial || plan.long_search.is_some(),
+        Kind::Graduation => game.is_measurable(),
+        Kind::Revert | Kind::Promotion => false,
+    }
+}

@@ -1,0 +1,74 @@
+//! For games that cannot be played on demand: one change at a time lands, and later games decide whether it stays.
+
+use anyhow::Result;
+use git2::Oid;
+
+use crate::config::GameConfig;
+use crate::domain::{Attempt, Candidate, Reason};
+use crate::repo::Repo;
+use crate::stats::{Moments, Probation, judge_probation};
+use crate::store::Store;
+use crate::text;
+
+/// The versions of a bot, back from the latest to play, that are searched for its games.
+const COMMITS_SEARCHED: u32 = 200;
+
+pub enum Standing {
+    Continues(Reason),
+    Passed(Reason),
+    /// With the evidence.
+    Failed(String),
+}
+
+/// The change that is on probation in the bot at `tip`, and how it stands. One that is not in that bot belongs to a week
+/// that is over, whose reset will deal with it.
+pub fn review_probation(
+    repo: &Repo,
+    store: &Store,
+    game: &GameConfig,
+    tip: Oid,
+) -> Result<Option<(Attempt, Standing)>> {
+    let Some(change) = store.latest_merge(&game.name)?.filter(|change| change.record().on_probation) else {
+        return Ok(None);
+    };
+    let [before, after] = match change.stage.candidate() {
+        Some(landed) if repo.contains(tip, landed.commit)? => scores_around(repo, store, game, landed)?,
+        _ => return Ok(None),
+    };
+    let evidence = |gain: f64| {
+        let with_it = text::count(after.count(), "game");
+        format!("{} a game ({with_it} with it, {} without)", text::signed(gain), before.count())
+    };
+    let (id, needed) = (change.plan.id.clone(), game.probation_games as usize);
+    let standing = match judge_probation(&before, &after, needed) {
+        Probation::Continues => Standing::Continues(Reason::ProbationContinues { id, scored: after.count(), needed }),
+        Probation::Passed { gain } => Standing::Passed(Reason::PassedProbation(evidence(gain))),
+        Probation::Failed { gain } => Standing::Failed(evidence(gain)),
+    };
+    Ok(Some((change, standing)))
+}
+
+/// The latest scores of the bot without the change, and with it, signed so that higher is better. Each side is read by
+/// itself, so that a flood of games on one cannot crowd out the other.
+fn scores_around(repo: &Repo, store: &Store, game: &GameConfig, change: &Candidate) -> Result<[Moments; 2]> {
+    let (mut without, mut with) = (Vec::new(), Vec::new());
+    for name in store.commits_played(&game.name, COMMITS_SEARCHED)? {
+        let commit = name.parse()?;
+        if !repo.has(commit)? {
+            continue;
+        } else if repo.contains(commit, change.commit)? {
+            with.push(name);
+        } else if repo.changes(commit, change.parent)?.iter().all(|file| !game.allowlist.permits(&file.path)) {
+            without.push(name);
+        }
+    }
+    let most = game.probation_games.saturating_mul(10);
+    let sides = [store.results_of(&game.name, &without, most)?, store.results_of(&game.name, &with, most)?];
+    // A model's rating stands in for scores only where the game reports none at all.
+    let has_scores = sides.iter().flatten().any(|(score, _)| score.is_some());
+    let merit = |(score, rating): (Option<f64>, Option<f64>)| match has_scores {
+        true => score.filter(|&score| game.scoring.allows(score)).map(|score| game.merit(score)),
+        false => rating,
+    };
+    Ok(sides.map(|results| results.into_iter().filter_map(merit).collect()))
+}

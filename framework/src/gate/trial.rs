@@ -1,0 +1,65 @@
+//! Plays a candidate against its parent, on fresh seeds.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Judgement;
+use crate::arena::TrialPlan;
+use crate::bots::{Workbench, note_strength};
+use crate::config::GameConfig;
+use crate::domain::{Candidate, Evidence, Kind, Plan, Reason, TrialReport};
+use crate::project::Project;
+use crate::stats::{Moments, Verdict};
+use crate::store::AttemptLog;
+
+/// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
+const LOSSES_AT_PEAK: u32 = 50;
+
+pub fn hold_trial(
+    project: &Project,
+    game: &GameConfig,
+    bench: &Workbench,
+    log: &AttemptLog,
+    plan: &Plan,
+    candidate: &Candidate,
+) -> Result<Judgement> {
+    let (store, parent) = (&project.store, bench.parent(candidate.parent)?);
+    let checkout = match bench.candidate(candidate)? {
+        Ok(checkout) => checkout,
+        Err(failure) => return Ok(Judgement::Fail(Reason::CheckFailed(failure.to_string()), None)),
+    };
+    let is_notes = !game.markdown_is_code && candidate.files.iter().all(|path| path.to_lowercase().ends_with(".md"));
+    let (failing_key, parent_id) = (format!("failing.{}", game.name), candidate.parent.to_string());
+    let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
+    trial.rules.expect_ties = is_notes;
+    trial.rules.parent_has_failed = store.setting(&failing_key)?.as_ref() == Some(&parent_id);
+    if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
+        trial.rules.alpha /= 10.0;
+    }
+
+    let (report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
+    let report = serde_json::from_value::<TrialReport>(project.redactor.json(json!(report)))?;
+    log.trace.record("trial", json!({"report": report, "pairs": pairs}));
+    // The parent was chosen before these seeds were drawn, so its side of any trial measures it for free.
+    let scores: Moments = pairs.iter().filter_map(|seeded| seeded.pair.parent.score).collect();
+    if scores.count() > 0 && plan.kind == Kind::Edit && !game.plays_itself() {
+        note_strength(project, game, bench.arena()?, candidate.parent, &format!("trial {}", trial.seed), &scores)?;
+    }
+    if report.parent.failures > 0 && !plan.dry_run {
+        store.set_setting(&failing_key, &parent_id)?;
+    }
+    report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+
+    let notes_only = is_notes && report.verdict == Verdict::Identical;
+    let objection = match report.verdict {
+        Verdict::Worse => Some(Reason::Worse(report.describe())),
+        Verdict::Inconclusive => Some(Reason::Inconclusive(report.describe())),
+        Verdict::Identical if !notes_only => Some(Reason::Identical(report.describe())),
+        Verdict::Identical | Verdict::Better => None,
+    };
+    let evidence = Evidence::Trial { report: report.into(), pairs, notes_only };
+    Ok(match objection {
+        Some(reason) => Judgement::Fail(reason, Some(evidence)),
+        None => Judgement::Pass(evidence),
+    })
+}

@@ -1,0 +1,120 @@
+//! Opens a user's repository with its settings and state. It holds the handles, and does no work with them.
+
+mod session;
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::runtime::Handle;
+
+pub use self::session::GameSession;
+use crate::arena::Machine;
+use crate::config::{GameConfig, ModelConfig, Settings, game_names};
+use crate::domain::{Failpoint, usage};
+use crate::forge::Hosted;
+use crate::model::Model;
+use crate::repo::{Objects, Repo};
+use crate::store::Store;
+use crate::text::{self, Redactor};
+
+/// What all the threads of a process share.
+#[derive(Clone)]
+pub struct Host {
+    pub runtime: Handle,
+    pub clock: fn() -> Timestamp,
+    pub machine: Machine,
+    pub failpoint: Failpoint,
+}
+
+impl Host {
+    pub fn new(runtime: Handle, clock: fn() -> Timestamp, failpoint: Failpoint) -> Self {
+        Self { runtime, clock, machine: Machine::new(failpoint.clone()), failpoint }
+    }
+}
+
+/// Each thread has its own, since a git handle cannot be shared.
+pub struct Project {
+    pub repo: Repo,
+    pub settings: Settings,
+    pub store: Store,
+    pub redactor: Redactor,
+    pub host: Host,
+    forge: OnceCell<Hosted>,
+    objects: OnceCell<Arc<Objects>>,
+    models: RefCell<Vec<Rc<Model>>>,
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        self.store.checkpoint();
+    }
+}
+
+impl Project {
+    pub fn open(folder: &Path, host: &Host) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
+        Self::with_settings(folder, Settings::load(repo.root(), repo.origin_url().as_deref())?, host)
+    }
+
+    pub fn with_settings(folder: &Path, settings: Settings, host: &Host) -> Result<Self> {
+        let mut repo = Repo::discover(folder)?;
+        repo.failpoint = host.failpoint.clone();
+        let redactor = Redactor::from_environment(&settings.secret_variables());
+        let store = Store::open(repo.root(), host.runtime.clone(), redactor.clone(), host.failpoint.clone())?;
+        let (forge, objects, models) = Default::default();
+        Ok(Self { repo, settings, store, redactor, host: host.clone(), forge, objects, models })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.host.clock)()
+    }
+
+    /// None for the local forge. It is signed in to on first use, so commands that only read need no token.
+    pub fn forge(&self) -> Result<Option<&Hosted>> {
+        let (Some(config), None) = (&self.settings.forge, self.forge.get()) else { return Ok(self.forge.get()) };
+        let forge = Hosted::connect(config, self.repo.root(), self.store.clone(), self.host.runtime.clone())?;
+        Ok(Some(self.forge.get_or_init(|| forge)))
+    }
+
+    pub fn model(&self, config: &ModelConfig) -> Result<Rc<Model>> {
+        let mut models = self.models.borrow_mut();
+        if let Some(known) = models.iter().find(|model| model.config == *config) {
+            return Ok(known.clone());
+        }
+        let model = Rc::new(Model::new(config, &self.settings.service_variables(), self.host.runtime.clone())?);
+        models.push(model.clone());
+        Ok(model)
+    }
+
+    pub fn objects(&self) -> Result<Arc<Objects>> {
+        match self.objects.get() {
+            Some(objects) => Ok(objects.clone()),
+            None => self.repo.objects().map(|objects| self.objects.get_or_init(|| Arc::new(objects)).clone()),
+        }
+    }
+
+    /// The name of the game asked for, or of the only one.
+    pub fn game_name(&self, wanted: Option<&str>) -> Result<String> {
+        let names = game_names(self.repo.root());
+        let problem = match (wanted, &names[..]) {
+            (Some(name), _) if names.iter().any(|known| known == name) => return Ok(name.to_owned()),
+            (None, [only]) => return Ok(only.clone()),
+            (_, []) => "there is no games/<game>/game.toml; make one with `policy-manager init --game NAME`".to_owned(),
+            (None, _) => format!("choose a game with --game: {}", names.join(", ")),
+            (Some(name), _) => format!(
+                "there is no games/{}/game.toml; the games here are: {}",
+                text::one_line(name, 80),
+                names.join(", ")
+            ),
+        };
+        Err(usage(problem))
+    }
+
+    pub fn game(&self, wanted: Option<&str>) -> Result<GameConfig> {
+        GameConfig::load(self.repo.root(), &self.game_name(wanted)?, &self.settings)
+    }
+}

@@ -1,0 +1,55 @@
+//! Turns a game's dump into learnings, once for each game.
+
+use anyhow::Result;
+
+use super::dialogue::{Dialogue, Unusable};
+use super::digest::digest_of;
+use super::{Assignment, prompt};
+use crate::bots::{Bot, raise_difficulty};
+use crate::config::ModelConfig;
+use crate::domain::{Notes, Reason};
+use crate::edit::find_json;
+use crate::lessons::{Dump, Learnings};
+use crate::model::AnswerForm;
+
+pub const TRIES: u32 = 2;
+
+/// Returns why there is nothing to learn from the game, if that is so.
+pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reason>> {
+    let &Assignment { project, game, bench, log, plan, parent } = assignment;
+    let store = &project.store;
+    store.write_dumps(&game.name, 100)?;
+    let dump = store.dump(&game.name, &plan.game_id)?;
+    notes.game_score = dump.score;
+    if dump.is_aborted {
+        return Ok(Some(Reason::GameAborted));
+    }
+    // No tokens are spent on a bot that cannot be improved until it is mended.
+    bench.parent(parent)?;
+    let learnings = match (store.learnings(&game.name, &plan.game_id)?, &project.settings.analysis_model) {
+        // An interrupted analysis is read back from the journal, so that its cost is counted.
+        (Some(known), _) if !known.is_empty() && !log.journal.has("analysis 1") => known,
+        (_, Some(model)) if !plan.skips_analysis => ask_analyst(assignment, notes, model, dump)?,
+        _ => Learnings::default(),
+    };
+    store.save_learnings(&game.name, &plan.game_id, &learnings)?;
+    raise_difficulty(store, game, &plan.game_id)?;
+    notes.biggest_mistake = project.redactor.text(&learnings.biggest_mistake);
+    Ok(None)
+}
+
+fn ask_analyst(assignment: &Assignment, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
+    let &Assignment { project, game, log, plan, parent, .. } = assignment;
+    let bot = Bot::load(&project.repo, game, parent)?;
+    let scores = project.store.earlier_scores(&game.name, 10)?;
+    let system = prompt::analysis_system(game, &plan.game_id, &bot);
+    let request = prompt::analysis_request(game, &bot, &digest_of(project, game, plan, dump)?, &scores);
+    let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
+    let read =
+        |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);
+    let answer = Dialogue::new(project, log, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
+    Ok(answer.unwrap_or_else(|Unusable(why)| {
+        notes.warn(format!("the game was not analysed: {}", project.redactor.text(&why)));
+        Learnings::default()
+    }))
+}

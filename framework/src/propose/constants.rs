@@ -1,0 +1,36 @@
+//! `constants` mode: the model fills in the bot's named numbers. Small local models can do this, and little else.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::dialogue::Dialogue;
+use super::{Proposal, TRIES, object_schema};
+use crate::bots::tunable_constants;
+use crate::domain::Notes;
+use crate::edit::{Constant, Workspace, find_json, set_constants};
+use crate::model::AnswerForm;
+use crate::text;
+
+pub fn form(constants: &[Constant]) -> AnswerForm {
+    let property = |constant: &Constant| {
+        (constant.key.clone(), json!({"type": if constant.is_integer { "integer" } else { "number" }}))
+    };
+    AnswerForm::Json { name: "constants", schema: object_schema(constants.iter().map(property).collect()) }
+}
+
+pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
+    let constants = tunable_constants(workspace)?;
+    let names = constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", ");
+    let names_one = |answer: &Value| constants.iter().any(|constant| answer.get(&constant.key).is_some());
+    dialogue.ask(notes, TRIES, |reply| {
+        let answer = find_json(reply, names_one).map_err(|error| format!("{error} (its keys must be {names})"))?;
+        // Only known names are read, so nothing else in the reply can reach the file.
+        let value = |constant: &Constant| match &answer[&constant.key] {
+            Value::Null => Ok(constant.value),
+            given => text::number_in(given).ok_or_else(|| format!("`{}` must be a finite number", constant.key)),
+        };
+        let values = constants.iter().map(value).collect::<Result<Vec<_>, _>>()?;
+        let changes = set_constants(workspace, &constants, &values).map_err(|refusal| refusal.to_string())?;
+        Ok(if changes.is_empty() { String::new() } else { format!("Set {}.", changes.join(", ")) })
+    })
+}

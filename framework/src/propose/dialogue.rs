@@ -1,0 +1,168 @@
+//! A conversation in which every turn is traced, counted, and paid for only once.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::cost::metered;
+use super::prompt::Opening;
+use crate::config::ModelConfig;
+use crate::domain::{Notes, Spending};
+use crate::model::{AnswerForm, Conversation, Message, Model, Reply, Stop};
+use crate::project::Project;
+use crate::store::AttemptLog;
+use crate::text;
+
+/// The model gave nothing that can be used. That is an outcome, not an error of the service.
+pub struct Unusable(pub String);
+
+pub struct Dialogue<'a> {
+    project: &'a Project,
+    log: &'a AttemptLog,
+    model: Rc<Model>,
+    purpose: String,
+    /// What its replies are journalled under.
+    key: String,
+    conversation: Conversation,
+    /// How many messages the trace has already.
+    traced: usize,
+    replies: u32,
+}
+
+impl<'a> Dialogue<'a> {
+    /// `purpose` tells an attempt's conversations apart.
+    pub fn new(
+        project: &'a Project,
+        log: &'a AttemptLog,
+        config: &ModelConfig,
+        purpose: &str,
+        system: String,
+        opening: Opening,
+        answer: AnswerForm,
+    ) -> Result<Self> {
+        let model = project.model(config)?;
+        // A stored reply fits only the model and the form that it came from, and either may have been changed to end a wait.
+        let (AnswerForm::Json { name: form, .. } | AnswerForm::Tool { name: form, .. }) = &answer;
+        let speaker = format!("{:?} {} {form}", config.provider, config.name);
+        let first_speaker = log.journal.once(&format!("{purpose} speaker"), || Ok(speaker.clone()))?;
+        let key = if speaker == first_speaker { purpose.to_owned() } else { format!("{purpose} {speaker}") };
+        let stable_bytes = opening.stable.len();
+        let conversation = Conversation {
+            system,
+            messages: vec![Message::User(opening.stable + &opening.rest)],
+            answer,
+            stable_bytes,
+        };
+        Ok(Self { project, log, model, purpose: purpose.to_owned(), key, conversation, traced: 0, replies: 0 })
+    }
+
+    pub fn say(&mut self, message: Message) {
+        self.conversation.messages.push(message);
+    }
+
+    pub fn trace(&self, event: &str, fields: Value) {
+        self.log.trace.record(event, fields);
+    }
+
+    /// The model's next reply. One that was cut off or refused is never passed on.
+    pub fn listen(&mut self, notes: &mut Notes) -> Result<Result<Reply, Unusable>> {
+        const MAX_PAUSES: usize = 3;
+        for _ in 0..=MAX_PAUSES {
+            let reply = self.exchange(notes)?;
+            match &reply.stop {
+                Stop::Paused if reply.calls.is_empty() => {}
+                Stop::Finished | Stop::Paused => return Ok(Ok(reply)),
+                Stop::Unusable(why) => return Ok(Err(Unusable(text::one_line(why, 300)))),
+            }
+        }
+        Ok(Err(Unusable("the model kept pausing its turn".to_owned())))
+    }
+
+    /// Asks until `read` accepts a reply's text, telling the model each time what was wrong.
+    pub fn ask<T>(
+        &mut self,
+        notes: &mut Notes,
+        tries: u32,
+        mut read: impl FnMut(&str) -> Result<T, String>,
+    ) -> Result<Result<T, Unusable>> {
+        let mut last_problem = None;
+        for _ in 0..tries {
+            if let Some(problem) = &last_problem {
+                self.say(Message::User(format!(
+                    "That cannot be used, and nothing was changed: {problem}\nSend the whole JSON again, corrected."
+                )));
+            }
+            let problem = match self.listen(notes)?.map(|reply| read(&reply.text)) {
+                Ok(Ok(answer)) => return Ok(Ok(answer)),
+                Ok(Err(problem)) => problem,
+                Err(unusable) => return Ok(Err(unusable)),
+            };
+            self.trace("refusal", json!({"purpose": self.purpose, "problem": problem}));
+            // The same mistake twice will be made a third time.
+            if last_problem.replace(problem.clone()) == Some(problem) {
+                break;
+            }
+        }
+        Ok(Err(Unusable(text::one_line(&last_problem.unwrap_or_default(), 300))))
+    }
+
+    fn exchange(&mut self, notes: &mut Notes) -> Result<Reply> {
+        self.replies += 1;
+        let key = format!("{} {}", self.key, self.replies);
+        // The messages are stored with the reply, because it is valid only after exactly those.
+        let (messages, reply) =
+            self.log.journal.once(&key, || Ok((self.conversation.messages.clone(), self.send()?)))?;
+        self.conversation.messages = messages;
+        self.warn_of_gaps(notes, &reply);
+        self.say(Message::Assistant(reply.echo.clone()));
+        self.traced = self.conversation.messages.len();
+
+        let usd = reply.usage.cost_usd(&self.model.config);
+        notes
+            .spending
+            .insert(key, Spending { input_tokens: reply.usage.input, output_tokens: reply.usage.output, usd });
+        Ok(reply)
+    }
+
+    fn send(&self) -> Result<Reply> {
+        let (purpose, name) = (&self.purpose, &self.model.config.name);
+        let Conversation { system, messages, answer, .. } = &self.conversation;
+        let mut prompt = json!({"purpose": purpose, "model": name, "messages": messages[self.traced..]});
+        if self.traced == 0 {
+            (prompt["system"], prompt["answer"]) = (json!(system), json!(answer));
+        }
+        self.trace("prompt", prompt);
+        let bytes = serde_json::to_vec(&self.conversation)?.len();
+        let reply = self.model.send(&self.conversation, |send| {
+            metered(self.project, &self.model.config, bytes, &|| {
+                self.log.reporter.waiting(format_args!("{purpose}: waiting for {name} (reply {})", self.replies));
+                send()
+            })
+        })?;
+        self.trace(
+            "reply",
+            json!({"purpose": purpose, "text": reply.text, "response": reply.raw, "usage": reply.usage}),
+        );
+        Ok(reply)
+    }
+
+    fn warn_of_gaps(&self, notes: &mut Notes, reply: &Reply) {
+        /// Real text has about four bytes to a token, so at this many the server cannot have read it all.
+        const IMPLAUSIBLE_BYTES_PER_TOKEN: u64 = 7;
+        let is_cut = || {
+            let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
+            sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN
+        };
+        if self.model.config.command.is_some() {
+            return;
+        }
+        if reply.usage.estimated {
+            notes.warn("the model reports no token counts, so they are estimated".to_owned());
+        } else if self.replies == 1 && is_cut() {
+            let warning =
+                "the model's server seems to have dropped part of the prompt; with Ollama, raise OLLAMA_CONTEXT_LENGTH";
+            notes.warn(warning.to_owned());
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Learns from a game, and comes up with a candidate. Every proposer returns a [`ChangeSet`], and [`vet`] makes it a commit.
+
+mod analysis;
+mod author;
+mod combine;
+mod constants;
+mod cost;
+mod dialogue;
+mod digest;
+mod effort;
+mod json;
+mod population;
+mod prompt;
+mod space;
+mod tool_use;
+mod tune;
+mod vet;
+
+use anyhow::Result;
+use git2::Oid;
+
+pub use self::analysis::analyse;
+use self::author::{Author, Brief};
+pub use self::cost::{most_for_request, worst_case};
+use self::dialogue::Unusable;
+use self::tool_use::MAX_RESULT_BYTES;
+pub use self::tune::check_limits;
+use self::vet::{Vetted, vet};
+use crate::bots::{Bot, Workbench};
+use crate::config::{GameConfig, ModelConfig};
+use crate::domain::{Event, Mode, Notes, Plan, Reason, Record, Revision, usage};
+use crate::edit::Workspace;
+use crate::project::Project;
+use crate::store::AttemptLog;
+use crate::text;
+
+/// How often a model is asked for one JSON reply.
+const TRIES: u32 = 2;
+const REMEMBERED_ATTEMPTS: u32 = 12;
+const MAX_SUMMARY_BYTES: usize = 1500;
+
+/// The bot to improve, and the means to try things on it.
+pub struct Assignment<'a, 'bench> {
+    pub project: &'a Project,
+    pub game: &'a GameConfig,
+    pub bench: &'a Workbench<'bench>,
+    pub log: &'a AttemptLog,
+    pub plan: &'a Plan,
+    pub parent: Oid,
+}
+
+/// The editable files as a proposer wants them, which may be as they were, and its account of that.
+struct ChangeSet {
+    workspace: Workspace,
+    summary: String,
+}
+
+/// A mode's account of what it staged in the workspace.
+type Proposal = Result<String, Unusable>;
+
+pub fn propose(assignment: &Assignment, notes: &mut Notes) -> Result<Event> {
+    let &Assignment { project, game, bench, plan, parent, .. } = assignment;
+    bench.parent(parent)?;
+    let bot = Bot::load(&project.repo, game, parent)?;
+    if notes.mode == Mode::Tune {
+        let tuned = tune::tune(assignment, notes, &bot.workspace)?;
+        return Ok(vet(assignment, notes, parent, &tuned)?.into());
+    }
+    let recent = recent_attempts(assignment)?;
+    if let Some(combined) = combine::combine(&project.repo, plan, notes, &recent, &bot.workspace)? {
+        return Ok(vet(assignment, notes, parent, &combined)?.into());
+    }
+    // A stage that is repeated counts its search again.
+    (notes.mode, notes.search) = (game.mode, None);
+    let brief = Brief::gather(assignment, &bot, &recent)?;
+    let (change, vetted) = if game.races() {
+        match population::evolve(assignment, notes, &brief)? {
+            Ok(finalist) => vet(assignment, notes, parent, &finalist).map(|vetted| (finalist, vetted))?,
+            Err(Unusable(why)) => return Ok(unusable(format!("no candidate could be raced; the last: {why}"))),
+        }
+    } else {
+        let mut author = Author::new(assignment, main_model(project, notes)?, "proposal", &brief, &bot.workspace, "")?;
+        match author.draft(notes, bot.workspace.clone())? {
+            Ok(draft) => vet_or_mend(assignment, notes, parent, &mut author, draft)?,
+            Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
+        }
+    };
+    if matches!(vetted, Vetted::Sound(_))
+        && let Some(tuned) = tune::tune_new_constants(assignment, notes, &bot.workspace, &change.workspace)?
+    {
+        let idea = text::head(notes.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES - 300);
+        let tuned = ChangeSet { summary: format!("{idea}. {}", tuned.summary), ..tuned };
+        return Ok(vet(assignment, notes, parent, &tuned)?.into());
+    }
+    Ok(vetted.into())
+}
+
+/// `number` counts the attempt's revisions.
+pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, number: u32) -> Result<Event> {
+    let &Assignment { project, game, bench, parent, .. } = assignment;
+    bench.parent(parent)?;
+    let bot = Bot::load(&project.repo, game, revision.of)?;
+    notes.mode = game.mode;
+    let brief = Brief::gather(assignment, &bot, &recent_attempts(assignment)?)?;
+    let (purpose, request) =
+        (format!("revision {number}"), prompt::revision_request(&revision.summary, &revision.comments));
+    let mut author = Author::new(assignment, main_model(project, notes)?, &purpose, &brief, &bot.workspace, &request)?;
+    let ChangeSet { workspace, summary } = match author.draft(notes, bot.workspace.clone())? {
+        Ok(draft) => draft,
+        Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
+    };
+    if workspace.changes().is_empty() {
+        return Ok(unusable(format!(
+            "changes were requested, and the model made none: {}",
+            text::one_line(&summary, 300)
+        )));
+    }
+    let idea = text::head(revision.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES / 2);
+    let draft = ChangeSet { workspace, summary: format!("{idea}. Revised after review: {summary}") };
+    Ok(vet_or_mend(assignment, notes, revision.of, &mut author, draft)?.1.into())
+}
+
+/// A draft that fails its checks goes back to its author once.
+fn vet_or_mend(
+    assignment: &Assignment,
+    notes: &mut Notes,
+    start: Oid,
+    author: &mut Author,
+    draft: ChangeSet,
+) -> Result<(ChangeSet, Vetted)> {
+    let (candidate, failure) = match vet(assignment, notes, start, &draft)? {
+        Vetted::Failed(candidate, failure) => (candidate, failure),
+        vetted => return Ok((draft, vetted)),
+    };
+    let Some(mended) = author.mend(notes, &draft, &failure)? else {
+        let reason = Reason::CheckFailed(format!("{failure}, and the model did not mend it"));
+        return Ok((draft, Vetted::Refused(Some(candidate), reason)));
+    };
+    vet(assignment, notes, start, &mended).map(|vetted| (mended, vetted))
+}
+
+fn recent_attempts(Assignment { project, game, .. }: &Assignment) -> Result<Vec<Record>> {
+    let mut recent = project.store.history(Some(&game.name), REMEMBERED_ATTEMPTS)?;
+    recent.retain(|record| !record.dry_run && !record.kind.is_for_base());
+    Ok(recent)
+}
+
+fn main_model<'a>(project: &'a Project, notes: &mut Notes) -> Result<&'a ModelConfig> {
+    let model = project.settings.model.as_ref().ok_or_else(model_was_removed)?;
+    notes.model = Some(model.name.clone());
+    Ok(model)
+}
+
+fn model_was_removed() -> anyhow::Error {
+    usage(
+        "the [model] was removed while this attempt was in progress; put it back, or `policy-manager reject` the attempt",
+    )
+}
+
+fn unusable(why: String) -> Event {
+    Event::ended(Reason::UnusableReply(why))
+}
+
+/// The most requests that a proposal can take, mending included.
+fn most_requests(mode: Mode) -> u32 {
+    match mode {
+        Mode::ToolUse => tool_use::ROUNDS + tool_use::MENDING_ROUNDS,
+        Mode::Json | Mode::Constants => 2 * TRIES,
+        Mode::Tune => 0,
+    }
+}
+
+/// The schema of an object in which every property is required, as providers' strict modes demand.
+fn object_schema(properties: serde_json::Value) -> serde_json::Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
+    serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn edit_properties(workspace: &Workspace) -> serde_json::Value {
+    let text = serde_json::json!({"type": "string"});
+    serde_json::json!({"path": {"type": "string", "enum": workspace.paths()}, "old_str": text, "new_str": text})
+}

@@ -1,0 +1,72 @@
+//! Turns a proposer's change set into a commit, and sees whether it deserves to go before its gate.
+
+use anyhow::Result;
+use git2::Oid;
+
+use super::{Assignment, ChangeSet, MAX_SUMMARY_BYTES};
+use crate::bots::{Unfit, check, describe, draft_message};
+use crate::checkout::StepFailure;
+use crate::domain::{Candidate, Event, Notes, Outcome, Reason};
+use crate::text;
+
+pub enum Vetted {
+    Sound(Candidate),
+    /// Its author may be able to mend it.
+    Failed(Candidate, StepFailure),
+    Refused(Option<Candidate>, Reason),
+}
+
+impl From<Vetted> for Event {
+    fn from(vetted: Vetted) -> Self {
+        match vetted {
+            Vetted::Sound(candidate) => Self::Checked(candidate),
+            Vetted::Failed(candidate, failure) => {
+                Self::ended_with(Reason::CheckFailed(failure.to_string()), candidate, None)
+            }
+            Vetted::Refused(Some(candidate), reason) => Self::ended_with(reason, candidate, None),
+            Vetted::Refused(None, reason) => Self::ended(reason),
+        }
+    }
+}
+
+/// `start` is the commit whose files were edited.
+pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &ChangeSet) -> Result<Vetted> {
+    let &Assignment { project, game, bench, plan, parent, .. } = assignment;
+    notes.summary = text::one_line(&project.redactor.text(&change.summary), MAX_SUMMARY_BYTES);
+    let files = change.workspace.changes();
+    if files.is_empty() {
+        return Ok(Vetted::Refused(None, Reason::NothingProposed));
+    } else if notes.summary.is_empty() {
+        notes.summary = format!("Edit {}.", files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "));
+    }
+    let candidate = describe(project, parent, project.repo.commit_files(start, parent, &files, &draft_message(plan))?)?;
+    tracing::info!("candidate: {}", text::head(&notes.summary, 300));
+    if let Some(reason) = earlier_try(assignment, &candidate)? {
+        return Ok(Vetted::Refused(Some(candidate), reason));
+    }
+    Ok(match check(&project.repo, game, bench, plan.kind, &candidate)? {
+        Ok(()) => Vetted::Sound(candidate),
+        Err(Unfit::Fails(failure)) => Vetted::Failed(candidate, failure),
+        Err(unfit) => Vetted::Refused(Some(candidate), unfit.into()),
+    })
+}
+
+/// Trying a tree again and again would land it by luck in the end. One that was never judged may return, and so may one
+/// that won on a branch which the parent does not come from.
+fn earlier_try(
+    &Assignment { project, plan, parent, .. }: &Assignment,
+    candidate: &Candidate,
+) -> Result<Option<Reason>> {
+    for earlier in project.store.records_with_tree(&plan.game, &candidate.tree)? {
+        let counts = match (earlier.outcome, &earlier.commit) {
+            (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit.parse()?)?,
+            (Some(Outcome::AwaitingReview), _) => true,
+            _ => earlier.was_judged(),
+        };
+        if counts && earlier.id != plan.id {
+            let verdict = text::head(&format!("{}: {}", earlier.outcome_name(), earlier.reason), 340);
+            return Ok(Some(Reason::AlreadyTried { id: earlier.id, verdict }));
+        }
+    }
+    Ok(None)
+}

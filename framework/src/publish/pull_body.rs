@@ -1,0 +1,139 @@
+//! A pull request's description: the verdict first, so that a reviewer can judge it in half a minute.
+
+use super::is_reviewed;
+use crate::config::GameConfig;
+use crate::domain::{Kind, OpponentReport, Record, SideReport, TrialReport};
+use crate::text;
+
+/// Finds this attempt's pull request again after a lost reply.
+pub fn mark(attempt_id: &str) -> String {
+    format!("<!-- policy-manager attempt {attempt_id} -->")
+}
+
+pub fn pull_body(record: &Record, game: &GameConfig) -> String {
+    let quoted =
+        |title: &str, words: &str| Some(format!("**{title}**\n> {}", plain(words))).filter(|_| !words.is_empty());
+    let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
+    let warnings: Vec<String> = warnings.map(|warning| format!("- {}", plain(warning))).collect();
+    let repeat = |command| format!("To repeat the trial, after `git fetch`:\n\n```sh\n{command}\n```");
+    let how_to_review = "Approve or merge this to land it, close it to reject it, or request changes to have the model revise it. \
+                         A comment that starts with `/approve`, `/reject` or `/revise` does the same. \
+                         Do not update the branch yourself: it is rebased and measured again when need be.";
+    let parts = [
+        Some(verdict(record)),
+        quoted("Biggest mistake", &record.biggest_mistake),
+        quoted("The change", &record.summary),
+        Some(facts(record, game)),
+        Some(format!("**Warnings**\n{}", warnings.join("\n"))).filter(|_| !warnings.is_empty()),
+        record.compare_command().map(repeat),
+        Some(how_to_review.to_owned()).filter(|_| is_reviewed(record.kind, game)),
+        Some(mark(&record.id)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+fn verdict(record: &Record) -> String {
+    let Some(trial) = &record.trial else {
+        return match (&record.reverts, record.on_probation) {
+            (Some(id), _) => format!("### Revert of attempt {id}"),
+            _ if record.kind == Kind::Promotion => {
+                "### Lessons for the shared wiki\n\nEvery game's prompt will include them. The diff has their evidence."
+                    .to_owned()
+            }
+            _ if record.kind == Kind::Graduation => {
+                "### A week's changes\n\nEach passed the week's gate. This game cannot be given a trial against base."
+                    .to_owned()
+            }
+            (_, true) => "### Not measured yet\n\nIt lands on probation, and is reverted unless later games are ahead."
+                .to_owned(),
+            (_, false) => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
+        };
+    };
+    let games = format!("{} games ({} pairs)", 2 * trial.pairs * (2 * trial.opponents.len()).max(1), trial.pairs);
+    let gain = format!("{} a game", text::signed(trial.gain));
+    let headline = match (&trial.cause, trial.gain_low.zip(trial.gain_high)) {
+        _ if record.notes_only => {
+            return format!("### Notes only\n\nOnly Markdown changed, and the bot played identically in {games}.");
+        }
+        (Some(cause), _) => format!("it {cause}, over {games}"),
+        (_, Some((low, high))) => {
+            format!("{gain}, 95% interval {} to {}, over {games}", text::signed(low), text::signed(high))
+        }
+        (_, None) => format!("{gain} in a deterministic game, so there is no interval"),
+    };
+    format!("### Better: {headline}\n\nThese games chose the edit, so the gain is optimistic.\n\n{}", sides(trial))
+}
+
+fn sides(trial: &TrialReport) -> String {
+    let row = |name: &str, side: &SideReport| {
+        let mean = text::figure_or_none(side.mean);
+        format!("| {name} | {mean} | {} | {} |", side.failures, text::figure(side.seconds_per_game))
+    };
+    let against = |opponent: &OpponentReport| {
+        let [before, after] = opponent.figures();
+        format!("\n| {} | {before} | {after} |", plain(&opponent.opponent))
+    };
+    let opponents: String = trial.opponents.iter().map(against).collect();
+    let heading = if opponents.is_empty() { "" } else { "\n\n| Against | Before | After |\n|---|--:|--:|" };
+    format!(
+        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{heading}{opponents}",
+        row("Before", &trial.parent),
+        row("After", &trial.candidate)
+    )
+}
+
+fn facts(record: &Record, game: &GameConfig) -> String {
+    let checks = game.build.iter().chain(&game.checks).filter(|_| record.kind != Kind::Promotion);
+    let listed = |items: Vec<&String>| {
+        if items.is_empty() {
+            "none".to_owned()
+        } else {
+            items.iter().take(20).map(|item| code(item)).collect::<Vec<_>>().join(", ")
+        }
+    };
+    let score = record.game_score.map(|score| format!(", which scored {}", text::figure(score))).unwrap_or_default();
+    format!(
+        "- **Files:** {} ({:+} bytes)\n- **Checks passed:** {}\n- **Made by:** {}\n- **From game:** {}{score}",
+        listed(record.files_changed.iter().collect()),
+        record.bytes_added,
+        listed(checks.collect()),
+        plain(&record.spending()),
+        code(&record.game_id)
+    )
+}
+
+/// Outside words as one line of Markdown that shows as written, and does nothing.
+pub fn plain(words: &str) -> String {
+    let mut markdown = String::new();
+    let words = text::inert(&text::one_line(words, 2000));
+    for (at, c) in words.char_indices() {
+        let is_inside_word =
+            || words[..at].ends_with(char::is_alphanumeric) && words[at + 1..].starts_with(char::is_alphanumeric);
+        let opens_block = || words[..at].chars().all(|before| before.is_ascii_digit()) && "-+=#>.)".contains(c);
+        match c {
+            '<' => markdown += "&lt;",
+            '&' => markdown += "&amp;",
+            '_' if is_inside_word() => markdown.push(c),
+            _ if "\\`*_[]|~$".contains(c) || opens_block() => markdown.extend(['\\', c]),
+            _ => markdown.push(c),
+        }
+    }
+    markdown
+}
+
+fn code(words: &str) -> String {
+    format!("`{}`", text::inert(&text::one_line(words, 200)).replace('`', "'"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_models_markup_is_shown_and_not_obeyed() {
+        assert_eq!(
+            plain("# Hi\n\n</details><!-- ![x](y) `a` &#64;me | MAX_DEPTH _b_ $1 @you"),
+            r"\# Hi &lt;/details>&lt;!-- !\[x\](y) \`a\` &amp;# 64;me \| MAX_DEPTH \_b\_ \$1 @ you"
+        );
+    }
+}

@@ -1,0 +1,207 @@
+//! How an attempt is stored: as its record, and the rest as JSON beside it. Add fields with a default, and rename none.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{
+    Attempt, Candidate, Decision, Evidence, Explanation, Notes, Outcome, Plan, Publication, PullState, ReasonCode,
+    Record, Revision, SearchLimits, SeededPair, Spending, Stage, Work,
+};
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StageName {
+    #[default]
+    Play,
+    Analyse,
+    Propose,
+    Check,
+    Trial,
+    Publish,
+    Audit,
+    Tidy,
+    Done,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    stage: StageName,
+    seed: u64,
+    retrials: u64,
+    pub tree: Option<String>,
+    diff: String,
+    pairs: Vec<SeededPair>,
+    pull: PullState,
+    revision: Option<StoredRevision>,
+    ending: Option<(Outcome, String)>,
+    ending_code: Option<ReasonCode>,
+    has_won: bool,
+    approved: bool,
+    rejection: Option<String>,
+    rejection_code: Option<ReasonCode>,
+    spending: BTreeMap<String, Spending>,
+    long_search: Option<SearchLimits>,
+    skips_analysis: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRevision {
+    of: String,
+    summary: String,
+    comments: String,
+}
+
+impl Progress {
+    pub fn of(Attempt { plan, notes, stage, decision, publication, .. }: &Attempt) -> Self {
+        let mut progress = Self {
+            stage: match stage {
+                Stage::Play { .. } => StageName::Play,
+                Stage::Queued | Stage::Analyse { .. } => StageName::Analyse,
+                Stage::Propose { .. } | Stage::Revise { .. } => StageName::Propose,
+                Stage::Check { .. } => StageName::Check,
+                Stage::Gate { .. } => StageName::Trial,
+                Stage::Publish { .. } => StageName::Publish,
+                Stage::Audit { .. } => StageName::Audit,
+                Stage::Tidy { .. } => StageName::Tidy,
+                Stage::Done { .. } => StageName::Done,
+            },
+            seed: plan.seed,
+            retrials: plan.retrials,
+            tree: stage.candidate().map(|candidate| candidate.tree.clone()),
+            diff: stage.diff().to_owned(),
+            pairs: stage.pairs().to_vec(),
+            pull: publication.as_ref().map(|publication| publication.pull.clone()).unwrap_or_default(),
+            has_won: notes.has_won,
+            approved: *decision == Some(Decision::Approved),
+            spending: notes.spending.clone(),
+            long_search: plan.long_search,
+            skips_analysis: plan.skips_analysis,
+            ..Self::default()
+        };
+        if let Stage::Revise { revision: Revision { of, summary, comments }, .. } = stage {
+            let (summary, comments) = (summary.clone(), comments.clone());
+            progress.revision = Some(StoredRevision { of: of.to_string(), summary, comments });
+        }
+        if let Stage::Tidy { ending: Explanation { code, words }, .. } = stage {
+            (progress.ending, progress.ending_code) =
+                (code.outcome().map(|outcome| (outcome, words.clone())), Some(*code));
+        }
+        if let Some(Decision::Withdrawn(Explanation { code, words })) = decision {
+            (progress.rejection, progress.rejection_code) = (Some(words.clone()), Some(*code));
+        }
+        progress
+    }
+
+    pub fn into_attempt(mut self, record: Record) -> Result<Attempt> {
+        let standing = explain(&record, record.outcome, record.reason_code, record.reason.clone());
+        let stage = self.take_stage(&record, &standing)?;
+        let decision = match (self.rejection, self.approved) {
+            // What was decided before a merge says nothing about its audit.
+            _ if self.stage == StageName::Audit => None,
+            (Some(words), _) => Some(Decision::Withdrawn(Explanation {
+                code: self.rejection_code.unwrap_or(ReasonCode::TurnedDown),
+                words,
+            })),
+            (None, approved) => approved.then_some(Decision::Approved),
+        };
+        let plan = Plan {
+            id: record.id,
+            kind: record.kind,
+            game: record.game,
+            game_id: record.game_id,
+            game_ids: record.game_ids,
+            target: record.week_branch,
+            started_at: record.started_at,
+            seed: self.seed,
+            retrials: self.retrials,
+            dry_run: record.dry_run,
+            reverts: record.reverts,
+            long_search: self.long_search,
+            skips_analysis: self.skips_analysis,
+        };
+        let notes = Notes {
+            mode: record.mode,
+            model: record.model,
+            summary: record.summary,
+            spending: self.spending,
+            elapsed_s: record.elapsed_s,
+            game_score: record.game_score,
+            biggest_mistake: record.biggest_mistake,
+            warnings: record.warnings,
+            search: record.search,
+            combines: record.combines,
+            has_won: self.has_won,
+        };
+        let pause = Some(standing).filter(|now| self.stage != StageName::Done && now.code != ReasonCode::InProgress);
+        let publication = record.branch.map(|branch| Publication { branch, url: record.pr_url, pull: self.pull });
+        Ok(Attempt { plan, notes, stage, pause, decision, publication })
+    }
+
+    fn take_stage(&mut self, record: &Record, standing: &Explanation) -> Result<Stage> {
+        let parent = record.parent.as_deref().map(str::parse).transpose()?;
+        let commit = record.commit.as_deref().map(str::parse).transpose()?;
+        let candidate = parent.zip(commit).map(|(parent, commit)| Candidate {
+            parent,
+            commit,
+            tree: self.tree.take().unwrap_or_default(),
+            files: record.files_changed.clone(),
+            bytes_added: record.bytes_added,
+            diff: std::mem::take(&mut self.diff),
+        });
+        let evidence = match record.trial.clone() {
+            Some(report) => {
+                let pairs = std::mem::take(&mut self.pairs);
+                Some(Evidence::Trial { report: report.into(), pairs, notes_only: record.notes_only })
+            }
+            None => record.on_probation.then_some(Evidence::Probation),
+        };
+        let work = |candidate: Option<Candidate>, evidence| match candidate {
+            Some(candidate) => Work::Candidate(candidate, evidence),
+            None => parent.map_or(Work::Nothing, Work::Parent),
+        };
+        let (parent, no_commit) = (parent.context("it has no parent"), "it has no commit");
+        Ok(match (self.stage, self.revision.take()) {
+            (StageName::Play, _) => Stage::Play { parent: parent? },
+            (StageName::Analyse, _) => parent.map_or(Stage::Queued, |parent| Stage::Analyse { parent }),
+            (StageName::Propose, None) => Stage::Propose { parent: parent? },
+            (StageName::Propose, Some(StoredRevision { of, summary, comments })) => Stage::Revise {
+                candidate: candidate.context(no_commit)?,
+                revision: Revision { of: of.parse()?, summary, comments },
+            },
+            (StageName::Check, _) => Stage::Check { candidate: candidate.context(no_commit)? },
+            (StageName::Trial, _) => Stage::Gate { candidate: candidate.context(no_commit)? },
+            (StageName::Publish, _) => Stage::Publish {
+                candidate: candidate.context(no_commit)?,
+                evidence: evidence.unwrap_or(Evidence::Unmeasured),
+            },
+            (StageName::Audit, _) => Stage::Audit { candidate: candidate.context(no_commit)? },
+            (StageName::Tidy, _) => {
+                let (outcome, words) = self.ending.take().context("it has no ending")?;
+                Stage::Tidy {
+                    ending: explain(record, Some(outcome), self.ending_code, words),
+                    work: work(candidate, evidence),
+                }
+            }
+            (StageName::Done, _) => Stage::Done { ending: standing.clone(), work: work(candidate, evidence) },
+        })
+    }
+}
+
+/// The first release stored no codes. The migration adds them, but not to an ending that was being tidied, nor to what a
+/// daemon of that release writes afterwards. Those get the likeliest code for their outcome.
+fn explain(record: &Record, outcome: Option<Outcome>, code: Option<ReasonCode>, words: String) -> Explanation {
+    let likeliest = || match outcome {
+        None => ReasonCode::InProgress,
+        Some(Outcome::AwaitingReview) => ReasonCode::AwaitingApproval,
+        Some(Outcome::Merged) => ReasonCode::from(record.grounds()),
+        Some(Outcome::Reverted) if record.reverts.is_some() => ReasonCode::Revert,
+        Some(Outcome::Reverted) => ReasonCode::Undone,
+        Some(Outcome::Rejected) => ReasonCode::TurnedDown,
+        Some(Outcome::NoChange) => ReasonCode::NothingProposed,
+        Some(Outcome::Failed) => ReasonCode::DeadEnd,
+    };
+    Explanation { code: code.unwrap_or_else(likeliest), words }
+}

@@ -1,0 +1,73 @@
+//! A week's report as Markdown.
+
+use super::report::Report;
+use crate::domain::Record;
+use crate::lessons::Pattern;
+use crate::publish::plain;
+use crate::repo::short;
+use crate::text;
+
+pub fn report_page(report: &Report) -> String {
+    let patterns = |list: &[Pattern]| {
+        list.iter()
+            .map(|pattern| format!("{} ({})", plain(&pattern.text), text::count(pattern.games, "game")))
+            .collect()
+    };
+    let rejections = report.rejections.iter().map(|(reason, count)| format!("{reason}: {count}"));
+    let files = report.files.iter().map(|(kind, paths)| format!("{kind}: {}", plain(&paths.join(", "))));
+    let mean =
+        report.games.mean.map(|mean| format!(", with a mean score of {}", text::figure(mean))).unwrap_or_default();
+    let cost = report.cost_usd.map_or_else(|| "at no known price".to_owned(), |usd| format!("for ${usd:.2}"));
+    let spend = Some(format!("{} tokens in and {} out, {cost}", report.input_tokens, report.output_tokens))
+        .filter(|_| report.input_tokens > 0);
+    let caveat = if report.landed.iter().any(|record| record.trial.is_some()) {
+        "Each gain is optimistic, because its games chose the edit. They do not add up.\n\n"
+    } else {
+        ""
+    };
+    [
+        format!("# {}\n", report.branch),
+        format!(
+            "From {:.0} to {:.0}: {}{mean}, and {}.\n",
+            report.started_at,
+            report.made_at,
+            text::count(report.games.games as usize, "game"),
+            text::count(report.attempts, "attempt")
+        ),
+        format!("## Strength\n\n{}\n", strength(report)),
+        section("What landed", caveat, report.landed.iter().map(landed).collect()),
+        section("What did not", "", rejections.collect()),
+        section("Files changed", "", files.collect()),
+        section("Recurring mistakes", "", patterns(&report.recurring_mistakes)),
+        section("Patterns due for promotion", "", patterns(&report.patterns_due)),
+        section("Spend", "", spend.into_iter().collect()),
+    ]
+    .join("\n")
+}
+
+fn strength(report: &Report) -> String {
+    match (report.start.as_ref().zip(report.end.as_ref()), &report.note) {
+        (Some((start, end)), _) => format!(
+            "On held-out seeds, which took no part in choosing any change:\n\n- Start, {}: {start}\n- End, {}: {end}",
+            short(&report.start_commit),
+            short(&report.end_commit)
+        ),
+        (None, Some(why)) => format!("Not measured: {}", plain(why)),
+        (None, None) => "Not measured, as this game cannot be played on demand.".to_owned(),
+    }
+}
+
+fn landed(record: &Record) -> String {
+    format!(
+        "{} {}\n  {}: {}",
+        record.id,
+        plain(&text::head(&record.summary, 300)),
+        record.outcome_name(),
+        plain(&record.reason)
+    )
+}
+
+fn section(title: &str, preface: &str, items: Vec<String>) -> String {
+    let list: String = items.iter().map(|item| format!("- {item}\n")).collect();
+    format!("## {title}\n\n{preface}{}", if list.is_empty() { "Nothing.\n" } else { &list })
+}
