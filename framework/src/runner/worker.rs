@@ -90,7 +90,7 @@ impl Worker {
                 Ok((Value::Object(ruling), _)) => ruling.into_iter().for_each(|(key, value)| dump[key] = value),
                 Ok(_) => {}
                 Err(ending) => {
-                    // The replay gets a fresh stream.
+                    // The replay gets a fresh process.
                     *stream = None;
                     return Ok(ending);
                 }
@@ -156,7 +156,7 @@ impl Call<'_> {
             printed.extend(self.is_refereed().then_some(line));
             if let Some(result) = result {
                 let answer = self.judge(result, printed, &stream.recent_output());
-                // After any trouble the replay gets a fresh stream.
+                // After any trouble the replay gets a fresh process.
                 *kept = answer.is_ok().then_some(stream);
                 return Ok(answer);
             }

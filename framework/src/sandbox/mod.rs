@@ -1,4 +1,4 @@
-//! Runs a shell command under a supervisor, confined by the platform's back end. `docs/sandbox.md` says what that stops.
+//! Runs a shell command under a supervisor, confined by the platform's back end as `docs/sandbox.md` describes.
 //!
 //! The supervisor is this same program, started again. It outlives the service just long enough to end the command.
 

@@ -1,6 +1,6 @@
-//! Plays games on a Slurm cluster. Each job is this same program under `srun`, which plays one game after another for as
-//! long as they are sent to it. The files are on a shared file system, and everything else is decided here, so a verdict
-//! does not depend on where its games were played.
+//! Plays games on a Slurm cluster. Each job is this same program under `srun`, which plays one game after another for
+//! as long as they are sent to it. The files are on a shared file system, and everything else is decided here, so a
+//! verdict does not depend on where its games were played.
 
 mod job;
 mod node;
