@@ -178,3 +178,42 @@ fn a_new_week_forks_from_base() {
     assert_outcome(&lab.evolve(), "merged", &[]);
     assert_eq!(lab.file_at("policy/g/2026-W53", "bot.sh"), BOT.replace('5', "7"));
 }
+
+#[test]
+fn a_branch_in_the_way_of_ours_is_named_with_the_cure_before_a_model_is_asked() {
+    let obstacles = [("policy", ""), ("policy/g", ""), ("evolution", "merge = 'review'")];
+    in_every_case(crossed(&obstacles, &["doctor", "evolve"]), |((name, keys), command)| {
+        let (lab, model) = Lab::that_improves(keys);
+        let mut branch = lab.git.branch(name, &lab.git.head().unwrap().peel_to_commit().unwrap(), false).unwrap();
+        let ran = lab.run(&[command]).exits(2).says(&["git branch -m"]);
+        // The program's own name, and the week's branch, begin with the same letters.
+        let whole_name = regex::Regex::new(&format!(r"[^\w/-]{name}[^\w/-]")).unwrap();
+        assert!(whole_name.is_match(&format!("{}{}", ran.stdout, ran.stderr)), "{}{}", ran.stdout, ran.stderr);
+        assert_eq!((model.analyses().len(), model.proposals().len(), lab.tip(name)), (0, 0, lab.tip("main")));
+
+        branch.rename("mine", false).unwrap();
+        lab.run(&[command]).exits(0);
+    });
+}
+
+#[test]
+fn a_sparse_index_works_and_stays_byte_for_byte() {
+    if !has_git_program() {
+        return;
+    }
+    in_every_case(["doctor", "evolve"], |command| {
+        let (lab, _model) = Lab::that_improves("");
+        lab.commit(&[("engine/play.sh", &lab.read("play.sh")), ("play.sh", ". engine/play.sh")]);
+        lab.run_git(&["sparse-checkout", "set", "--cone", "--sparse-index", "games"]);
+        let index = || fs::read(lab.root.join(".git/index")).unwrap();
+        let before = index();
+
+        let ran = lab.run(&[command]).exits(0);
+        assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("sdir"), "{}{}", ran.stdout, ran.stderr);
+        if command == "evolve" {
+            assert_eq!(lab.file_at(WEEK, "bot.sh"), BOT.replace('5', "7"));
+            assert_eq!(lab.file_at(WEEK, "engine/play.sh"), lab.file_at("main", "engine/play.sh"));
+        }
+        assert!(index() == before && !lab.root.join("engine").exists());
+    });
+}

@@ -250,6 +250,43 @@ fn what_a_person_pushed_and_merged_is_measured_and_stays() {
     assert_eq!((lab.tip(WEEK), github.count("POST /pulls")), (commit, 1));
 }
 
+#[track_caller]
+fn assert_a_persons_merge_stands(lab: &Lab, github: &FakeGithub) {
+    let history = lab.history();
+    assert_eq!((history.len(), github.count("POST /pulls")), (1, 1), "{history:#?}");
+    assert_outcome(&history[0], "merged", &["a person merged", "worse"]);
+    assert_eq!(lab.file_at(WEEK, "bot.sh"), BOT.replace('5', "7"));
+}
+
+#[test]
+fn a_persons_merge_stands_though_the_forge_had_refused_ours() {
+    in_every_case([405, 403, 422], |status| {
+        let (lab, _model, github) = on_github("");
+        github.fail("/merge", refusal(status, "Commits must be signed"));
+        lab.run(&["evolve"]).says(&["Commits must be signed"]);
+        github.hub().commit(WEEK, "play.sh", &lab.read("play.sh").replace("* 10", "* -10"));
+        github.hub().merge(1).unwrap();
+        lab.json(&["sync"]);
+        assert_a_persons_merge_stands(&lab, &github);
+    });
+}
+
+#[test]
+fn a_persons_merge_stands_though_ours_came_a_moment_later() {
+    let (lab, _model, github) = on_github("");
+    let inverted = lab.read("play.sh").replace("* 10", "* -10");
+    github.fail(
+        "/merge",
+        Fault::Race(Box::new(move |hub| {
+            hub.commit(WEEK, "play.sh", &inverted);
+            hub.merge(1);
+        })),
+    );
+    lab.evolve();
+    lab.json(&["sync"]);
+    assert_a_persons_merge_stands(&lab, &github);
+}
+
 #[test]
 fn only_people_with_write_access_are_heard() {
     let (lab, model, github) = on_github("merge = 'review'");

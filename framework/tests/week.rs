@@ -57,6 +57,40 @@ fn imported_lessons_are_promoted_to_base_once_and_reach_the_prompt() {
 }
 
 #[test]
+fn a_pattern_that_was_turned_down_is_not_promoted_again_whatever_the_reviewer_wrote() {
+    in_every_case([false, true], |has_forge| {
+        let (mut lab, _model) = Lab::that_improves("merge = 'review'");
+        let github = has_forge.then(|| FakeGithub::start(&mut lab, ""));
+        import_lessons(&lab);
+        lab.json(&["fork"]);
+        let (promotion, reason) = (lab.json(&["promote"])["record"].clone(), "it is in conflict with our style");
+        let refused = match &github {
+            Some(github) => {
+                github.hub().comment(1, "writer", &format!("/reject {reason}"));
+                lab.json(&["sync"])[0].clone()
+            }
+            None => lab.json(&["reject", words(&promotion["id"]), "--reason", reason]),
+        };
+        assert_outcome(&refused, "rejected", &[reason]);
+        lab.run(&["promote"]).exits(0).says(&["Nothing new"]);
+        assert_eq!(lab.json(&["report"])["patterns_due"], json!([]));
+        assert_eq!(refused["reason_code"], "turned_down");
+    });
+}
+
+#[test]
+fn a_pattern_that_only_met_a_conflict_on_base_is_promoted_again() {
+    let (lab, _model) = Lab::that_improves("merge = 'review'");
+    import_lessons(&lab);
+    let first = lab.json(&["promote"]);
+    lab.commit(&[(PATTERNS, "# Patterns\n\n- Count the cards\n")]);
+    assert_outcome(&lab.json(&["approve", words(&first["record"]["id"])]), "rejected", &["conflict"]);
+    let second = lab.json(&["promote"]);
+    assert_eq!(second["patterns"], first["patterns"]);
+    assert_outcome(&second["record"], "awaiting_review", &[]);
+}
+
+#[test]
 fn with_a_forge_promotion_and_graduation_are_pull_requests_to_base() {
     let (mut lab, _model) = Lab::that_improves("");
     let github = FakeGithub::start(&mut lab, "");

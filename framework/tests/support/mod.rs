@@ -1,16 +1,20 @@
 //! A user's repository in a temporary folder, with its own home, and a quick game in plain `sh`.
 
 mod daemon;
+mod game_server;
 mod git_server;
 mod github;
 mod model;
 
+use std::fmt::Debug;
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
+pub use game_server::{GameServer, Symptom};
 use git2::{IndexAddOption, Oid, Repository, Signature};
 pub use github::{FakeGithub, Fault, TOKEN};
 pub use model::{FakeModel, Say, skill_in};
@@ -120,6 +124,14 @@ impl Lab {
         self.git.set_head(&format!("refs/heads/{branch}")).unwrap();
     }
 
+    /// Runs the git program, for what libgit2 cannot do. See [`has_git_program`].
+    #[track_caller]
+    pub fn run_git(&self, arguments: &[&str]) {
+        let mut git = Command::new("git");
+        git.args(arguments).current_dir(&self.root).env("HOME", self.outside("home")).env_remove("XDG_CONFIG_HOME");
+        Ran::of(git.output().unwrap()).exits(0);
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_policy-manager"));
         command
@@ -183,6 +195,29 @@ pub fn commit_all(git: &Repository) -> Oid {
     let author = Signature::new("author", "author@localhost", &git2::Time::new(1_700_000_000, 0)).unwrap();
     let parent = git.head().ok().map(|head| head.peel_to_commit().unwrap());
     git.commit(Some("HEAD"), &author, &author, "work", &tree, &parent.iter().collect::<Vec<_>>()).unwrap()
+}
+
+/// A test that needs it is skipped without it, except in CI.
+pub fn has_git_program() -> bool {
+    let is_there = Command::new("git").arg("--version").output().is_ok();
+    assert!(is_there || std::env::var_os("CI").is_none(), "CI needs git");
+    is_there
+}
+
+/// Tries every case, even after one has failed, and then names those that did.
+#[track_caller]
+pub fn in_every_case<T: Copy + Debug>(cases: impl IntoIterator<Item = T>, test: impl Fn(T)) {
+    let fails = |case: &T| {
+        eprintln!("case {case:?}");
+        catch_unwind(AssertUnwindSafe(|| test(*case))).is_err()
+    };
+    let failed: Vec<T> = cases.into_iter().filter(fails).collect();
+    assert!(failed.is_empty(), "these cases failed: {failed:?}");
+}
+
+/// Each of `first` with each of `second`.
+pub fn crossed<A: Copy, B: Copy>(first: &[A], second: &[B]) -> Vec<(A, B)> {
+    first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b))).collect()
 }
 
 /// Every file below a folder.
