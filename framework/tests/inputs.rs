@@ -10,7 +10,7 @@ fn utf16(text: &str) -> Vec<u8> {
     format!("\u{FEFF}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
-fn lab_that_only_reads() -> (Lab, FakeModel) {
+pub fn lab_that_only_reads() -> (Lab, FakeModel) {
     let lab = Lab::new("");
     let model = FakeModel::chat(&lab, []);
     model.improvise(|_| Say::text("Nothing to change."));
@@ -25,6 +25,7 @@ fn a_dump_reads_the_same_however_it_was_saved() {
         CLEAN.replace('\n', "\r\n").into_bytes(),
         utf16(CLEAN),
         format!("{}\n{{\"score\": 9, \"no", CLEAN.replace('\n', "")).into_bytes(),
+        [CLEAN.replace('\n', "").as_bytes(), b"\n{\"score\": 9, \"caf\xC3"].concat(),
         CLEAN.replace("8,", "8, \"ratio\": NaN,").into_bytes(),
         CLEAN.replace('8', "\"8\"").into_bytes(),
     ] {
@@ -34,6 +35,40 @@ fn a_dump_reads_the_same_however_it_was_saved() {
         assert_eq!((&record["game_id"], &record["game_score"]), (&json!("é-7"), &json!(8.0)));
         assert_has(&model.analyses()[0].to_string(), &["ran out of time"]);
     }
+}
+
+/// Without a name or an id, a game is known by its fingerprint. These were given by the first release.
+#[test]
+fn a_dump_keeps_its_fingerprint_however_it_was_saved() {
+    let lab = Lab::new("");
+    for (text, fingerprint) in [
+        ("{\n\"score\": \"8\",\n\"b\": [1.50, NaN], \"a\": \"é\"}\n".to_owned(), "7747be7766fa13a3"),
+        ("{\"turn\": 1}\n{\"score\": 8}\n".to_owned(), "ab78c28ca7b48643"),
+        ("turn 1\n\nturn é\n".to_owned(), "c55c31f1ac125910"),
+        ("{\"turn\": 1, \"move\": \"up\"}\n".repeat(9000), "5028e07008f6f57d"),
+        ("turn 1, and up it went\n".repeat(9000), "8585173033981a27"),
+    ] {
+        let endings = ["\n", "\r\n", "\r", "\r\n\u{FEFF}"].map(|ending| text.replace('\n', ending).into_bytes());
+        for bytes in endings.into_iter().chain([utf16(&text)]) {
+            let file = std::fs::File::open(lab.write("dump", bytes)).unwrap();
+            let submitted = Ran::of(lab.command(&["submit", "-", "--json"]).stdin(file).output().unwrap());
+            assert_eq!(submitted.exits(0).json()["game_id"], fingerprint);
+        }
+    }
+}
+
+#[test]
+fn learnings_read_the_same_however_they_were_saved() {
+    let (lab, model) = lab_that_only_reads();
+    let learnings = "{\n\"score\": 2,\n\"biggest_mistake\": \"My own finding, é\"\n}\n";
+    for (name, bytes) in [("a", format!("\u{FEFF}{learnings}").into_bytes()), ("b", utf16(learnings))] {
+        lab.write(format!("{name}.json"), "a plain log");
+        lab.write(format!("{name}_learnings.json"), bytes);
+        assert_eq!(lab.json(&["evolve", "--dump", &format!("{name}.json")])["biggest_mistake"], "My own finding, é");
+    }
+    assert!(model.analyses().is_empty());
+    lab.write("b_learnings.json", &utf16(learnings)[2..]);
+    lab.run(&["submit", "b.json"]).exits(2).says(&["b_learnings.json", "UTF-8"]);
 }
 
 #[test]
@@ -46,6 +81,10 @@ fn config_reads_the_same_however_it_was_saved() {
         lab.write("policy-manager.toml", utf16("base = 'main'\n"));
         assert_eq!(mean(), clean);
     }
+    lab.write("games/g/game.toml", utf16(&GAME.replace("'sh play.sh'", "'''\nsh play.sh\n'''")));
+    assert_eq!(mean(), clean);
+    lab.write("games/g/game.toml", [GAME.as_bytes(), b"build = 'make caf\xE9'\n"].concat());
+    lab.run(&["play"]).exits(2).says(&["game.toml, line 4", "UTF-8"]);
 }
 
 #[test]
@@ -55,6 +94,10 @@ fn a_bad_dump_is_named_and_left_alone() {
         (&b"{\"score\": 8, \"turns\": [1,"[..], "stops before"),
         (b"", "empty"),
         (b"\x89PNG\0\0", "UTF-8"),
+        (b"{\0\"\0s\0\"\0:\x008\0}\0", "UTF-8"),
+        (b"\xFF\xFE\0\x008\0\0\0", "UTF-8"),
+        (b"\x8B\x9F\xF0z\xC1\xA7", "UTF-8"),
+        (b"{\"game_id\": \"caf\xE9\"}", "UTF-8"),
         (b"{\"score\": \"high\"}", "\"high\""),
     ] {
         let path = lab.write("bad.json", bytes);

@@ -110,14 +110,17 @@ fn billing_and_bad_requests_stop_the_loop_at_once() {
         let lab = Lab::new("");
         let model = FakeModel::start(&lab, provider, "", [Say::error(status, &[], error)]);
         let ran = lab.run(&["run", "--json"]).exits(1);
-        assert_outcome(&ran.json(), "failed", &[advice]);
+        // Only a request that is refused for what it holds ends its attempt. The others wait for a person.
+        let ending = if advice.contains("mode") { json!(["failed", "dead_end"]) } else { json!([null, "needs_person"]) };
+        assert_eq!(json!([ran.json()["outcome"], ran.json()["reason_code"]]), ending);
+        assert_has(words(&ran.json()["reason"]), &[advice]);
         assert_eq!(model.proposals().len(), 1);
         assert!(!format!("{}{}", ran.stdout, ran.stderr).contains(KEY));
     }
 }
 
 #[test]
-fn a_failed_attempt_is_retried_without_a_second_analysis() {
+fn an_attempt_waits_for_its_model_and_goes_on_without_a_second_analysis() {
     let lab = Lab::new("mode = 'json'");
     let model = FakeModel::start(
         &lab,
@@ -126,11 +129,35 @@ fn a_failed_attempt_is_retried_without_a_second_analysis() {
         [Say::error(500, &[], json!("down")), Say::skill(5, 7)],
     );
     lab.write("one.json", "{\"score\": 1}");
-    assert_outcome(&lab.run(&["evolve", "--dump", "one.json", "--json"]).exits(1).json(), "failed", &["500"]);
+    let waiting = lab.run(&["evolve", "--dump", "one.json", "--json"]).exits(1).says(&["500"]).json();
     let merged = lab.json(&["evolve", "--dump", "one.json"]);
     assert_outcome(&merged, "merged", &[]);
+    assert_eq!([&waiting["outcome"], &waiting["reason_code"], &waiting["id"]], [&Value::Null, &json!("outage"), &merged["id"]]);
     assert_eq!(lab.json(&["evolve", "--dump", "one.json"]), merged);
     assert_eq!((model.analyses().len(), model.proposals().len()), (1, 2));
+}
+
+#[test]
+fn a_conversation_starts_again_if_its_model_or_mode_was_changed_to_end_a_wait() {
+    let lab = Lab::new("");
+    let script = [Say::call("SKILL=5", "SKILL=6"), Say::error(402, &[], json!("no credit")), Say::skill(5, 7)];
+    let _model = FakeModel::chat(&lab, script);
+    let waiting = lab.run(&["evolve", "--json"]).exits(1).json();
+    lab.configure(&format!("{GAME}mode = 'json'"));
+    let record = lab.evolve();
+    assert_eq!((&record["id"], lab.file_at(WEEK, "bot.sh")), (&waiting["id"], BOT.replace('5', "7")));
+    assert_eq!((&record["input_tokens"], &record["rounds"]), (&json!(3000), &json!(2)));
+}
+
+#[test]
+fn a_waiting_attempt_whose_dump_is_deleted_makes_way_for_the_next() {
+    let lab = Lab::new("mode = 'json'");
+    let script = [Say::error(500, &[], json!("down")), Say::skill(5, 7)];
+    let _model = FakeModel::start(&lab, "openai-compatible", "retries = 0", script);
+    let waiting = lab.run(&["evolve", "--json"]).exits(1).json();
+    std::fs::remove_file(lab.root.join(format!("runs/g/{}_memory.json", words(&waiting["game_id"])))).unwrap();
+    assert_outcome(&lab.run(&["evolve", "--json"]).exits(1).json(), "failed", &["_memory.json"]);
+    assert_outcome(&lab.evolve(), "merged", &[]);
 }
 
 #[test]

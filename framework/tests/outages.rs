@@ -11,6 +11,11 @@ const SYMPTOMS: [Symptom; 2] = [Symptom::Aborts, Symptom::Crashes];
 const REPORT_GAMES: usize = 50;
 const SHORT_TRIALS: &str = "[trial]\nmax_pairs = 50";
 
+/// A game that crashes for everyone cannot be told from a broken harness.
+fn code_for(symptom: Symptom) -> &'static str {
+    if matches!(symptom, Symptom::Crashes) { "needs_person" } else { "outage" }
+}
+
 /// The record of an attempt that the command had to leave open.
 #[track_caller]
 fn held_up(lab: &Lab, arguments: &[&str]) -> Value {
@@ -73,7 +78,7 @@ fn a_trial_waits_however_often_it_is_tried_and_no_reply_is_paid_for_twice() {
         let record = lab.evolve();
         assert_merged_at_last(&waiting, &record);
         assert_eq!((model.analyses().len(), model.proposals().len(), lab.history().len()), (1, 1, 1));
-        assert_eq!([&waiting["reason_code"], &record["reason_code"]], ["outage", "better"]);
+        assert_eq!([&waiting["reason_code"], &record["reason_code"]], [code_for(symptom), "better"]);
     });
 }
 
@@ -92,7 +97,7 @@ fn wherever_in_a_pair_an_outage_begins_it_counts_against_neither_side() {
         let record = lab.evolve();
         assert_merged_at_last(&waiting, &record);
         assert_eq!((evidence(&record), model.proposals().len()), (evidence(&undisturbed), 1));
-        assert_eq!(waiting["reason_code"], "outage");
+        assert_eq!(waiting["reason_code"], code_for(symptom));
     });
 }
 
@@ -108,7 +113,7 @@ fn a_race_waits_and_its_best_entrant_still_wins() {
         server.come_back();
         assert_merged_at_last(&waiting, &lab.evolve());
         assert_eq!((lab.file_at(WEEK, "bot.sh"), model.proposals().len()), (BOT.replace('5', "11"), 3));
-        assert_eq!(waiting["reason_code"], "outage");
+        assert_eq!(waiting["reason_code"], code_for(symptom));
     });
 }
 
@@ -130,7 +135,7 @@ fn a_search_waits_and_finds_what_it_would_have_found() {
         let record = lab.json(&command[..1]);
         assert_merged_at_last(&waiting, &record);
         assert_eq!(record["summary"], undisturbed["summary"]);
-        assert_eq!(waiting["reason_code"], "outage");
+        assert_eq!(waiting["reason_code"], code_for(symptom));
     });
 }
 
@@ -228,7 +233,7 @@ fn an_audit_waits_and_reverts_nothing() {
         assert_merged_at_last(&waiting, &lab.json(&["sync"])[0]);
         assert_eq!((github.hub().pulls.len(), lab.history().len(), model.proposals().len()), (1, 1, 1));
         assert_eq!(lab.file_at(WEEK, "bot.sh"), BOT.replace('5', "7"));
-        assert_eq!(waiting["reason_code"], "outage");
+        assert_eq!(waiting["reason_code"], code_for(symptom));
     });
 }
 

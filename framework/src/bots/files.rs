@@ -42,7 +42,7 @@ impl Bot {
 
         let mut context = Vec::new();
         for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out).map_err(wrong)? {
-            let content = text::decode(&content)
+            let content = page_text(&content)
                 .map_err(|error| wrong(format!("cannot show {path} from `context_files`: {error}")))?;
             context.extend(Some((path, content)).filter(|(path, _)| !workspace.paths().contains(&path.as_str())));
         }
@@ -50,11 +50,15 @@ impl Bot {
         let pages = repo.files(commit, &PathPatterns::new(&[format!("{folder}/**/*.md")]).map_err(wrong)?)?;
         let is_shown = |path: &str| workspace.paths().contains(&path) || context.iter().any(|(shown, _)| shown == path);
         let pages = pages.into_iter().filter(|page| !page.path.ends_with("/README.md") && !is_shown(&page.path));
-        let mut wiki: Vec<_> = pages.filter_map(|page| Some((page.path, text::decode(&page.content?).ok()?))).collect();
+        let mut wiki: Vec<_> = pages.filter_map(|page| Some((page.path, page_text(&page.content?).ok()?))).collect();
         // What earlier games proved comes first, in case the rest is cut.
         wiki.sort_by_key(|(path, _)| !path.ends_with("promoted-patterns.md") && !path.ends_with("common-mistakes.md"));
         Ok(Self { workspace, context, wiki, left_out })
     }
+}
+
+fn page_text(bytes: &[u8]) -> Result<String> {
+    Ok(text::plain_lines(&text::decode(bytes))?.into_owned())
 }
 
 pub fn wiki_folder(repo: &Repo, commit: Oid) -> Result<&'static str> {

@@ -30,7 +30,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Evolve { game, dump, dry_run, again, seed } => {
             let game = project.game(game.name())?;
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
-            let cycle = engine::evolve(project, &game, &CycleOptions { dump, dry_run, again, seed: seed.value });
+            let cycle = engine::evolve(project, &game, CycleOptions { dump, dry_run, again, seed: seed.value });
             if !dry_run {
                 note_result(project, &game.name, cycle.as_ref().map(|cycle| cycle.own.error.as_ref()));
             }

@@ -41,7 +41,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     let mut attempts = Vec::new();
     for cycle in 0..CYCLES {
         let done =
-            evolve(project, &game, &CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
+            evolve(project, &game, CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
                 .own;
         done.error.map_or(Ok(()), Err)?;
         output.words(&format!("\n{}", records::outcome(&done.record)))?;

@@ -48,7 +48,13 @@ pub struct Source {
 impl Source {
     pub fn read(root: &Path, name: &str) -> Result<Self> {
         let text = text::read_file(&root.join(name), MAX_CONFIG_MIB).map_err(|error| usage(format!("{error:#}")))?;
-        Ok(Self::new(name, text))
+        let text = text::plain_lines(&text).map_err(|error| usage(format!("cannot read {name}: {error}")))?;
+        let source = Self::new(name, text.into_owned());
+        // One character that was misread would change a command or a path.
+        match source.text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+            None => Ok(source),
+            line => Err(source.error_at(line, "this is not UTF-8 text; save the file as UTF-8")),
+        }
     }
 
     pub fn new(name: &str, text: String) -> Self {

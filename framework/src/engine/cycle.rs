@@ -34,12 +34,14 @@ pub struct Cycle {
     pub is_full: bool,
 }
 
-pub fn evolve(project: &Project, game: &GameConfig, options: &CycleOptions) -> Result<Cycle> {
+pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -> Result<Cycle> {
     let warning = require_sandbox(game)?;
     check_setup(project, game)?;
+    let admit = |dump: HandedIn| admit(project, &game.name, &dump, Arrival::Unqueued)?.unless_conflicting();
+    let game_id = options.dump.take().map(admit).transpose()?.map(|admitted| admitted.game_id);
     let mut others = Vec::new();
     loop {
-        let cycle = GameSession::open(project, game).and_then(|session| cycle(&session, options, warning.clone()));
+        let cycle = GameSession::open(project, game).and_then(|session| cycle(&session, &options, game_id.as_deref(), warning.clone()));
         let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
         // The lock is not held here, so other commands can go on meanwhile.
         let Some(&Fault::RateLimited(until)) = error.and_then(Fault::of) else {
@@ -92,12 +94,9 @@ pub(super) fn most_open(GameSession { project, game, .. }: &GameSession) -> usiz
     if game.gate == Gate::Probation { 1 } else { project.settings.max_open_prs }
 }
 
-fn cycle(session: &GameSession, options: &CycleOptions, warning: Option<String>) -> Result<Cycle> {
-    let &GameSession { project, game, .. } = session;
-    let admit = |dump| admit(project, &game.name, dump, Arrival::Unqueued)?.unless_conflicting();
-    let game_id = options.dump.as_ref().map(admit).transpose()?.map(|admitted| admitted.game_id);
-    let plan = Plan { dry_run: options.dry_run, ..new_plan(session, game_id.as_deref(), options.seed)? };
-    let mut fresh = Attempt::new(plan, game.mode, Stage::Queued);
+fn cycle(session: &GameSession, options: &CycleOptions, game_id: Option<&str>, warning: Option<String>) -> Result<Cycle> {
+    let plan = Plan { dry_run: options.dry_run, ..new_plan(session, game_id, options.seed)? };
+    let mut fresh = Attempt::new(plan, session.game.mode, Stage::Queued);
     warning.into_iter().for_each(|warning| fresh.notes.warn(warning));
     if options.dry_run {
         return Ok(Cycle { own: start(session, fresh, game_id.is_some())?, others: Vec::new(), is_full: false });

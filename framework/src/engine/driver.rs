@@ -28,10 +28,9 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
     let log = project.store.open_log(&attempt.plan, session.reporter.clone())?;
     let bench = Workbench::new(project, game, &log);
     // Whatever held it up may have been mended by a commit, which its parent does not have.
-    let mut wait =
-        Some(attempt.explanation().code).filter(|code| matches!(code, ReasonCode::Outage | ReasonCode::NeedsPerson));
+    let mut was_held_up = matches!(attempt.explanation().code, ReasonCode::Outage | ReasonCode::NeedsPerson);
     let run = |attempt: &mut Attempt| {
-        let moved = wait.take().map(|wait| follow_target(session, attempt, wait)).transpose()?.flatten();
+        let moved = if std::mem::take(&mut was_held_up) { follow_target(session, attempt)? } else { None };
         moved.map_or_else(|| run_stage(session, &bench, &log, attempt), Ok)
     };
     let done = step_through(attempt, run, |attempt| project.store.save_attempt(attempt), &project.redactor)?;

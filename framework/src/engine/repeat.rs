@@ -48,13 +48,17 @@ pub fn run(
         }
         let seed = seeds.as_mut().map(|seeds| seeds.random::<u32>().into());
         let (game, options) = (project.game(Some(game))?, CycleOptions { seed, ..CycleOptions::default() });
-        let (error, waiting) = match prepare(&game).and_then(|()| evolve(project, &game, &options)) {
+        let (error, waiting) = match prepare(&game).and_then(|()| evolve(project, &game, options)) {
             Ok(Cycle { own, others, is_full }) => {
                 let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
                 others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
                 if is_full && limits.cycles.is_some() && own.error.is_none() {
                     tracing::info!("stopped: {FULL}");
                     return Ok(());
+                }
+                // It is about to stop, so this is the last word on an attempt that must wait.
+                if own.record.outcome.is_none() && own.error.as_ref().is_some_and(needs_person) {
+                    report(&own.record)?;
                 }
                 let held_up = own.record.outcome.is_none().then_some(own.record.reason);
                 (own.error, if is_full { Some(FULL.to_owned()) } else { held_up })

@@ -92,20 +92,15 @@ fn require_commit(&GameSession { project, .. }: &GameSession, stage: &Stage) -> 
     Ok(())
 }
 
-/// For an attempt that a fault made `wait`: the event that moves it on, if its branch has new commits.
-pub fn follow_target(session: &GameSession, attempt: &Attempt, wait: ReasonCode) -> Result<Option<Event>> {
+/// For an attempt that a fault held up: the event that moves it on, if its branch has new commits.
+pub fn follow_target(session: &GameSession, attempt: &Attempt) -> Result<Option<Event>> {
     let (project, Attempt { plan, stage, .. }) = (session.project, attempt);
     let seen = match stage {
         Stage::Play { parent } | Stage::Analyse { parent } | Stage::Propose { parent } => *parent,
         Stage::Check { candidate } | Stage::Gate { candidate } => candidate.parent,
-        Stage::Audit { candidate } => candidate.commit,
         _ => return Ok(None),
     };
-    let tip = match plan.kind.is_for_base() {
-        true => fetch_base(project).and_then(|()| base_tip(project)),
-        false => bring_up_to_date(session, &plan.target),
-    };
-    let tip = match tip {
+    let tip = match target_tip(session, plan) {
         Ok(tip) if tip != seen => tip,
         // A week that base conflicts with is mended by a reset, which waits for this attempt.
         Err(error) if !matches!(Fault::of(&error), Some(Fault::NeedsPerson(_))) => return Err(error),
@@ -116,10 +111,14 @@ pub fn follow_target(session: &GameSession, attempt: &Attempt, wait: ReasonCode)
         Stage::Check { candidate } | Stage::Gate { candidate } => {
             publish::rebase(project, plan, candidate, tip).map(Some)
         }
-        // It can be measured only where it landed. If that stays broken though the branch was mended, it never can be.
-        Stage::Audit { .. } if wait == ReasonCode::NeedsPerson => Ok(Some(Event::ended(Reason::Unmeasured(UNAUDITED)))),
-        Stage::Audit { .. } => Ok(None),
         _ => Ok(Some(Event::ParentChosen(tip))),
+    }
+}
+
+fn target_tip(session: &GameSession, plan: &Plan) -> Result<Oid> {
+    match plan.kind.is_for_base() {
+        true => fetch_base(session.project).and_then(|()| base_tip(session.project)),
+        false => bring_up_to_date(session, &plan.target),
     }
 }
 
@@ -238,7 +237,16 @@ fn audit(
         true => "the branch moved just before the merge",
         false => "a person merged something other than what was measured",
     };
-    let (reason, evidence) = match gate::hold_trial(project, game, bench, log, &attempt.plan, &landed)? {
+    let judgement = match gate::hold_trial(project, game, bench, log, &attempt.plan, &landed) {
+        Err(error) if matches!(Fault::of(&error), Some(Fault::BrokenParent(_))) => {
+            // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
+            let tip = target_tip(session, &attempt.plan)?;
+            let is_mended = tip != landed.commit && bots::play(project, game, tip, 1, attempt.plan.seed, &log.reporter).is_ok();
+            return if is_mended { Ok(Event::ended(Reason::Unmeasured(UNAUDITED))) } else { Err(error) };
+        }
+        judgement => judgement?,
+    };
+    let (reason, evidence) = match judgement {
         Judgement::Fail(objection, evidence) => {
             (Reason::AuditFailed { cause, objection: objection.to_string() }, evidence)
         }

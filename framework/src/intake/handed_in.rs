@@ -42,17 +42,18 @@ impl HandedIn {
 
     /// The body of a request. `game_id` serves where the dump has none.
     pub fn of_request(bytes: &[u8], game_id: Option<String>) -> Result<Self> {
-        let text = text::decode(bytes).context("cannot use the dump");
-        let mut handed_in = as_usage(text.and_then(|text| Self::of("the dump".to_owned(), text, None)))?;
+        let mut handed_in = as_usage(Self::of("the dump".to_owned(), text::decode(bytes).into_owned(), None))?;
         handed_in.dump.game_id =
             handed_in.dump.game_id.or(game_id.map(|id| text::head(&id, 200)).filter(|id| !id.is_empty()));
         Ok(handed_in)
     }
 
-    fn of(source: String, text: String, name: Option<String>) -> Result<Self> {
+    fn of(source: String, mut text: String, name: Option<String>) -> Result<Self> {
+        // Stored like this, it need not be copied each time that it is read.
+        text = text::plain_lines(&text).with_context(|| format!("cannot use {source}"))?.into_owned();
         let dump = Dump::parse(&text).with_context(|| format!("cannot use {source}"))?;
         let fingerprint = dump.fingerprint();
-        // Only the text is stored. The parsed form is freed here, by the thread that made it, and not by the store's.
+        // Only the text is stored.
         let dump = Dump { content: Value::Null, ..dump };
         Ok(Self { source, text, fingerprint, dump, name, learnings: None, ended: Timestamp::now() })
     }
@@ -88,7 +89,9 @@ impl HandedIn {
 }
 
 fn read_learnings(file: &Path) -> Result<Learnings> {
-    let json = text::parse_loose_json(&text::read_file(file, 1)?).map_err(|error| format!("it is not JSON ({error})"));
+    let text = text::read_file(file, 1)?;
+    let text = text::plain_lines(&text).with_context(|| format!("cannot use {}", file.display()))?;
+    let json = text::parse_loose_json(&text).map_err(|error| format!("it is not JSON ({error})"));
     let learnings = json.and_then(|value| Learnings::validate(&value));
     learnings.map_err(|problem| anyhow!("cannot use {}: {problem}; mend or remove it", file.display()))
 }

@@ -8,7 +8,10 @@ use serde_json::{Map, Value};
 use super::Dump;
 use crate::text;
 
-const SUMMARY_KEYS: [&str; 8] = ["summary", "score", "result", "outcome", "cause", "reason", "final", "meta"];
+pub(super) const SUMMARY_KEYS: [&str; 8] =
+    ["summary", "score", "result", "outcome", "cause", "reason", "final", "meta"];
+/// In an abridged dump, the field that stands for what was left out: how many `items` or `fields`, and their `errors`.
+pub(super) const GAP: &str = "\0gap";
 /// Less room than this says nothing about a field or an item.
 const SMALLEST_SHARE: usize = 60;
 
@@ -39,10 +42,7 @@ pub fn digest(dump: &Dump, budget: usize) -> String {
 
 fn summary(content: &Value, budget: usize) -> String {
     let records = match content {
-        Value::String(log) => {
-            let last = SUMMARY_LINE.find_iter(log).last();
-            return last.map_or_else(String::new, |line| text::head(&log[line.start()..], budget.min(400)));
-        }
+        Value::String(log) => return text::head(&summary_of_log(log), budget),
         Value::Array(records) => records.as_slice(),
         object => std::slice::from_ref(object),
     };
@@ -51,9 +51,17 @@ fn summary(content: &Value, budget: usize) -> String {
     if fields.is_empty() { String::new() } else { shrink(&Value::Object(fields), budget) }
 }
 
-fn collect_errors(value: &Value, errors: &mut Vec<String>) {
+pub(super) fn summary_of_log(log: &str) -> String {
+    SUMMARY_LINE.find_iter(log).last().map_or_else(String::new, |line| text::head(&log[line.start()..], 400))
+}
+
+pub(super) fn note_errors_in_log(log: &str, errors: &mut Vec<String>) {
+    log.lines().filter(|line| TROUBLE.is_match(line)).for_each(|line| note(line, errors));
+}
+
+pub(super) fn collect_errors(value: &Value, errors: &mut Vec<String>) {
     match value {
-        Value::String(log) => log.lines().filter(|line| TROUBLE.is_match(line)).for_each(|line| note(line, errors)),
+        Value::String(log) => note_errors_in_log(log, errors),
         Value::Array(items) => items.iter().for_each(|item| collect_errors(item, errors)),
         Value::Object(fields)
             if fields.get("level").and_then(Value::as_str).is_some_and(|level| TROUBLE.is_match(level)) =>
@@ -62,7 +70,10 @@ fn collect_errors(value: &Value, errors: &mut Vec<String>) {
         }
         Value::Object(fields) => {
             for (key, field) in fields {
-                if TROUBLE.is_match(key) && size(field, 5) > 5 {
+                if key == GAP {
+                    let noted = field["errors"].as_array().into_iter().flatten();
+                    noted.filter_map(Value::as_str).for_each(|error| note(error, errors));
+                } else if TROUBLE.is_match(key) && size(field, 5) > 5 {
                     note(&format!("{key}: {}", shrink(field, 300)), errors);
                 } else {
                     collect_errors(field, errors);
@@ -96,6 +107,7 @@ fn size(value: &Value, limit: usize) -> usize {
     match value {
         Value::String(text) => text.len() + 2,
         Value::Array(items) => sum(&mut items.iter().map(|item| (1, item))),
+        Value::Object(fields) if fields.contains_key(GAP) => limit + 1,
         Value::Object(fields) => sum(&mut fields.iter().map(|(key, field)| (key.len() + 4, field))),
         scalar => scalar.to_string().len(),
     }
@@ -115,6 +127,8 @@ fn shrink(value: &Value, budget: usize) -> String {
 fn shrink_list(items: &[Value], budget: usize) -> String {
     let Some((first, rest)) = items.split_first() else { return "[]".to_owned() };
     let opening = shrink(first, if rest.is_empty() { budget } else { budget / 5 });
+    let unread = rest.first().map_or(0, |second| count_in(second.get(GAP), "items"));
+    let rest = &rest[usize::from(unread > 0)..];
     let mut room = budget.saturating_sub(opening.len() + 40);
     let mut ending = Vec::new();
     for item in rest.iter().rev() {
@@ -125,14 +139,17 @@ fn shrink_list(items: &[Value], budget: usize) -> String {
         room = room.saturating_sub(shown.len() + 1);
         ending.push(shown);
     }
-    let gap = Some(rest.len() - ending.len()).filter(|&left_out| left_out > 0).map(|n| format!("… {n} left out …"));
+    let gap =
+        Some(unread + rest.len() - ending.len()).filter(|&left_out| left_out > 0).map(|n| format!("… {n} left out …"));
     format!("[{}]", [opening].into_iter().chain(gap).chain(ending.into_iter().rev()).collect::<Vec<_>>().join("\n"))
 }
 
 /// Small fields stay whole, and the large ones share what is left. Of very many fields, the last ones stay.
 fn shrink_object(fields: &Map<String, Value>, budget: usize) -> String {
-    let left_out = fields.len().saturating_sub((budget / SMALLEST_SHARE).max(1));
-    let mut kept: Vec<_> = fields.iter().skip(left_out).enumerate().collect();
+    let read = fields.iter().filter(|(key, _)| *key != GAP);
+    let skipped = read.clone().count().saturating_sub((budget / SMALLEST_SHARE).max(1));
+    let left_out = skipped + count_in(fields.get(GAP), "fields");
+    let mut kept: Vec<_> = read.skip(skipped).enumerate().collect();
     kept.sort_by_cached_key(|(_, (_, field))| size(field, budget));
     let mut shown = vec![String::new(); kept.len()];
     let mut room = budget.saturating_sub(30);
@@ -144,6 +161,10 @@ fn shrink_object(fields: &Map<String, Value>, budget: usize) -> String {
     }
     let gap = if left_out > 0 { format!("… {left_out} left out …, ") } else { String::new() };
     format!("{{{gap}{}}}", shown.join(", "))
+}
+
+fn count_in(gap: Option<&Value>, unit: &str) -> usize {
+    gap.and_then(|gap| u32::try_from(gap[unit].as_u64()?).ok()).unwrap_or(0) as usize
 }
 
 #[cfg(test)]

@@ -3,42 +3,80 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use crate::text;
+use super::abridge::{self, WHOLE_BYTES};
+use super::fingerprint;
+use crate::text::{self, Fingerprint, Outline};
 
 pub const MAX_DUMP_MIB: u64 = 64;
 /// Beyond this a score's square overflows, and no interval can be computed.
 pub const MAX_SCORE: f64 = 1e100;
 const MAX_ID_BYTES: usize = 200;
+pub(super) const FACT_KEYS: [&str; 4] = ["game_id", "score", "commit", "aborted"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dump {
-    /// An object, a list of records, or a string of plain text.
+    /// An object, a list of records, or a string of plain text. That of a long text is abridged.
     pub content: Value,
     pub game_id: Option<String>,
     pub score: Option<f64>,
     pub commit: Option<String>,
     /// It ended through no fault of the bot, so its score is not kept.
     pub is_aborted: bool,
+    /// Taken while the text was read, where `content` is not all of it.
+    pub fingerprint_of_whole: Option<String>,
 }
 
 impl Dump {
     pub fn parse(text: &str) -> Result<Self> {
+        let text = text::plain_lines(text)?;
         let text = text.trim();
         ensure!(!text.is_empty(), "it is empty; hand it in once the game has written it");
         let text = Some(unwrapped(text)).filter(|inner| opens_json(inner)).unwrap_or(text);
-        let content = match text::parse_loose_json(text) {
-            Ok(object @ Value::Object(_)) => object,
-            Ok(Value::Array(records)) if !records.is_empty() && records.iter().all(Value::is_object) => {
-                of_records(records)
+        let mut outline = Outline::default();
+        match outline.check(text) {
+            Ok(()) if text.starts_with('{') => Self::of_records(&outline, text, std::iter::once(text)),
+            Ok(()) if text.starts_with('[') => {
+                let mut records = outline.parts(text).peekable();
+                ensure!(
+                    records.peek().is_some() && records.clone().all(|record| record.starts_with('{')),
+                    "it is a list, but not of JSON objects; write one object, or one on each line"
+                );
+                Self::of_records(&outline, text, records)
             }
-            Ok(Value::Array(_)) => {
-                bail!("it is a list, but not of JSON objects; write one object, or one on each line")
+            Err(error) if opens_json(text) => {
+                let text = check_lines(&mut outline, text, error)?;
+                Self::of_records(&outline, text, text.lines().map(str::trim).filter(|line| !line.is_empty()))
             }
-            Ok(score @ Value::Number(_)) => serde_json::json!({"score": score}),
-            Err(error) if opens_json(text) => json_lines(text, error)?,
-            _ => Value::String(text.to_owned()),
-        };
-        Self::of(content)
+            _ => match text.parse::<serde_json::Number>() {
+                Ok(score) => Self::of(serde_json::json!({"score": score})),
+                Err(_) => Self::of(abridge::log(text, WHOLE_BYTES))?
+                    .read_from(text, |print| serde_json::to_writer(print, text)),
+            },
+        }
+    }
+
+    /// The records are slices of `text`. One alone is the dump's object.
+    fn of_records<'a>(outline: &Outline, text: &str, records: impl Iterator<Item = &'a str> + Clone) -> Result<Self> {
+        if let [record] = records.clone().take(2).collect::<Vec<_>>()[..] {
+            let dump = Self::of(abridge::value(outline, record, WHOLE_BYTES).map_err(invalid)?)?;
+            let score = dump.score.into();
+            return dump.read_from(text, |print| fingerprint::add_json(print, outline, record, Some(&score)));
+        }
+        let dump = Self::of(abridge::records(outline, text, records.clone()).map_err(invalid)?)?;
+        dump.read_from(text, |print| fingerprint::add_list(print, outline, records))
+    }
+
+    fn read_from(
+        mut self,
+        text: &str,
+        add_whole: impl FnOnce(&mut Fingerprint) -> serde_json::Result<()>,
+    ) -> Result<Self> {
+        if text.len() > WHOLE_BYTES {
+            let mut print = Fingerprint::default();
+            add_whole(&mut print).map_err(invalid)?;
+            self.fingerprint_of_whole = Some(print.finish());
+        }
+        Ok(self)
     }
 
     pub fn of(content: Value) -> Result<Self> {
@@ -55,42 +93,17 @@ impl Dump {
             game_id: name(&content, "game_id")?,
             commit: name(&content, "commit")?,
             content,
+            fingerprint_of_whole: None,
         })
     }
 
     /// The same for dumps that say the same, however they were spaced, ordered or encoded.
     pub fn fingerprint(&self) -> String {
-        let mut json = Vec::with_capacity(16 << 10);
-        write_sorted(&self.content, Some(&self.score.into()), &mut json);
-        text::fingerprint(&json)
-    }
-}
-
-/// Compact JSON with every object's keys in order, and with `score` in place of the outermost field of that name.
-/// Copying the whole dump in order to sort it would cost as much as parsing it.
-fn write_sorted(value: &Value, score: Option<&Value>, json: &mut Vec<u8>) {
-    match value {
-        Value::Object(fields) => {
-            let mut fields: Vec<_> = fields.iter().collect();
-            fields.sort_unstable_by_key(|(key, _)| *key);
-            json.push(b'{');
-            for (index, (key, field)) in fields.into_iter().enumerate() {
-                json.extend((index > 0).then_some(b','));
-                let _ = serde_json::to_writer(&mut *json, key);
-                json.push(b':');
-                write_sorted(score.filter(|_| key == "score").unwrap_or(field), None, json);
-            }
-            json.push(b'}');
-        }
-        Value::Array(items) => {
-            json.push(b'[');
-            for (index, item) in items.iter().enumerate() {
-                json.extend((index > 0).then_some(b','));
-                write_sorted(item, None, json);
-            }
-            json.push(b']');
-        }
-        plain => drop(serde_json::to_writer(json, plain)),
+        self.fingerprint_of_whole.clone().unwrap_or_else(|| {
+            let mut print = Fingerprint::default();
+            fingerprint::add_value(&mut print, &self.content, Some(&self.score.into())).expect("a value is valid JSON");
+            print.finish()
+        })
     }
 }
 
@@ -119,34 +132,37 @@ fn opens_json(text: &str) -> bool {
         || (text.starts_with('[') && next.starts_with('{'))
 }
 
-fn json_lines(text: &str, error_as_whole: serde_json::Error) -> Result<Value> {
-    let mut records = Vec::new();
+/// The text of JSON Lines, without a last line that is torn.
+fn check_lines<'a>(outline: &mut Outline, text: &'a str, error_as_whole: serde_json::Error) -> Result<&'a str> {
     let mut lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).peekable();
     while let Some((index, line)) = lines.next() {
-        match text::parse_loose_json(line) {
-            Ok(record) => records.push(record),
-            Err(_) if records.is_empty() && error_as_whole.is_eof() => {
+        match outline.check(line) {
+            Ok(()) => {}
+            Err(_) if index == 0 && error_as_whole.is_eof() => {
                 bail!("its JSON stops before it is complete; hand it in once the game has finished writing it")
             }
-            Err(_) if records.is_empty() => bail!("it is not valid JSON: {error_as_whole}; mend that and try again"),
+            Err(_) if index == 0 => return Err(invalid(error_as_whole)),
             // A game that is killed leaves its last line half written.
             Err(error)
                 if lines.peek().is_none()
-                    && (error.is_eof() || (line.starts_with('{') && !line.trim_end().ends_with('}'))) => {}
+                    && (error.is_eof() || (line.starts_with('{') && !line.trim_end().ends_with('}'))) =>
+            {
+                return Ok(&text[..text::offset_in(text, line)]);
+            }
             Err(error) => {
                 bail!("line {} is not valid JSON (at column {}); mend or remove it", index + 1, error.column())
             }
         }
     }
-    Ok(of_records(records))
+    Ok(text)
 }
 
-fn of_records(mut records: Vec<Value>) -> Value {
-    if records.len() == 1 { records.remove(0) } else { Value::Array(records) }
+fn invalid(error: serde_json::Error) -> anyhow::Error {
+    anyhow!("it is not valid JSON: {error}; mend that and try again")
 }
 
 /// A field at the top level or under `meta`, from the last record that has it.
-fn field<'a>(content: &'a Value, key: &str) -> Option<&'a Value> {
+pub(super) fn field<'a>(content: &'a Value, key: &str) -> Option<&'a Value> {
     match content {
         Value::Array(records) => {
             records.iter().rev().filter(|record| record.is_object()).find_map(|record| field(record, key))
@@ -162,6 +178,7 @@ fn name(content: &Value, key: &str) -> Result<Option<String>> {
         Some(Value::Number(number)) => number.to_string(),
         Some(_) => bail!("its `{key}` must be a string or a number"),
     };
+    ensure!(!name.contains(char::REPLACEMENT_CHARACTER), "its `{key}` is not UTF-8 text; save it as UTF-8");
     ensure!(name.len() <= MAX_ID_BYTES, "its `{key}` is longer than {MAX_ID_BYTES} bytes; shorten it");
     Ok(Some(name).filter(|name| !name.is_empty()))
 }
@@ -210,6 +227,10 @@ mod tests {
             ("{\"score\": \"8,5\"}", "\"8,5\""),
             ("{\"game_id\": []}", "`game_id`"),
             ("[1, 2]", "not of JSON objects"),
+            ("[]", "not of JSON objects"),
+            ("{\"a\": 1e999}", "out of range"),
+            ("{\0}\0", "NUL bytes"),
+            ("{\"game_id\": \"caf\u{FFFD}\"}", "`game_id` is not UTF-8"),
         ] {
             let error = Dump::parse(text).unwrap_err().to_string();
             assert!(error.contains(cause), "{text}: {error}");

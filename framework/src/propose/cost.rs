@@ -32,7 +32,8 @@ pub(super) fn metered(
         Err(ModelError::Passing { may_be_billed: true, .. }) => most,
         Err(_) => Cost::default(),
     };
-    project.store.settle(&day, reserved, spent)?;
+    // A reply that was paid for is worth more than the count of it. Under a cap, its reservation stands.
+    project.store.settle(&day, reserved, spent).unwrap_or_else(|error| tracing::warn!("spending was not counted: {error:#}"));
     Ok(result)
 }
 

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lessons::is_abort;
-use crate::text;
+use crate::lessons::{is_abort, read_result};
 
 pub struct ResultReader {
     /// A referee will give the score, so any object may be the result.
@@ -35,7 +34,7 @@ impl ResultReader {
     }
 
     fn object_in(&self, json: &str) -> Option<Value> {
-        let object = text::parse_loose_json(Some(json.trim()).filter(|json| json.starts_with('{'))?).ok()?;
+        let object = read_result(Some(json.trim()).filter(|json| json.starts_with('{'))?).ok()?;
         (self.needs_no_score || object.get("score").is_some() || is_abort(&object["aborted"])).then_some(object)
     }
 }

@@ -68,6 +68,11 @@ impl Watcher {
         });
         ready.sort();
         for (written, path, length) in ready {
+            // A large dump's file is there a moment before its game is stored.
+            if project.store.has_dump_file(game, &path.file_name().unwrap_or_default().to_string_lossy())? {
+                self.waiting.remove(&path);
+                continue;
+            }
             match HandedIn::read(&path)
                 .and_then(|handed_in| admit(project, game, &handed_in, Arrival::Queued)?.unless_conflicting())
             {

@@ -124,7 +124,7 @@ impl Worker {
             self.next_poll = Some(Instant::now() + project.settings.run.poll);
         }
         if (is_time_to_poll || !self.is_held_up) && is_due(project, game)? {
-            let cycle = engine::evolve(project, game, &CycleOptions::default())?;
+            let cycle = engine::evolve(project, game, CycleOptions::default())?;
             self.is_held_up = cycle.is_full || cycle.own.record.outcome.is_none();
             announce(cycle.others.into_iter().chain([cycle.own]))?;
             return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });

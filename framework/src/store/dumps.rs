@@ -1,10 +1,19 @@
-//! A game's dump: in the database when it arrives, and soon after in a file of its own.
+//! A game's dump: in the database when it arrives, and soon after in a file of its own. A large one goes straight there.
+
+use std::fs::{File, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::{Lock, Store, state_dir};
+use crate::domain::Fault;
 use crate::lessons::{Dump, MAX_DUMP_MIB};
 use crate::text;
+
+/// On its way into the database a dump is copied three times, by sqlx and SQLite, and as often on its way out.
+pub(super) const LARGEST_BODY_BYTES: usize = 1 << 20;
 
 impl Store {
     /// Moves up to `most` dumps from the database to their files, and says how many.
@@ -37,16 +46,16 @@ impl Store {
         }
         // They must be on the disk before the database lets go of them. One flush for many costs far less than one each.
         #[cfg(target_os = "linux")]
-        let is_flushed = drafts.len() > 20 && rustix::fs::syncfs(std::fs::File::open(&folder)?).is_ok();
+        let is_flushed = drafts.len() > 20 && rustix::fs::syncfs(File::open(&folder)?).is_ok();
         #[cfg(not(target_os = "linux"))]
         let is_flushed = false;
         for (draft, path) in drafts {
             if !is_flushed {
-                std::fs::File::open(&draft)?.sync_data()?;
+                File::open(&draft)?.sync_data()?;
             }
             std::fs::rename(draft, path)?;
         }
-        std::fs::File::open(&folder)?.sync_all()?;
+        File::open(&folder)?.sync_all()?;
         let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
         self.write(update.bind(game).bind(last))?;
         if waiting.len() > 20 {
@@ -74,8 +83,40 @@ impl Store {
         let unwritten: Option<String> =
             self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))?;
         let path = self.game_file(game, game_id, "memory.json");
-        // UTF-16 can grow by half when it is stored as UTF-8.
-        let text = unwritten.map_or_else(|| text::read_file(&path, 2 * MAX_DUMP_MIB), Ok)?;
-        Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()))
+        let parse = |text: String| Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()));
+        unwritten.map_or_else(|| read(&path), Ok).and_then(parse).map_err(|error| {
+            // A disk may come back, but a file that someone has deleted or spoilt will not.
+            let may_pass = error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() != ErrorKind::NotFound);
+            if may_pass { error } else { Fault::DeadEnd(format!("{error:#}")).into() }
+        })
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    // UTF-16 can grow by half when it is stored as UTF-8.
+    text::read_file(path, 2 * MAX_DUMP_MIB)
+}
+
+/// Whether the file holds this dump. Most often it is the very file that was handed in, and need not be parsed again.
+pub(super) fn says_the_same(path: &Path, text: &str, fingerprint: &str) -> bool {
+    let Ok(there) = read(path).and_then(|there| Ok(text::plain_lines(&there)?.into_owned())) else { return false };
+    there == text || Dump::parse(&there).is_ok_and(|dump| dump.fingerprint() == fingerprint)
+}
+
+/// Puts the whole text on the disk in one step. False if a file of that name came first.
+pub(super) fn write_new(path: &Path, text: &str) -> Result<bool> {
+    let write = || {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut draft =
+            tempfile::Builder::new().suffix(".draft").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_data()?;
+        draft.persist_noclobber(path)?;
+        File::open(folder)?.sync_all()
+    };
+    match write() {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && path.exists() => Ok(false),
+        written => written.map(|()| true).with_context(|| format!("cannot write {}", path.display())),
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::dumps::{LARGEST_BODY_BYTES, says_the_same, write_new};
 use super::{Store, write_atomically};
 use crate::lessons::{Learnings, PastGame};
 use crate::text;
@@ -37,25 +38,28 @@ pub struct GameCount {
 }
 
 impl Store {
-    /// Stores a game in one statement, so it needs no lock and is durable on return. Its file is written later.
+    /// Stores a game in one statement, so it needs no lock and is durable on return. A small one's file is written later.
     pub fn admit_game(&self, new: &NewGame) -> Result<Admission> {
-        let NewGame { game, game_id, fingerprint, .. } = *new;
+        let NewGame { game, game_id, fingerprint, text, .. } = *new;
+        let path = self.game_file(game, game_id, "memory.json");
+        let is_unknown = || self.fingerprint(game, game_id).map(|known| known.is_none());
+        let wrote_file = text.len() > LARGEST_BODY_BYTES && !path.exists() && is_unknown()? && write_new(&path, text)?;
         // A file that is already there may be the author's own, written straight into runs/. It is never overwritten.
-        let has_file = self.game_file(game, game_id, "memory.json").exists();
-        if has_file
-            && self.fingerprint(game, game_id)?.is_none()
-            && !self.dump(game, game_id).is_ok_and(|there| there.fingerprint() == fingerprint)
-        {
+        let has_file = path.exists();
+        if has_file && !wrote_file && is_unknown()? && !says_the_same(&path, text, fingerprint) {
             return Ok(Admission::Conflict);
         }
-        if self.insert_game(new, Some(new.text).filter(|_| !has_file))? {
+        if self.insert_game(new, Some(text).filter(|_| !has_file))? {
             return Ok(Admission::New);
         }
-        Ok(if self.fingerprint(game, game_id)?.as_deref() == Some(fingerprint) {
-            Admission::Repeat
-        } else {
-            Admission::Conflict
-        })
+        if self.fingerprint(game, game_id)?.as_deref() == Some(fingerprint) {
+            return Ok(Admission::Repeat);
+        }
+        if wrote_file {
+            // Another game took the id meanwhile, and the name is for its dump.
+            std::fs::remove_file(path)?;
+        }
+        Ok(Admission::Conflict)
     }
 
     /// Stores a game that an attempt played for itself.

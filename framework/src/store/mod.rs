@@ -28,6 +28,8 @@ pub use activity::Reporter;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;
 pub use files::{Trace, write_atomically};
+#[cfg(test)]
+pub use format::Progress;
 pub use games::{Admission, GameCount, NewGame};
 pub use journal::Journal;
 pub use lock::Lock;

@@ -9,18 +9,45 @@ use serde_json::Value;
 /// Parses JSON, also as Python writes it: `NaN` and `Infinity` become strings, so they are seen but never added up,
 /// and half of a surrogate pair becomes U+FFFD.
 pub fn parse_loose_json(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|error| match standardise(text) {
-        Cow::Borrowed(_) => Err(error),
-        Cow::Owned(standard) => serde_json::from_str(&standard),
+    serde_json::from_str(text).or_else(|_| {
+        let text = if text.contains("\\u") { replace_lone_surrogates(text, '\u{FFFD}') } else { text.into() };
+        serde_json::from_str(&quote_non_numbers(&text))
     })
 }
 
-fn standardise(text: &str) -> Cow<'_, str> {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).expect("a valid pattern"));
-    TOKEN.replace_all(text, |token: &Captures| match token.get(1) {
-        Some(word) => format!("\"{}\"", word.as_str()),
-        None => replace_lone_surrogates(&token[0], '\u{FFFD}').into_owned(),
+pub(super) fn quote_non_numbers(json: &str) -> Cow<'_, str> {
+    let (mut quoted, mut done) = (String::new(), 0);
+    for (at, byte) in outside_strings(json) {
+        let word = match byte {
+            b'N' => "NaN",
+            b'I' => "Infinity",
+            b'-' => "-Infinity",
+            _ => continue,
+        };
+        if at >= done && json[at..].starts_with(word) {
+            // Enough for nothing but `NaN,`, as growing step by step would leave copies behind.
+            quoted.reserve((json.len() - done) * 3 / 2);
+            quoted.extend([&json[done..at], "\"", word, "\""]);
+            done = at + word.len();
+        }
+    }
+    if done == 0 { json.into() } else { (quoted + &json[done..]).into() }
+}
+
+/// The bytes that are no part of a string, with their positions.
+pub(super) fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (bytes, mut next, mut in_string) = (json.as_bytes(), 0, false);
+    std::iter::from_fn(move || {
+        while next < bytes.len() {
+            next += 1;
+            match bytes[next - 1] {
+                b'"' => in_string = !in_string,
+                b'\\' if in_string => next += 1,
+                byte if !in_string => return Some((next - 1, byte)),
+                _ => {}
+            }
+        }
+        None
     })
 }
 

@@ -1,13 +1,19 @@
 //! Handling of text that comes from outside: files as people save them, and words from games and models.
 
 mod decode;
+mod fingerprint;
 mod inert;
 mod json;
+mod lines;
+mod outline;
 mod redact;
 
 pub use decode::{decode, read_file};
+pub use fingerprint::{Fingerprint, fingerprint};
 pub use inert::inert;
 pub use json::{number_in, parse_loose_json, replace_lone_surrogates};
+pub use lines::plain_lines;
+pub use outline::{Outline, PIECE_BYTES, offset_in, parse_part, parse_string};
 pub use redact::Redactor;
 
 /// Removes what a terminal would obey instead of showing. Line breaks and tabs stay.
@@ -74,13 +80,6 @@ pub fn slug(name: &str) -> String {
     } else {
         format!("{}_{}", safe.trim_start_matches('-'), &fingerprint(name.as_bytes())[..8])
     }
-}
-
-/// A short name for some content, the same in every release (64-bit FNV-1a). It is not proof against forgery.
-pub fn fingerprint(bytes: &[u8]) -> String {
-    let hash =
-        bytes.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &b| (hash ^ u64::from(b)).wrapping_mul(0x100_0000_01b3));
-    format!("{hash:016x}")
 }
 
 pub fn hex(bytes: &[u8]) -> String {

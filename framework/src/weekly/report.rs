@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use crate::project::Project;
 use crate::store::{GameCount, Reporter, Store, Week, write_atomically};
 
 const HELD_OUT_GAMES: usize = 200;
+const CONTROL_GAMES: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
@@ -87,12 +88,11 @@ pub(super) fn report_on(
     // The author may have changed the game since, so that only a later state of base can still play it.
     let later = project.repo.common_ancestor(base_tip(project)?, end)?;
     let later = later.filter(|&later| later != start && base.is_none() && week.carried.is_none());
-    let (start, strengths, note) = match game.play.as_ref().map(|_| measure(project, game, start, later, end, reporter))
-    {
+    let measured = game.play.as_ref().map(|_| measure(project, game, start, later, end, reporter)).transpose();
+    let (start, strengths, note) = match measured.with_context(|| format!("cannot measure {} for its report", week.branch))? {
         Some(Ok((start, strengths))) => (start, Some(strengths), None),
         // The rest of the report is worth having, and the week must be able to end.
-        Some(Err(error)) if would_recur(&error) => (start, None, Some(project.redactor.text(&format!("{error:#}")))),
-        Some(Err(error)) => return Err(error.context(format!("cannot measure {} for its report", week.branch))),
+        Some(Err(why)) => (start, None, Some(project.redactor.text(&why))),
         None => (start, None, None),
     };
     let (start_strength, end_strength) = strengths.unzip();
@@ -152,7 +152,10 @@ fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Option<Oid>, Vec<S
     Ok((tip, dropped_edits(project, &week.branch, tip)?.into_iter().map(|edit| edit.plan.id).collect()))
 }
 
-/// The strengths at the start and the end, on the same seeds, and which of `start` and `later` stands for the start.
+/// Which commit stands for the start, and its strength and the end's.
+type Measured = (Oid, (Strength, Strength));
+
+/// Plays the same seeds with `end`, and with `start` or else `later`. The inner error is a cause that waiting would not mend.
 fn measure(
     project: &Project,
     game: &GameConfig,
@@ -160,30 +163,34 @@ fn measure(
     later: Option<Oid>,
     end: Oid,
     reporter: &Reporter,
-) -> Result<(Oid, (Strength, Strength))> {
+) -> Result<Result<Measured, String>> {
     let (games, seed) = (HELD_OUT_GAMES.min(game.max_pairs), fresh_seed());
-    let after = play(project, game, end, games, seed, reporter)?;
-    let from = |start: Oid| {
-        let run = || if start == end { Ok(after.clone()) } else { play(project, game, start, games, seed, reporter) };
-        let before = match run() {
-            // If the end still plays, either an outage has passed or the game's server will never have the old bot.
-            Err(error) if Fault::is_transient(&error) => {
-                play(project, game, end, 1, seed, reporter)?;
-                run().map_err(|error| Fault::NeedsPerson(format!("{error:#}")))?
+    let strength_of = |commit: Oid| {
+        let run = || play(project, game, commit, games, seed, reporter);
+        let result = match run() {
+            // A report's games are not journalled, so a budget that they do not fit would be no roomier tomorrow.
+            Err(error) if matches!(Fault::of(&error), Some(Fault::Budget(_))) => Err(error),
+            // If base plays, either an outage has just passed or this bot no longer fits the game.
+            Err(error) if Fault::of(&error).is_some() => {
+                play(project, game, base_tip(project)?, CONTROL_GAMES, seed, reporter)?;
+                run()
             }
-            before => before?,
+            result => Ok(result?),
         };
-        Ok((start, (before, after.clone())))
+        anyhow::Ok(result.map_err(|error| format!("{error:#}")))
     };
-    match (from(start), later) {
-        (Err(error), Some(later)) if would_recur(&error) => from(later),
-        (measured, _) => measured,
+    let after = match strength_of(end)? {
+        Ok(strength) => strength,
+        Err(why) => return Ok(Err(why)),
+    };
+    let mut problem = String::new();
+    for start in [start].into_iter().chain(later) {
+        match if start == end { Ok(after.clone()) } else { strength_of(start)? } {
+            Ok(before) => return Ok(Ok((start, (before, after)))),
+            Err(why) => problem = why,
+        }
     }
-}
-
-/// A report's games are not journalled, so a budget that they do not fit would be no roomier tomorrow.
-fn would_recur(error: &anyhow::Error) -> bool {
-    matches!(Fault::of(error), Some(Fault::NeedsPerson(_) | Fault::BrokenParent(_) | Fault::Budget(_)))
+    Ok(Err(problem))
 }
 
 pub fn report_name(branch: &str) -> String {

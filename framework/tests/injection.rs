@@ -1,0 +1,214 @@
+//! Fails one outside call of a command, for call after call, and checks that everything still ends as it would have.
+//!
+//! `cargo test` tries a sample of the calls. `FAULT_STRIDE=1 cargo test injection -- --nocapture` tries every one.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SHORT_TRIALS: &str = "\n[trial]\nmax_pairs = 50\n";
+const HAND_IN: &[&str] = &["evolve", "--dump", "../game.json", "--seed", "1"];
+
+/// A repository that is ready for `command`, which is safe to repeat.
+struct Story {
+    lab: Lab,
+    model: FakeModel,
+    github: Option<FakeGithub>,
+    command: Vec<String>,
+}
+
+impl Story {
+    fn new((lab, model): (Lab, FakeModel), github: Option<FakeGithub>, command: &[&str]) -> Self {
+        lab.write(lab.outside("game.json"), "{\"score\": 1}");
+        Self { lab, model, github, command: command.iter().map(|&word| word.to_owned()).collect() }
+    }
+
+    fn command(&self) -> std::process::Command {
+        self.lab.command(&self.command.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// Does what a user would after a fault, and returns all that must not depend on it.
+    fn finish(&self) -> Value {
+        // A plain `evolve` or `tune` would start a second attempt.
+        if self.command.contains(&"--dump".to_owned()) || self.command[0] == "reset" || self.lab.history().is_empty() {
+            Ran::of(self.command().output().unwrap()).exits(0);
+        }
+        self.lab.run(&["sync"]).exits(0);
+        let ending = |record: &Value| {
+            let fields = ["kind", "outcome", "reason_code", "files_changed", "input_tokens", "search"];
+            json!([fields.map(|field| &record[field]), record["trial"]["verdict"]])
+        };
+        let pulls = self.github.as_ref().map(|github| {
+            github.hub().pulls.iter().map(|pull| [pull.is_closed, pull.merged_as.is_some()]).collect::<Vec<_>>()
+        });
+        json!({
+            "attempts": self.lab.history().iter().map(ending).collect::<Vec<_>>(),
+            "bots": (["main", WEEK].map(|branch| self.lab.file_at(branch, "bot.sh"))),
+            "week": self.lab.json(&["status"])["branch"],
+            "replies": [self.model.analyses().len(), self.model.proposals().len()],
+            "pulls": pulls,
+        })
+    }
+}
+
+fn on_github(keys: &str) -> ((Lab, FakeModel), FakeGithub) {
+    let (mut lab, model) = Lab::that_improves(&format!("{keys}{SHORT_TRIALS}"));
+    let github = FakeGithub::start(&mut lab, "");
+    github.hub().undecided_looks = 0;
+    ((lab, model), github)
+}
+
+fn local_merge() -> Story {
+    Story::new(Lab::that_improves(SHORT_TRIALS), None, &["evolve", "--seed", "1"])
+}
+
+fn race_of_edits() -> Story {
+    let (lab, model) = Lab::that_improves(&format!("candidates = 2{SHORT_TRIALS}"));
+    model.will_say([Say::skill(5, 3), Say::skill(5, 8)]);
+    Story::new((lab, model), None, HAND_IN)
+}
+
+fn search() -> Story {
+    Story::new(Lab::that_improves(SHORT_TRIALS), None, &["tune", "--games", "24", "--seed", "2"])
+}
+
+fn failed_probation() -> Story {
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\ngames = 2", &[]);
+    let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
+    for (score, command) in [(20, &["evolve", "--dump"][..]), (2, &["submit"]), (3, &["submit"])] {
+        lab.write("last.json", json!({"score": score}).to_string());
+        lab.json(&[command, &["last.json"]].concat());
+    }
+    Story::new((lab, model), None, HAND_IN)
+}
+
+/// The second week beats the first one's graduation, on a base that has moved.
+fn end_of_week() -> Story {
+    let (lab, model) = Lab::that_improves(&format!("carry_over = true{SHORT_TRIALS}"));
+    lab.evolve();
+    lab.json(&["reset"]);
+    lab.evolve();
+    lab.commit(&[("news.txt", "")]);
+    Story::new((lab, model), None, &["reset"])
+}
+
+/// The merge races with a push that makes the edit a loss.
+fn audit_and_revert() -> Story {
+    let (parts, github) = on_github("");
+    let inverted = parts.0.read("play.sh").replace("* 10", "* -10");
+    github.fail("/merge", Fault::Race(Box::new(move |hub| _ = hub.commit(WEEK, "play.sh", &inverted))));
+    Story::new(parts, Some(github), HAND_IN)
+}
+
+fn rebase_and_revision() -> Story {
+    let (parts, github) = on_github("merge = 'review'");
+    parts.0.json(&["evolve", "--seed", "1"]);
+    github.hub().review(1, "writer", "CHANGES_REQUESTED", "Go further");
+    github.hub().commit(WEEK, "news.txt", "");
+    Story::new(parts, Some(github), &["sync"])
+}
+
+/// `disturb` runs the command with a fault at the given call, and says whether it got that far.
+fn try_each_call(name: &str, begin: fn() -> Story, usual_stride: usize, disturb: fn(&Story, usize) -> bool) {
+    let undisturbed = begin();
+    Ran::of(undisturbed.command().output().unwrap()).exits(0);
+    let expected = undisturbed.finish();
+    let stride = std::env::var("FAULT_STRIDE").map_or(usual_stride, |stride| stride.parse().unwrap());
+    let mut faults = 0;
+    for call in (stride.div_ceil(2)..).step_by(stride) {
+        let story = begin();
+        if !disturb(&story, call) {
+            break;
+        }
+        assert_eq!(story.finish(), expected, "after a fault at call {call}");
+        faults += 1;
+    }
+    println!("{name}: {faults} faults, and each time {}", expected["attempts"]);
+    assert!(faults > 1);
+}
+
+fn fail_store_git_or_sandbox(story: &Story, call: usize) -> bool {
+    let ran = Ran::of(story.command().env("POLICY_MANAGER_FAIL_AT_CALL", call.to_string()).output().unwrap());
+    assert!(matches!(ran.code, Some(0 | 1)), "call {call}: {}", ran.stderr);
+    ran.stderr.contains("injecting a fault")
+}
+
+/// The forge stays down for the rest of the command, as a single refusal is simply retried.
+fn take_forge_down(story: &Story, call: usize) -> bool {
+    let (github, was_met, mut calls) = (story.github.as_ref().unwrap(), Arc::new(AtomicBool::new(false)), 0);
+    let met = was_met.clone();
+    github.hub().chaos = Some(Box::new(move |_| {
+        calls += 1;
+        met.store(calls >= call, Ordering::Relaxed);
+        (calls >= call).then(|| Fault::Refuse(503, Vec::new(), ""))
+    }));
+    story.command().output().unwrap();
+    github.hub().chaos = None;
+    was_met.load(Ordering::Relaxed)
+}
+
+#[test]
+fn in_a_local_merge() {
+    try_each_call("a local merge", local_merge, 11, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_a_race() {
+    try_each_call("a race", race_of_edits, 37, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_a_search() {
+    try_each_call("a search", search, 37, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_a_probation() {
+    try_each_call("a probation", failed_probation, 23, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_a_reset() {
+    try_each_call("a reset", end_of_week, 41, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_an_audit() {
+    try_each_call("an audit", audit_and_revert, 41, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_a_revision() {
+    try_each_call("a revision", rebase_and_revision, 31, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn of_the_forge_in_an_audit() {
+    try_each_call("an audit's forge", audit_and_revert, 23, take_forge_down);
+}
+
+#[test]
+fn of_the_forge_in_a_revision() {
+    try_each_call("a revision's forge", rebase_and_revision, 17, take_forge_down);
+}
+
+#[test]
+fn of_the_model_at_each_request() {
+    let conversation = [Say::call("SKILL=5", "SKILL=7; if"), Say::text("Bolder."), Say::call("; if", ""), Say::text("Mended.")];
+    in_every_case(crossed(&[None, Some(0), Some(1), Some(2), Some(3)], &[503, 402, 401]), |(request, status)| {
+        let (lab, outage) = (Lab::new(SHORT_TRIALS), Say::error(status, &[], json!("down")));
+        let mut script = conversation.to_vec();
+        request.inspect(|&at| script.insert(at, outage.clone()));
+        let model = FakeModel::start(&lab, "openai-compatible", "retries = 0", script);
+        model.will_analyse(request.is_none().then_some(outage));
+        let waiting = lab.run(&["evolve", "--json"]).exits(1).json();
+        assert_eq!(waiting["reason_code"], if status == 503 { "outage" } else { "needs_person" });
+        let record = lab.evolve();
+        assert_outcome(&record, "merged", &["better"]);
+        assert_eq!((&record["id"], &record["input_tokens"]), (&waiting["id"], &json!(5000)));
+        assert_eq!(model.analyses().len() + model.proposals().len(), 6, "five replies, and the fault");
+    });
+}
