@@ -22,7 +22,8 @@ fn layers() -> Vec<String> {
 
 /// The folders that a file names, in `crate::a::b` and in `crate::{a, b::c}`.
 fn folders_used(source: &str) -> Vec<String> {
-    let (paths, first_names) = (Regex::new(r"crate::(\w+|\{[^;]*)").unwrap(), Regex::new(r"(?:^|[{,]\s*)(\w+)").unwrap());
+    let (paths, first_names) =
+        (Regex::new(r"crate::(\w+|\{[^;]*)").unwrap(), Regex::new(r"(?:^|[{,]\s*)(\w+)").unwrap());
     let names = |path: &str| first_names.captures_iter(path).map(|name| name[1].to_owned()).collect::<Vec<_>>();
     paths.captures_iter(source).flat_map(|path| names(&path[1])).collect()
 }
@@ -30,13 +31,16 @@ fn folders_used(source: &str) -> Vec<String> {
 #[test]
 fn each_folder_uses_only_those_above_it_in_the_code_map() {
     let layers = layers();
-    for entry in Path::new(ROOT).join("framework/src").read_dir().unwrap().flatten().filter(|entry| entry.path().is_dir()) {
+    for entry in
+        Path::new(ROOT).join("framework/src").read_dir().unwrap().flatten().filter(|entry| entry.path().is_dir())
+    {
         assert!(layers.iter().any(|layer| entry.file_name() == **layer), "{entry:?} is not in the code map");
     }
     assert_eq!(folders_used("use crate::{a, b::c};\nlet x = crate::d::e();"), ["a", "b", "d"]);
     for (rank, layer) in layers.iter().enumerate() {
         for (file, source) in sources(layer) {
-            let below: Vec<_> = folders_used(&source).into_iter().filter(|used| layers[rank + 1..].contains(used)).collect();
+            let below: Vec<_> =
+                folders_used(&source).into_iter().filter(|used| layers[rank + 1..].contains(used)).collect();
             assert!(below.is_empty(), "{} uses {below:?}", file.display());
         }
     }

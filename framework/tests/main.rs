@@ -11,6 +11,8 @@ mod gitea;
 mod github;
 mod injection;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod large_dumps;
 mod layout;
 mod lfs;
 mod models;

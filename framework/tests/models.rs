@@ -111,7 +111,8 @@ fn billing_and_bad_requests_stop_the_loop_at_once() {
         let model = FakeModel::start(&lab, provider, "", [Say::error(status, &[], error)]);
         let ran = lab.run(&["run", "--json"]).exits(1);
         // Only a request that is refused for what it holds ends its attempt. The others wait for a person.
-        let ending = if advice.contains("mode") { json!(["failed", "dead_end"]) } else { json!([null, "needs_person"]) };
+        let ending =
+            if advice.contains("mode") { json!(["failed", "dead_end"]) } else { json!([null, "needs_person"]) };
         assert_eq!(json!([ran.json()["outcome"], ran.json()["reason_code"]]), ending);
         assert_has(words(&ran.json()["reason"]), &[advice]);
         assert_eq!(model.proposals().len(), 1);
@@ -132,7 +133,10 @@ fn an_attempt_waits_for_its_model_and_goes_on_without_a_second_analysis() {
     let waiting = lab.run(&["evolve", "--dump", "one.json", "--json"]).exits(1).says(&["500"]).json();
     let merged = lab.json(&["evolve", "--dump", "one.json"]);
     assert_outcome(&merged, "merged", &[]);
-    assert_eq!([&waiting["outcome"], &waiting["reason_code"], &waiting["id"]], [&Value::Null, &json!("outage"), &merged["id"]]);
+    assert_eq!(
+        [&waiting["outcome"], &waiting["reason_code"], &waiting["id"]],
+        [&Value::Null, &json!("outage"), &merged["id"]]
+    );
     assert_eq!(lab.json(&["evolve", "--dump", "one.json"]), merged);
     assert_eq!((model.analyses().len(), model.proposals().len()), (1, 2));
 }

@@ -237,6 +237,10 @@ fn a_live_game_on_a_forge(shapes: &mut Shapes) {
 fn attempts_in_progress(shapes: &mut Shapes) {
     let (lab, _model) = crate::released::fixture::unpack();
     shapes.command(&lab, &["history"]);
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nplay = 'sleep 600'\ntimeout = '10m'\nautoplay = true", &[]);
+    let _daemon = Daemon::start(&lab);
+    eventually(|| !lab.processes().is_empty());
+    shapes.command(&lab, &["status"]);
 }
 
 /// Returns the metrics.

@@ -41,7 +41,8 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
     let game_id = options.dump.take().map(admit).transpose()?.map(|admitted| admitted.game_id);
     let mut others = Vec::new();
     loop {
-        let cycle = GameSession::open(project, game).and_then(|session| cycle(&session, &options, game_id.as_deref(), warning.clone()));
+        let cycle = GameSession::open(project, game)
+            .and_then(|session| cycle(&session, &options, game_id.as_deref(), warning.clone()));
         let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
         // The lock is not held here, so other commands can go on meanwhile.
         let Some(&Fault::RateLimited(until)) = error.and_then(Fault::of) else {
@@ -94,7 +95,12 @@ pub(super) fn most_open(GameSession { project, game, .. }: &GameSession) -> usiz
     if game.gate == Gate::Probation { 1 } else { project.settings.max_open_prs }
 }
 
-fn cycle(session: &GameSession, options: &CycleOptions, game_id: Option<&str>, warning: Option<String>) -> Result<Cycle> {
+fn cycle(
+    session: &GameSession,
+    options: &CycleOptions,
+    game_id: Option<&str>,
+    warning: Option<String>,
+) -> Result<Cycle> {
     let plan = Plan { dry_run: options.dry_run, ..new_plan(session, game_id, options.seed)? };
     let mut fresh = Attempt::new(plan, session.game.mode, Stage::Queued);
     warning.into_iter().for_each(|warning| fresh.notes.warn(warning));

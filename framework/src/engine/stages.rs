@@ -241,7 +241,8 @@ fn audit(
         Err(error) if matches!(Fault::of(&error), Some(Fault::BrokenParent(_))) => {
             // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
             let tip = target_tip(session, &attempt.plan)?;
-            let is_mended = tip != landed.commit && bots::play(project, game, tip, 1, attempt.plan.seed, &log.reporter).is_ok();
+            let is_mended =
+                tip != landed.commit && bots::play(project, game, tip, 1, attempt.plan.seed, &log.reporter).is_ok();
             return if is_mended { Ok(Event::ended(Reason::Unmeasured(UNAUDITED))) } else { Err(error) };
         }
         judgement => judgement?,

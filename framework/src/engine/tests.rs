@@ -100,7 +100,8 @@ fn these_are_all_the_transitions() {
 
 #[test]
 fn evidence_does_not_outlive_its_commit_and_an_approval_outlives_only_a_rebase() {
-    for (event, keeps_approval) in [(Event::Rebased(candidate(2)), true), (Event::RevisionRequested(revision()), false)] {
+    for (event, keeps_approval) in [(Event::Rebased(candidate(2)), true), (Event::RevisionRequested(revision()), false)]
+    {
         let mut attempt = published(Stage::Publish { candidate: candidate(1), evidence: Evidence::Probation });
         attempt.decision = Some(Decision::Approved);
         apply(&mut attempt, event, &Redactor::default()).unwrap();

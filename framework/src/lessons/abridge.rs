@@ -140,5 +140,5 @@ fn object(outline: &Outline, json: &str, mut room: usize) -> Result<Value> {
 }
 
 fn is_notable(key: &str) -> bool {
-    FACT_KEYS.contains(&key) || SUMMARY_KEYS.contains(&key) || key == "level"
+    FACT_KEYS.contains(&key) || SUMMARY_KEYS.contains(&key) || ["level", "seed"].contains(&key)
 }

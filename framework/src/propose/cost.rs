@@ -33,7 +33,10 @@ pub(super) fn metered(
         Err(_) => Cost::default(),
     };
     // A reply that was paid for is worth more than the count of it. Under a cap, its reservation stands.
-    project.store.settle(&day, reserved, spent).unwrap_or_else(|error| tracing::warn!("spending was not counted: {error:#}"));
+    project
+        .store
+        .settle(&day, reserved, spent)
+        .unwrap_or_else(|error| tracing::warn!("spending was not counted: {error:#}"));
     Ok(result)
 }
 

@@ -86,7 +86,8 @@ impl Store {
         let parse = |text: String| Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()));
         unwritten.map_or_else(|| read(&path), Ok).and_then(parse).map_err(|error| {
             // A disk may come back, but a file that someone has deleted or spoilt will not.
-            let may_pass = error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() != ErrorKind::NotFound);
+            let may_pass =
+                error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() != ErrorKind::NotFound);
             if may_pass { error } else { Fault::DeadEnd(format!("{error:#}")).into() }
         })
     }

@@ -89,12 +89,13 @@ pub(super) fn report_on(
     let later = project.repo.common_ancestor(base_tip(project)?, end)?;
     let later = later.filter(|&later| later != start && base.is_none() && week.carried.is_none());
     let measured = game.play.as_ref().map(|_| measure(project, game, start, later, end, reporter)).transpose();
-    let (start, strengths, note) = match measured.with_context(|| format!("cannot measure {} for its report", week.branch))? {
-        Some(Ok((start, strengths))) => (start, Some(strengths), None),
-        // The rest of the report is worth having, and the week must be able to end.
-        Some(Err(why)) => (start, None, Some(project.redactor.text(&why))),
-        None => (start, None, None),
-    };
+    let (start, strengths, note) =
+        match measured.with_context(|| format!("cannot measure {} for its report", week.branch))? {
+            Some(Ok((start, strengths))) => (start, Some(strengths), None),
+            // The rest of the report is worth having, and the week must be able to end.
+            Some(Err(why)) => (start, None, Some(project.redactor.text(&why))),
+            None => (start, None, None),
+        };
     let (start_strength, end_strength) = strengths.unzip();
     let has_landed = |record: &Record| {
         matches!(record.outcome, Some(Outcome::Merged | Outcome::Reverted))

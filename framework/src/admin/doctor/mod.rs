@@ -46,7 +46,7 @@ impl Findings {
     /// The value, or None after noting why there is none.
     fn unless_failed<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
         let level = |error: &anyhow::Error| {
-            if Fault::is_usage(&error) { Level::Misconfigured } else { Level::Failure }
+            if Fault::is_usage(error) { Level::Misconfigured } else { Level::Failure }
         };
         result.map_err(|error| self.add(level(&error), topic, format!("{error:#}"))).ok()
     }
