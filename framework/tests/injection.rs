@@ -192,7 +192,7 @@ fn of_the_forge_in_an_audit() {
 
 #[test]
 fn of_the_forge_in_a_revision() {
-    try_each_call("a revision's forge", rebase_and_revision, 17, take_forge_down);
+    try_each_call("a revision's forge", rebase_and_revision, 7, take_forge_down);
 }
 
 #[test]

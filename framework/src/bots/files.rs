@@ -22,7 +22,7 @@ impl Bot {
     pub fn load(repo: &Repo, game: &GameConfig, commit: Oid) -> Result<Self> {
         let wrong = |problem: String| usage(format!("games/{}/game.toml: {problem}", game.name));
         let (mut editable, mut left_out) = (Vec::new(), Vec::new());
-        let found = find(repo, commit, game.allowlist.patterns(), "editable_files", &mut left_out).map_err(wrong)?;
+        let found = find(repo, commit, game.allowlist.patterns(), "editable_files", &mut left_out, wrong)?;
         for (path, content) in found {
             if game.allowlist.permits(&path) {
                 editable.push((path, content));
@@ -41,7 +41,7 @@ impl Bot {
         let workspace = Workspace::new(editable, game.max_deleted_lines).map_err(wrong)?;
 
         let mut context = Vec::new();
-        for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out).map_err(wrong)? {
+        for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out, wrong)? {
             let content = page_text(&content)
                 .map_err(|error| wrong(format!("cannot show {path} from `context_files`: {error}")))?;
             context.extend(Some((path, content)).filter(|(path, _)| !workspace.paths().contains(&path.as_str())));
@@ -85,8 +85,9 @@ fn find(
     patterns: &PathPatterns,
     key: &str,
     left_out: &mut Vec<String>,
-) -> Result<Vec<(String, Vec<u8>)>, String> {
-    let found = repo.files(commit, patterns).map_err(|error| format!("{error:#}"))?;
+    wrong: impl Fn(String) -> anyhow::Error,
+) -> Result<Vec<(String, Vec<u8>)>> {
+    let found = repo.files(commit, patterns)?;
     for pattern in patterns.unmatched(&found.iter().map(|file| file.path.as_str()).collect::<Vec<_>>()) {
         let on_disk = repo.root().join(pattern);
         let lies_in = |test: fn(&std::path::Path) -> bool| {
@@ -99,16 +100,18 @@ fn find(
         {
             left_out.push(format!("{pattern} is a secrets file, or lies behind a symbolic link or in a submodule"));
         } else if on_disk.is_dir() {
-            return Err(format!(
+            return Err(wrong(format!(
                 "`{key}` lists {pattern}, which is a folder; write `{pattern}/**` for the files in it"
-            ));
+            )));
         } else if on_disk.exists() {
             let commands = format!("git add {} && git commit", text::shell_quote(pattern));
-            return Err(format!(
+            return Err(wrong(format!(
                 "`{key}` lists {pattern}, which is not committed on the base branch; run `{commands}` (and push, if there is a forge)"
-            ));
+            )));
         } else {
-            return Err(format!("`{key}` lists {pattern}, which does not exist; paths start from the repository root"));
+            return Err(wrong(format!(
+                "`{key}` lists {pattern}, which does not exist; paths start from the repository root"
+            )));
         }
     }
     left_out.extend(

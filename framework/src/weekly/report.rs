@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -51,16 +51,26 @@ pub struct Report {
 /// The report of the latest week. `base` replaces the commit that it started from.
 pub fn report(project: &Project, game: &GameConfig, base: Option<Oid>) -> Result<Report> {
     let none = || usage(format!("{} has had no week yet; `policy-manager fork` or `evolve` starts one", game.name));
-    report_on(project, game, &project.store.latest_week(&game.name)?.ok_or_else(none)?, base, &Reporter::default())
+    let week = project.store.latest_week(&game.name)?.ok_or_else(none)?;
+    report_on(project, game, &week, Occasion::Asked { base }, &Reporter::default())
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Occasion {
+    /// It can be asked for again, so an outage only leaves a note in it.
+    Asked { base: Option<Oid> },
+    /// This is the week's last report, so it waits for an outage to pass.
+    WeekEnd,
 }
 
 pub(super) fn report_on(
     project: &Project,
     game: &GameConfig,
     week: &Week,
-    base: Option<Oid>,
+    occasion: Occasion,
     reporter: &Reporter,
 ) -> Result<Report> {
+    let base = if let Occasion::Asked { base } = occasion { base } else { None };
     let start = base.or(project.repo.resolve(&week.start_commit).ok()).map_or_else(|| base_tip(project), Ok)?;
     let (tip, dropped) = tip_and_dropped(project, week)?;
     let end = tip.unwrap_or(start);
@@ -89,13 +99,16 @@ pub(super) fn report_on(
     let later = project.repo.common_ancestor(base_tip(project)?, end)?;
     let later = later.filter(|&later| later != start && base.is_none() && week.carried.is_none());
     let measured = game.play.as_ref().map(|_| measure(project, game, start, later, end, reporter)).transpose();
-    let (start, strengths, note) =
-        match measured.with_context(|| format!("cannot measure {} for its report", week.branch))? {
-            Some(Ok((start, strengths))) => (start, Some(strengths), None),
-            // The rest of the report is worth having, and the week must be able to end.
-            Some(Err(why)) => (start, None, Some(project.redactor.text(&why))),
-            None => (start, None, None),
-        };
+    let (start, strengths, note) = match (measured, occasion) {
+        (Ok(Some(Ok((start, strengths)))), _) => (start, Some(strengths), None),
+        (Ok(None), _) => (start, None, None),
+        // The rest of the report is worth having, and the week must be able to end.
+        (Ok(Some(Err(why))), _) => (start, None, Some(project.redactor.text(&why))),
+        (Err(error), Occasion::Asked { .. }) => (start, None, Some(project.redactor.text(&format!("{error:#}")))),
+        (Err(error), Occasion::WeekEnd) => {
+            return Err(error.context(format!("cannot measure {} for its report", week.branch)));
+        }
+    };
     let (start_strength, end_strength) = strengths.unzip();
     let has_landed = |record: &Record| {
         matches!(record.outcome, Some(Outcome::Merged | Outcome::Reverted))

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use super::prune::prune;
-use super::report::report_on;
+use super::report::{Occasion, report_on};
 use super::{fork, promote, save_report};
 use crate::branches::{Gains, due_weeks, fetch_base, gains_of_week, graduation_name, week_tip};
 use crate::config::{GameConfig, Graduate};
@@ -93,7 +93,8 @@ fn settle_and_report(session: &GameSession, week: &mut Week) -> Result<Option<Pa
         return Ok(None);
     }
     note_dropped(session, &week.branch, week_tip(project, &week.branch)?)?;
-    let [page, _] = save_report(&project.store, &report_on(project, game, week, None, &session.reporter)?)?;
+    let [page, _] =
+        save_report(&project.store, &report_on(project, game, week, Occasion::WeekEnd, &session.reporter)?)?;
     week.is_reported = true;
     project.store.save_week(&game.name, week)?;
     Ok(Some(page))
