@@ -181,7 +181,7 @@ fn a_new_week_forks_from_base() {
 
 #[test]
 fn a_branch_in_the_way_of_ours_is_named_with_the_cure_before_a_model_is_asked() {
-    let obstacles = [("policy", ""), ("policy/g", ""), ("evolution", "merge = 'review'")];
+    let obstacles = [("policy", ""), ("policy/g", ""), ("evolution", "merge = 'review'"), ("evolution", "")];
     in_every_case(crossed(&obstacles, &["doctor", "evolve"]), |((name, keys), command)| {
         let (lab, model) = Lab::that_improves(keys);
         let mut branch = lab.git.branch(name, &lab.git.head().unwrap().peel_to_commit().unwrap(), false).unwrap();

@@ -49,7 +49,9 @@ fn week_with_a_gain(symptom: Symptom) -> (Lab, FakeModel, GameServer) {
 fn assert_week_cannot_end(lab: &Lab, arguments: &[&str]) {
     let ran = lab.run(arguments);
     assert_ne!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
-    assert_eq!(lab.json(&["status"])["branch"], WEEK);
+    let status = lab.json(&["status"]);
+    assert_eq!(status["branch"], WEEK);
+    assert!(status["problem"].is_string(), "{status}");
 }
 
 #[track_caller]

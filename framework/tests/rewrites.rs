@@ -123,6 +123,38 @@ fn a_line_dropped_from_an_editable_file_stays_dropped() {
 }
 
 #[test]
+fn a_line_dropped_from_beside_an_edit_is_no_conflict() {
+    in_every_case(SEQUELS, |(next, carry_over)| {
+        let (lab, _model) = new_lab("auto", carry_over);
+        land_an_edit(&lab, Committed::BeforeTheEdit, || _ = lab.commit(&[("bot.sh", &format!("{BOT}{LEAK}"))]));
+        reset_hard(&lab, "main~1");
+        assert_only_the_edits_go_on(&lab, next);
+    });
+}
+
+#[test]
+fn where_an_edit_changed_a_dropped_line_the_advice_keeps_the_edit_alone() {
+    if !has_git_program() {
+        return;
+    }
+    let (lab, _model) = new_lab("auto", false);
+    let leaky = BOT.replace("0..20", "0..20 KEY=leaked");
+    land_an_edit(&lab, Committed::BeforeTheEdit, || _ = lab.commit(&[("bot.sh", &leaky), ("oops.txt", LEAK)]));
+    reset_hard(&lab, "main~1");
+    let paused = lab.run(&["evolve"]).exits(1).says(&["is paused", "conflict in bot.sh"]).stderr;
+    let cure: Vec<&str> = paused.split("`git ").nth(1).unwrap().split('`').next().unwrap().split(' ').collect();
+
+    let person = ["-c", "user.name=author", "-c", "user.email=author@localhost", "-c", "core.editor=true"];
+    let stopped = std::process::Command::new("git").args(person).args(cure).current_dir(&lab.root).output();
+    Ran::of(stopped.unwrap()).exits(1).says(&["CONFLICT"]);
+    lab.write("bot.sh", BOT.replace('5', "7"));
+    lab.run_git(&["add", "bot.sh"]);
+    lab.run_git(&[&person[..], &["rebase", "--continue"]].concat());
+    lab.run_git(&["switch", "main"]);
+    assert_only_the_edits_go_on(&lab, Next::Evolve);
+}
+
+#[test]
 fn an_amended_commit_is_no_conflict() {
     in_every_case(TIMES.into_iter().cycle().zip(SEQUELS), |(when, (next, carry_over))| {
         let (lab, _model) = new_lab("auto", carry_over);

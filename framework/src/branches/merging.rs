@@ -8,6 +8,7 @@ use git2::Oid;
 
 use super::base_name;
 use crate::domain::{Fault, Kind, Outcome};
+use crate::edit::Workspace;
 use crate::project::Project;
 use crate::repo::{Conflict, Repo};
 use crate::store::Store;
@@ -68,6 +69,15 @@ fn key(branch: &str) -> String {
     format!("bases.{branch}")
 }
 
+/// Why base cannot be brought into a week.
+#[derive(Debug, thiserror::Error)]
+#[error("{conflict}")]
+pub(super) struct Clash {
+    conflict: Conflict,
+    /// What the week last took in, if base no longer has that.
+    pub dropped: Option<Oid>,
+}
+
 /// The commit that has both the work at `tip` and `base` as it is now.
 pub(super) fn merge_base_into(
     project: &Project,
@@ -75,7 +85,7 @@ pub(super) fn merge_base_into(
     branch: &str,
     tip: Oid,
     base: Oid,
-) -> Result<Result<Oid, Conflict>> {
+) -> Result<Result<Oid, Clash>> {
     let Project { repo, store, .. } = project;
     if repo.contains(base, tip)? {
         return Ok(Ok(base));
@@ -92,21 +102,33 @@ pub(super) fn merge_base_into(
     };
     if ancestor == base {
         return Ok(Ok(tip));
-    } else if !repo.contains(base, ancestor)? && !repo.is_shallow() {
+    }
+    let dropped = (!repo.contains(base, ancestor)?).then_some(ancestor);
+    if dropped.is_some() && !repo.is_shallow() {
         tracing::warn!(
-            "{name} was rewritten. {branch} follows its files, but keeps the dropped commits in its history"
+            "{name} was rewritten. What it dropped will not return to it, but stays in the history of {branch}"
         );
     }
     let message = format!("Merge {name} into {branch}\n");
-    let merged = repo.merge(ancestor, tip, base, &message)?;
+    // Git takes a change to a neighbouring line for a conflict, and taking a line out should not cost the week.
+    let merge =
+        |ancestor| repo.merge([ancestor, tip, base], &message, |sides| dropped.and_then(|_| repeat_ours(sides)));
+    let mut merged = merge(ancestor)?;
     // The changes that the week began with may have reached base since, as another commit. Git cannot know that.
     if let Some(week) = store.week(branch)?.filter(|_| merged.is_err())
         && let Some(carried) = &week.carried
         && store.attempt(carried)?.outcome() == Some(Outcome::Merged)
     {
-        return repo.merge(week.start_commit.parse()?, tip, base, &message);
+        merged = merge(week.start_commit.parse()?)?;
     }
-    Ok(merged)
+    Ok(merged.map_err(|conflict| Clash { conflict, dropped }))
+}
+
+/// Their file, with our change made again in it. None if both sides changed one line.
+fn repeat_ours([ancestor, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let mut file = Workspace::new([(String::new(), theirs.to_vec())], usize::MAX).ok()?;
+    file.repeat_change("", str::from_utf8(ancestor).ok()?, str::from_utf8(ours).ok()?)?;
+    Some(file.changes().pop()?.1)
 }
 
 /// The week's next commit, if a graduation is the reason that `base` cannot be merged into `tip`.

@@ -11,7 +11,7 @@ use crate::config::GameConfig;
 use crate::domain::{Attempt, Fault};
 use crate::forge::{Hosted, persevering};
 use crate::project::{GameSession, Project};
-use crate::repo::{Moved, Repo};
+use crate::repo::{Moved, Repo, short};
 use crate::store::Week;
 
 pub struct Updated {
@@ -134,9 +134,15 @@ fn with_base(project: &Project, game: &GameConfig, branch: &str, tip: Option<Oid
         Err(conflict) => conflict,
     };
     let (name, base_name) = (&game.name, base_name(project)?);
+    let cure = match conflict.dropped.map(short) {
+        Some(dropped) => format!(
+            "A merge would bring back what {base_name} has dropped, so rebase it by hand (`git rebase --onto {base_name} {dropped} {branch}`)"
+        ),
+        None => format!("Merge it by hand (`git switch {branch} && git merge {base_name}`)"),
+    };
     let paused = Fault::NeedsPerson(format!(
-        "{name} is paused: {base_name} cannot be merged into {branch}, because {conflict}. Merge it by hand \
-         (`git switch {branch} && git merge {base_name}`), or start afresh with `policy-manager reset`"
+        "{name} is paused: {base_name} cannot be merged into {branch}, because {conflict}. {cure}, or give up the week's edits \
+         with `policy-manager reset`"
     ));
     Ok(restart_from_graduation(project, name, branch, tip, base)?.ok_or(paused)?)
 }

@@ -165,7 +165,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
 }
 
 /// Lets `status` and `/healthz` see how a command's work went. Wrong usage that started none is not the game's problem.
-fn note_result(project: &Project, game: &str, result: Result<Option<&Error>, &Error>) {
+pub fn note_result(project: &Project, game: &str, result: Result<Option<&Error>, &Error>) {
     if !result.is_err_and(Fault::is_usage)
         && let Err(unstored) = engine::note_result(&project.store, game, Task::Cycles, result.unwrap_or_else(Some))
     {

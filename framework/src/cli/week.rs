@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::arguments::{Format, Promote, Report};
+use super::commands::note_result;
 use super::output::Output;
 use super::records::{labelled, outcome};
 use crate::admin::{self, Status};
@@ -44,7 +45,7 @@ fn describe(status: &Status) -> String {
         ("probation", status.on_probation.clone().unwrap_or_default()),
         ("now", status.activity.clone().unwrap_or_default()),
         ("open", status.open.iter().map(brief).collect::<Vec<_>>().join("\n")),
-        ("latest", status.latest.as_ref().map(brief).unwrap_or_default()),
+        ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),
     ];
     let lines = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, fact));
@@ -99,7 +100,13 @@ pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result
 }
 
 pub fn reset(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
-    let ended = weekly::reset(project, &project.game(game)?)?;
+    let game = project.game(game)?;
+    let ended = weekly::reset(project, &game);
+    // With no week to end, it has shown nothing about the game.
+    if !ended.as_ref().is_ok_and(Vec::is_empty) {
+        note_result(project, &game.name, ended.as_ref().map(|_| None));
+    }
+    let ended = ended?;
     let words: Vec<String> = ended.iter().map(|week| week.describe()).collect();
     output.result(
         &serde_json::json!({"ended": ended}),

@@ -6,7 +6,7 @@ use git2::Oid;
 use super::bring_up_to_date;
 use crate::bots::{Bot, describe, fresh_seed, tunable_constants};
 use crate::branches::{base_name, current_week, preview_week};
-use crate::config::{GameConfig, Merge};
+use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::text;
@@ -86,7 +86,7 @@ pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
     }
     settings.analysis_model.iter().try_for_each(|config| project.model(config).map(drop))?;
     project.repo.check_room_for(&format!("policy/{}/", game.name))?;
-    if settings.forge.is_none() && game.merge == Merge::Review {
+    if settings.forge.is_none() && (game.merge == Merge::Review || game.graduate == Graduate::Review) {
         project.repo.check_room_for("evolution/")?;
     }
     Ok(())

@@ -1,11 +1,12 @@
 //! Making and comparing commits.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, Oid, Signature};
+use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, IndexEntry, Oid, Signature};
 
 use super::tree_changes::tree_changes;
 use super::{Kind, Repo};
@@ -65,15 +66,32 @@ impl Repo {
         self.commit(theirs.tree_id(), &[&ours, &theirs], message)
     }
 
-    /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says.
-    pub fn merge(&self, ancestor: Oid, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
+    /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says. `resolve` gets each
+    /// file that conflicts, as the ancestor's, ours and theirs, and may give its merged content.
+    pub fn merge(
+        &self,
+        [ancestor, ours, theirs]: [Oid; 3],
+        message: &str,
+        resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>,
+    ) -> Result<Result<Oid, Conflict>> {
         let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.commit_at(commit));
         let (ours, theirs) = (ours?, theirs?);
-        self.commit_index(
-            self.git.merge_trees(&ancestor?.tree()?, &ours.tree()?, &theirs.tree()?, None)?,
-            &[&ours, &theirs],
-            message,
-        )
+        let mut index = self.git.merge_trees(&ancestor?.tree()?, &ours.tree()?, &theirs.tree()?, None)?;
+        let conflicts: Vec<_> = index.conflicts()?.collect::<Result<_, _>>()?;
+        for conflict in conflicts {
+            let (Some(old), Some(our), Some(their)) = (conflict.ancestor, conflict.our, conflict.their) else {
+                continue;
+            };
+            let [Ok(old), Ok(our), Ok(theirs)] = [old.id, our.id, their.id].map(|id| self.git.find_blob(id)) else {
+                continue;
+            };
+            if let Some(merged) = resolve([old.content(), our.content(), theirs.content()]) {
+                index.conflict_remove(Path::new(OsStr::from_bytes(&their.path)))?;
+                // The flags hold the entry's stage, which must now be none.
+                index.add(&IndexEntry { id: self.git.blob(&merged)?, flags: 0, ..their })?;
+            }
+        }
+        self.commit_index(index, &[&ours, &theirs], message)
     }
 
     /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.

@@ -106,7 +106,10 @@ pub(super) fn report_on(
         (Ok(Some(Err(why))), _) => (start, None, Some(project.redactor.text(&why))),
         (Err(error), Occasion::Asked { .. }) => (start, None, Some(project.redactor.text(&format!("{error:#}")))),
         (Err(error), Occasion::WeekEnd) => {
-            return Err(error.context(format!("cannot measure {} for its report", week.branch)));
+            return Err(error.context(format!(
+                "{} stays open until its report can be measured, so run `reset` again later",
+                week.branch
+            )));
         }
     };
     let (start_strength, end_strength) = strengths.unzip();

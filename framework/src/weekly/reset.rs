@@ -131,11 +131,13 @@ fn judge_graduation(session: &GameSession, week: &Week, attempt: Attempt) -> Res
 }
 
 fn still_open(week: &Week, Finished { record, error, .. }: Finished) -> anyhow::Error {
-    error.unwrap_or_else(|| anyhow!("{}", record.reason)).context(format!(
-        "{} stays open until attempt {id} has finished; run `reset` again, or first give that up with `policy-manager reject {id}`",
-        week.branch,
-        id = record.id
-    ))
+    let (id, branch) = (&record.id, &week.branch);
+    let waits_for = match record.kind {
+        Kind::Graduation => format!("its graduation, {id}, has been judged"),
+        _ => format!("attempt {id} has finished (`policy-manager reject {id} --reason TEXT` gives it up)"),
+    };
+    let error = error.unwrap_or_else(|| anyhow!("{}", record.reason));
+    error.context(format!("{branch} stays open until {waits_for}, so run `reset` again later"))
 }
 
 impl Reset {

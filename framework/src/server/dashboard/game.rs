@@ -37,7 +37,7 @@ pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
             p { "Now: " (overview::activity(&status)) }
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
-                (parts::grouped(status.games as u64)) " games stored. "
+                (parts::grouped(status.games as u64)) (if status.games == 1 { " game" } else { " games" }) " stored. "
                 @if let Some((branch, end)) = status.branch.as_ref().zip(status.week_ends) {
                     "The bot is on " code { (branch) } " until " (parts::when(project, end)) "."
                 }
