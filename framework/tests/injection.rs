@@ -37,6 +37,10 @@ impl Story {
             Ran::of(self.command().output().unwrap()).exits(0);
         }
         self.lab.run(&["sync"]).exits(0);
+        if self.github.is_some() {
+            // The local branch only mirrors the forge's, and after a fault it catches up when the next cycle starts.
+            self.lab.run(&["fork"]).exits(0);
+        }
         let ending = |record: &Value| {
             let fields = ["kind", "outcome", "reason_code", "files_changed", "input_tokens", "search"];
             json!([fields.map(|field| &record[field]), record["trial"]["verdict"]])
