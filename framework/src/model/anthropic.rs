@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, Usage, replace_opening, string,
+    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, replace_opening, string,
     without_bounds,
 };
 use crate::config::ModelConfig;
@@ -17,8 +17,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     }
     let mut body = json!({"model": config.name, "max_tokens": config.max_tokens, "system": conversation.system, "messages": messages});
     match &conversation.answer {
-        AnswerForm::Tool { name, description, schema } => {
-            body["tools"] = json!([{"name": name, "description": description, "input_schema": schema}]);
+        AnswerForm::Tools(tools) => {
+            let spec = |ToolSpec { name, description, schema }: &_| json!({"name": name, "description": description, "input_schema": schema});
+            body["tools"] = tools.iter().map(spec).collect();
             // Each round resends the last, so here the whole conversation is worth caching.
             body["cache_control"] = json!({"type": "ephemeral"});
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, Usage, replace_opening, string,
+    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, replace_opening, string,
     without_bounds,
 };
 use crate::config::ModelConfig;
@@ -17,7 +17,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         if let Some((stable, rest)) = conversation.cacheable_opening() {
             replace_opening(&mut messages, vec![text(stable), cache_point.clone(), text(rest)]);
         }
-        if let (AnswerForm::Tool { .. }, Some(last)) =
+        if let (AnswerForm::Tools(_), Some(last)) =
             (&conversation.answer, messages.last_mut().and_then(|turn| turn["content"].as_array_mut()))
         {
             last.push(cache_point);
@@ -25,9 +25,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     }
     let mut body = json!({"system": [text(&conversation.system)], "messages": messages, "inferenceConfig": {"maxTokens": config.max_tokens}});
     match &conversation.answer {
-        AnswerForm::Tool { name, description, schema } => {
-            let tool = json!({"name": name, "description": description, "inputSchema": {"json": schema}});
-            body["toolConfig"] = json!({"tools": [{"toolSpec": tool}]});
+        AnswerForm::Tools(tools) => {
+            let spec = |ToolSpec { name, description, schema }: &_| json!({"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}}});
+            body["toolConfig"] = json!({"tools": tools.iter().map(spec).collect::<Value>()});
         }
         AnswerForm::Json { name, schema } if config.structured_output => {
             let structure = json!({"jsonSchema": {"name": name, "schema": without_bounds(schema).to_string()}});

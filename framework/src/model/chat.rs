@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::usage::tokens;
-use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, Usage, without_bounds};
+use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, without_bounds};
 use crate::config::{ModelConfig, Provider};
 use crate::edit::find_json;
 
@@ -25,8 +25,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     }
     let mut body = json!({"model": config.name, "messages": messages, &config.max_tokens_field: config.max_tokens});
     match &conversation.answer {
-        AnswerForm::Tool { name, description, schema } => {
-            body["tools"] = json!([{"type": "function", "function": {"name": name, "description": description, "parameters": schema}}]);
+        AnswerForm::Tools(tools) => {
+            let spec = |ToolSpec { name, description, schema }: &_| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
+            body["tools"] = tools.iter().map(spec).collect();
         }
         AnswerForm::Json { name, schema } if config.structured_output => {
             let schema = if config.provider == Provider::Openrouter { without_bounds(schema) } else { schema.clone() };

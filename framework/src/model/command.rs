@@ -59,7 +59,10 @@ pub fn is_found(command: &str) -> bool {
 
 /// The program keeps nothing between runs, so it gets the whole conversation each time.
 fn transcript(Conversation { system, messages, answer, .. }: &Conversation) -> String {
-    let (AnswerForm::Json { schema, .. } | AnswerForm::Tool { schema, .. }) = answer;
+    let schema = match answer {
+        AnswerForm::Json { schema, .. } => schema,
+        AnswerForm::Tools(_) => &serde_json::Value::Null,
+    };
     let turns = messages.iter().map(|message| match message {
         Message::User(words) => words.clone(),
         Message::Assistant(reply) => format!("# Your reply\n{}\n\n# The answer to it", string(reply)),

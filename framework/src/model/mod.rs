@@ -75,8 +75,15 @@ fn string(value: &Value) -> String {
 pub enum AnswerForm {
     /// JSON in this schema.
     Json { name: &'static str, schema: Value },
-    /// Calls of this tool, then text.
-    Tool { name: &'static str, description: &'static str, schema: Value },
+    /// Calls of these tools, then text.
+    Tools(Vec<ToolSpec>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub schema: Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::usage::tokens;
-use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, Usage, string, without_bounds};
+use super::{
+    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, string, without_bounds,
+};
 use crate::config::ModelConfig;
 use crate::text;
 
@@ -29,15 +31,21 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         "prompt_cache_key": text::fingerprint(conversation.system.as_bytes()),
     });
     match &conversation.answer {
-        AnswerForm::Tool { name, description, schema } => {
-            body["tools"] = json!([{"type": "function", "name": name, "description": description, "parameters": schema, "strict": config.structured_output}]);
-        }
+        AnswerForm::Tools(tools) => body["tools"] = tools.iter().map(|tool| function(config, tool)).collect(),
         AnswerForm::Json { name, schema } if config.structured_output => {
             body["text"] = json!({"format": {"type": "json_schema", "name": name, "schema": without_bounds(schema), "strict": true}});
         }
         AnswerForm::Json { .. } => {}
     }
     body
+}
+
+fn function(config: &ModelConfig, ToolSpec { name, description, schema }: &ToolSpec) -> Value {
+    // Strict mode refuses a schema that has an optional argument.
+    let requires_all =
+        schema["required"].as_array().map(Vec::len) == schema["properties"].as_object().map(|all| all.len());
+    let strict = config.structured_output && requires_all;
+    json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": strict})
 }
 
 pub fn reply(body: &Value) -> Option<Reply> {

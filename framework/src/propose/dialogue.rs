@@ -43,7 +43,10 @@ impl<'a> Dialogue<'a> {
     ) -> Result<Self> {
         let model = project.model(config)?;
         // A stored reply fits only the model and the form that it came from, and either may have been changed to end a wait.
-        let (AnswerForm::Json { name: form, .. } | AnswerForm::Tool { name: form, .. }) = &answer;
+        let form = match &answer {
+            AnswerForm::Json { name, .. } => (*name).to_owned(),
+            AnswerForm::Tools(tools) => tools.iter().map(|tool| tool.name).collect::<Vec<_>>().join(" "),
+        };
         let speaker = format!("{:?} {} {form}", config.provider, config.name);
         let first_speaker = log.journal.once(&format!("{purpose} speaker"), || Ok(speaker.clone()))?;
         let key = if speaker == first_speaker { purpose.to_owned() } else { format!("{purpose} {speaker}") };

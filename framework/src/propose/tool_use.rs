@@ -9,7 +9,7 @@ use super::dialogue::{Dialogue, Unusable};
 use super::{Proposal, edit_properties, object_schema};
 use crate::domain::Notes;
 use crate::edit::{Workspace, looks_like_tool_call, parse_edit, skip_reasoning};
-use crate::model::{AnswerForm, Message, ToolCall, ToolResult};
+use crate::model::{AnswerForm, Message, ToolCall, ToolResult, ToolSpec};
 use crate::text;
 
 pub const ROUNDS: u32 = 10;
@@ -21,7 +21,7 @@ pub const MAX_RESULT_BYTES: usize = 4000;
 
 pub fn form(workspace: &Workspace) -> AnswerForm {
     let description = "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.";
-    AnswerForm::Tool { name: TOOL, description, schema: object_schema(edit_properties(workspace)) }
+    AnswerForm::Tools(vec![ToolSpec { name: TOOL, description, schema: object_schema(edit_properties(workspace)) }])
 }
 
 pub fn converse(
