@@ -6,6 +6,7 @@ mod opponents;
 mod outage;
 mod parallel;
 mod player;
+mod practice;
 mod race;
 mod totals;
 mod trial;
@@ -22,6 +23,7 @@ pub use machine::Machine;
 pub use measure::Strength;
 pub use parallel::in_order;
 pub use player::Player;
+pub use practice::PracticeGame;
 pub use race::{Entrant, Race};
 pub use trial::TrialPlan;
 
@@ -109,6 +111,9 @@ impl<'a> Arena<'a> {
     }
 }
 
+/// Models play and see only seeds below this, and no trial or measurement uses one of them.
+pub const PRACTICE_SEEDS: u32 = 100_000;
+
 /// What a command's random numbers are for. Each use has a stream of its own, so one `--seed` never lets the games that
 /// chose a candidate also judge it.
 #[derive(Clone, Copy)]
@@ -121,6 +126,8 @@ pub enum Purpose {
     Cycles,
     Race,
     Control,
+    Practice,
+    PracticeTuning,
 }
 
 impl Purpose {
@@ -132,8 +139,27 @@ impl Purpose {
 
     /// Seeds for games: all different, and below 2^31, which every language's generator accepts.
     pub fn game_seeds(self, seed: u64) -> impl Iterator<Item = u32> {
-        let mut random = self.random(seed);
-        let mut seen = std::collections::HashSet::new();
-        std::iter::repeat_with(move || random.random_range(0..1 << 31)).filter(move |&seed| seen.insert(seed))
+        let is_seen_by_models = matches!(self, Self::Sample | Self::Practice | Self::PracticeTuning);
+        let (start, end) = if is_seen_by_models { (0, PRACTICE_SEEDS) } else { (PRACTICE_SEEDS, 1 << 31) };
+        let (mut random, mut seen) = (self.random(seed), std::collections::HashSet::new());
+        // Drawn from 0 and then filtered, so that a trial of the first release can be played again from its seed.
+        let drawn = std::iter::repeat_with(move || random.random_range(0..end));
+        drawn.filter(move |&seed| seed >= start && seen.insert(seed)).take((end - start) as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_model_sees_and_what_judges_it_share_no_seed() {
+        // Left to chance, about nine of the trial's seeds would be low ones.
+        for judge in [Purpose::Trial, Purpose::Measure] {
+            assert!(judge.game_seeds(1).take(200_000).all(|seed| seed >= PRACTICE_SEEDS));
+        }
+        for seen in [Purpose::Sample, Purpose::Practice, Purpose::PracticeTuning] {
+            assert!(seen.game_seeds(1).take(1000).all(|seed| seed < PRACTICE_SEEDS));
+        }
     }
 }

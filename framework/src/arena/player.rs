@@ -41,12 +41,13 @@ pub struct Player<'a> {
     /// Started by the first game.
     worker: Option<Worker>,
     /// How long its games have taken, less any wait for a turn.
-    seconds: f64,
+    pub(super) seconds: f64,
+    pub(super) keeps_stderr: bool,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self { arena, checkout, opponents: arena.opponents(), worker: None, seconds: 0.0 }
+        Self { arena, checkout, opponents: arena.opponents(), worker: None, seconds: 0.0, keeps_stderr: false }
     }
 
     /// Plays `seed`, replaying failures and aborts.
@@ -173,11 +174,12 @@ impl<'a> Player<'a> {
             checkout: checkout.clone(),
             parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
             readable: if game.opponents.is_empty() { Vec::new() } else { self.opponents.paths() },
+            keeps_stderr: self.keeps_stderr,
         })
     }
 
     /// What the worst of the games says about itself.
-    fn note_on(&self, games: &[Value]) -> String {
+    pub(super) fn note_on(&self, games: &[Value]) -> String {
         let merit = |game: &&Value| self.arena.game.merit(game["score"].as_f64().unwrap_or_default());
         let Some(worst) = games.iter().min_by(|a, b| merit(a).total_cmp(&merit(b))) else { return String::new() };
         let said =

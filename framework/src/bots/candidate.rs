@@ -8,7 +8,7 @@ use crate::checkout::StepFailure;
 use crate::config::GameConfig;
 use crate::domain::{Candidate, Kind, Plan, Reason};
 use crate::project::Project;
-use crate::repo::Repo;
+use crate::repo::{Change, Repo};
 use crate::text;
 
 const MAX_STORED_DIFF_BYTES: usize = 256 << 10;
@@ -54,7 +54,8 @@ pub fn check(
     candidate: &Candidate,
 ) -> Result<Result<(), Unfit>> {
     let mut changes = repo.changes(candidate.parent, candidate.commit)?.into_iter().filter(|_| kind == Kind::Edit);
-    if let Some(change) = changes.find(|change| !change.is_plain_edit || !game.allowlist.permits(&change.path)) {
+    let is_plain = |change: &Change| change.is_plain_edit || (change.is_plain_addition && game.allows_new_files());
+    if let Some(change) = changes.find(|change| !is_plain(change) || !game.allowlist.permits(&change.path)) {
         return Ok(Err(Unfit::Changes(change.path)));
     }
     // Undoing a change may be the very way to mend a broken bot.

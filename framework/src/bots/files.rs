@@ -3,17 +3,23 @@
 use anyhow::{Result, ensure};
 use git2::Oid;
 
-use crate::config::GameConfig;
+use crate::config::{GameConfig, Tool};
 use crate::domain::usage;
-use crate::edit::{Constant, PathPatterns, Workspace, constants_in};
+use crate::edit::{Constant, EditLimits, PathPatterns, Workspace, constants_in, is_protected};
 use crate::repo::Repo;
 use crate::text;
 
+/// For a file that is read in parts.
+const LARGE_FILE_KIB: usize = 2048;
+
 pub struct Bot {
+    pub commit: Oid,
     pub workspace: Workspace,
     /// Paths with their text.
     pub context: Vec<(String, String)>,
     pub wiki: Vec<(String, String)>,
+    /// Not shown unless the model asks.
+    pub readable: Vec<(String, String)>,
     /// What a pattern names but is left out, and why.
     pub left_out: Vec<String>,
 }
@@ -38,7 +44,11 @@ impl Bot {
             !editable.is_empty(),
             wrong(format!("nothing in `editable_files` can be edited: {}", left_out.join("; ")))
         );
-        let workspace = Workspace::new(editable, game.max_deleted_lines).map_err(wrong)?;
+        let mut limits = EditLimits { deleted_lines: game.max_deleted_lines, ..EditLimits::default() };
+        if game.offers(Tool::View) {
+            limits.file_kib = LARGE_FILE_KIB;
+        }
+        let workspace = Workspace::new(editable, limits).map_err(wrong)?;
 
         let mut context = Vec::new();
         for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out, wrong)? {
@@ -53,7 +63,18 @@ impl Bot {
         let mut wiki: Vec<_> = pages.filter_map(|page| Some((page.path, page_text(&page.content?).ok()?))).collect();
         // What earlier games proved comes first, in case the rest is cut.
         wiki.sort_by_key(|(path, _)| !path.ends_with("promoted-patterns.md") && !path.ends_with("common-mistakes.md"));
-        Ok(Self { workspace, context, wiki, left_out })
+
+        let mut readable = Vec::new();
+        let found = find(repo, commit, &game.readable_files, "readable_files", &mut left_out).map_err(wrong)?;
+        for (path, content) in found.into_iter().filter(|(path, _)| !is_shown(path) && !is_protected(path)) {
+            // A pattern such as `src/**` is meant for the text among its files.
+            if content.len() <= LARGE_FILE_KIB << 10 {
+                readable.extend(page_text(&content).map(|content| (path, content)));
+            } else {
+                left_out.push(format!("{path} is too large to read, at over {LARGE_FILE_KIB} KiB"));
+            }
+        }
+        Ok(Self { commit, workspace, context, wiki, readable, left_out })
     }
 }
 

@@ -194,6 +194,14 @@ pub enum RepositoryCommand {
     },
     /// Copy the service's state and branches to a new folder; safe while the daemon runs
     Backup { dir: PathBuf },
+    /// Show what models have noted for later attempts
+    Notes {
+        #[command(flatten)]
+        game: Game,
+        /// Delete them
+        #[arg(long)]
+        clear: bool,
+    },
     /// List attempts, newest first
     History {
         #[command(flatten)]

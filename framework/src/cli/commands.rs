@@ -13,7 +13,7 @@ use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::Project;
 use crate::repo::short;
 use crate::store::{Admission, Reporter, Task};
-use crate::{admin, bots, live, weekly};
+use crate::{admin, bots, live, text, weekly};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
@@ -146,6 +146,15 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             let history =
                 project.store.history(name.as_deref(), limit.unwrap_or(if output.json { u32::MAX } else { 20 }))?;
             output.result(&history, records::table(&history))
+        }
+        Command::Notes { game, clear: true } => {
+            let cleared = project.store.clear_notes(&project.game_name(game.name())?)?;
+            output.result(&json!({"cleared": cleared}), format!("Cleared {}.", text::count(cleared as usize, "note")))
+        }
+        Command::Notes { game, clear: false } => {
+            let notes = project.store.notes(&project.game_name(game.name())?)?;
+            let lines: Vec<String> = notes.iter().map(|note| format!("{}  {}", note.attempt, note.text)).collect();
+            output.result(&notes, if notes.is_empty() { "No notes yet.".to_owned() } else { lines.join("\n") })
         }
         Command::Show(target) => {
             let attempt = project.store.attempt(&id_of(project, &target)?)?;

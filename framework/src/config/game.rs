@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, check_opponents};
 use super::source::{Source, Span};
 use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
+use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
 use super::{Provider, Settings};
 use crate::domain::Mode;
 use crate::domain::usage;
@@ -19,7 +20,9 @@ pub struct GameConfig {
     pub name: String,
     pub allowlist: Allowlist,
     pub context_files: PathPatterns,
+    pub readable_files: PathPatterns,
     pub mode: Mode,
+    pub toolbox: ToolboxConfig,
     pub system_prompt_template: Option<String>,
     pub analysis_prompt_template: Option<String>,
     pub setup: Option<String>,
@@ -94,8 +97,13 @@ struct File {
     editable_files: Vec<String>,
     #[serde(default)]
     context_files: Vec<String>,
+    #[serde(default)]
+    readable_files: Vec<String>,
     policy_dir_glob: Option<String>,
     mode: Option<Mode>,
+    tools: Option<Vec<Tool>>,
+    max_rounds: Option<u32>,
+    max_practice_games: Option<usize>,
     system_prompt_template: Option<String>,
     analysis_prompt_template: Option<String>,
     setup: Option<String>,
@@ -265,12 +273,22 @@ impl GameConfig {
         };
         let evolve_every = evolve_every
             .ok_or_else(|| source.invalid("evolve_every", "must be a number of games, or a time such as \"2h\""))?;
+        let toolbox = ToolboxKeys {
+            tools: file.tools,
+            max_rounds: file.max_rounds,
+            max_practice_games: file.max_practice_games,
+            can_play: play.is_some(),
+            can_check: file.build.is_some() || !file.checks.is_empty(),
+            trial_games: max_pairs * (2 * file.opponents.len()).max(1),
+        };
         let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
         Ok(Self {
             name: name.to_owned(),
             allowlist,
             context_files: PathPatterns::new(&file.context_files).map_err(bad_pattern("context_files"))?,
+            readable_files: PathPatterns::new(&file.readable_files).map_err(bad_pattern("readable_files"))?,
             mode,
+            toolbox: ToolboxConfig::of(toolbox, source)?,
             system_prompt_template: file.system_prompt_template,
             analysis_prompt_template: file.analysis_prompt_template,
             setup: file.setup,
@@ -334,6 +352,15 @@ impl GameConfig {
         self.play.is_some() && self.gate != Gate::Probation
     }
 
+    pub fn offers(&self, tool: Tool) -> bool {
+        self.mode == Mode::ToolUse && self.toolbox.tools.contains(&tool)
+    }
+
+    /// Whether an edit may add files that match `editable_files`.
+    pub fn allows_new_files(&self) -> bool {
+        self.offers(Tool::Create)
+    }
+
     pub fn races(&self) -> bool {
         self.candidates > 1 || self.generations > 1
     }
@@ -377,6 +404,10 @@ mod tests {
             ("cache = ['../x']", "line 3: `cache` must list paths inside"),
             ("[trial]\nalpha = nan", "line 4: `trial.alpha`"),
             ("[trial]\nmin_pairs = 9\nmax_pairs = 5", "line 4: `trial.min_pairs`"),
+            ("tools = ['view']", "line 3: `tools` must list `str_replace`"),
+            ("tools = ['str_replace', 'check']", "line 3: `tools` lists `check`, which needs `build` or `checks`"),
+            ("tools = ['str_replace', 'serch']", "`search`"),
+            ("max_rounds = 0", "line 3: `max_rounds` must be from 1"),
             ("[sandbox]\nenv = ['A=1']", "line 4: `sandbox.env` must list names"),
         ] {
             let error = parse(keys).unwrap_err().to_string();

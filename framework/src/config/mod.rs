@@ -9,6 +9,7 @@ mod runner;
 mod settings;
 mod source;
 mod tables;
+mod toolbox;
 
 pub use forge::{ForgeConfig, ForgeKind, Login};
 pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
@@ -17,3 +18,4 @@ pub use play::{CHAMPIONS, PARENT, Play, Scoring};
 pub use runner::cores;
 pub use settings::{Budget, ServerConfig, Settings};
 pub use tables::SandboxConfig;
+pub use toolbox::Tool;

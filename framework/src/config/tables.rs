@@ -42,11 +42,20 @@ pub struct PromptConfig {
     pub memory_bytes: usize,
     pub wiki_bytes: usize,
     pub context_bytes: usize,
+    pub files_bytes: usize,
+    pub conversation_bytes: usize,
 }
 
 impl Default for PromptConfig {
     fn default() -> Self {
-        Self { digest_bytes: 12_000, memory_bytes: 5_000, wiki_bytes: 8_000, context_bytes: 60_000 }
+        Self {
+            digest_bytes: 12_000,
+            memory_bytes: 5_000,
+            wiki_bytes: 8_000,
+            context_bytes: 60_000,
+            files_bytes: 80_000,
+            conversation_bytes: 250_000,
+        }
     }
 }
 

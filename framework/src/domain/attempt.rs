@@ -53,6 +53,8 @@ pub struct Notes {
     pub summary: String,
     /// What each reply cost, by name, so that one read back from the journal is not counted twice.
     pub spending: BTreeMap<String, Spending>,
+    /// By conversation, for the same reason.
+    pub practice_games: BTreeMap<String, usize>,
     pub elapsed_s: f64,
     pub game_score: Option<f64>,
     pub biggest_mistake: String,
@@ -178,6 +180,7 @@ impl Attempt {
             model: None,
             summary: String::new(),
             spending: BTreeMap::new(),
+            practice_games: BTreeMap::new(),
             elapsed_s: 0.0,
             game_score: None,
             biggest_mistake: String::new(),

@@ -86,6 +86,11 @@ pub enum Reason {
     NothingProposed,
     #[strum(to_string = "the game was aborted, so it counts for nothing")]
     GameAborted,
+    #[strum(
+        to_string = "the bot is at the top of `score_range`: it scored {best} in each of {games} games, so nothing \
+                         is spent on it. Make the game harder to go on"
+    )]
+    AtTop { best: f64, games: usize },
     #[strum(to_string = "dry run; this would have landed: {0}")]
     DryRun(String),
     #[strum(to_string = "the game was analysed, but {0}")]
@@ -121,7 +126,7 @@ impl ReasonCode {
             | AlreadyTried | NotEditable | Conflict | Altered | BranchDeleted | WeekEnded | Replaced | Outranked => {
                 Outcome::Rejected
             }
-            NothingProposed | GameAborted | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
+            NothingProposed | GameAborted | AtTop | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
             | AlreadyThere | CarriedOver => Outcome::NoChange,
             ParentBroken | DeadEnd => Outcome::Failed,
         })

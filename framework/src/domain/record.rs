@@ -112,6 +112,9 @@ pub struct Record {
     pub pr_url: Option<String>,
     pub model: Option<String>,
     pub rounds: u32,
+    /// The games that a model had played before it submitted.
+    #[serde(default)]
+    pub practice_games: usize,
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// None where no price is known.
@@ -174,6 +177,7 @@ impl Attempt {
             pr_url: publication.as_ref().and_then(|publication| publication.url.clone()),
             model: notes.model.clone(),
             rounds: notes.spending.keys().filter(|reply| !reply.starts_with("analysis")).count() as u32,
+            practice_games: notes.practice_games.values().sum(),
             input_tokens: replies().map(|spent| spent.input_tokens).sum(),
             output_tokens: replies().map(|spent| spent.output_tokens).sum(),
             cost_usd: replies().map(|spent| spent.usd).sum::<Option<f64>>().filter(|_| replies().len() > 0),
@@ -239,10 +243,12 @@ impl Record {
                 text::count(search.games, "game")
             )
         };
+        let practice = Some(self.practice_games).filter(|&games| games > 0);
         format!(
-            "{}{}{}",
+            "{}{}{}{}",
             self.mode.name(),
             model.unwrap_or_default(),
+            practice.map(|games| format!(", {}", text::count(games, "practice game"))).unwrap_or_default(),
             self.search.as_ref().map(searched).unwrap_or_default()
         )
     }

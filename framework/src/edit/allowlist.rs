@@ -53,6 +53,10 @@ impl PathPatterns {
         self.0.iter().any(|glob| glob.is_match(path))
     }
 
+    pub fn written(&self) -> Vec<&str> {
+        self.0.iter().map(|pattern| pattern.glob.glob()).collect()
+    }
+
     /// Whether a match could lie below `folder`, so that walking a large tree can skip the rest.
     pub fn may_match_below(&self, folder: &str) -> bool {
         let folder = format!("{folder}/");
@@ -89,12 +93,21 @@ impl Allowlist {
         self.patterns.matches(path) && self.is_in_policy_dir(path) && !is_protected(path)
     }
 
+    /// For a path that a model has made up, and not one from git.
+    pub fn permits_new(&self, path: &str) -> bool {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let is_name =
+            |part: &str| (1..=100).contains(&part.len()) && !part.starts_with('.') && part.chars().all(is_plain);
+        path.len() <= 400 && path.split('/').all(is_name) && self.permits(path)
+    }
+
     pub fn is_in_policy_dir(&self, path: &str) -> bool {
         self.within.as_ref().is_none_or(|within| within.matches(path))
     }
 }
 
-fn is_protected(path: &str) -> bool {
+/// Whether a file is kept from models, whatever pattern matches it.
+pub fn is_protected(path: &str) -> bool {
     // Lower case, because the user's file system may not tell `.GIT` from `.git`.
     let path = path.to_lowercase();
     path.split('/').any(|part| part.starts_with(".git") || part == "policy-manager.toml" || part == "game.toml")

@@ -36,7 +36,7 @@ mod tests {
     use super::*;
 
     fn repeated(now: &str, before: &str, after: &str) -> Option<String> {
-        let mut workspace = Workspace::new([("f".to_owned(), now.as_bytes().to_vec())], 100).unwrap();
+        let mut workspace = Workspace::new([("f".to_owned(), now.as_bytes().to_vec())], Default::default()).unwrap();
         workspace.repeat_change("f", before, after)?;
         Some(workspace.changes().pop().map_or(now.to_owned(), |(_, bytes)| String::from_utf8(bytes).unwrap()))
     }

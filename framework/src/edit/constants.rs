@@ -202,7 +202,7 @@ mod tests {
     use super::*;
 
     fn workspace(path: &str, content: &str) -> Workspace {
-        Workspace::new([(path.to_owned(), content.as_bytes().to_vec())], 30).unwrap()
+        Workspace::new([(path.to_owned(), content.as_bytes().to_vec())], Default::default()).unwrap()
     }
 
     fn set(path: &str, content: &str, values: &[f64]) -> String {
@@ -261,7 +261,7 @@ mod tests {
     #[test]
     fn a_name_in_two_files_is_told_apart_by_path() {
         let files = ["a.py", "b.py", "notes.md"].map(|path| (path.to_owned(), b"A = 1".to_vec()));
-        let constants = constants_in(&Workspace::new(files, 0).unwrap()).unwrap();
+        let constants = constants_in(&Workspace::new(files, Default::default()).unwrap()).unwrap();
         assert_eq!(constants.iter().map(|c| c.key.as_str()).collect::<Vec<_>>(), ["a.py:A", "b.py:A"]);
     }
 

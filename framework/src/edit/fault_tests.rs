@@ -8,7 +8,7 @@ use super::reply::ReplyError;
 use super::*;
 
 fn workspace(content: &str) -> Workspace {
-    Workspace::new([("bot.py".to_owned(), content.as_bytes().to_vec())], 30).unwrap()
+    Workspace::new([("bot.py".to_owned(), content.as_bytes().to_vec())], Default::default()).unwrap()
 }
 
 fn edit(old: &str, new: &str) -> Edit {
@@ -84,7 +84,7 @@ fn tabs_survive() {
 
 #[test]
 fn a_file_that_is_not_utf8_is_refused_at_setup() {
-    let error = Workspace::new([("bot.py".to_owned(), b"caf\xE9 = 1".to_vec())], 30).unwrap_err();
+    let error = Workspace::new([("bot.py".to_owned(), b"caf\xE9 = 1".to_vec())], Default::default()).unwrap_err();
     assert!(error.contains("bot.py is not UTF-8"), "{error}");
 }
 

@@ -9,12 +9,13 @@ mod reply;
 mod splice;
 mod workspace;
 
-pub use allowlist::{Allowlist, PathPatterns, is_secret_file};
+pub use allowlist::{Allowlist, PathPatterns, is_protected, is_secret_file};
 pub use constants::{Constant, constants_in, set_constants};
 pub use reply::{
-    EditList, LONE_SURROGATE, find_json, looks_like_tool_call, parse_edit, parse_edit_list, skip_reasoning,
+    EditList, LONE_SURROGATE, find_json, looks_like_tool_call, parse_arguments, parse_edit, parse_edit_list,
+    skip_reasoning,
 };
-pub use workspace::{Edit, Refusal, Workspace};
+pub use workspace::{Edit, EditLimits, Refusal, Workspace};
 
 #[cfg(test)]
 mod fault_tests;

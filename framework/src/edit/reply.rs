@@ -76,9 +76,14 @@ pub fn parse_edit_list(reply: &str) -> Result<EditList, ReplyError> {
     Ok(EditList { edits: items.iter().enumerate().map(numbered).collect::<Result<_, _>>()?, summary })
 }
 
+/// Reads the arguments of a tool call.
+pub fn parse_arguments(arguments: &str) -> Result<Value, ReplyError> {
+    parse(arguments).map(unwrap_once)
+}
+
 /// Reads the arguments of one `str_replace` call.
 pub fn parse_edit(arguments: &str) -> Result<Edit, ReplyError> {
-    edit_from(&unwrap_once(parse(arguments)?)).map_err(ReplyError::Shape)
+    edit_from(&parse_arguments(arguments)?).map_err(ReplyError::Shape)
 }
 
 /// Whether a reply spells out a call in its text, as a model does whose chat template has no tools.

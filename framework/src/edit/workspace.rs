@@ -1,6 +1,7 @@
 //! The editable files, staged in memory. Every mode changes them through [`Workspace::apply`].
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -9,8 +10,20 @@ use super::{guards, near_miss, splice};
 use crate::text;
 
 const BOM: char = '\u{FEFF}';
-/// Files are shown whole to a model, so a larger one would crowd out everything else.
-const MAX_FILE_BYTES: usize = 256 << 10;
+const MAX_NEW_FILES: usize = 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct EditLimits {
+    pub deleted_lines: usize,
+    pub file_kib: usize,
+}
+
+impl Default for EditLimits {
+    /// For files that a model is shown whole, where a larger one would crowd out everything else.
+    fn default() -> Self {
+        Self { deleted_lines: 30, file_kib: 256 }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Edit {
@@ -44,13 +57,18 @@ pub enum Refusal {
     DeletesTooMuch { removed: usize, limit: usize },
     #[error("only the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change in {0}.")]
     OutOfScope(String),
-    #[error("the edit would make {0} larger than 256 KiB.")]
-    TooLarge(String),
+    #[error("the edit would make {path} larger than {kib} KiB.")]
+    TooLarge { path: String, kib: usize },
+    #[error("{0} exists already. Change it with str_replace.")]
+    Exists(String),
+    #[error("one edit may add at most {MAX_NEW_FILES} files.")]
+    TooManyNewFiles,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct StagedFile {
     has_bom: bool,
+    is_new: bool,
     original: String,
     current: String,
 }
@@ -58,23 +76,27 @@ struct StagedFile {
 #[derive(Clone, Debug)]
 pub struct Workspace {
     files: BTreeMap<String, StagedFile>,
-    max_deleted_lines: usize,
+    limits: EditLimits,
 }
 
 impl Workspace {
     /// Stages the files, or says which one cannot be edited without damage.
-    pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>, max_deleted_lines: usize) -> Result<Self, String> {
+    pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>, limits: EditLimits) -> Result<Self, String> {
         let stage = |(path, bytes): (String, Vec<u8>)| {
-            if bytes.len() > MAX_FILE_BYTES {
-                return Err(format!("{path} is larger than 256 KiB; split it, or take it out of editable_files"));
+            if bytes.len() > limits.file_kib << 10 {
+                let kib = limits.file_kib;
+                return Err(format!("{path} is larger than {kib} KiB; split it, or take it out of editable_files"));
             }
             let Some(content) = String::from_utf8(bytes).ok().filter(|content| !content.contains('\0')) else {
                 return Err(format!("{path} is not UTF-8 text; convert it, or take it out of editable_files"));
             };
             let original = content.strip_prefix(BOM).unwrap_or(&content).to_owned();
-            Ok((path, StagedFile { has_bom: content.starts_with(BOM), current: original.clone(), original }))
+            Ok((
+                path,
+                StagedFile { has_bom: content.starts_with(BOM), is_new: false, current: original.clone(), original },
+            ))
         };
-        Ok(Self { files: files.into_iter().map(stage).collect::<Result<_, _>>()?, max_deleted_lines })
+        Ok(Self { files: files.into_iter().map(stage).collect::<Result<_, _>>()?, limits })
     }
 
     pub fn paths(&self) -> Vec<&str> {
@@ -88,10 +110,35 @@ impl Workspace {
 
     /// The new bytes of each file that differs from how it started.
     pub fn changes(&self) -> Vec<(String, Vec<u8>)> {
-        let changed = self.files.iter().filter(|(_, file)| file.current != file.original);
+        let changed = self.files.iter().filter(|(_, file)| file.is_new || file.current != file.original);
         let bytes =
             |file: &StagedFile| file.has_bom.then_some(BOM).into_iter().chain(file.current.chars()).collect::<String>();
         changed.map(|(path, file)| (path.clone(), bytes(file).into_bytes())).collect()
+    }
+
+    /// How the files differ from those in `earlier`.
+    pub fn diff_from(&self, earlier: &Self) -> String {
+        let diff = |(path, now): (&str, String)| unified_diff(path, &earlier.view(path).unwrap_or_default(), &now);
+        self.views().map(diff).collect()
+    }
+
+    /// Adds a file, or writes anew one that was added. The caller has made sure that `path` is allowed, and free.
+    pub fn create(&mut self, path: &str, content: &str) -> Result<(), Refusal> {
+        let other_new_files = self.files.iter().filter(|(name, file)| file.is_new && *name != path).count();
+        let clashes = |(name, file): &(&String, &StagedFile)| match *name == path {
+            true => !file.is_new,
+            false => Path::new(name).starts_with(path) || Path::new(path).starts_with(name),
+        };
+        if let Some((name, _)) = self.files.iter().find(clashes) {
+            return Err(Refusal::Exists(name.clone()));
+        } else if other_new_files >= MAX_NEW_FILES {
+            return Err(Refusal::TooManyNewFiles);
+        } else if content.contains([LONE_SURROGATE, '\0']) {
+            return Err(Refusal::BrokenCharacter);
+        }
+        self.check_size(path, content.len())?;
+        self.files.insert(path.into(), StagedFile { is_new: true, current: content.into(), ..StagedFile::default() });
+        Ok(())
     }
 
     /// Applies one edit and returns its diff. A refused edit changes nothing.
@@ -142,22 +189,25 @@ impl Workspace {
     pub(super) fn replace_at(&mut self, path: &str, start: usize, old: &str, new: &str) -> Result<(), Refusal> {
         let file = self.file(path)?;
         let edited = splice::splice(&file.current, start, old, new);
-        if !guards::stays_in_scope(&file.original, &edited) {
+        if !file.is_new && !guards::stays_in_scope(&file.original, &edited) {
             return Err(Refusal::OutOfScope(path.into()));
         }
-        if edited.len() + BOM.len_utf8() * usize::from(file.has_bom) > MAX_FILE_BYTES {
-            return Err(Refusal::TooLarge(path.into()));
-        }
+        self.check_size(path, edited.len() + BOM.len_utf8() * usize::from(file.has_bom))?;
         let lost_lines = |(name, file): (&String, &StagedFile)| {
             let now = if name == path { &edited } else { &file.current };
             file.original.lines().count().saturating_sub(now.lines().count())
         };
         let removed = self.files.iter().map(lost_lines).sum();
-        if removed > self.max_deleted_lines {
-            return Err(Refusal::DeletesTooMuch { removed, limit: self.max_deleted_lines });
+        if removed > self.limits.deleted_lines {
+            return Err(Refusal::DeletesTooMuch { removed, limit: self.limits.deleted_lines });
         }
         self.files.entry(path.into()).and_modify(|file| file.current = edited);
         Ok(())
+    }
+
+    fn check_size(&self, path: &str, bytes: usize) -> Result<(), Refusal> {
+        let kib = self.limits.file_kib;
+        if bytes > kib << 10 { Err(Refusal::TooLarge { path: path.into(), kib }) } else { Ok(()) }
     }
 
     fn view(&self, path: &str) -> Result<String, Refusal> {
@@ -170,7 +220,7 @@ impl Workspace {
     }
 }
 
-pub fn unified_diff(path: &str, before: &str, after: &str) -> String {
+fn unified_diff(path: &str, before: &str, after: &str) -> String {
     let diff = similar::TextDiff::from_lines(before, after);
     diff.unified_diff().context_radius(2).header(&format!("a/{path}"), &format!("b/{path}")).to_string()
 }

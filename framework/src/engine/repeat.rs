@@ -10,7 +10,7 @@ use super::retry::{is_over_budget, needs_person};
 use super::{CycleOptions, FULL, Finished, evolve, note_result};
 use crate::arena::Purpose;
 use crate::config::GameConfig;
-use crate::domain::Record;
+use crate::domain::{ReasonCode, Record};
 use crate::project::Project;
 use crate::store::Task;
 
@@ -55,6 +55,10 @@ pub fn run(
                 if is_full && limits.cycles.is_some() && own.error.is_none() {
                     tracing::info!("stopped: {FULL}");
                     return Ok(());
+                }
+                if own.record.reason_code == Some(ReasonCode::AtTop) {
+                    tracing::info!("stopped: there is nothing left to gain");
+                    return note_result(&project.store, &game.name, Task::Cycles, None).map(drop);
                 }
                 // It is about to stop, so this is the last word on an attempt that must wait.
                 if own.record.outcome.is_none() && own.error.as_ref().is_some_and(needs_person) {

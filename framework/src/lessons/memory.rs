@@ -67,8 +67,13 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     // An outage says nothing about the edit.
     let outcome = attempt.outcome.filter(|&outcome| outcome != Outcome::Failed)?;
     let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
-    let mut line =
-        format!("{} => {}: {}", text::one_line(summary, 260), outcome.name(), text::one_line(&attempt.reason, 220));
+    let mut line = format!(
+        "{}: {} => {}: {}",
+        attempt.id,
+        text::one_line(summary, 260),
+        outcome.name(),
+        text::one_line(&attempt.reason, 220)
+    );
     if !is_recent {
         return Some(line);
     }
@@ -106,7 +111,7 @@ mod tests {
                 ..Learnings::default()
             },
         };
-        let plan = Plan::new(String::new(), "g", "1", String::new(), jiff::Timestamp::UNIX_EPOCH, 0);
+        let plan = Plan::new("a1b2".into(), "g", "1", String::new(), jiff::Timestamp::UNIX_EPOCH, 0);
         let attempt = |summary: &str, outcome, reason: &str| Record {
             summary: summary.into(),
             outcome: Some(outcome),
@@ -126,7 +131,7 @@ mod tests {
         let (games, attempts) = history();
         insta::assert_snapshot!(recall(&games, &attempts, 4000), @r"
         Past attempts, newest first (do not repeat one that failed):
-        - More greed => rejected: worse: -3
+        - a1b2: More greed => rejected: worse: -3
         Recurring failures:
         - Moved into a dead end (2 games)
         - Starved (1 game)

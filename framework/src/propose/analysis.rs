@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::ceiling::at_top;
 use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
 use super::{Assignment, prompt};
@@ -26,6 +27,9 @@ pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reas
     }
     // No tokens are spent on a bot that cannot be improved until it is mended.
     bench.parent(parent)?;
+    if let Some(reason) = at_top(assignment, dump.score)? {
+        return Ok(Some(reason));
+    }
     let learnings = match (store.learnings(&game.name, &plan.game_id)?, &project.settings.analysis_model) {
         // An interrupted analysis is read back from the journal, so that its cost is counted.
         (Some(known), _) if !known.is_empty() && !log.journal.has("analysis 1") => known,
@@ -39,7 +43,7 @@ pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reas
 }
 
 fn ask_analyst(assignment: &Assignment, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
-    let &Assignment { project, game, log, plan, parent, .. } = assignment;
+    let &Assignment { project, game, plan, parent, .. } = assignment;
     let bot = Bot::load(&project.repo, game, parent)?;
     let scores = project.store.earlier_scores(&game.name, 10)?;
     let system = prompt::analysis_system(game, &plan.game_id, &bot);
@@ -47,7 +51,7 @@ fn ask_analyst(assignment: &Assignment, notes: &mut Notes, model: &ModelConfig, 
     let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
     let read =
         |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);
-    let answer = Dialogue::new(project, log, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
+    let answer = Dialogue::new(assignment, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
     Ok(answer.unwrap_or_else(|Unusable(why)| {
         notes.warn(format!("the game was not analysed: {}", project.redactor.text(&why)));
         Learnings::default()

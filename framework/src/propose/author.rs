@@ -1,19 +1,20 @@
-//! One model working on one candidate: its first draft, and its one chance to mend it.
+//! One model working on one candidate: its first draft, and its chances to mend it.
 
 use anyhow::Result;
 
 use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
 use super::prompt::{self, Evidence};
-use super::{Assignment, ChangeSet, Proposal, constants, json, tool_use};
+use super::tool_use::{MENDING_ROUNDS, ToolLoop};
+use super::toolbox::Toolbox;
+use super::{Assignment, ChangeSet, Proposal, constants, json};
 use crate::bots::{Bot, tunable_constants};
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
-use crate::domain::{Mode, Notes, Record};
+use crate::domain::{Mode, Notes, Outcome, Record};
 use crate::edit::Workspace;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::model::Message;
-use crate::text::Redactor;
 
 /// What every author in a cycle is told.
 pub struct Brief<'b> {
@@ -38,61 +39,100 @@ impl<'b> Brief<'b> {
             memory: recall(&games, recent, game.prompt.memory_bytes),
             digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
             learnings,
+            notes: store.notes(&game.name)?,
+            recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
+            rejected_in_a_row: rejected_in_a_row(recent),
         };
         Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
     }
 }
 
-pub struct Author<'a> {
-    mode: Mode,
-    redactor: &'a Redactor,
-    dialogue: Dialogue<'a>,
+/// The summaries of the edits that were found wanting since one was merged, newest first.
+fn rejected_in_a_row(recent: &[Record]) -> Vec<String> {
+    let since_merge = recent.iter().take_while(|record| record.outcome != Some(Outcome::Merged));
+    let rejected = since_merge.filter(|record| record.was_judged() && record.mode != Mode::Tune);
+    rejected.map(|record| record.summary.clone()).collect()
 }
 
-impl<'a> Author<'a> {
+pub struct Author<'a, 'bench> {
+    assignment: Assignment<'a, 'bench>,
+    dialogue: Dialogue<'a>,
+    method: Method<'a, 'bench>,
+}
+
+enum Method<'a, 'bench> {
+    Tools(Box<ToolLoop<'a, 'bench>>),
+    Json,
+    Constants,
+}
+
+impl<'a, 'bench> Author<'a, 'bench> {
     pub fn new(
-        &Assignment { project, game, log, .. }: &Assignment<'a, '_>,
+        assignment: Assignment<'a, 'bench>,
         model: &ModelConfig,
         purpose: &str,
-        brief: &Brief,
+        brief: &Brief<'a>,
         workspace: &Workspace,
         postscript: &str,
     ) -> Result<Self> {
+        let Assignment { game, .. } = assignment;
         let constants = if game.mode.writes_code() { Vec::new() } else { tunable_constants(workspace)? };
-        let form = match game.mode {
-            Mode::ToolUse => tool_use::form(workspace),
-            Mode::Json => json::form(workspace),
-            Mode::Constants | Mode::Tune => constants::form(&constants),
-        };
         let mut request = prompt::proposal_request(game, brief.bot, workspace, &brief.evidence, &constants);
+        let (form, method) = match game.mode {
+            Mode::ToolUse => {
+                let toolbox = Toolbox::new(assignment, brief.bot, workspace, purpose)?;
+                request.rest += &prompt::allowance(game.toolbox.max_rounds, toolbox.games_left());
+                (toolbox.form(), Method::Tools(Box::new(ToolLoop::new(toolbox, workspace))))
+            }
+            Mode::Json => (json::form(workspace), Method::Json),
+            Mode::Constants | Mode::Tune => (constants::form(&constants), Method::Constants),
+        };
         request.rest += postscript;
-        let dialogue = Dialogue::new(project, log, model, purpose, brief.system.clone(), request, form)?;
-        Ok(Self { mode: game.mode, redactor: &project.redactor, dialogue })
+        let dialogue = Dialogue::new(&assignment, model, purpose, brief.system.clone(), request, form)?;
+        Ok(Self { assignment, dialogue, method })
     }
 
     pub fn draft(&mut self, notes: &mut Notes, mut workspace: Workspace) -> Result<Result<ChangeSet, Unusable>> {
-        let summary = self.converse(notes, &mut workspace, tool_use::ROUNDS)?;
+        let summary = self.converse(notes, &mut workspace, self.assignment.game.toolbox.max_rounds)?;
         Ok(summary.map(|summary| ChangeSet { workspace, summary }))
     }
 
     /// None unless the model changed something in answer to the failure.
     pub fn mend(&mut self, notes: &mut Notes, broken: &ChangeSet, failure: &StepFailure) -> Result<Option<ChangeSet>> {
         tracing::info!("{failure}; asking the model to mend it");
-        self.dialogue.say(Message::User(prompt::mend_request(&self.redactor.text(&failure.with_output()))));
+        self.ask_to_mend(notes, broken, &failure.with_output(), "a failed check")
+    }
+
+    pub fn mend_crash(&mut self, notes: &mut Notes, broken: &ChangeSet, error: &str) -> Result<Option<ChangeSet>> {
+        tracing::info!("the edit fails when it is played; asking the model to mend it");
+        self.ask_to_mend(notes, broken, error, "a failed game")
+    }
+
+    fn ask_to_mend(
+        &mut self,
+        notes: &mut Notes,
+        broken: &ChangeSet,
+        error: &str,
+        occasion: &str,
+    ) -> Result<Option<ChangeSet>> {
+        let mut request = prompt::mend_request(&self.assignment.project.redactor.text(error));
+        if matches!(self.method, Method::Tools(_)) {
+            request += &prompt::allowance(MENDING_ROUNDS, None);
+        }
+        self.dialogue.say(Message::User(request));
         let mut workspace = broken.workspace.clone();
-        let mend = self.converse(notes, &mut workspace, tool_use::MENDING_ROUNDS)?.ok();
+        let mend = self.converse(notes, &mut workspace, MENDING_ROUNDS)?.ok();
         let mend =
             mend.filter(|_| workspace.changes() != broken.workspace.changes() && !workspace.changes().is_empty());
-        let summary =
-            mend.map(|mend| format!("{}. After a failed check: {mend}", broken.summary.trim_end_matches('.')));
+        let summary = mend.map(|mend| format!("{}. After {occasion}: {mend}", broken.summary.trim_end_matches('.')));
         Ok(summary.map(|summary| ChangeSet { workspace, summary }))
     }
 
     fn converse(&mut self, notes: &mut Notes, workspace: &mut Workspace, tool_rounds: u32) -> Result<Proposal> {
-        match self.mode {
-            Mode::ToolUse => tool_use::converse(&mut self.dialogue, notes, workspace, tool_rounds),
-            Mode::Json => json::converse(&mut self.dialogue, notes, workspace),
-            Mode::Constants | Mode::Tune => constants::converse(&mut self.dialogue, notes, workspace),
+        match &mut self.method {
+            Method::Tools(tools) => tools.converse(&mut self.dialogue, notes, workspace, tool_rounds),
+            Method::Json => json::converse(&mut self.dialogue, notes, workspace),
+            Method::Constants => constants::converse(&mut self.dialogue, notes, workspace),
         }
     }
 }

@@ -46,7 +46,7 @@ pub fn combine(
     Ok(Some(ChangeSet { workspace, summary }))
 }
 
-/// None on a conflict, and where git has collected the commit.
+/// None on a conflict, for a change that added a file, and where git has collected the commit.
 fn repeat(repo: &Repo, earlier: &Record, mut workspace: Workspace) -> Result<Option<Workspace>> {
     let (Some(parent), Some(commit)) = (&earlier.parent, &earlier.commit) else { return Ok(None) };
     let (parent, commit) = (parent.parse()?, commit.parse()?);
@@ -54,7 +54,9 @@ fn repeat(repo: &Repo, earlier: &Record, mut workspace: Workspace) -> Result<Opt
         return Ok(None);
     }
     for path in &earlier.files_changed {
-        if workspace.repeat_change(path, &repo.text_of(parent, path)?, &repo.text_of(commit, path)?).is_none() {
+        if !repo.has_path(parent, path)?
+            || workspace.repeat_change(path, &repo.text_of(parent, path)?, &repo.text_of(commit, path)?).is_none()
+        {
             return Ok(None);
         }
     }

@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
-use super::{MAX_RESULT_BYTES, analysis, most_requests, prompt, tune};
+use super::tool_use::MAX_ROUND_BYTES;
+use super::vet::crash_seeds;
+use super::{analysis, most_requests, prompt, tune};
 use crate::bots::Bot;
-use crate::config::{GameConfig, Gate, ModelConfig, Settings};
+use crate::config::{GameConfig, Gate, ModelConfig, Settings, Tool};
 use crate::domain::Mode;
 use crate::intake::SAMPLE_TRIES;
 use crate::lessons::Learnings;
 use crate::model::{ModelError, Reply, Usage};
 use crate::project::Project;
-use crate::store::Cost;
+use crate::store::{Cost, SavedNote};
 
 /// Under a cap, reserves the most that one request can cost. Sends it, and settles. A lost reply may have been billed in full.
 pub(super) fn metered(
@@ -40,28 +42,63 @@ pub(super) fn metered(
     Ok(result)
 }
 
+/// Whether today's caps might refuse the request after the next one.
+pub(super) fn is_short_of_budget(project: &Project, model: &ModelConfig, request_bytes: usize) -> Result<bool> {
+    let (budget, day) = (&project.settings.budget, project.settings.day_of(project.now()));
+    let (spent, most) = (project.store.spent(&day)?, most_for_request(model, request_bytes + MAX_ROUND_BYTES));
+    let is_short = |((_, spent, cap), (_, most, _)): ((_, f64, Option<f64>), (_, f64, _))| {
+        most > 0.0 && cap.is_some_and(|cap| spent + 2.0 * most > cap)
+    };
+    Ok(spent.beside(budget).into_iter().zip(most.beside(budget)).any(is_short))
+}
+
+/// One candidate's share of `max_practice_games`. Under a cap, practice leaves enough of the day's games for a trial.
+pub(super) fn practice_games(project: &Project, game: &GameConfig) -> Result<usize> {
+    let share = game.toolbox.max_practice_games / (game.candidates * game.generations);
+    let Some(cap) = project.settings.budget.games_per_day else { return Ok(share) };
+    let spent = project.store.spent(&project.settings.day_of(project.now()))?.games as usize;
+    let (left, trial) = ((cap as usize).saturating_sub(spent), 2 * game.max_pairs * game.games_per_seed());
+    // Most trials end long before `max_pairs`, so a low cap is shared and not all set aside.
+    Ok(share.min(left - trial.min(left / 2)))
+}
+
+/// How many bytes may follow a conversation's opening before its rounds are dropped.
+pub(super) fn room_for_rounds(game: &GameConfig, opening_bytes: usize) -> usize {
+    game.prompt.conversation_bytes.saturating_sub(opening_bytes).max(game.prompt.conversation_bytes / 3)
+}
+
 /// The most that one cycle can cost, retries and replays aside.
 pub fn worst_case(settings: &Settings, game: &GameConfig, bot: &Bot, constants: usize) -> Cost {
     const SCHEMA_AND_MARGIN_BYTES: usize = 3000;
+    const TOOL_BYTES: usize = 500;
+    const REFUSAL_BYTES: usize = 4000;
     let mut total = Cost::default();
-    let mut converse = |model: Option<&ModelConfig>, opening_bytes: usize, requests: u32| {
+    let mut converse = |model: Option<&ModelConfig>, opening_bytes: usize, requests: u32, has_tools: bool| {
         for (model, request) in
             model.into_iter().flat_map(|model| (0..requests as usize).map(move |request| (model, request)))
         {
             // Each request carries every earlier reply, and what it was answered with.
-            let history = request * (model.max_tokens as usize + MAX_RESULT_BYTES);
+            let history = match has_tools {
+                true => {
+                    (request * (model.max_tokens as usize + MAX_ROUND_BYTES)).min(room_for_rounds(game, opening_bytes))
+                }
+                false => request * (model.max_tokens as usize + REFUSAL_BYTES),
+            };
             let most = most_for_request(model, opening_bytes + SCHEMA_AND_MARGIN_BYTES + history);
             (total.usd, total.tokens) = (total.usd + most.usd, total.tokens + most.tokens);
         }
     };
     let analysis = prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).bytes();
-    converse(settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analysis::TRIES);
+    converse(settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analysis::TRIES, false);
     let proposal = prompt::proposal_system(game, "", bot).len()
         + prompt::proposal_request(game, bot, &bot.workspace, &prompt::Evidence::default(), &[]).bytes();
     let variable = game.prompt.digest_bytes + game.prompt.memory_bytes + Learnings::MAX_BYTES;
+    let has_tools = game.mode == Mode::ToolUse;
+    let tools = if has_tools { game.toolbox.tools.len() * TOOL_BYTES } else { 0 };
+    let notes = if game.offers(Tool::Note) { SavedNote::KEPT * SavedNote::MAX_BYTES } else { 0 };
     let proposals = if game.mode == Mode::Tune { 0 } else { game.candidates * game.generations };
     for model in settings.proposers().cycle().take(proposals) {
-        converse(Some(model), proposal + variable, most_requests(game.mode));
+        converse(Some(model), proposal + variable + tools + notes, most_requests(game), has_tools);
     }
 
     let games = [
@@ -69,6 +106,9 @@ pub fn worst_case(settings: &Settings, game: &GameConfig, bot: &Bot, constants: 
         (game.races(), proposals * game.race.games_per_candidate),
         (game.play.is_some(), SAMPLE_TRIES),
         (game.mode == Mode::Tune || game.tune_every.is_some(), tune::most_games(game, constants)),
+        (game.offers(Tool::Play) || game.offers(Tool::Tune), game.toolbox.max_practice_games / game.games_per_seed()),
+        (game.play.is_some(), proposals * (crash_seeds(game) + 1)),
+        (game.play.is_some() && game.scoring.range.is_some(), game.max_pairs),
         (game.gate == Gate::Trial, 2 * game.max_pairs + 1),
     ];
     Cost {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::cost::metered;
+use super::Assignment;
+use super::cost::{is_short_of_budget, metered, room_for_rounds};
 use super::prompt::Opening;
 use crate::config::ModelConfig;
 use crate::domain::{Notes, Spending};
@@ -25,6 +26,9 @@ pub struct Dialogue<'a> {
     /// What its replies are journalled under.
     key: String,
     conversation: Conversation,
+    opening: String,
+    /// How many bytes may follow the opening.
+    room: usize,
     /// How many messages the trace has already.
     traced: usize,
     replies: u32,
@@ -33,8 +37,7 @@ pub struct Dialogue<'a> {
 impl<'a> Dialogue<'a> {
     /// `purpose` tells an attempt's conversations apart.
     pub fn new(
-        project: &'a Project,
-        log: &'a AttemptLog,
+        &Assignment { project, game, log, .. }: &Assignment<'a, '_>,
         config: &ModelConfig,
         purpose: &str,
         system: String,
@@ -50,18 +53,35 @@ impl<'a> Dialogue<'a> {
         let speaker = format!("{:?} {} {form}", config.provider, config.name);
         let first_speaker = log.journal.once(&format!("{purpose} speaker"), || Ok(speaker.clone()))?;
         let key = if speaker == first_speaker { purpose.to_owned() } else { format!("{purpose} {speaker}") };
-        let stable_bytes = opening.stable.len();
-        let conversation = Conversation {
-            system,
-            messages: vec![Message::User(opening.stable + &opening.rest)],
-            answer,
-            stable_bytes,
-        };
-        Ok(Self { project, log, model, purpose: purpose.to_owned(), key, conversation, traced: 0, replies: 0 })
+        let (stable_bytes, opening) = (opening.stable.len(), opening.stable + &opening.rest);
+        let conversation =
+            Conversation { system, messages: vec![Message::User(opening.clone())], answer, stable_bytes };
+        let (purpose, room) = (purpose.to_owned(), room_for_rounds(game, opening.len()));
+        Ok(Self { project, log, model, purpose, key, conversation, opening, room, traced: 0, replies: 0 })
     }
 
     pub fn say(&mut self, message: Message) {
         self.conversation.messages.push(message);
+    }
+
+    pub fn room(&self) -> usize {
+        self.room
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        json_bytes(&self.conversation.messages) > json_bytes(&self.opening) + self.room
+    }
+
+    /// Drops every turn, and adds `recap` to the opening.
+    pub fn start_afresh(&mut self, recap: &str) {
+        self.conversation.messages = vec![Message::User(format!("{}{recap}", self.opening))];
+        self.traced = 0;
+    }
+
+    /// Whether the day's budget may not last beyond the next reply.
+    pub fn is_short_of_budget(&self) -> Result<bool> {
+        let is_short = || is_short_of_budget(self.project, &self.model.config, json_bytes(&self.conversation));
+        self.log.journal.once(&format!("{} budget {}", self.key, self.replies), is_short)
     }
 
     pub fn trace(&self, event: &str, fields: Value) {
@@ -136,7 +156,7 @@ impl<'a> Dialogue<'a> {
             (prompt["system"], prompt["answer"]) = (json!(system), json!(answer));
         }
         self.trace("prompt", prompt);
-        let bytes = serde_json::to_vec(&self.conversation)?.len();
+        let bytes = json_bytes(&self.conversation);
         let reply = self.model.send(&self.conversation, |send| {
             metered(self.project, &self.model.config, bytes, &|| {
                 self.log.reporter.waiting(format_args!("{purpose}: waiting for {name} (reply {})", self.replies));
@@ -154,7 +174,7 @@ impl<'a> Dialogue<'a> {
         /// Real text has about four bytes to a token, so at this many the server cannot have read it all.
         const IMPLAUSIBLE_BYTES_PER_TOKEN: u64 = 7;
         let is_cut = || {
-            let sent = serde_json::to_vec(&self.conversation).map_or(0, |json| json.len() as u64);
+            let sent = json_bytes(&self.conversation) as u64;
             sent > 16_000 && sent > reply.usage.input * IMPLAUSIBLE_BYTES_PER_TOKEN
         };
         if self.model.config.command.is_some() {
@@ -168,4 +188,8 @@ impl<'a> Dialogue<'a> {
             notes.warn(warning.to_owned());
         }
     }
+}
+
+fn json_bytes(value: &impl serde::Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
 }

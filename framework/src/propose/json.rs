@@ -10,7 +10,7 @@ use crate::edit::{EditList, Workspace, parse_edit_list};
 use crate::model::AnswerForm;
 
 pub fn form(workspace: &Workspace) -> AnswerForm {
-    let mut edit = edit_properties(workspace);
+    let mut edit = edit_properties(Some(&workspace.paths()));
     edit["reason"] = json!({"type": "string"});
     let edits = json!({"type": "array", "items": object_schema(edit), "maxItems": 6});
     AnswerForm::Json { name: "edits", schema: object_schema(json!({"edits": edits, "summary": {"type": "string"}})) }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod author;
+mod ceiling;
 mod combine;
 mod constants;
 mod cost;
@@ -9,10 +10,14 @@ mod dialogue;
 mod digest;
 mod effort;
 mod json;
+mod outline;
+mod pages;
 mod population;
 mod prompt;
+mod recap;
 mod space;
 mod tool_use;
+mod toolbox;
 mod tune;
 mod vet;
 
@@ -23,9 +28,8 @@ pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{most_for_request, worst_case};
 use self::dialogue::Unusable;
-use self::tool_use::MAX_RESULT_BYTES;
 pub use self::tune::check_limits;
-use self::vet::{Vetted, vet};
+use self::vet::{Vetted, first_crash, vet};
 use crate::bots::{Bot, Workbench};
 use crate::config::{GameConfig, ModelConfig};
 use crate::domain::{Event, Mode, Notes, Plan, Reason, Record, Revision, usage};
@@ -40,6 +44,7 @@ const REMEMBERED_ATTEMPTS: u32 = 12;
 const MAX_SUMMARY_BYTES: usize = 1500;
 
 /// The bot to improve, and the means to try things on it.
+#[derive(Clone, Copy)]
 pub struct Assignment<'a, 'bench> {
     pub project: &'a Project,
     pub game: &'a GameConfig,
@@ -79,7 +84,7 @@ pub fn propose(assignment: &Assignment, notes: &mut Notes) -> Result<Event> {
             Err(Unusable(why)) => return Ok(unusable(format!("no candidate could be raced; the last: {why}"))),
         }
     } else {
-        let mut author = Author::new(assignment, main_model(project, notes)?, "proposal", &brief, &bot.workspace, "")?;
+        let mut author = Author::new(*assignment, main_model(project, notes)?, "proposal", &brief, &bot.workspace, "")?;
         match author.draft(notes, bot.workspace.clone())? {
             Ok(draft) => vet_or_mend(assignment, notes, parent, &mut author, draft)?,
             Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
@@ -104,7 +109,7 @@ pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, n
     let brief = Brief::gather(assignment, &bot, &recent_attempts(assignment)?)?;
     let (purpose, request) =
         (format!("revision {number}"), prompt::revision_request(&revision.summary, &revision.comments));
-    let mut author = Author::new(assignment, main_model(project, notes)?, &purpose, &brief, &bot.workspace, &request)?;
+    let mut author = Author::new(*assignment, main_model(project, notes)?, &purpose, &brief, &bot.workspace, &request)?;
     let ChangeSet { workspace, summary } = match author.draft(notes, bot.workspace.clone())? {
         Ok(draft) => draft,
         Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
@@ -120,23 +125,32 @@ pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, n
     Ok(vet_or_mend(assignment, notes, revision.of, &mut author, draft)?.1.into())
 }
 
-/// A draft that fails its checks goes back to its author once.
+/// A draft goes back to its author once if it fails its checks, and once if it fails when played.
 fn vet_or_mend(
     assignment: &Assignment,
     notes: &mut Notes,
     start: Oid,
     author: &mut Author,
-    draft: ChangeSet,
+    mut change: ChangeSet,
 ) -> Result<(ChangeSet, Vetted)> {
-    let (candidate, failure) = match vet(assignment, notes, start, &draft)? {
-        Vetted::Failed(candidate, failure) => (candidate, failure),
-        vetted => return Ok((draft, vetted)),
+    let mut vetted = vet(assignment, notes, start, &change)?;
+    if let Vetted::Failed(candidate, failure) = vetted {
+        let Some(mended) = author.mend(notes, &change, &failure)? else {
+            let reason = Reason::CheckFailed(format!("{failure}, and the model did not mend it"));
+            return Ok((change, Vetted::Refused(Some(candidate), reason)));
+        };
+        (vetted, change) = (vet(assignment, notes, start, &mended)?, mended);
+    }
+    let checkout = match &vetted {
+        Vetted::Sound(candidate) => assignment.bench.candidate(candidate)?.ok(),
+        _ => None,
     };
-    let Some(mended) = author.mend(notes, &draft, &failure)? else {
-        let reason = Reason::CheckFailed(format!("{failure}, and the model did not mend it"));
-        return Ok((draft, Vetted::Refused(Some(candidate), reason)));
-    };
-    vet(assignment, notes, start, &mended).map(|vetted| (mended, vetted))
+    let crash = checkout.map(|checkout| first_crash(assignment, &checkout)).transpose()?.flatten();
+    // One that is not mended still goes before its gate, since practice decides nothing.
+    match crash.map(|crash| author.mend_crash(notes, &change, &crash)).transpose()?.flatten() {
+        Some(mended) => vet(assignment, notes, start, &mended).map(|vetted| (mended, vetted)),
+        None => Ok((change, vetted)),
+    }
 }
 
 fn recent_attempts(Assignment { project, game, .. }: &Assignment) -> Result<Vec<Record>> {
@@ -162,10 +176,11 @@ fn unusable(why: String) -> Event {
 }
 
 /// The most requests that a proposal can take, mending included.
-fn most_requests(mode: Mode) -> u32 {
-    match mode {
-        Mode::ToolUse => tool_use::ROUNDS + tool_use::MENDING_ROUNDS,
-        Mode::Json | Mode::Constants => 2 * TRIES,
+fn most_requests(game: &GameConfig) -> u32 {
+    let mendings = 1 + u32::from(game.play.is_some());
+    match game.mode {
+        Mode::ToolUse => game.toolbox.max_rounds + mendings * tool_use::MENDING_ROUNDS,
+        Mode::Json | Mode::Constants => (1 + mendings) * TRIES,
         Mode::Tune => 0,
     }
 }
@@ -176,7 +191,10 @@ fn object_schema(properties: serde_json::Value) -> serde_json::Value {
     serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
-fn edit_properties(workspace: &Workspace) -> serde_json::Value {
+/// With `paths`, only those can be named.
+fn edit_properties(paths: Option<&[&str]>) -> serde_json::Value {
     let text = serde_json::json!({"type": "string"});
-    serde_json::json!({"path": {"type": "string", "enum": workspace.paths()}, "old_str": text, "new_str": text})
+    let mut properties = serde_json::json!({"path": text, "old_str": text, "new_str": text});
+    paths.inspect(|&paths| properties["path"]["enum"] = paths.into());
+    properties
 }

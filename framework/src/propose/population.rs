@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::author::{Author, Brief};
 use super::dialogue::Unusable;
-use super::{Assignment, ChangeSet, model_was_removed, prompt};
+use super::{Assignment, ChangeSet, first_crash, model_was_removed, prompt};
 use crate::arena::{Entrant, Purpose, Race};
 use crate::checkout::Checkout;
 use crate::config::ModelConfig;
@@ -68,7 +68,7 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
                     .collect();
                 let postscript = prompt::race_request(&source.ideas, &rivals, &report.dropped);
                 let purpose = format!("proposal {generation}.{}", number + 1);
-                let author = Author::new(assignment, model, &purpose, brief, &source.workspace, &postscript)?;
+                let author = Author::new(*assignment, model, &purpose, brief, &source.workspace, &postscript)?;
                 let is_new = |workspace: &Workspace| {
                     let changes = workspace.changes();
                     !changes.is_empty()
@@ -102,13 +102,14 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
 
 /// An edit of `source` that is new and has passed its checks.
 fn breed(
-    &Assignment { project, bench, parent, .. }: &Assignment,
+    assignment: &Assignment,
     notes: &mut Notes,
     mut author: Author,
     model: &ModelConfig,
     source: &Member,
     is_new: impl Fn(&Workspace) -> bool,
 ) -> Result<Result<Member, Unusable>> {
+    let &Assignment { project, bench, parent, .. } = assignment;
     let mut change = match author.draft(notes, source.workspace.clone())? {
         Ok(draft) if is_new(&draft.workspace) => draft,
         Ok(_) => return Ok(Err(Unusable("it changed nothing, or repeated another candidate".to_owned()))),
@@ -121,6 +122,12 @@ fn breed(
     let mut checked = check(&change)?;
     if let Err(failure) = &checked
         && let Some(mended) = author.mend(notes, &change, failure)?.filter(|mended| is_new(&mended.workspace))
+    {
+        (checked, change) = (check(&mended)?, mended);
+    }
+    if let Ok(checkout) = &checked
+        && let Some(crash) = first_crash(assignment, checkout)?
+        && let Some(mended) = author.mend_crash(notes, &change, &crash)?.filter(|mended| is_new(&mended.workspace))
     {
         (checked, change) = (check(&mended)?, mended);
     }

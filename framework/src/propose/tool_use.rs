@@ -1,98 +1,178 @@
-//! `tool_use` mode: the model calls `str_replace` and sees each result, until it ends with a summary.
+//! `tool_use` mode: the model calls tools and sees each result, until it ends with a summary.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::Proposal;
 use super::dialogue::{Dialogue, Unusable};
-use super::{Proposal, edit_properties, object_schema};
+use super::recap::Recap;
+use super::toolbox::{MAX_RESULT_BYTES, Toolbox};
+use crate::config::Tool;
 use crate::domain::Notes;
-use crate::edit::{Workspace, looks_like_tool_call, parse_edit, skip_reasoning};
-use crate::model::{AnswerForm, Message, ToolCall, ToolResult, ToolSpec};
+use crate::edit::{Workspace, looks_like_tool_call, skip_reasoning};
+use crate::model::{Message, Reply, ToolResult};
 use crate::text;
 
-pub const ROUNDS: u32 = 10;
 pub const MENDING_ROUNDS: u32 = 4;
-const TOOL: &str = "str_replace";
 /// How often one call may be refused before the model counts as stuck.
 const MAX_REPEATS: u32 = 3;
-pub const MAX_RESULT_BYTES: usize = 4000;
+/// Of all the results of one round.
+pub const MAX_ROUND_BYTES: usize = 3 * MAX_RESULT_BYTES;
+/// From this many rounds before the end, the model is told to finish.
+const CLOSING_ROUNDS: u32 = 3;
 
-pub fn form(workspace: &Workspace) -> AnswerForm {
-    let description = "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.";
-    AnswerForm::Tools(vec![ToolSpec { name: TOOL, description, schema: object_schema(edit_properties(workspace)) }])
+/// A conversation with tools. It lasts through a draft and its mending.
+pub struct ToolLoop<'a, 'bench> {
+    toolbox: Toolbox<'a, 'bench>,
+    recap: Recap,
 }
 
-pub fn converse(
-    dialogue: &mut Dialogue,
-    notes: &mut Notes,
-    workspace: &mut Workspace,
-    rounds: u32,
-) -> Result<Proposal> {
-    let before = workspace.changes();
-    let mut refusals: HashMap<String, u32> = HashMap::new();
-    let (mut summary, mut last_refusal, mut wrote_a_call) = (String::new(), None, false);
-    for round in 0..rounds {
-        let reply = match dialogue.listen(notes)? {
-            Ok(reply) => reply,
-            // Edits that are already staged were only part of the plan, so they go too.
-            Err(unusable) => return Ok(Err(unusable)),
-        };
-        if reply.calls.is_empty() && workspace.changes() == before && looks_like_tool_call(&reply.text) {
-            if std::mem::replace(&mut wrote_a_call, true) {
+/// What has gone wrong in one draft or mending.
+#[derive(Default)]
+struct Stumbles {
+    refusals: HashMap<String, u32>,
+    /// Since the last edit that was applied.
+    last_refusal: Option<String>,
+    wrote_a_call: bool,
+    lost_a_reply: bool,
+}
+
+impl<'a, 'bench> ToolLoop<'a, 'bench> {
+    pub fn new(toolbox: Toolbox<'a, 'bench>, workspace: &Workspace) -> Self {
+        Self { toolbox, recap: Recap::new(workspace.clone()) }
+    }
+
+    pub fn converse(
+        &mut self,
+        dialogue: &mut Dialogue,
+        notes: &mut Notes,
+        workspace: &mut Workspace,
+        rounds: u32,
+    ) -> Result<Proposal> {
+        let before = workspace.changes();
+        let (mut summary, mut stumbles, mut left) = (String::new(), Stumbles::default(), rounds);
+        while left > 0 {
+            left -= 1;
+            let reply = match dialogue.listen(notes)? {
+                Ok(reply) => reply,
+                // Games have been spent on what is staged, so one lost reply should not cost all of it.
+                Err(Unusable(why)) if self.toolbox.practice.games_played > 0 && left > 0 && !stumbles.lost_a_reply => {
+                    stumbles.lost_a_reply = true;
+                    let lost = format!(
+                        "Your last reply was dropped: {why}. Take a smaller step.\n{}",
+                        self.what_is_left(left)
+                    );
+                    self.start_afresh(dialogue, workspace, &lost);
+                    continue;
+                }
+                // Edits that are already staged were only part of the plan, so they go too.
+                Err(unusable) => return Ok(Err(unusable)),
+            };
+            if reply.calls.is_empty() && workspace.changes() == before && looks_like_tool_call(&reply.text) {
+                if std::mem::replace(&mut stumbles.wrote_a_call, true) {
+                    break;
+                }
+                dialogue.say(Message::User(
+                    "Nothing ran: you wrote the call as text. Call the str_replace tool itself.".into(),
+                ));
+                continue;
+            }
+            if !reply.text.trim().is_empty() {
+                summary = skip_reasoning(&reply.text).unwrap_or_default().to_owned();
+                self.recap.add_words(&summary);
+            }
+            if reply.calls.is_empty() && left + 1 == rounds && before.is_empty() {
+                // A server whose chat template has no tools drops them without a word, and its model then describes edits.
+                notes.warn("the model never called its tool; if it describes edits, its server may be ignoring tools, so try `mode = \"json\"` or `\"constants\"`".to_owned());
+            }
+            if reply.calls.is_empty() {
                 break;
             }
-            dialogue
-                .say(Message::User(format!("Nothing ran: you wrote the call as text. Call the {TOOL} tool itself.")));
-            continue;
+            let mut results = self.carry_out(dialogue, &reply, workspace, left == 0, &mut stumbles)?;
+            notes.practice_games.insert(self.toolbox.purpose.clone(), self.toolbox.practice.games_played);
+            // With nothing to submit yet, waiting for tomorrow's budget is the better course.
+            if left > 1
+                && workspace.changes() != before
+                && self.toolbox.practice.games_played > 0
+                && dialogue.is_short_of_budget()?
+            {
+                left = 1;
+            }
+            if let Some(last) = results.last_mut().filter(|_| left > 0) {
+                last.content += &format!("\n{}", self.what_is_left(left));
+            }
+            let latest: Vec<&str> = results.iter().map(|result| result.content.as_str()).collect();
+            let latest = latest.join("\n\n");
+            dialogue.say(Message::ToolResults(results));
+            if dialogue.is_too_long() {
+                self.start_afresh(dialogue, workspace, &latest);
+            }
+            if stumbles.refusals.values().any(|&count| count >= MAX_REPEATS) {
+                break;
+            }
         }
-        if !reply.text.trim().is_empty() {
-            summary = skip_reasoning(&reply.text).unwrap_or_default().to_owned();
-        }
-        if reply.calls.is_empty() && round == 0 && before.is_empty() {
-            // A server whose chat template has no tools drops them without a word, and its model then describes edits.
-            notes.warn("the model never called its tool; if it describes edits, its server may be ignoring tools, so try `mode = \"json\"` or `\"constants\"`".to_owned());
-        }
-        if reply.calls.is_empty() {
-            break;
-        }
-        let mut results = Vec::new();
+        Ok(match stumbles.last_refusal {
+            _ if workspace.changes() != before => Ok(summary),
+            Some(refusal) => Err(Unusable(text::one_line(&refusal, 300))),
+            None if stumbles.wrote_a_call => Err(Unusable(
+                "it wrote its tool call as text, so its server may not support tools; try `mode = \"json\"` or `\"constants\"`".to_owned(),
+            )),
+            None => Ok(summary),
+        })
+    }
+
+    /// In the last round nobody will read the results, so no games or checks are spent on them.
+    fn carry_out(
+        &mut self,
+        dialogue: &Dialogue,
+        reply: &Reply,
+        workspace: &mut Workspace,
+        is_last: bool,
+        stumbles: &mut Stumbles,
+    ) -> Result<Vec<ToolResult>> {
+        let (mut results, mut room) = (Vec::new(), MAX_ROUND_BYTES);
         for call in &reply.calls {
-            let result = carry_out(call, workspace);
-            let (is_error, content) =
-                (result.is_err(), text::head(&result.unwrap_or_else(|refusal| refusal), MAX_RESULT_BYTES));
-            dialogue.trace(
-                "tool_call",
-                json!({"name": call.name, "arguments": call.arguments, "applied": !is_error, "result": content}),
-            );
+            let tool = self.toolbox.tool(&call.name);
+            let result = match tool {
+                Some(Tool::Check | Tool::Play | Tool::Tune | Tool::ShowGame) if is_last => {
+                    Err("Not run: no rounds were left.".to_owned())
+                }
+                _ => self.toolbox.carry_out(call, workspace)?,
+            };
+            let (is_error, mut content) = (result.is_err(), result.unwrap_or_else(|refusal| refusal));
+            if content.len() > room.max(300) {
+                content = format!("{}\n(Cut: this round's results are too long.)", text::head(&content, room.max(300)));
+            }
+            room = room.saturating_sub(content.len());
+            let traced =
+                json!({"name": call.name, "arguments": call.arguments, "applied": !is_error, "result": content});
+            dialogue.trace("tool_call", traced);
+            self.recap.add_call(tool, call, &content, is_error);
             if is_error {
-                *refusals.entry(call.arguments.clone()).or_default() += 1;
-                last_refusal = Some(content.clone());
+                *stumbles.refusals.entry(format!("{} {}", call.name, call.arguments)).or_default() += 1;
+            }
+            if matches!(tool, None | Some(Tool::StrReplace | Tool::Create)) {
+                stumbles.last_refusal = is_error.then(|| content.clone());
             }
             results.push(ToolResult { call_id: call.id.clone(), content, is_error });
         }
-        dialogue.say(Message::ToolResults(results));
-        if refusals.values().any(|&count| count >= MAX_REPEATS) {
-            break;
+        Ok(results)
+    }
+
+    fn what_is_left(&self, rounds: u32) -> String {
+        let games = self.toolbox.games_left().map(|games| format!(" and {}", text::count(games, "practice game")));
+        let left = format!("Left: {}{}.", text::count(rounds as usize, "round"), games.unwrap_or_default());
+        match rounds {
+            1 => "[Your next reply is your last. Write your summary in it; only edits and notes will still be carried out.]".into(),
+            2..=CLOSING_ROUNDS => format!("[{left} Finish now: leave the files as your best version, then write your summary.]"),
+            _ => format!("[{left}]"),
         }
     }
-    Ok(match last_refusal.filter(|_| workspace.changes() == before) {
-        Some(refusal) => Err(Unusable(text::one_line(&refusal, 300))),
-        None if wrote_a_call && workspace.changes() == before => Err(Unusable(
-            "it wrote its tool call as text, so its server may not support tools; try `mode = \"json\"` or `\"constants\"`".to_owned(),
-        )),
-        None => Ok(summary),
-    })
-}
 
-fn carry_out(call: &ToolCall, workspace: &mut Workspace) -> Result<String, String> {
-    if call.name != TOOL {
-        return Err(format!(
-            "Error: there is no tool `{}`. The only tool is {TOOL}, and the files are shown above.",
-            text::one_line(&call.name, 60)
-        ));
+    fn start_afresh(&self, dialogue: &mut Dialogue, workspace: &Workspace, latest: &str) {
+        let version = self.toolbox.practice.name_of(workspace);
+        dialogue.start_afresh(&self.recap.write(workspace, version, latest, dialogue.room()));
     }
-    let edit = parse_edit(&call.arguments).map_err(|error| format!("Error in the arguments: {error}"))?;
-    workspace.apply(&edit).map(|diff| format!("Applied:\n{diff}")).map_err(|refusal| format!("Error: {refusal}"))
 }

@@ -17,6 +17,7 @@ use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::{Notes, SearchLimits, SearchReport, usage};
 use crate::edit::{Constant, Workspace, constants_in, set_constants};
+use crate::repo::Snapshot;
 use crate::stats::{Search, Sheet, rank};
 use crate::text;
 
@@ -32,6 +33,19 @@ struct Run {
     /// The build and the first seed, and each later seed.
     first_seconds: f64,
     seed_seconds: f64,
+}
+
+/// What one search is to do.
+struct Task<'a> {
+    /// The files that `workspace` was loaded from.
+    start: &'a Snapshot,
+    workspace: &'a Workspace,
+    constants: &'a [Constant],
+    effort: Effort,
+    /// How far it looks, as a share of the usual.
+    reach: f64,
+    /// For a model's search on practice seeds: what tells it from the others in its conversation.
+    practice: Option<u64>,
 }
 
 /// The most seeds that one cycle's search plays.
@@ -50,6 +64,25 @@ pub fn check_limits(game: &GameConfig, workspace: &Workspace, limits: SearchLimi
     Ok(())
 }
 
+/// Enough for a few generations. Fewer would only move the values at random.
+pub(super) fn least_games(game: &GameConfig, constants: usize) -> usize {
+    2 * BRIEF_GENERATIONS * Search::population_for(constants) * game.games_per_seed()
+}
+
+/// A search that a model asks for. Also returns how many games it played.
+pub(super) fn tune_in_practice(
+    assignment: &Assignment,
+    start: &Snapshot,
+    workspace: &Workspace,
+    constants: &[Constant],
+    games: usize,
+    call: u64,
+) -> Result<(ChangeSet, usize)> {
+    let effort = Effort::Long(SearchLimits { games: Some(games), seconds: None });
+    let task = Task { start, workspace, constants, effort, reach: 1.0, practice: Some(call) };
+    search(assignment, &task).map(|(tuned, report)| (tuned, report.games))
+}
+
 pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Workspace) -> Result<ChangeSet> {
     let &Assignment { project, game, plan, .. } = assignment;
     let constants = tunable_constants(workspace)?;
@@ -61,7 +94,7 @@ pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Works
         }
     };
     notes.search = None;
-    search(assignment, notes, workspace, &constants, &effort, 1.0 / nearness as f64)
+    search_and_note(assignment, notes, workspace, &constants, effort, 1.0 / nearness as f64)
 }
 
 /// A model only guesses at a number that it introduces, and a bad guess would sink a good idea.
@@ -79,43 +112,66 @@ pub(super) fn tune_new_constants(
     if added.is_empty() {
         return Ok(None);
     }
-    let tuned = search(assignment, notes, after, &added, &Effort::short(assignment.game, BRIEF_GENERATIONS, 1), 1.0)?;
+    let tuned =
+        search_and_note(assignment, notes, after, &added, Effort::short(assignment.game, BRIEF_GENERATIONS, 1), 1.0)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
+}
+
+fn search_and_note(
+    assignment: &Assignment,
+    notes: &mut Notes,
+    workspace: &Workspace,
+    constants: &[Constant],
+    effort: Effort,
+    reach: f64,
+) -> Result<ChangeSet> {
+    let start = &assignment.bench.parent(assignment.parent)?.snapshot;
+    let (tuned, found) = search(assignment, &Task { start, workspace, constants, effort, reach, practice: None })?;
+    let report = notes.search.get_or_insert_with(SearchReport::default);
+    report.generations += found.generations;
+    report.candidates += found.candidates;
+    report.games += found.games;
+    Ok(tuned)
 }
 
 /// Each finished candidate and each decision is in the journal, so a resumed search retraces its steps without playing.
 fn search(
     &Assignment { game, bench, log, plan, parent, .. }: &Assignment,
-    notes: &mut Notes,
-    workspace: &Workspace,
-    constants: &[Constant],
-    effort: &Effort,
-    reach: f64,
-) -> Result<ChangeSet> {
+    task: &Task,
+) -> Result<(ChangeSet, SearchReport)> {
+    let &Task { start, workspace, constants, ref effort, reach, practice } = task;
     let (parent, arena, journal) = (bench.parent(parent)?, bench.arena()?, &log.journal);
     let (space, conditions) = (Space::around(constants, reach), arena.conditions());
-    let population = journal.once("population", || Ok(effort.population(game, constants.len())))?;
+    // An attempt may hold many practice searches, so their entries in the journal say whose they are.
+    let (scope, purpose, seed) = match practice {
+        Some(call) => {
+            let files = start.with_changes(workspace.changes())?.id;
+            (format!("tuning {files} {call} "), Purpose::PracticeTuning, plan.seed.wrapping_add(call))
+        }
+        None => (String::new(), Purpose::SearchGames, plan.seed),
+    };
+    let population = journal.once(&format!("{scope}population"), || Ok(effort.population(game, constants.len())))?;
     let mut search = Search::new(space.axes(), population);
-    let mut random = Purpose::Search.random(plan.seed);
-    let mut seeds = Purpose::SearchGames.game_seeds(plan.seed);
+    let (mut random, mut seeds) = (Purpose::Search.random(seed), purpose.game_seeds(seed));
     let mut used = Used::default();
     loop {
         let number = used.generations + 1;
         let (next, is_retraced) =
-            (effort.next_seeds(game, population, arena.jobs, &used), journal.has(&format!("used {number}")));
+            (effort.next_seeds(game, population, arena.jobs, &used), journal.has(&format!("{scope}used {number}")));
         if next.is_none() && !is_retraced {
             break;
         }
         // Shared seeds within a generation, so that luck favours nobody; new ones for the next, so that none is learnt.
         let seeds: Vec<u32> =
-            seeds.by_ref().take(journal.once(&format!("seeds {number}"), || Ok(next.unwrap_or(1)))?).collect();
+            seeds.by_ref().take(journal.once(&format!("{scope}seeds {number}"), || Ok(next.unwrap_or(1)))?).collect();
         let variants: Vec<Vec<f64>> = search.ask(&mut random).iter().map(|point| space.values(point)).collect();
         let (started, mut runs) = (Instant::now(), Vec::<Run>::new());
         let evaluate = |(): &mut (), index: usize, cancel: &AtomicBool| {
             let mut variant = workspace.clone();
             set_constants(&mut variant, constants, &variants[index])?;
             let key = text::fingerprint(format!("{conditions} {seeds:?} {:?}", variants[index]).as_bytes());
-            journal.once(&format!("search {key}"), || try_variant(arena, game, &parent, &variant, &seeds, cancel))
+            let run = || try_variant(arena, game, &parent, &start.with_changes(variant.changes())?, &seeds, cancel);
+            journal.once(&format!("{scope}search {key}"), run)
         };
         let read = |run| {
             runs.push(run);
@@ -134,21 +190,19 @@ fn search(
         };
         in_order(arena.jobs, population, || (), evaluate, read)?;
         search.tell(&rank(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>()));
-        used = journal.once(&format!("used {number}"), || {
+        used = journal.once(&format!("{scope}used {number}"), || {
             let means: Vec<_> = runs.iter().map(|run| run.sheet.mean().map(|merit| game.merit(merit))).collect();
             log.trace
                 .record("generation", json!({"number": number, "seeds": seeds, "values": variants, "means": means}));
             Ok(after(used, &runs, game, started))
         })?;
     }
-    let report = notes.search.get_or_insert_with(SearchReport::default);
-    report.generations += used.generations;
-    report.candidates += used.generations * population;
-    report.games += used.games;
+    let Used { generations, games, .. } = used;
+    let report = SearchReport { generations, candidates: generations * population, games, dropped: Vec::new() };
     let mut workspace = workspace.clone();
     let changes = set_constants(&mut workspace, constants, &space.values(&search.best()))?;
     let summary = if changes.is_empty() { String::new() } else { format!("Tuned {}.", changes.join(", ")) };
-    Ok(ChangeSet { workspace, summary })
+    Ok((ChangeSet { workspace, summary }, report))
 }
 
 fn after(used: Used, runs: &[Run], game: &GameConfig, started: Instant) -> Used {
@@ -169,12 +223,12 @@ fn try_variant(
     arena: &Arena,
     game: &GameConfig,
     parent: &Checkout,
-    variant: &Workspace,
+    variant: &Snapshot,
     seeds: &[u32],
     cancel: &AtomicBool,
 ) -> Result<Run> {
     let (started, mut run) = (Instant::now(), Run::default());
-    let Ok(checkout) = arena.build(&parent.snapshot.with_changes(variant.changes())?, Some(parent))? else {
+    let Ok(checkout) = arena.build(variant, Some(parent))? else {
         return Ok(run);
     };
     let mut player = Player::new(arena, &checkout);

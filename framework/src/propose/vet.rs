@@ -4,8 +4,10 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::{Assignment, ChangeSet, MAX_SUMMARY_BYTES};
+use crate::arena::{PracticeGame, Purpose};
 use crate::bots::{Unfit, check, describe, draft_message};
-use crate::checkout::StepFailure;
+use crate::checkout::{Checkout, StepFailure};
+use crate::config::GameConfig;
 use crate::domain::{Candidate, Event, Notes, Outcome, Reason};
 use crate::text;
 
@@ -48,6 +50,29 @@ pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &Chan
         Ok(()) => Vetted::Sound(candidate),
         Err(Unfit::Fails(failure)) => Vetted::Failed(candidate, failure),
         Err(unfit) => Vetted::Refused(Some(candidate), unfit.into()),
+    })
+}
+
+/// How many seeds an edit plays to see whether it crashes. Slow games, which have short trials, get fewer.
+pub fn crash_seeds(game: &GameConfig) -> usize {
+    if game.play.is_some() { (game.min_pairs / 8).clamp(1, 5) } else { 0 }
+}
+
+/// The error of the first practice game that the edit in `checkout` fails, unless its parent fails that too.
+pub fn first_crash(
+    &Assignment { game, bench, log, plan, parent, .. }: &Assignment,
+    checkout: &Checkout,
+) -> Result<Option<String>> {
+    let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    let seeds: Vec<u32> = Purpose::Practice.game_seeds(plan.seed).take(crash_seeds(game)).collect();
+    let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;
+    log.journal.once(&format!("crash {} {}", checkout.snapshot.id, arena.conditions()), || {
+        let Some(crash) = arena.practise(checkout, &parent, &seeds, has_failed)?.pop().filter(has_failed) else {
+            return Ok(None);
+        };
+        let by_parent = arena.practise(&parent, &parent, &[crash.seed], has_failed)?;
+        let error = crash.error.map(|error| format!("on seed {} {error}", crash.seed));
+        Ok(error.filter(|_| !by_parent.iter().any(has_failed)))
     })
 }
 

@@ -18,6 +18,8 @@ pub struct Change {
     pub path: String,
     /// An existing regular file got new content, and kept its mode.
     pub is_plain_edit: bool,
+    /// A regular file was added, and is not executable.
+    pub is_plain_addition: bool,
     pub bytes_added: i64,
 }
 
@@ -120,6 +122,7 @@ impl Repo {
             Change {
                 path: String::from_utf8_lossy(after.path_bytes().unwrap_or_default()).into_owned(),
                 is_plain_edit: delta.status() == Delta::Modified && before.mode() == after.mode() && is_regular,
+                is_plain_addition: delta.status() == Delta::Added && after.mode() == FileMode::Blob,
                 bytes_added: size(after.id()) - size(before.id()),
             }
         };

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use git2::{Commit, ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub use branches::Moved;
-pub use commits::Conflict;
+pub use commits::{Change, Conflict};
 pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
 pub use transport::Endpoint;

@@ -48,7 +48,7 @@ pub struct Snapshot {
     edited: HashMap<PathBuf, Entry>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Listing {
     tree: Oid,
     files: HashMap<PathBuf, Entry>,
@@ -63,17 +63,30 @@ const LISTINGS_KEPT: usize = 3;
 const MOST_EDITS: usize = 200;
 
 impl Snapshot {
-    /// This snapshot with new content for some of its files.
+    /// This snapshot with new content for some files, which it may not have yet.
     pub fn with_changes(&self, changes: Vec<(String, Vec<u8>)>) -> Result<Self> {
         let mut changed = self.clone();
         for (path, content) in changes {
             let id = Oid::hash_object(ObjectType::Blob, &content)?;
             changed.id = text::fingerprint(format!("{} {path} {id}", changed.id).as_bytes());
-            if let Some(&Entry { kind, .. }) = self.file(path.as_ref()) {
-                changed.edited.insert(path.into(), Entry { id, kind, unsaved: Some(content.into()) });
+            let (path, known) = (PathBuf::from(&path), self.file(path.as_ref()));
+            let entry = Entry { id, kind: known.map_or(Kind::File, |entry| entry.kind), unsaved: Some(content.into()) };
+            if known.is_none() {
+                let listing = Arc::make_mut(&mut changed.listing);
+                listing.folders.extend(path.ancestors().skip(1).map(Path::to_owned));
+                listing.files.insert(path.clone(), entry.clone());
             }
+            changed.edited.insert(path, entry);
         }
         Ok(changed)
+    }
+
+    /// Whether a new file could be put at `path`, also where the file system ignores letter case.
+    pub fn has_room_for(&self, path: &str) -> bool {
+        let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        let wanted = lower(path.as_ref());
+        let taken = self.listing.files.keys().chain(self.listing.submodules.iter().map(|(path, ..)| path));
+        !taken.map(|taken| lower(taken)).any(|taken| wanted.starts_with(&taken) || taken.starts_with(&wanted))
     }
 
     /// Whether it is one of a search's variants, and no commit.

@@ -29,6 +29,8 @@ pub struct WorkerConfig {
     pub parent: PathBuf,
     /// The checkouts of the opponents.
     pub readable: Vec<PathBuf>,
+    /// Adds what a game wrote to standard error to its dump, as `stderr`.
+    pub keeps_stderr: bool,
 }
 
 /// It keeps its streams alive between games.
@@ -104,9 +106,23 @@ impl Call<'_> {
     fn run(&self, stream: &mut Option<Process>) -> Result<Answer> {
         let deadline = Deadline { started: Instant::now(), allowed: self.config.scoring.timeout, cancel: self.cancel };
         match self.play {
-            Play::Once(_) => self.run_once(&deadline),
+            Play::Once(_) => {
+                let mut process = self.start()?;
+                let answer = self.run_once(&mut process, &deadline)?;
+                self.with_stderr(answer, &mut process)
+            }
             Play::Stream(_) => self.ask_stream(stream, &deadline),
         }
+    }
+
+    fn with_stderr(&self, mut answer: Answer, process: &mut Process) -> Result<Answer> {
+        if let (Ok((dump, _)), true, None) = (&mut answer, self.config.keeps_stderr, self.game_output) {
+            let errors = process.recent_errors()?;
+            if !errors.is_empty() {
+                dump["stderr"] = json!(errors);
+            }
+        }
+        Ok(answer)
     }
 
     /// Whether a referee comes after this command, so that its own score counts for nothing.
@@ -114,8 +130,7 @@ impl Call<'_> {
         self.game_output.is_none() && self.config.scoring.referee.is_some()
     }
 
-    fn run_once(&self, deadline: &Deadline) -> Result<Answer> {
-        let mut process = self.start()?;
+    fn run_once(&self, process: &mut Process, deadline: &Deadline) -> Result<Answer> {
         process.close_input();
         let (mut results, mut last, mut printed) = (ResultReader::new(self.is_refereed()), None, String::new());
         while let Some(line) = process.next_line(deadline)? {
@@ -156,6 +171,7 @@ impl Call<'_> {
             printed.extend(self.is_refereed().then_some(line));
             if let Some(result) = result {
                 let answer = self.judge(result, printed, &stream.recent_output());
+                let answer = self.with_stderr(answer, &mut stream)?;
                 // After any trouble the replay gets a fresh process.
                 *kept = answer.is_ok().then_some(stream);
                 return Ok(answer);

@@ -16,6 +16,9 @@ use super::pool::{Supervisor, SupervisorPool};
 use super::protocol::{Fate, Launch};
 
 const KEPT_OUTPUT_BYTES: usize = 16 << 10;
+const KEPT_ERROR_BYTES: usize = 128 << 10;
+const CHUNK_BYTES: usize = 16 << 10;
+const PIPE_BYTES: usize = 64 << 10;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The work was called off, because its result is no longer needed.
@@ -61,6 +64,7 @@ pub struct Process {
     line_start: usize,
     searched: usize,
     recent: Vec<u8>,
+    recent_errors: VecDeque<u8>,
     output_bytes: u64,
     output_mb: u32,
     cut_short: Option<Ending>,
@@ -88,6 +92,7 @@ impl Process {
             line_start: 0,
             searched: 0,
             recent,
+            recent_errors: VecDeque::new(),
             output_bytes: 0,
             output_mb,
             cut_short: None,
@@ -100,6 +105,7 @@ impl Process {
     /// Sends a line and starts the count of output afresh. If the command has died, reading will say so.
     pub fn send(&mut self, line: &str) {
         self.recent.clear();
+        self.recent_errors.clear();
         self.output_bytes = 0;
         self.unsent = format!("{line}\n").into_bytes().into();
         self.write_some();
@@ -141,13 +147,19 @@ impl Process {
             if is_closed || self.cut_short.is_some() {
                 return Ok(None);
             }
-            self.read_some()?;
+            self.read_some(CANCEL_INTERVAL)?;
         }
     }
 
     /// The end of what it wrote, on both streams.
     pub fn recent_output(&self) -> String {
         String::from_utf8_lossy(&self.recent[self.recent.len().saturating_sub(KEPT_OUTPUT_BYTES)..]).into_owned()
+    }
+
+    /// The end of what it wrote to standard error, with whatever is still in the pipe.
+    pub fn recent_errors(&mut self) -> Result<String> {
+        (0..PIPE_BYTES / CHUNK_BYTES).try_for_each(|_| self.read_some(Duration::ZERO))?;
+        Ok(String::from_utf8_lossy(self.recent_errors.make_contiguous()).into_owned())
     }
 
     /// Ends whatever is left of the command. Call it once [`Self::next_line`] has given None.
@@ -182,13 +194,13 @@ impl Process {
         Some(fate)
     }
 
-    fn read_some(&mut self) -> Result<()> {
+    fn read_some(&mut self, patience: Duration) -> Result<()> {
         let mut polled: Vec<_> =
             self.outputs.iter().flatten().map(|output| PollFd::new(output, PollFlags::IN)).collect();
         polled.extend(
             self.input.iter().filter(|_| !self.unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)),
         );
-        let patience = Timespec::try_from(CANCEL_INTERVAL)?;
+        let patience = Timespec::try_from(patience)?;
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
         let ready: Vec<bool> = polled.iter().map(|output| !output.revents().is_empty()).collect();
         if !self.unsent.is_empty() {
@@ -196,7 +208,7 @@ impl Process {
         }
         let open = self.outputs.iter_mut().enumerate().filter(|(_, output)| output.is_some());
         for ((stream, output), _) in open.zip(ready).filter(|(_, ready)| *ready) {
-            let mut space = [std::mem::MaybeUninit::uninit(); 16 << 10];
+            let mut space = [std::mem::MaybeUninit::uninit(); CHUNK_BYTES];
             let chunk: &[u8] = match output {
                 Some(output) => rustix::io::read(output, &mut space)?.0,
                 None => &[],
@@ -206,6 +218,9 @@ impl Process {
             }
             if stream == 0 {
                 self.unread.extend(chunk);
+            } else {
+                self.recent_errors.extend(chunk);
+                self.recent_errors.drain(..self.recent_errors.len().saturating_sub(KEPT_ERROR_BYTES));
             }
             self.output_bytes += chunk.len() as u64;
             self.recent.drain(..self.recent.len().saturating_sub(KEPT_OUTPUT_BYTES));

@@ -8,7 +8,7 @@ use git2::Oid;
 use super::shared::{Shared, catch_panic};
 use crate::branches::{base_tip, current_bot};
 use crate::config::{GameConfig, Pace};
-use crate::domain::Kind;
+use crate::domain::{Kind, ReasonCode, Record};
 use crate::engine::{self, CycleOptions, Finished, note_result};
 use crate::project::Project;
 use crate::store::Task;
@@ -28,6 +28,8 @@ struct Worker {
     is_held_up: bool,
     /// Where base was when it was last brought into the week's branch.
     base_seen: Option<Oid>,
+    /// The bot that was found to be at the top of `score_range`. It starts no more cycles by itself.
+    at_top: Option<Oid>,
     last_error: Option<String>,
 }
 
@@ -98,6 +100,7 @@ impl Worker {
                     tracing::info!("the config was read again");
                 }
                 (self.config_error, self.rest_until, self.next_poll, self.is_held_up) = (None, None, None, false);
+                self.at_top = None;
             }
             Err(error) => {
                 let consequence = if self.game.is_some() { "the old config stays in force" } else { "this game waits" };
@@ -123,8 +126,14 @@ impl Worker {
         if is_time_to_poll {
             self.next_poll = Some(Instant::now() + project.settings.run.poll);
         }
-        if (is_time_to_poll || !self.is_held_up) && is_due(project, game)? {
+        if self.at_top.is_some() && self.at_top != Some(current_bot(project, &game.name)?) {
+            self.at_top = None;
+        }
+        if (is_time_to_poll || !self.is_held_up) && is_due(project, game, game.autoplay && self.at_top.is_none())? {
             let cycle = engine::evolve(project, game, CycleOptions::default())?;
+            let Record { reason_code, parent, .. } = &cycle.own.record;
+            self.at_top =
+                parent.as_ref().filter(|_| *reason_code == Some(ReasonCode::AtTop)).and_then(|id| id.parse().ok());
             self.is_held_up = cycle.is_full || cycle.own.record.outcome.is_none();
             announce(cycle.others.into_iter().chain([cycle.own]))?;
             return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });
@@ -136,11 +145,11 @@ impl Worker {
     }
 }
 
-fn is_due(project: &Project, game: &GameConfig) -> Result<bool> {
+fn is_due(project: &Project, game: &GameConfig, autoplay: bool) -> Result<bool> {
     let queued = project.store.queue_length(&game.name)?;
     Ok(match game.evolve_every {
-        _ if queued == 0 && !game.autoplay => false,
-        Pace::Games(games) => queued >= games || game.autoplay,
+        _ if queued == 0 && !autoplay => false,
+        Pace::Games(games) => queued >= games || autoplay,
         Pace::Time(gap) => {
             let last =
                 project.store.history(Some(&game.name), 10)?.into_iter().find(|record| record.kind == Kind::Edit);

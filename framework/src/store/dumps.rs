@@ -79,12 +79,17 @@ impl Store {
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
+        let path = self.game_file(game, game_id, "memory.json");
+        Dump::parse(&self.dump_text(game, game_id)?)
+            .map_err(|error| Fault::DeadEnd(format!("cannot use {}: {error:#}", path.display())).into())
+    }
+
+    /// The dump as it was handed in, however large.
+    pub fn dump_text(&self, game: &str, game_id: &str) -> Result<String> {
         let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
         let unwritten: Option<String> =
             self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))?;
-        let path = self.game_file(game, game_id, "memory.json");
-        let parse = |text: String| Dump::parse(&text).with_context(|| format!("cannot use {}", path.display()));
-        unwritten.map_or_else(|| read(&path), Ok).and_then(parse).map_err(|error| {
+        unwritten.map_or_else(|| read(&self.game_file(game, game_id, "memory.json")), Ok).map_err(|error| {
             // A disk may come back, but a file that someone has deleted or spoilt will not.
             let may_pass =
                 error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() != ErrorKind::NotFound);

@@ -43,6 +43,7 @@ pub struct Progress {
     rejection: Option<String>,
     rejection_code: Option<ReasonCode>,
     spending: BTreeMap<String, Spending>,
+    practice_games: BTreeMap<String, usize>,
     long_search: Option<SearchLimits>,
     skips_analysis: bool,
 }
@@ -77,6 +78,7 @@ impl Progress {
             has_won: notes.has_won,
             approved: *decision == Some(Decision::Approved),
             spending: notes.spending.clone(),
+            practice_games: notes.practice_games.clone(),
             long_search: plan.long_search,
             skips_analysis: plan.skips_analysis,
             ..Self::default()
@@ -127,6 +129,7 @@ impl Progress {
             model: record.model,
             summary: record.summary,
             spending: self.spending,
+            practice_games: self.practice_games,
             elapsed_s: record.elapsed_s,
             game_score: record.game_score,
             biggest_mistake: record.biggest_mistake,

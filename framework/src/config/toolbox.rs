@@ -1,0 +1,83 @@
+//! What a model may do before it submits an edit, and how much of it.
+
+use anyhow::Result;
+use serde::Deserialize;
+use strum::IntoEnumIterator;
+
+use super::source::Source;
+
+/// Every practice game needs a seed of its own, and there are twice as many of those.
+const MOST_PRACTICE_GAMES: usize = 50_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::EnumIter, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Tool {
+    StrReplace,
+    Create,
+    View,
+    Search,
+    Check,
+    Play,
+    ShowGame,
+    ShowAttempt,
+    Tune,
+    Restore,
+    Note,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolboxConfig {
+    /// In a fixed order, whatever the file's, so that a provider's cache holds.
+    pub tools: Vec<Tool>,
+    pub max_rounds: u32,
+    pub max_practice_games: usize,
+}
+
+/// The keys as written, and what the rest of the file makes possible.
+pub(super) struct ToolboxKeys {
+    pub tools: Option<Vec<Tool>>,
+    pub max_rounds: Option<u32>,
+    pub max_practice_games: Option<usize>,
+    pub can_play: bool,
+    pub can_check: bool,
+    /// Of one side in the longest trial.
+    pub trial_games: usize,
+}
+
+impl ToolboxConfig {
+    pub(super) fn of(keys: ToolboxKeys, source: &Source) -> Result<Self> {
+        let max_practice_games = keys.max_practice_games.unwrap_or((5 * keys.trial_games).min(MOST_PRACTICE_GAMES));
+        if max_practice_games > MOST_PRACTICE_GAMES {
+            return Err(source.invalid("max_practice_games", "must be at most 50,000"));
+        }
+        let lacks = |tool: Tool| match tool {
+            Tool::Check if !keys.can_check => Some("`build` or `checks`"),
+            Tool::Play | Tool::Tune if !keys.can_play => Some("`play` or `play_stream`"),
+            Tool::Play | Tool::Tune if max_practice_games == 0 => Some("`max_practice_games` above 0"),
+            _ => None,
+        };
+        let is_offered = |tool: &Tool| match &keys.tools {
+            Some(listed) => listed.contains(tool),
+            None => *tool != Tool::Create && lacks(*tool).is_none(),
+        };
+        let tools: Vec<Tool> = Tool::iter().filter(is_offered).collect();
+        if let Some((name, need)) = tools.iter().find_map(|&tool| Some((tool.name(), lacks(tool)?))) {
+            return Err(source.invalid("tools", format!("lists `{name}`, which needs {need}")));
+        }
+        if !tools.contains(&Tool::StrReplace) {
+            return Err(source.invalid("tools", "must list `str_replace`, which makes the edits"));
+        }
+        let max_rounds = keys.max_rounds.unwrap_or(if tools.len() == 1 { 10 } else { 40 });
+        if !(1..=500).contains(&max_rounds) {
+            return Err(source.invalid("max_rounds", "must be from 1 to 500"));
+        }
+        Ok(Self { tools, max_rounds, max_practice_games })
+    }
+}

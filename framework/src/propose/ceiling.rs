@@ -1,0 +1,31 @@
+//! Sees when a bot always gets the best score that there is, so that no edit could win a trial.
+
+use anyhow::Result;
+
+use super::Assignment;
+use crate::arena::{PracticeGame, Purpose};
+use crate::domain::Reason;
+
+/// `latest` is the score of the game that prompted the attempt.
+pub fn at_top(
+    &Assignment { project, game, bench, log, plan, parent }: &Assignment,
+    latest: Option<f64>,
+) -> Result<Option<Reason>> {
+    // A game that gets harder by itself has no lasting top.
+    let range = game.scoring.range.filter(|_| game.steps_increase == 0);
+    let best = range.map(|[low, high]| if game.lower_is_better { low } else { high });
+    let Some(best) = best.filter(|&best| latest == Some(best)) else { return Ok(None) };
+    if game.play.is_none() {
+        let games = 2 * game.probation_games;
+        let scores = project.store.earlier_scores(&game.name, games)?;
+        let is_at_top = scores.len() == games as usize && scores.iter().all(|&score| score == best);
+        return Ok(is_at_top.then_some(Reason::AtTop { best, games: scores.len() + 1 }));
+    }
+    // As many seeds as a trial could play. The first that falls short ends it, which for most bots is soon.
+    let seeds: Vec<u32> = Purpose::Practice.game_seeds(plan.seed).take(game.max_pairs).collect();
+    let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    let falls_short = |played: &PracticeGame| played.score != Some(best) && !played.is_aborted;
+    let play = || Ok(!arena.practise(&parent, &parent, &seeds, falls_short)?.iter().any(falls_short));
+    let is_at_top = log.journal.once(&format!("at top {} {}", parent.snapshot.id, arena.conditions()), play)?;
+    Ok(is_at_top.then_some(Reason::AtTop { best, games: seeds.len() * game.games_per_seed() }))
+}

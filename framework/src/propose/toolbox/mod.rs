@@ -1,0 +1,159 @@
+//! Carries out a model's tool calls. Whatever costs time is journalled, and the rest is simply done again on resuming.
+
+mod arguments;
+mod files;
+mod games;
+mod practice;
+mod report;
+mod specs;
+
+use anyhow::Result;
+
+use self::arguments::Arguments;
+use self::practice::Practice;
+use super::{Assignment, prompt};
+use crate::bots::Bot;
+use crate::config::Tool;
+use crate::domain::{Fault, Kind};
+use crate::edit::{Workspace, parse_edit};
+use crate::model::{AnswerForm, ToolCall};
+use crate::store::SavedNote;
+use crate::text;
+
+/// Of one tool's answer.
+pub const MAX_RESULT_BYTES: usize = 16_000;
+const MAX_DIFF_BYTES: usize = 4000;
+/// What a page of a file or a game may hold, beside its heading.
+const PAGE_BYTES: usize = MAX_RESULT_BYTES - 1000;
+
+/// A call that cannot be carried out as it stands. The words tell the model what to send instead.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadCall(String);
+
+fn bad_call(words: impl ToString) -> anyhow::Error {
+    BadCall(words.to_string()).into()
+}
+
+pub struct Toolbox<'a, 'bench> {
+    assignment: Assignment<'a, 'bench>,
+    bot: &'a Bot,
+    /// Tells an attempt's conversations apart.
+    pub purpose: String,
+    pub practice: Practice<'a, 'bench>,
+}
+
+impl<'a, 'bench> Toolbox<'a, 'bench> {
+    /// `workspace` has the files as the model is first shown them.
+    pub fn new(assignment: Assignment<'a, 'bench>, bot: &'a Bot, workspace: &Workspace, purpose: &str) -> Result<Self> {
+        let practice = Practice::new(assignment, bot.commit, workspace, purpose)?;
+        Ok(Self { assignment, bot, purpose: purpose.to_owned(), practice })
+    }
+
+    pub fn form(&self) -> AnswerForm {
+        let game = self.assignment.game;
+        let paths = Some(self.bot.workspace.paths()).filter(|_| !game.allows_new_files());
+        AnswerForm::Tools(game.toolbox.tools.iter().map(|&tool| specs::spec(tool, paths.as_deref())).collect())
+    }
+
+    /// The offered tool of that name.
+    pub fn tool(&self, name: &str) -> Option<Tool> {
+        self.assignment.game.toolbox.tools.iter().copied().find(|tool| tool.name() == name)
+    }
+
+    /// None where nothing can be played.
+    pub fn games_left(&self) -> Option<usize> {
+        let game = self.assignment.game;
+        (game.offers(Tool::Play) || game.offers(Tool::Tune)).then(|| self.practice.games_left())
+    }
+
+    /// The answer for the model, which is a refusal if the call was wrong. An error is a fault of ours.
+    pub fn carry_out(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<Result<String, String>> {
+        match self.answer(call, workspace) {
+            Ok(answer) => Ok(Ok(text::head(&answer, MAX_RESULT_BYTES))),
+            Err(error) => Ok(Err(text::head(&error.downcast::<BadCall>()?.0, MAX_DIFF_BYTES))),
+        }
+    }
+
+    fn answer(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<String> {
+        let tool = self.tool(&call.name).ok_or_else(|| self.no_such_tool(&call.name))?;
+        let arguments = || Arguments::parse(tool, &call.arguments);
+        let redactor = &self.assignment.project.redactor;
+        // Files are shown as they are, since an edit must match them. What commands have printed is redacted.
+        Ok(match tool {
+            Tool::StrReplace => replace(&call.arguments, workspace)?,
+            Tool::Create => self.create(&arguments()?, workspace)?,
+            Tool::View => files::view(self.bot, workspace, &arguments()?)?,
+            Tool::Search => files::search(self.bot, workspace, &arguments()?.text("pattern")?)?,
+            Tool::Check => redactor.text(&self.practice.check(workspace)?),
+            Tool::Play => redactor.text(&self.practice.play(workspace, arguments()?.count("games")?)?),
+            Tool::Tune => redactor.text(&self.practice.tune(workspace, arguments()?.count("games")?)?),
+            Tool::Restore => self.practice.restore(workspace, &arguments()?.text("version")?)?,
+            Tool::ShowGame => games::show(&self.assignment, &mut self.practice, &arguments()?)?,
+            Tool::ShowAttempt => self.show_attempt(&arguments()?.text("id")?)?,
+            Tool::Note => self.note(&arguments()?.text("text")?)?,
+        })
+    }
+
+    fn no_such_tool(&self, name: &str) -> anyhow::Error {
+        let names: Vec<&str> = self.assignment.game.toolbox.tools.iter().map(|tool| tool.name()).collect();
+        bad_call(format!(
+            "Error: there is no tool `{}`. The tools are: {}.",
+            text::one_line(name, 60),
+            names.join(", ")
+        ))
+    }
+
+    fn create(&self, arguments: &Arguments, workspace: &mut Workspace) -> Result<String> {
+        let (path, content) = (arguments.path()?, arguments.text("text")?);
+        let allowlist = &self.assignment.game.allowlist;
+        if !allowlist.permits_new(&path) {
+            let (path, patterns) = (text::one_line(&path, 200), allowlist.patterns().written().join(", "));
+            return Err(bad_call(format!(
+                "Error: `{path}` cannot be made. A new file's path has only letters, digits and `._-/`, and matches one of: {patterns}"
+            )));
+        }
+        if !self.assignment.bench.arena()?.snapshot(self.bot.commit)?.has_room_for(&path) {
+            return Err(bad_call(format!("Error: {path} is taken. Change a file that exists with str_replace.")));
+        }
+        workspace.create(&path, &content).map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
+        Ok(format!("Made {path}, with {}.", text::count(content.lines().count(), "line")))
+    }
+
+    fn show_attempt(&self, id: &str) -> Result<String> {
+        let Assignment { project, game, .. } = self.assignment;
+        let attempt = match project.store.attempt(id.trim()) {
+            Err(error) if !Fault::is_usage(&error) => return Err(error),
+            found => found.ok().filter(|attempt| attempt.plan.game == game.name && attempt.plan.kind == Kind::Edit),
+        };
+        let attempt =
+            attempt.ok_or_else(|| bad_call("Error: there is no such attempt. Use an id from the memory above."))?;
+        let record = attempt.record();
+        // `editable_files` may have been narrowed since.
+        let may_show = record.files_changed.iter().all(|path| game.allowlist.permits(path));
+        let diff = if may_show { attempt.stage.diff() } else { "(it changed a file that is no longer editable)" };
+        Ok(prompt::describe_attempt(&record, diff))
+    }
+
+    fn note(&self, words: &str) -> Result<String> {
+        let Assignment { project, game, log, plan, .. } = self.assignment;
+        let (words, most) = (text::one_line(words, usize::MAX), SavedNote::MAX_BYTES);
+        if words.is_empty() || words.len() > most {
+            let bytes = words.len();
+            return Err(bad_call(format!(
+                "Error: a note has 1 to {most} bytes, and this has {bytes}. Send one finding."
+            )));
+        }
+        if !plan.dry_run {
+            let key = format!("note {}", text::fingerprint(words.as_bytes()));
+            log.journal.once(&key, || project.store.save_note(&game.name, &plan.id, &words))?;
+        }
+        Ok("Saved.".to_owned())
+    }
+}
+
+fn replace(arguments: &str, workspace: &mut Workspace) -> Result<String> {
+    let edit = parse_edit(arguments).map_err(|error| bad_call(format!("Error in the arguments: {error}")))?;
+    let diff = workspace.apply(&edit).map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
+    Ok(text::head(&format!("Applied:\n{diff}"), MAX_DIFF_BYTES))
+}

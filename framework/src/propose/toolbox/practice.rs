@@ -1,0 +1,220 @@
+//! The versions of one edit, and their practice games. Every version plays the same seeds, in the same order.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use git2::Oid;
+use serde_json::{Value, json};
+
+use super::{bad_call, report};
+use crate::arena::{PRACTICE_SEEDS, PracticeGame, Purpose};
+use crate::bots::tunable_constants;
+use crate::checkout::StepFailure;
+use crate::config::Tool;
+use crate::edit::Workspace;
+use crate::propose::{Assignment, cost, tune};
+use crate::repo::Snapshot;
+use crate::text;
+
+const PARENT: usize = 0;
+/// After so many errors in one call, more games would only repeat them, and each may be a time-out.
+const MOST_ERRORS: usize = 5;
+
+pub struct Version {
+    pub name: String,
+    workspace: Workspace,
+    pub games: Vec<PracticeGame>,
+}
+
+pub struct Practice<'a, 'bench> {
+    assignment: Assignment<'a, 'bench>,
+    /// The commit whose files are being edited.
+    start: Oid,
+    /// The first is the parent.
+    versions: Vec<Version>,
+    /// Games that were played again to be shown, by their ids.
+    replays: Vec<(String, Value)>,
+    allowed: usize,
+    pub games_played: usize,
+}
+
+impl<'a, 'bench> Practice<'a, 'bench> {
+    pub fn new(assignment: Assignment<'a, 'bench>, start: Oid, workspace: &Workspace, purpose: &str) -> Result<Self> {
+        let Assignment { project, game, log, .. } = assignment;
+        let allowed = log.journal.once(&format!("{purpose} practice games"), || cost::practice_games(project, game))?;
+        let versions = vec![Version { name: "parent".to_owned(), workspace: workspace.clone(), games: Vec::new() }];
+        Ok(Self { assignment, start, versions, replays: Vec::new(), allowed, games_played: 0 })
+    }
+
+    pub fn games_left(&self) -> usize {
+        self.allowed.saturating_sub(self.games_played)
+    }
+
+    /// The name of the version that these files are, if they have one.
+    pub fn name_of(&self, workspace: &Workspace) -> Option<&str> {
+        self.find(workspace).map(|version| self.versions[version].name.as_str())
+    }
+
+    pub fn check(&self, workspace: &Workspace) -> Result<String> {
+        let Assignment { bench, log, parent, .. } = self.assignment;
+        let snapshot = self.snapshot(workspace)?;
+        let check = || Ok(bench.arena()?.build_and_check(&snapshot, Some(&*bench.parent(parent)?))?.err());
+        Ok(match log.journal.once(&format!("check {}", snapshot.id), check)? {
+            Some(failure) => format!("Failed: {}", failure.with_output()),
+            None => "Passed.".to_owned(),
+        })
+    }
+
+    pub fn play(&mut self, workspace: &Workspace, games: usize) -> Result<String> {
+        let (version, per_seed) = (self.name(workspace), self.assignment.game.games_per_seed());
+        let [done, done_by_parent] = [version, PARENT].map(|side| self.versions[side].games.len());
+        let seeds_left = self.games_left() / per_seed;
+        let cost =
+            |seeds: usize| seeds + if version == PARENT { 0 } else { (done + seeds).saturating_sub(done_by_parent) };
+        let wanted = games.div_ceil(per_seed);
+        let Some(seeds) = (1..=wanted.min(seeds_left)).rev().find(|&seeds| cost(seeds) <= seeds_left) else {
+            return Err(out_of_games());
+        };
+        if let Err(failure) = self.extend(version, done + seeds)? {
+            return Ok(format!("It does not build: {}", failure.with_output()));
+        }
+        // A parent that does not build is a race's or a reviewer's starting point, and then there is just no comparison.
+        self.extend(PARENT, self.versions[version].games.len())?.ok();
+        let cut = if seeds < wanted { "That is fewer games than you asked for: no more are left.\n" } else { "" };
+        Ok(report::describe(self.assignment.game, &self.versions, version) + cut)
+    }
+
+    pub fn tune(&mut self, workspace: &mut Workspace, games: usize) -> Result<String> {
+        let advice =
+            "Error: there is nothing to tune. Give each number a top-level line such as `GREED = 0.5  # tune: 0..2`.";
+        let constants = tunable_constants(workspace).map_err(|error| match crate::edit::constants_in(workspace) {
+            Ok(_) => bad_call(advice),
+            Err(_) => bad_call(format!("Error: {error}")),
+        })?;
+        let (games, least) = (games.min(self.games_left()), tune::least_games(self.assignment.game, constants.len()));
+        if games < least {
+            let (count, left) = (text::count(constants.len(), "constant"), self.games_left());
+            return Err(bad_call(format!("Error: tuning {count} takes at least {least} games, and {left} are left.")));
+        }
+        let before = self.name(workspace);
+        let (start, call) = (self.assignment.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
+        let (tuned, played) = tune::tune_in_practice(&self.assignment, &start, workspace, &constants, games, call)?;
+        self.games_played += played;
+        *workspace = tuned.workspace;
+        let after = self.name(workspace);
+        let [before, after] = [before, after].map(|version| &self.versions[version].name);
+        Ok(match tuned.summary.as_str() {
+            "" => format!("{played} games found no better values. The files are still {before}."),
+            changes => format!(
+                "{changes} That took {played} games. The files were {before} and are now {after}; only `play` can tell whether \
+                 it is better."
+            ),
+        })
+    }
+
+    pub fn restore(&mut self, workspace: &mut Workspace, name: &str) -> Result<String> {
+        let wanted = self.named(name)?;
+        let left = self.name(workspace);
+        *workspace = self.versions[wanted].workspace.clone();
+        Ok(format!("The files are now {}. They were {}.", self.versions[wanted].name, self.versions[left].name))
+    }
+
+    /// The dump of the game `VERSION:SEED`. One that was not kept is played again.
+    pub fn game(&mut self, id: &str) -> Result<Value> {
+        let may_play = self.assignment.game.offers(Tool::Play);
+        let parts = id.split_once(':').and_then(|(name, seed)| Some((name, seed.parse::<u32>().ok()?)));
+        let Some((name, seed)) = parts.filter(|&(_, seed)| may_play && seed < PRACTICE_SEEDS) else {
+            let practice = format!(", or VERSION:SEED with a seed below {PRACTICE_SEEDS}, as in parent:417");
+            let practice = if may_play { practice.as_str() } else { "" };
+            return Err(bad_call(format!("Error: there is no such game. Send the id of a recent game{practice}.")));
+        };
+        let version = self.named(name)?;
+        let earlier = self.versions[version].games.iter().find(|game| game.seed == seed);
+        let replayed = self.replays.iter().find(|(known, _)| known == id).map(|(_, dump)| dump.clone());
+        if let Some(dump) = earlier.and_then(dump_of).or(replayed) {
+            return Ok(dump);
+        } else if self.games_left() < self.assignment.game.games_per_seed() {
+            return Err(out_of_games());
+        }
+        let earlier_score = earlier.and_then(|game| game.score);
+        let games = self.play_seeds(version, &[seed])?;
+        let game = games
+            .map_err(|failure| bad_call(format!("Error: it does not build: {failure}")))?
+            .pop()
+            .unwrap_or_default();
+        let mut dump = dump_of(&game).unwrap_or_default();
+        if let Some(earlier) = earlier_score.filter(|&earlier| Some(earlier) != game.score) {
+            dump["warning"] = json!(format!("this is a replay, and the seed scored {earlier} the first time"));
+        }
+        self.replays.push((id.to_owned(), dump.clone()));
+        Ok(dump)
+    }
+
+    fn find(&self, workspace: &Workspace) -> Option<usize> {
+        let changes = workspace.changes();
+        self.versions.iter().position(|version| version.workspace.changes() == changes)
+    }
+
+    /// The version that these files are, which may be a new one.
+    fn name(&mut self, workspace: &Workspace) -> usize {
+        self.find(workspace).unwrap_or_else(|| {
+            let name = format!("v{}", self.versions.len());
+            self.versions.push(Version { name, workspace: workspace.clone(), games: Vec::new() });
+            self.versions.len() - 1
+        })
+    }
+
+    fn named(&self, name: &str) -> Result<usize> {
+        let name = name.trim().to_lowercase();
+        let is_meant = |version: &Version| version.name == name || version.name == format!("v{name}");
+        self.versions.iter().position(is_meant).ok_or_else(|| {
+            let names: Vec<&str> = self.versions.iter().map(|version| version.name.as_str()).collect();
+            bad_call(format!("Error: there is no such version. Send one of: {}.", names.join(", ")))
+        })
+    }
+
+    fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot> {
+        self.assignment.bench.arena()?.snapshot(self.start)?.with_changes(workspace.changes())
+    }
+
+    /// Has a version play on until it has played the first `count` seeds, or failed too often.
+    fn extend(&mut self, version: usize, count: usize) -> Result<Result<(), StepFailure>> {
+        let seeds = Purpose::Practice.game_seeds(self.assignment.plan.seed).take(count);
+        let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
+        let games = if seeds.is_empty() { Ok(Vec::new()) } else { self.play_seeds(version, &seeds)? };
+        Ok(games.map(|games| self.versions[version].games.extend(games)))
+    }
+
+    fn play_seeds(&mut self, version: usize, seeds: &[u32]) -> Result<Result<Vec<PracticeGame>, StepFailure>> {
+        let Assignment { game, bench, log, parent, .. } = self.assignment;
+        let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+        let snapshot = self.snapshot(&self.versions[version].workspace)?;
+        let play = || {
+            let built = match snapshot.id == parent.snapshot.id {
+                true => Ok(parent.clone()),
+                false => arena.build(&snapshot, Some(&parent))?.map(Arc::new),
+            };
+            let mut errors = 0;
+            let is_enough = |game: &PracticeGame| {
+                errors += usize::from(game.error.is_some());
+                errors == MOST_ERRORS
+            };
+            match built {
+                Ok(checkout) => arena.practise(&checkout, &parent, seeds, is_enough).map(Ok),
+                Err(failure) => Ok(Err(failure)),
+            }
+        };
+        let key = text::fingerprint(format!("{} {} {seeds:?}", arena.conditions(), snapshot.id).as_bytes());
+        let games = log.journal.once(&format!("practice {key}"), play)?;
+        self.games_played += games.as_ref().map_or(0, Vec::len) * game.games_per_seed();
+        Ok(games)
+    }
+}
+
+fn dump_of(game: &PracticeGame) -> Option<Value> {
+    game.dump.clone().or_else(|| Some(json!({"error": game.error.as_ref()?})))
+}
+
+fn out_of_games() -> anyhow::Error {
+    bad_call("Error: too few practice games are left for that. Restore your best version, and finish.")
+}

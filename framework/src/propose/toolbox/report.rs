@@ -1,0 +1,130 @@
+//! What `play` tells a model.
+
+use super::practice::Version;
+use crate::arena::PracticeGame;
+use crate::config::GameConfig;
+use crate::stats::Moments;
+use crate::text;
+
+const GAMES_NAMED: usize = 3;
+const ERRORS_SHOWN: usize = 2;
+const VERSIONS_COMPARED: usize = 4;
+
+/// All the games of `versions[index]`. The first version is the parent.
+pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String {
+    let (version, parent) = (&versions[index], Some(&versions[0]).filter(|_| index > 0));
+    let unit = if game.opponents.is_empty() { "game" } else { "seed" };
+    let scores: Moments = version.games.iter().filter_map(|game| game.score).collect();
+    let mut lines = vec![match scores.count() {
+        0 => format!("{} finished no game.", version.name),
+        count => format!(
+            "{}: mean {} over {}.",
+            version.name,
+            with_interval(&scores, text::figure),
+            text::count(count, unit)
+        ),
+    }];
+    let earlier = versions[1..].iter().rev().filter(|other| other.name != version.name && !other.games.is_empty());
+    let others = parent.into_iter().chain(earlier.take(VERSIONS_COMPARED));
+    lines.extend(others.filter_map(|other| comparison(game, version, other)));
+    lines.extend(errors(version, parent));
+    if scores.count() > 0 {
+        lines.push(figures(version, parent));
+        lines.extend(telling_games(game, version, parent));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn with_interval(values: &Moments, show: fn(f64) -> String) -> String {
+    let estimate = values.estimate();
+    match estimate.low.zip(estimate.high).filter(|(low, high)| low < high) {
+        Some((low, high)) => format!("{} (95% interval {} to {})", show(estimate.mean), show(low), show(high)),
+        None => show(estimate.mean),
+    }
+}
+
+/// Each game that both finished, with the other's score.
+fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = (&'a PracticeGame, f64, f64)> {
+    version.games.iter().zip(&other.games).filter_map(|(ours, theirs)| Some((ours, ours.score?, theirs.score?)))
+}
+
+fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<String> {
+    let differences: Moments = shared(version, other).map(|(_, ours, theirs)| ours - theirs).collect();
+    let estimate = Some(differences.estimate()).filter(|_| differences.count() > 0)?;
+    let merits = [estimate.low, estimate.high].map(|bound| game.merit(bound.unwrap_or(0.0)));
+    let reading = match merits {
+        _ if shared(version, other).all(|(_, ours, theirs)| ours == theirs) => "the same score on every one",
+        [one, other] if one > 0.0 && other > 0.0 => "better",
+        [one, other] if one < 0.0 && other < 0.0 => "worse",
+        _ => "too close to tell",
+    };
+    let (difference, seeds) = (with_interval(&differences, text::signed), text::count(differences.count(), "seed"));
+    Some(format!("Less {}: {difference} on {seeds}: {reading}.", other.name))
+}
+
+fn errors(version: &Version, parent: Option<&Version>) -> Vec<String> {
+    let count = |version: &Version, most| version.games.iter().take(most).filter(|game| game.error.is_some()).count();
+    let (ours, played) = (count(version, usize::MAX), version.games.len());
+    let theirs = parent.map(|parent| count(parent, played)).filter(|&theirs| theirs > 0);
+    if ours == 0 && theirs.is_none() {
+        return Vec::new();
+    }
+    let theirs = theirs.map(|theirs| format!(", and {theirs} of the parent's")).unwrap_or_default();
+    let mut lines = vec![format!(
+        "{ours} of {played} gave no score{theirs}. They are in no mean, and a bot that fails loses its trial."
+    )];
+    let mut failed: Vec<_> =
+        version.games.iter().filter_map(|game| Some((game.seed, game.error.as_deref()?))).collect();
+    failed.dedup_by_key(|(_, error)| error.lines().next_back());
+    lines.extend(failed.iter().take(ERRORS_SHOWN).map(|(seed, error)| format!("{}:{seed} {error}", version.name)));
+    lines
+}
+
+/// The time and the metrics, beside the parent's on the same seeds.
+fn figures(version: &Version, parent: Option<&Version>) -> String {
+    let both = |of: &dyn Fn(&[PracticeGame]) -> Option<f64>| {
+        let theirs = parent.and_then(|parent| of(&parent.games[..parent.games.len().min(version.games.len())]));
+        let theirs = theirs.map(|theirs| format!(" (parent {})", text::figure(theirs))).unwrap_or_default();
+        text::figure_or_none(of(&version.games)) + &theirs
+    };
+    let mean = |values: Moments| (values.count() > 0).then(|| values.mean());
+    let mut figures = vec![format!("seconds {}", both(&|games| mean(games.iter().map(|game| game.seconds).collect())))];
+    let mut names: Vec<&str> = Vec::new();
+    for (name, _) in version.games.iter().flat_map(|game| &game.metrics) {
+        if names.len() < 16 && !names.contains(&name.as_str()) {
+            names.push(name);
+        }
+    }
+    figures.extend(names.iter().map(|name| {
+        let of = |games: &[PracticeGame]| {
+            let metrics = games.iter().flat_map(|game| &game.metrics);
+            mean(metrics.filter(|(key, _)| key == name).map(|&(_, value)| value).collect())
+        };
+        format!("{} {}", text::one_line(name, 60), both(&of))
+    }));
+    format!("Means a game: {}.", figures.join(", "))
+}
+
+fn telling_games(game: &GameConfig, version: &Version, parent: Option<&Version>) -> Vec<String> {
+    let line = |played: &PracticeGame, score: f64, theirs: Option<f64>| {
+        let theirs = theirs.map(|theirs| format!(", parent {}", text::figure(theirs))).unwrap_or_default();
+        let note = if played.note.is_empty() { String::new() } else { format!(" ({})", played.note) };
+        format!("- {}:{} scored {}{theirs}{note}", version.name, played.seed, text::figure(score))
+    };
+    let mut scored: Vec<_> = version.games.iter().filter_map(|played| Some((played, played.score?))).collect();
+    scored.sort_by(|a, b| game.merit(a.1).total_cmp(&game.merit(b.1)));
+    let (worst, rest) = scored.split_at(scored.len().min(GAMES_NAMED));
+    let mut losses: Vec<_> = parent.into_iter().flat_map(|parent| shared(version, parent)).collect();
+    losses.retain(|(_, ours, theirs)| game.merit(ours - theirs) < 0.0);
+    losses.sort_by(|a, b| game.merit(a.1 - a.2).total_cmp(&game.merit(b.1 - b.2)));
+    let lists: [(&str, Vec<String>); 3] = [
+        ("Worst games:", worst.iter().map(|&(played, score)| line(played, score, None)).collect()),
+        ("Best game:", rest.last().iter().map(|&&(played, score)| line(played, score, None)).collect()),
+        (
+            "Furthest behind the parent:",
+            losses.iter().take(GAMES_NAMED).map(|&(played, ours, theirs)| line(played, ours, Some(theirs))).collect(),
+        ),
+    ];
+    let lists = lists.into_iter().filter(|(_, lines)| !lines.is_empty());
+    lists.map(|(title, lines)| format!("{title}\n{}", lines.join("\n"))).collect()
+}

@@ -1,0 +1,82 @@
+//! The tools as a model is told of them.
+
+use serde_json::{Value, json};
+
+use crate::config::Tool;
+use crate::model::ToolSpec;
+use crate::propose::{edit_properties, object_schema};
+
+/// `paths` are the files that can be edited, where no new ones can be made.
+pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
+    let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let (description, schema) = match tool {
+        Tool::StrReplace => (
+            "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.",
+            object_schema(edit_properties(paths)),
+        ),
+        Tool::Create => (
+            "Makes a new editable file, or writes anew one that you made.",
+            object_schema(json!({"path": text, "text": text})),
+        ),
+        Tool::View => (
+            "Shows a file as it is now, or its lines from start to end (counted from 1).",
+            only_first_required(json!({"path": text, "start": count, "end": count})),
+        ),
+        Tool::Search => (
+            "Lists the lines that match a regular expression, with their numbers, in every file that you can view.",
+            object_schema(json!({"pattern": text})),
+        ),
+        Tool::Check => ("Runs the build and the checks on your edit so far.", object_schema(json!({}))),
+        Tool::Play => (
+            "Plays your edit so far beside its parent on practice seeds, and names this version (v1, v2, ...). Gives the \
+             difference with its interval, errors, time, the games' other figures, and the best and worst games. Every \
+             version plays the same seeds, so the parent's games are paid for once. Playing a version again adds new \
+             seeds. Before any edit it plays the parent alone.",
+            object_schema(json!({"games": count})),
+        ),
+        Tool::ShowGame => (
+            "Shows a page of a game's whole record, with what the bot wrote to stderr. id is a recent game's, or \
+             VERSION:SEED for a practice game, as in v2:417 or parent:417. find jumps to the first place with that text, \
+             and offset to that byte.",
+            only_first_required(json!({"id": text, "find": text, "offset": count})),
+        ),
+        Tool::ShowAttempt => ("Shows an earlier attempt's diff and its result.", object_schema(json!({"id": text}))),
+        Tool::Tune => (
+            "Searches for better values of the top-level UPPER_CASE numbers in your edit so far, and writes them into it. If \
+             any has a comment `tune: LOW..HIGH`, only those are searched. It needs some hundreds of games for each number.",
+            object_schema(json!({"games": count})),
+        ),
+        Tool::Restore => (
+            "Puts the files back as they were in a named version, or in `parent`: as you first saw them.",
+            object_schema(json!({"version": text})),
+        ),
+        Tool::Note => (
+            "Saves one finding, in up to 600 bytes, for those who work on this bot after you: a fact about the game, or an \
+             idea that failed and why. It is kept whatever becomes of your edit.",
+            object_schema(json!({"text": text})),
+        ),
+    };
+    ToolSpec { name: tool.name(), description, schema }
+}
+
+/// Arguments that the tool would take.
+pub fn example(tool: Tool) -> &'static str {
+    match tool {
+        Tool::StrReplace => r#"{"path": "bot.py", "old_str": "A = 1", "new_str": "A = 2"}"#,
+        Tool::Create => r#"{"path": "bot/search.py", "text": "..."}"#,
+        Tool::View => r#"{"path": "bot.py", "start": 1, "end": 200}"#,
+        Tool::Search => r#"{"pattern": "def choose"}"#,
+        Tool::Check => "{}",
+        Tool::Play | Tool::Tune => r#"{"games": 200}"#,
+        Tool::ShowGame => r#"{"id": "v1:417", "find": "stderr", "offset": 0}"#,
+        Tool::ShowAttempt => r#"{"id": "3fa9c01b2e"}"#,
+        Tool::Restore => r#"{"version": "v1"}"#,
+        Tool::Note => r#"{"text": "..."}"#,
+    }
+}
+
+fn only_first_required(properties: Value) -> Value {
+    let mut schema = object_schema(properties);
+    schema["required"] = json!([schema["required"][0]]);
+    schema
+}

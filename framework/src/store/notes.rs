@@ -1,0 +1,40 @@
+//! What models have found out and saved for later attempts. Notes belong to a game, and outlive its weeks.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Store;
+
+#[derive(Serialize, sqlx::FromRow)]
+pub struct SavedNote {
+    pub attempt: String,
+    pub text: String,
+}
+
+impl SavedNote {
+    pub const MAX_BYTES: usize = 600;
+    /// Of one game. The oldest give way.
+    pub const KEPT: usize = 20;
+}
+
+impl Store {
+    pub fn save_note(&self, game: &str, attempt: &str, text: &str) -> Result<()> {
+        let insert = sqlx::query("INSERT OR REPLACE INTO notes (game, attempt, text) VALUES (?, ?, ?)");
+        self.write(insert.bind(game).bind(attempt).bind(self.redactor.text(text)))?;
+        let prune = sqlx::query(
+            "DELETE FROM notes WHERE seq IN (SELECT seq FROM notes WHERE game = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)",
+        );
+        self.write(prune.bind(game).bind(SavedNote::KEPT as i64)).map(drop)
+    }
+
+    /// Oldest first.
+    pub fn notes(&self, game: &str) -> Result<Vec<SavedNote>> {
+        let query = sqlx::query_as("SELECT attempt, text FROM notes WHERE game = ? ORDER BY seq").bind(game);
+        self.wait(query.fetch_all(&mut *self.database()))
+    }
+
+    /// Returns how many there were.
+    pub fn clear_notes(&self, game: &str) -> Result<u64> {
+        self.write(sqlx::query("DELETE FROM notes WHERE game = ?").bind(game))
+    }
+}
