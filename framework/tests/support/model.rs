@@ -16,6 +16,8 @@ pub enum Say {
     Text(String),
     /// The arguments of each `str_replace` call, as raw text.
     Calls(Vec<String>),
+    /// The name of each tool that is called, and its arguments as raw text.
+    Tools(Vec<(String, String)>),
     /// This reply, with another stop reason.
     Stopping(&'static str, Box<Say>),
     /// A status, headers and body, sent as they are.
@@ -38,7 +40,11 @@ impl Say {
     }
 
     pub fn call(old: &str, new: &str) -> Self {
-        Self::Calls(vec![json!({"path": "bot.sh", "old_str": old, "new_str": new}).to_string()])
+        Self::tool("str_replace", json!({"path": "bot.sh", "old_str": old, "new_str": new}))
+    }
+
+    pub fn tool(name: &str, arguments: Value) -> Self {
+        Self::Tools(vec![(name.to_owned(), arguments.to_string())])
     }
 
     pub fn error(status: u16, headers: &[(&'static str, &'static str)], error: Value) -> Self {
@@ -154,7 +160,8 @@ impl State {
     fn render(&mut self, is_anthropic: bool, say: Say, stop: Option<&str>) -> Response {
         let (text, calls) = match say {
             Say::Text(text) => (Some(text), Vec::new()),
-            Say::Calls(calls) => (None, calls),
+            Say::Calls(calls) => (None, calls.into_iter().map(|call| ("str_replace".to_owned(), call)).collect()),
+            Say::Tools(calls) => (None, calls),
             Say::Stopping(reason, say) => return self.render(is_anthropic, *say, Some(reason)),
             Say::Raw(status, headers, body) => {
                 let headers: HeaderMap =
@@ -165,10 +172,10 @@ impl State {
         let turn = self.signatures.len();
         let signature = json!({"type": "thinking", "thinking": "Hm.", "signature": format!("signed-{turn}")});
         self.signatures.push(signature.clone());
-        let calls = calls.iter().enumerate().map(|(index, arguments)| (format!("call-{turn}-{index}"), arguments));
+        let calls = calls.iter().enumerate().map(|(index, call)| (format!("call-{turn}-{index}"), call));
         if is_anthropic {
             let stop = stop.unwrap_or(if text.is_some() { "end_turn" } else { "tool_use" });
-            let uses = calls.map(|(id, input)| json!({"type": "tool_use", "id": id, "name": "str_replace", "input": input.parse::<Value>().unwrap()}));
+            let uses = calls.map(|(id, (name, input))| json!({"type": "tool_use", "id": id, "name": name, "input": input.parse::<Value>().unwrap()}));
             let content: Vec<Value> = [signature]
                 .into_iter()
                 .chain(text.map(|text| json!({"type": "text", "text": text})))
@@ -179,7 +186,7 @@ impl State {
         }
         let mut message = json!({"role": "assistant", "content": text, "reasoning_details": [signature]});
         if text.is_none() {
-            let call = |(id, arguments): (String, _)| json!({"id": id, "type": "function", "function": {"name": "str_replace", "arguments": arguments}, "extra_content": {"signed": id}});
+            let call = |(id, (name, arguments)): (String, &(String, String))| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}, "extra_content": {"signed": id}});
             message["tool_calls"] = calls.map(call).collect();
         }
         let stop = stop.unwrap_or(if text.is_some() { "stop" } else { "tool_calls" });
