@@ -1,6 +1,7 @@
 //! Tests of the real binary, against real git repositories, SQLite, processes and HTTP on loopback.
 //! They share one test program because linking is slow.
 
+mod briefs;
 mod budget;
 mod commands;
 mod crashes;
@@ -33,6 +34,7 @@ mod slurm;
 #[cfg(target_os = "linux")]
 mod streams;
 mod support;
+mod toolbox;
 mod trials;
 mod tuning;
 mod unjudged;

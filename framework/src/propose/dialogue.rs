@@ -47,8 +47,8 @@ impl<'a> Dialogue<'a> {
         let model = project.model(config)?;
         // A stored reply fits only the model and the form that it came from, and either may have been changed to end a wait.
         let form = match &answer {
-            AnswerForm::Json { name, .. } => (*name).to_owned(),
-            AnswerForm::Tools(tools) => tools.iter().map(|tool| tool.name).collect::<Vec<_>>().join(" "),
+            AnswerForm::Json { name, .. } => name,
+            AnswerForm::Tools(_) => "str_replace",
         };
         let speaker = format!("{:?} {} {form}", config.provider, config.name);
         let first_speaker = log.journal.once(&format!("{purpose} speaker"), || Ok(speaker.clone()))?;
@@ -70,6 +70,18 @@ impl<'a> Dialogue<'a> {
 
     pub fn is_too_long(&self) -> bool {
         json_bytes(&self.conversation.messages) > json_bytes(&self.opening) + self.room
+    }
+
+    /// Whether the turns so far were held under other instructions or tools, before an upgrade or a change of config. A
+    /// provider would refuse to take their reasoning back.
+    pub fn is_outdated(&self) -> bool {
+        let is_stored = |number| self.log.journal.has(&format!("{} {number}", self.key));
+        is_stored(self.replies) && !is_stored(self.replies + 1) && !self.log.journal.has(&self.setup_key())
+    }
+
+    fn setup_key(&self) -> String {
+        let setup = json!([self.conversation.system, self.conversation.answer]).to_string();
+        format!("{} {} under {}", self.key, self.replies, text::fingerprint(setup.as_bytes()))
     }
 
     /// Drops every turn, and adds `recap` to the opening.
@@ -149,6 +161,7 @@ impl<'a> Dialogue<'a> {
     }
 
     fn send(&self) -> Result<Reply> {
+        self.log.journal.once(&self.setup_key(), || Ok(()))?;
         let (purpose, name) = (&self.purpose, &self.model.config.name);
         let Conversation { system, messages, answer, .. } = &self.conversation;
         let mut prompt = json!({"purpose": purpose, "model": name, "messages": messages[self.traced..]});

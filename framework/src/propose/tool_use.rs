@@ -106,7 +106,7 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
             let latest: Vec<&str> = results.iter().map(|result| result.content.as_str()).collect();
             let latest = latest.join("\n\n");
             dialogue.say(Message::ToolResults(results));
-            if dialogue.is_too_long() {
+            if dialogue.is_too_long() || dialogue.is_outdated() {
                 self.start_afresh(dialogue, workspace, &latest);
             }
             if stumbles.refusals.values().any(|&count| count >= MAX_REPEATS) {
