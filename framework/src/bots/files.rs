@@ -65,7 +65,7 @@ impl Bot {
         wiki.sort_by_key(|(path, _)| !path.ends_with("promoted-patterns.md") && !path.ends_with("common-mistakes.md"));
 
         let mut readable = Vec::new();
-        let found = find(repo, commit, &game.readable_files, "readable_files", &mut left_out).map_err(wrong)?;
+        let found = find(repo, commit, &game.readable_files, "readable_files", &mut left_out, wrong)?;
         for (path, content) in found.into_iter().filter(|(path, _)| !is_shown(path) && !is_protected(path)) {
             // A pattern such as `src/**` is meant for the text among its files.
             if content.len() <= LARGE_FILE_KIB << 10 {
