@@ -60,6 +60,16 @@ fn openrouter_reports_its_own_cost_and_an_unknown_price_is_not_zero() {
 }
 
 #[test]
+fn openrouter_keeps_a_dollar_cap_without_a_price() {
+    let lab = Lab::new("mode = 'json'");
+    let model = FakeModel::start(&lab, "openrouter", "max_tokens = 1000\n[budget]\nusd_per_day = 1", []);
+    model.improvise(|request| Say::skill(skill_in(request), skill_in(request) + 2));
+    lab.run(&["run", "--cycles", "9"]).exits(1).says(&["`usd_per_day` is 1, 1 is spent"]);
+    // Each reply is billed at a quarter.
+    assert_eq!(model.analyses().len() + model.proposals().len(), 4);
+}
+
+#[test]
 fn a_reply_that_did_not_finish_is_never_applied() {
     for (provider, stop, reason) in [
         ("openai-compatible", "length", "cut off"),
@@ -105,6 +115,12 @@ fn billing_and_bad_requests_stop_the_loop_at_once() {
         ("anthropic", 429, json!({"details": {"error_code": "enforced_spend_limit_reached"}}), "billing"),
         ("anthropic", 400, json!({"message": "You have reached your usage limits"}), "billing"),
         ("anthropic", 401, json!({"message": format!("bad key {KEY}")}), "MODEL_KEY"),
+        (
+            "openai-compatible",
+            400,
+            json!({"message": "requires --enable-auto-tool-choice and --tool-call-parser"}),
+            "vLLM with those flags, or set `mode",
+        ),
         ("openai-compatible", 400, json!({"message": "fake does not support tools"}), "mode = \"json\""),
     ] {
         let lab = Lab::new("");

@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::Url;
+use reqwest::header::HeaderName;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::prices::list_price;
+use super::prices::{Price, list_price};
+use super::request::{self, Effort, Header};
 use super::source::{Source, Span, is_variable_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -23,15 +26,6 @@ pub enum Provider {
 /// What signs a request to Bedrock where there is no API key. The last is optional.
 pub const AWS_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cached_input: Option<f64>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelConfig {
     pub provider: Provider,
@@ -47,6 +41,10 @@ pub struct ModelConfig {
     pub max_tokens_field: String,
     pub structured_output: bool,
     pub anthropic_version: String,
+    pub temperature: Option<f64>,
+    pub reasoning_effort: Option<Effort>,
+    pub extra_body: Option<Value>,
+    pub headers: Vec<(HeaderName, Header)>,
     pub timeout: Duration,
     pub retries: u32,
 }
@@ -59,6 +57,39 @@ impl ModelConfig {
             Provider::Bedrock | Provider::Openrouter => self.name.contains("anthropic"),
             _ => false,
         }
+    }
+
+    /// From GPT-5.6, a shared prefix is found in the cache only if it ends at a breakpoint. Earlier models refuse one.
+    pub fn takes_cache_breakpoint(&self) -> bool {
+        matches!(self.provider, Provider::Openai | Provider::Openrouter) && self.gpt_version() >= Some((5, 6))
+    }
+
+    /// Whether it is one of OpenAI's models that reason. A deployment's name says nothing, but its effort does.
+    pub fn is_reasoning_model(&self) -> bool {
+        let is_o_series = self.name.strip_prefix('o').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        let is_reasoning_gpt = self.gpt_version() >= Some((5, 0)) && !self.name.contains("-chat");
+        is_o_series || is_reasoning_gpt || self.reasoning_effort.is_some()
+    }
+
+    fn gpt_version(&self) -> Option<(u8, u8)> {
+        let version = self.name.rsplit('/').next()?.strip_prefix("gpt-")?.split('-').next()?;
+        let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
+        // Azure writes GPT-3.5 as `gpt-35`.
+        major.parse().ok().filter(|&major| major != 35).zip(minor.parse().ok())
+    }
+
+    /// Its price, or else what the budget assumes until OpenRouter has said what a reply cost.
+    pub fn price_for_budget(&self) -> Option<Price> {
+        self.price.or((self.provider == Provider::Openrouter).then_some(Price::ASSUMED))
+    }
+
+    /// The variables that hold its key and its secret headers.
+    pub fn key_variables(&self) -> impl Iterator<Item = &str> {
+        let in_headers = self.headers.iter().filter_map(|(_, header)| match header {
+            Header::Secret(variable) => Some(variable.as_str()),
+            Header::Fixed(_) => None,
+        });
+        self.api_key_env.as_deref().into_iter().chain(in_headers)
     }
 }
 
@@ -76,12 +107,17 @@ pub struct ModelTable {
     max_tokens_field: Option<String>,
     structured_output: Option<bool>,
     anthropic_version: Option<String>,
+    temperature: Option<f64>,
+    reasoning_effort: Option<Effort>,
+    extra_body: Option<toml::Table>,
+    headers: Option<toml::Table>,
     timeout: Option<Span>,
     retries: Option<u32>,
 }
 
 impl ModelTable {
-    /// Fills the gaps from `main`. A key never follows to another server, nor a price to another model.
+    /// Fills the gaps from `main`. What belongs to a server, such as a key, never follows to another, nor what belongs
+    /// to a model, such as a price.
     pub fn or(self, main: &Self) -> Self {
         let provider = |table: &Self| table.provider.unwrap_or(Provider::OpenaiCompatible);
         if self.provider.is_some() && provider(&self) != provider(main) {
@@ -103,13 +139,18 @@ impl ModelTable {
             max_tokens_field: self.max_tokens_field.or(main.max_tokens_field),
             structured_output: self.structured_output.or(main.structured_output),
             anthropic_version: self.anthropic_version.or(main.anthropic_version),
+            temperature: self.temperature.or(main.temperature.filter(|_| same_model)),
+            reasoning_effort: self.reasoning_effort.or(main.reasoning_effort.filter(|_| same_model)),
+            extra_body: self.extra_body.or(main.extra_body.filter(|_| same_server)),
+            headers: self.headers.or(main.headers.filter(|_| same_server)),
             timeout: self.timeout.or(main.timeout),
             retries: self.retries.or(main.retries),
         }
     }
 
-    pub fn validate(self, table: &str, source: &Source) -> Result<ModelConfig> {
-        let invalid = |key: &str, problem: &str| source.invalid(&format!("{table}.{key}"), problem);
+    /// `entry` counts from zero among the tables that share a name.
+    pub fn validate(self, table: &str, entry: usize, source: &Source) -> Result<ModelConfig> {
+        let invalid = |key: &str, problem: &str| source.invalid_in(entry, &format!("{table}.{key}"), problem);
         let provider = self.provider.unwrap_or(Provider::OpenaiCompatible);
         let region = self.region.or_else(|| {
             ["AWS_REGION", "AWS_DEFAULT_REGION"]
@@ -146,11 +187,7 @@ impl ModelTable {
         if self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
             return Err(invalid("api_key_env", "must be the name of an environment variable, not the key itself"));
         }
-        let is_price = |price: f64| price.is_finite() && price >= 0.0;
-        if self
-            .usd_per_million
-            .is_some_and(|price| ![price.input, price.output].into_iter().chain(price.cached_input).all(is_price))
-        {
+        if self.usd_per_million.is_some_and(|price| !price.is_valid()) {
             return Err(invalid("usd_per_million", "must hold prices of zero or more"));
         }
         let max_tokens_field = self.max_tokens_field.unwrap_or_else(|| "max_tokens".to_owned());
@@ -160,23 +197,50 @@ impl ModelTable {
         if self.max_tokens == Some(0) {
             return Err(invalid("max_tokens", "must be at least 1"));
         }
+        let request_keys = [
+            ("temperature", self.temperature.is_some()),
+            ("reasoning_effort", self.reasoning_effort.is_some()),
+            ("extra_body", self.extra_body.is_some()),
+            ("headers", self.headers.is_some()),
+        ];
+        if let Some((key, _)) = request_keys.iter().find(|&&(_, is_set)| is_set && provider == Provider::Command) {
+            return Err(invalid(key, "cannot reach a `command`; remove it, and give the program an option instead"));
+        }
+        let anthropic_version = self.anthropic_version.unwrap_or_else(|| "2026-10-21".to_owned());
+        let temperature = self.temperature.map(|value| request::temperature(value, provider, &anthropic_version));
+        let effort = self.reasoning_effort.map(|effort| request::effort(effort, provider));
+        let extra_body = self.extra_body.map(request::extra_body);
+        let headers = request::headers(self.headers.unwrap_or_default()).map_err(|why| invalid("headers", &why))?;
+        let has_key_header =
+            headers.iter().any(|(name, _)| ["authorization", "api-key", "x-api-key"].contains(&name.as_str()));
         Ok(ModelConfig {
             provider,
             base_url,
             region,
             command: self.command,
-            api_key_env: self.api_key_env.or(usual_key.map(str::to_owned)),
+            api_key_env: self.api_key_env.or(usual_key.filter(|_| !has_key_header).map(str::to_owned)),
             price: self.usd_per_million.or_else(|| list_price(&name)),
             is_price_set: self.usd_per_million.is_some(),
+            max_tokens: self.max_tokens.unwrap_or_else(|| usual_max_tokens(&name)),
             name,
-            max_tokens: self.max_tokens.unwrap_or(16_000),
             max_tokens_field,
-            structured_output: self.structured_output.unwrap_or(true),
-            anthropic_version: self.anthropic_version.unwrap_or_else(|| "2026-10-21".to_owned()),
+            // Many of Bedrock's models refuse a schema, and an id does not tell which.
+            structured_output: self.structured_output.unwrap_or(provider != Provider::Bedrock),
+            anthropic_version,
+            temperature: temperature.transpose().map_err(|why| invalid("temperature", &why))?,
+            reasoning_effort: effort.transpose().map_err(|why| invalid("reasoning_effort", &why))?,
+            extra_body: extra_body.transpose().map_err(|why| invalid("extra_body", &why))?,
+            headers,
             timeout: self.timeout.map_or(Duration::from_secs(600), |span| span.0),
             retries: self.retries.unwrap_or(5),
         })
     }
+}
+
+/// The first Nova models refuse a request for more than they can write.
+fn usual_max_tokens(model: &str) -> u32 {
+    let is_first_nova = ["nova-micro", "nova-lite", "nova-pro", "nova-premier"].iter().any(|nova| model.contains(nova));
+    if is_first_nova { 10_000 } else { 16_000 }
 }
 
 /// An HTTP or HTTPS address that is safe to show, because it carries no credentials.

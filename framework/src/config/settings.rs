@@ -153,14 +153,14 @@ impl Settings {
             }
         }
 
-        let model = file.model.clone().map(|table| table.validate("model", source)).transpose()?;
-        let complete = |table| file.model.iter().fold(table, ModelTable::or).validate("models", source);
-        let more_models = file.models.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
+        let model = file.model.clone().map(|table| table.validate("model", 0, source)).transpose()?;
+        let complete = |(entry, table)| file.model.iter().fold(table, ModelTable::or).validate("models", entry, source);
+        let more_models = file.models.into_iter().enumerate().map(complete).collect::<Result<Vec<_>>>()?;
         if model.is_none() && !more_models.is_empty() {
             return Err(source.invalid("models", "adds to [model], so write the first one as that"));
         }
         let analysis_model = match file.analysis_model {
-            Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", source)?),
+            Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", 0, source)?),
             None => model.clone(),
         };
         if let Some(cap) = file.budget.usd_per_day {
@@ -168,7 +168,7 @@ impl Settings {
                 return Err(source.invalid("budget.usd_per_day", "must be zero or more"));
             }
             if let Some(unpriced) =
-                model.iter().chain(&more_models).chain(&analysis_model).find(|model| model.price.is_none())
+                model.iter().chain(&more_models).chain(&analysis_model).find(|model| model.price_for_budget().is_none())
             {
                 let problem = format!(
                     "cannot be kept without the price of {}; set its `usd_per_million = {{ input = ..., output = ... }}`",
@@ -211,10 +211,8 @@ impl Settings {
     /// The variables that hold this repository's credentials.
     pub fn secret_variables(&self) -> Vec<&str> {
         let signs = self.models().any(|model| model.provider == Provider::Bedrock);
-        let keys = self
-            .models()
-            .filter_map(|model| model.api_key_env.as_deref())
-            .chain(AWS_VARIABLES.into_iter().filter(|_| signs));
+        let keys =
+            self.models().flat_map(ModelConfig::key_variables).chain(AWS_VARIABLES.into_iter().filter(|_| signs));
         keys.chain(self.service_variables()).collect()
     }
 
@@ -253,6 +251,47 @@ mod tests {
         assert_eq!((smaller.api_key_env.as_deref(), smaller.price), (Some("K"), None));
         assert_eq!(analysis("base_url = 'http://127.0.0.1:1/v1'").api_key_env, None);
         assert_eq!(analysis("provider = 'anthropic'\nname = 'x'").api_key_env.as_deref(), Some("ANTHROPIC_API_KEY"));
+    }
+
+    #[test]
+    fn request_settings_stay_with_their_server_or_their_model() {
+        let main = "[model]\nname = 'big'\ntemperature = 1\nreasoning_effort = 'high'\nextra_body.seed = 1\n\
+                    headers.api-key.env = 'K'\n[[models]]\n";
+        let inherited = |keys: &str| {
+            let model = parse(&format!("{main}{keys}")).unwrap().more_models.remove(0);
+            let has_headers = !model.headers.is_empty();
+            [model.temperature.is_some(), model.reasoning_effort.is_some(), model.extra_body.is_some(), has_headers]
+        };
+        assert_eq!(inherited("max_tokens = 9"), [true; 4]);
+        assert_eq!(inherited("name = 'small'"), [false, false, true, true]);
+        assert_eq!(inherited("base_url = 'http://127.0.0.1:1/v1'"), [false; 4]);
+    }
+
+    #[test]
+    fn a_bad_request_setting_names_its_line_and_repeats_no_key() {
+        for (keys, expected) in [
+            ("temperature = 2.5", "line 7: `models.temperature` must be from 0 to 2"),
+            ("temperature = nan", "line 7: `models.temperature` must be from 0 to 2"),
+            ("provider = 'bedrock'\ntemperature = 1.5", "line 8: `models.temperature` must be from 0 to 1"),
+            ("provider = 'anthropic'\ntemperature = 1", "set `anthropic_version = \"2023-06-01\"`"),
+            ("reasoning_effort = 'hihg'", "line 7: unknown value `hihg`; the nearest is `high`"),
+            ("provider = 'anthropic'\nreasoning_effort = 'none'", "line 8: `models.reasoning_effort` must be \"low\""),
+            ("extra_body = 3", "line 7: invalid type"),
+            ("extra_body.inferenceConfig.maxTokens = 9", "line 7: `models.extra_body` may not hold `inferenceConfig."),
+            ("[models.extra_body]\nstream = false", "line 7: `models.extra_body` may not hold `stream`; set `stream`"),
+            ("extra_body = { a = [2026-12-01] }", "put it in quotes"),
+            ("headers = { Authorization = 'Bearer abc123' }", "write `authorization = { env = "),
+            ("headers = { x = { env = 'sk-abc123' } }", "line 7: `models.headers` must give `x` text in quotes"),
+            ("[models.headers]\nAuthorization = Bearer abc123", "line 8: "),
+            ("headers = { 'a b' = 'c' }", "has a name that HTTP forbids"),
+            ("headers = { a = \"b\\nc\" }", "must give `a` one line of text"),
+            ("headers = { Host = 'c' }", "may not set `host`"),
+            ("provider = 'command'\ncommand = 'ask'\ntemperature = 1", "line 9: `models.temperature` cannot reach"),
+        ] {
+            let text = format!("[model]\nname = 'a'\n[[models]]\ntemperature = 1\n[[models]]\nname = 'c'\n{keys}");
+            let error = parse(&text).unwrap_err().to_string();
+            assert!(error.contains(expected) && !error.contains("abc123"), "{keys}: {error}");
+        }
     }
 
     #[test]

@@ -74,18 +74,33 @@ impl Source {
 
     /// An error in the value of `key`, written `table.key` where it has a table.
     pub fn invalid(&self, key: &str, problem: impl std::fmt::Display) -> anyhow::Error {
+        self.invalid_in(0, key, problem)
+    }
+
+    /// The same, in one of several `[[tables]]`. `entry` counts from zero.
+    pub fn invalid_in(&self, entry: usize, key: &str, problem: impl std::fmt::Display) -> anyhow::Error {
         let (table, name) = key.rsplit_once('.').unwrap_or(("", key));
         let lines = || self.text.lines().map(str::trim_start).enumerate();
-        let heading = lines().find(|(_, line)| line.starts_with(&format!("[{table}]"))).map(|(index, _)| index);
-        let sets_key = |line: &str| line.strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with('='));
-        let line = lines().skip(heading.unwrap_or(0)).find(|(_, line)| sets_key(line)).map(|(index, _)| index);
+        let is_heading =
+            |line: &str| line.starts_with(&format!("[{table}]")) || line.starts_with(&format!("[[{table}]]"));
+        let mut headings = lines().filter(|(_, line)| is_heading(line)).map(|(index, _)| index).skip(entry);
+        let (heading, next_entry) = (headings.next(), headings.next());
+        let sets_key = |line: &str| {
+            line.starts_with(&format!("[{key}]"))
+                || line.strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with(['=', '.']))
+        };
+        let mut within = lines().take(next_entry.unwrap_or(usize::MAX)).skip(heading.unwrap_or(0));
+        let line = within.find(|(_, line)| sets_key(line)).map(|(index, _)| index);
         self.error_at(line.or(heading), &format!("`{key}` {problem}"))
     }
 
     fn error_at(&self, line: Option<usize>, problem: &str) -> anyhow::Error {
+        let may_hold_secret = |line: &str| {
+            ["key", "token", "header", "auth", "secret", "cookie"].iter().any(|word| line.to_lowercase().contains(word))
+        };
         usage(match line.and_then(|index| Some((index + 1, self.text.lines().nth(index)?))) {
             // A key pasted into the file must not be repeated into a log.
-            Some((number, line)) if line.contains("key") || line.contains("token") => {
+            Some((number, line)) if may_hold_secret(line) => {
                 format!("{}, line {number}: {problem}", self.name)
             }
             Some((number, line)) => {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::config::ModelConfig;
 
-/// Sampling settings, prefill and a forced tool are all left out: current models refuse them.
+/// Prefill and a forced tool are left out: current models refuse them.
 pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     let mut messages = conversation.turns(|text| json!({"type": "text", "text": text}), result_block);
     if let Some(opening) = conversation.cacheable_opening() {
@@ -27,6 +27,12 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
             body["output_config"] = json!({"format": {"type": "json_schema", "schema": without_bounds(schema)}});
         }
         AnswerForm::Json { .. } => {}
+    }
+    if let Some(temperature) = config.temperature {
+        body["temperature"] = json!(temperature);
+    }
+    if let Some(effort) = config.reasoning_effort {
+        body["output_config"]["effort"] = json!(effort);
     }
     body
 }

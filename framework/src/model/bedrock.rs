@@ -35,6 +35,12 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
+    if let Some(temperature) = config.temperature {
+        body["inferenceConfig"]["temperature"] = json!(temperature);
+    }
+    if let Some(effort) = config.reasoning_effort {
+        body["outputConfig"]["effort"] = json!(effort);
+    }
     body
 }
 

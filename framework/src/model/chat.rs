@@ -20,8 +20,12 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
             ),
         }
     }
-    if let Some(opening) = conversation.cacheable_opening().filter(|_| config.marks_cache()) {
-        messages[1]["content"] = super::anthropic::marked_for_cache(opening).into();
+    if let Some(opening) = conversation.cacheable_opening() {
+        if config.marks_cache() {
+            messages[1]["content"] = super::anthropic::marked_for_cache(opening).into();
+        } else if config.takes_cache_breakpoint() {
+            messages[1]["content"] = super::responses::with_breakpoint(opening, "text");
+        }
     }
     let mut body = json!({"model": config.name, "messages": messages, &config.max_tokens_field: config.max_tokens});
     match &conversation.answer {
@@ -35,6 +39,15 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
                 json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": true}});
         }
         AnswerForm::Json { .. } => {}
+    }
+    if let Some(temperature) = config.temperature {
+        body["temperature"] = json!(temperature);
+    }
+    if let Some(effort) = config.reasoning_effort {
+        match config.provider {
+            Provider::Openrouter => body["reasoning"]["effort"] = json!(effort),
+            _ => body["reasoning_effort"] = json!(effort),
+        }
     }
     body
 }

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::HeaderMap;
 use reqwest::{Client, Url};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::failure::error_in;
+use super::headers::{headers, secret_in};
 use super::sigv4::Credentials;
-use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, responses};
+use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, merge, responses};
 use crate::config::{ModelConfig, Provider};
-use crate::domain::{Fault, usage};
+use crate::domain::Fault;
 use crate::edit::LONE_SURROGATE;
 use crate::text;
 
@@ -45,12 +46,12 @@ impl Model {
             Provider::Bedrock => format!("{base}/model/{}/converse", text::percent_encode(&config.name)),
             _ => format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
         });
-        let has_key = config.api_key_env.as_deref().and_then(secret_in).is_some();
-        let signer = Credentials::from_environment().filter(|_| config.provider == Provider::Bedrock && !has_key);
+        let lacks_key = config.api_key_env.as_deref().is_some_and(|variable| secret_in(variable).is_none());
+        let signer = Credentials::from_environment().filter(|_| config.provider == Provider::Bedrock && lacks_key);
         // Following a redirect would carry the key to wherever it points.
         let client = http_client(&[endpoint.as_str()]).redirect(reqwest::redirect::Policy::none());
         let client = client
-            .default_headers(if signer.is_some() { HeaderMap::new() } else { headers(config)? })
+            .default_headers(headers(config, signer.is_some())?)
             .timeout(config.timeout)
             .build()
             .context("cannot set up HTTPS")?;
@@ -131,14 +132,22 @@ impl Model {
         }
     }
 
-    async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
+    fn request_body(&self, conversation: &Conversation) -> String {
         let request = match self.config.provider {
             Provider::Anthropic => anthropic::request,
             Provider::Openai => responses::request,
             Provider::Bedrock => bedrock::request,
             _ => chat::request,
         };
-        let request = request(&self.config, conversation).to_string();
+        let mut body = request(&self.config, conversation);
+        if let Some(extra) = &self.config.extra_body {
+            merge(&mut body, extra);
+        }
+        body.to_string()
+    }
+
+    async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
+        let request = self.request_body(conversation);
         let request_bytes = request.len();
         let headers = match &self.signer {
             Some(signer) => {
@@ -193,33 +202,4 @@ impl Model {
         };
         ModelError::Passing { message, wait: None, may_be_billed }
     }
-}
-
-pub(super) fn secret_in(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty())
-}
-
-fn headers(config: &ModelConfig) -> Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    let is_anthropic = config.provider == Provider::Anthropic;
-    if is_anthropic {
-        let version = HeaderValue::from_str(&config.anthropic_version);
-        headers.insert(
-            "anthropic-version",
-            version.map_err(|_| usage("`anthropic_version` must be a date such as 2023-06-01"))?,
-        );
-    }
-    if let Some(variable) = &config.api_key_env {
-        let otherwise =
-            if config.provider == Provider::Bedrock { ", or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" } else { "" };
-        let key = secret_in(variable).ok_or_else(|| {
-            usage(format!("{variable} is not set; export the key for {} in it{otherwise}", config.name))
-        })?;
-        let value = HeaderValue::from_str(&format!("{}{key}", if is_anthropic { "" } else { "Bearer " }));
-        let mut value =
-            value.map_err(|_| usage(format!("{variable} holds characters that no key has; set it again")))?;
-        value.set_sensitive(true);
-        headers.insert(if is_anthropic { "x-api-key".parse()? } else { AUTHORIZATION }, value);
-    }
-    Ok(headers)
 }

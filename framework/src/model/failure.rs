@@ -76,20 +76,28 @@ fn is_billing(config: &ModelConfig, status: u16, error: &Value, words: &str, wai
 
 fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().contains(phrase));
-    match (status, &config.api_key_env) {
-        (401 | 403, _) if config.provider == Provider::Bedrock => {
+    let variables = config.key_variables().collect::<Vec<_>>().join(" and ");
+    match status {
+        401 | 403 if config.provider == Provider::Bedrock => {
             "Check the AWS credentials, `region`, and that the account may use this model"
         }
-        (401 | 403, Some(variable)) => return format!("Check the key in {variable}"),
-        (401 | 403, None) => "Set `api_key_env` to the variable that holds the key",
-        (404 | 300..=399, _) => "Check the model's `name` and `base_url`",
+        401 | 403 if variables.is_empty() => "Set `api_key_env` to the variable that holds the key",
+        401 | 403 => return format!("Check the key in {variables}"),
+        404 | 300..=399 => "Check the model's `name` and `base_url`",
+        _ if mentions(&["maximum tokens you requested"]) => "Lower `max_tokens`",
+        _ if config.temperature.is_some() && mentions(&["temperature"]) => "Remove `temperature`",
+        _ if config.reasoning_effort.is_some() && mentions(&["effort"]) => "Change or remove `reasoning_effort`",
+        _ if mentions(&["tool-call-parser"]) => "Start vLLM with those flags, or set `mode = \"json\"`",
         _ if mentions(&["max_completion_tokens"]) => "Set `max_tokens_field = \"max_completion_tokens\"`",
         _ if status == 413 || mentions(&["context", "too long"]) => {
             "Lower `max_tokens` or the sizes in [prompt], or raise the server's context length"
         }
-        _ if mentions(&["response_format", "json_schema", "output_config", "outputconfig"]) => {
+        _ if config.structured_output
+            && mentions(&["response_format", "json_schema", "output_config", "outputconfig"]) =>
+        {
             "Set `structured_output = false`"
         }
+        _ if config.reasoning_effort.is_some() && mentions(&["outputconfig"]) => "Remove `reasoning_effort`",
         _ if mentions(&["tool"]) => "If this model has no tools, set `mode = \"json\"` or `mode = \"constants\"`",
         _ => "Check the [model] settings",
     }

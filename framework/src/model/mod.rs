@@ -6,6 +6,7 @@ mod chat;
 mod client;
 mod command;
 mod failure;
+mod headers;
 mod http;
 mod responses;
 mod sigv4;
@@ -63,6 +64,16 @@ impl Conversation {
 fn replace_opening(turns: &mut [Value], blocks: Vec<Value>) {
     if let Some(content) = turns.first_mut().and_then(|turn| turn["content"].as_array_mut()) {
         content.splice(..1, blocks);
+    }
+}
+
+/// Tables are merged key by key. Any other value takes the place of what was there.
+fn merge(body: &mut Value, extra: &Value) {
+    match (body, extra) {
+        (Value::Object(fields), Value::Object(extra)) => {
+            extra.iter().for_each(|(key, value)| merge(fields.entry(key).or_insert(Value::Null), value));
+        }
+        (body, extra) => *body = extra.clone(),
     }
 }
 

@@ -20,13 +20,15 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
             )),
         }
     }
+    if let Some(opening) = conversation.cacheable_opening().filter(|_| config.takes_cache_breakpoint()) {
+        input[0]["content"] = with_breakpoint(opening, "input_text");
+    }
     let mut body = json!({
         "model": config.name,
         "instructions": conversation.system,
         "input": input,
         "max_output_tokens": config.max_tokens,
         "store": false,
-        "include": ["reasoning.encrypted_content"],
         // Requests with one key go to the same cache.
         "prompt_cache_key": text::fingerprint(conversation.system.as_bytes()),
     });
@@ -37,7 +39,22 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
+    if let Some(temperature) = config.temperature {
+        body["temperature"] = json!(temperature);
+    }
+    if let Some(effort) = config.reasoning_effort {
+        body["reasoning"]["effort"] = json!(effort);
+    }
+    // Any other model answers this with an error.
+    if config.is_reasoning_model() {
+        body["include"] = json!(["reasoning.encrypted_content"]);
+    }
     body
+}
+
+/// Two parts of this `kind`, with the end of the cached prefix between them.
+pub fn with_breakpoint((stable, rest): (&str, &str), kind: &str) -> Value {
+    json!([{"type": kind, "text": stable, "prompt_cache_breakpoint": {"mode": "explicit"}}, {"type": kind, "text": rest}])
 }
 
 fn function(config: &ModelConfig, ToolSpec { name, description, schema }: &ToolSpec) -> Value {

@@ -17,7 +17,7 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn from_environment() -> Option<Self> {
-        let [key_id, secret, session_token] = AWS_VARIABLES.map(super::client::secret_in);
+        let [key_id, secret, session_token] = AWS_VARIABLES.map(super::headers::secret_in);
         Some(Self { key_id: key_id?, secret: secret?, session_token })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::ModelConfig;
+use crate::config::{ModelConfig, Price};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
@@ -25,20 +25,29 @@ impl Usage {
 
     /// None where no price is known, which is not the same as free.
     pub fn cost_usd(&self, model: &ModelConfig) -> Option<f64> {
-        let Some(price) = model.price.filter(|_| model.is_price_set || self.billed_usd.is_none()) else {
-            return self.billed_usd;
-        };
-        let is_marked = model.marks_cache();
-        let read_price = price.cached_input.unwrap_or(price.input * if is_marked { 0.1 } else { 1.0 });
-        let write_price = price.input * if is_marked { 1.25 } else { 1.0 };
+        let own_price = model.price.filter(|_| model.is_price_set || self.billed_usd.is_none());
+        own_price.map(|price| self.cost_at(price, model)).or(self.billed_usd)
+    }
+
+    /// What the budget counts, which may rest on an assumed price.
+    pub fn budget_usd(&self, model: &ModelConfig) -> Option<f64> {
+        self.cost_usd(model).or_else(|| Some(self.cost_at(model.price_for_budget()?, model)))
+    }
+
+    fn cost_at(&self, price: Price, model: &ModelConfig) -> f64 {
+        // Where a price leaves out the cache's rates, these are the highest that its kind of model has.
+        let (read, write) =
+            if model.marks_cache() || model.takes_cache_breakpoint() { (0.1, 1.25) } else { (1.0, 1.0) };
+        let surcharge = price.long_prompt.filter(|long| self.input > long.above_tokens);
+        let (on_input, on_output) = surcharge.map_or((1.0, 1.0), |long| (long.input, long.output));
         let uncached = self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write);
         let parts = [
-            (uncached, price.input),
-            (self.cache_read, read_price),
-            (self.cache_write, write_price),
-            (self.output, price.output),
+            (uncached, price.input * on_input),
+            (self.cache_read, price.cached_input.unwrap_or(price.input * read) * on_input),
+            (self.cache_write, price.cache_write.unwrap_or(price.input * write) * on_input),
+            (self.output, price.output * on_output),
         ];
-        Some(parts.iter().map(|&(tokens, usd)| tokens as f64 * usd).sum::<f64>() / 1e6)
+        parts.iter().map(|&(tokens, usd)| tokens as f64 * usd).sum::<f64>() / 1e6
     }
 }
 

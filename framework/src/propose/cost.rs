@@ -128,5 +128,5 @@ pub fn most_for_request(model: &ModelConfig, request_bytes: usize) -> Cost {
 }
 
 fn cost_of(usage: &Usage, model: &ModelConfig) -> Cost {
-    Cost { usd: usage.cost_usd(model).unwrap_or(0.0), tokens: (usage.input + usage.output) as i64, games: 0 }
+    Cost { usd: usage.budget_usd(model).unwrap_or(0.0), tokens: (usage.input + usage.output) as i64, games: 0 }
 }
