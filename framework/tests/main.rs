@@ -16,6 +16,7 @@ mod inputs;
 mod large_dumps;
 mod layout;
 mod lfs;
+mod model_streams;
 mod models;
 mod operations;
 mod outages;

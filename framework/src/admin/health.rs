@@ -31,6 +31,6 @@ fn longest_step(settings: &Settings, game: Option<&GameConfig>) -> Duration {
         let building = (game.setup.is_some() || game.build.is_some()).then_some(game.build_timeout);
         [game.scoring.timeout.saturating_mul(2), game.check_timeout].into_iter().chain(building)
     });
-    let longest = own.chain(settings.models().map(|model| model.timeout)).max().unwrap_or_default();
+    let longest = own.chain(settings.models().map(|model| model.longest_request())).max().unwrap_or_default();
     settings.server.stuck_after.map_or(longest.saturating_add(MARGIN), |span| span.0)
 }

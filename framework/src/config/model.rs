@@ -45,11 +45,18 @@ pub struct ModelConfig {
     pub reasoning_effort: Option<Effort>,
     pub extra_body: Option<Value>,
     pub headers: Vec<(HeaderName, Header)>,
+    pub stream: bool,
+    /// The longest that the model may be silent.
     pub timeout: Duration,
     pub retries: u32,
 }
 
 impl ModelConfig {
+    /// A stream may go on past `timeout`, but a server that only ever pings must not hold a game for ever.
+    pub fn longest_request(&self) -> Duration {
+        if self.stream { self.timeout * 6 } else { self.timeout }
+    }
+
     /// Anthropic's models cache only what is marked, at a price for writing, whoever serves them.
     pub fn marks_cache(&self) -> bool {
         match self.provider {
@@ -111,6 +118,7 @@ pub struct ModelTable {
     reasoning_effort: Option<Effort>,
     extra_body: Option<toml::Table>,
     headers: Option<toml::Table>,
+    stream: Option<bool>,
     timeout: Option<Span>,
     retries: Option<u32>,
 }
@@ -143,6 +151,7 @@ impl ModelTable {
             reasoning_effort: self.reasoning_effort.or(main.reasoning_effort.filter(|_| same_model)),
             extra_body: self.extra_body.or(main.extra_body.filter(|_| same_server)),
             headers: self.headers.or(main.headers.filter(|_| same_server)),
+            stream: self.stream.or(main.stream),
             timeout: self.timeout.or(main.timeout),
             retries: self.retries.or(main.retries),
         }
@@ -206,6 +215,11 @@ impl ModelTable {
         if let Some((key, _)) = request_keys.iter().find(|&&(_, is_set)| is_set && provider == Provider::Command) {
             return Err(invalid(key, "cannot reach a `command`; remove it, and give the program an option instead"));
         }
+        // Bedrock streams in a binary format, and only under a permission of its own.
+        let can_stream = !matches!(provider, Provider::Bedrock | Provider::Command);
+        if self.stream == Some(true) && !can_stream {
+            return Err(invalid("stream", "cannot be true for this provider; remove it"));
+        }
         let anthropic_version = self.anthropic_version.unwrap_or_else(|| "2026-10-21".to_owned());
         let temperature = self.temperature.map(|value| request::temperature(value, provider, &anthropic_version));
         let effort = self.reasoning_effort.map(|effort| request::effort(effort, provider));
@@ -231,6 +245,7 @@ impl ModelTable {
             reasoning_effort: effort.transpose().map_err(|why| invalid("reasoning_effort", &why))?,
             extra_body: extra_body.transpose().map_err(|why| invalid("extra_body", &why))?,
             headers,
+            stream: self.stream.unwrap_or(can_stream),
             timeout: self.timeout.map_or(Duration::from_secs(600), |span| span.0),
             retries: self.retries.unwrap_or(5),
         })

@@ -125,7 +125,11 @@ impl Settings {
     }
 
     pub fn defaults() -> Result<Self> {
-        Self::parse(&Source::new(FILE_NAME, String::new()), None)
+        Self::from_text("")
+    }
+
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::parse(&Source::new(FILE_NAME, text.to_owned()), None)
     }
 
     fn parse(source: &Source, origin: Option<&str>) -> Result<Self> {
@@ -239,7 +243,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Settings> {
-        Settings::parse(&Source::new(FILE_NAME, text.to_owned()), None)
+        Settings::from_text(text)
     }
 
     #[test]
@@ -276,6 +280,7 @@ mod tests {
             ("provider = 'anthropic'\ntemperature = 1", "set `anthropic_version = \"2023-06-01\"`"),
             ("reasoning_effort = 'hihg'", "line 7: unknown value `hihg`; the nearest is `high`"),
             ("provider = 'anthropic'\nreasoning_effort = 'none'", "line 8: `models.reasoning_effort` must be \"low\""),
+            ("provider = 'bedrock'\nstream = true", "line 8: `models.stream` cannot be true"),
             ("extra_body = 3", "line 7: invalid type"),
             ("extra_body.inferenceConfig.maxTokens = 9", "line 7: `models.extra_body` may not hold `inferenceConfig."),
             ("[models.extra_body]\nstream = false", "line 7: `models.extra_body` may not hold `stream`; set `stream`"),

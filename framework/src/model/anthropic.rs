@@ -28,6 +28,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
+    if config.stream {
+        body["stream"] = json!(true);
+    }
     if let Some(temperature) = config.temperature {
         body["temperature"] = json!(temperature);
     }

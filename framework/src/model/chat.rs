@@ -40,6 +40,10 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
+    if config.stream {
+        body["stream"] = json!(true);
+        body["stream_options"] = json!({"include_usage": true});
+    }
     if let Some(temperature) = config.temperature {
         body["temperature"] = json!(temperature);
     }

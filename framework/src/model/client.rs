@@ -3,23 +3,28 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use reqwest::header::HeaderMap;
-use reqwest::{Client, Url};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Client, Response, Url};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::failure::error_in;
 use super::headers::{headers, secret_in};
 use super::sigv4::Credentials;
-use super::{Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, merge, responses};
+use super::stream::Stream;
+use super::{
+    Conversation, ModelError, Reply, Usage, anthropic, bedrock, chat, command, http_client, merge, parse_json,
+    responses,
+};
 use crate::config::{ModelConfig, Provider};
 use crate::domain::Fault;
-use crate::edit::LONE_SURROGATE;
 use crate::text;
 
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 /// A longer wait is an outage, and is not sat out while holding the game's lock.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// How many tries at one request may be billed with nothing to show for it.
+const MAX_LOST_REPLIES: u32 = 2;
 
 type Try<'a> = dyn Fn() -> Result<Reply, ModelError> + 'a;
 
@@ -52,7 +57,8 @@ impl Model {
         let client = http_client(&[endpoint.as_str()]).redirect(reqwest::redirect::Policy::none());
         let client = client
             .default_headers(headers(config, signer.is_some())?)
-            .timeout(config.timeout)
+            .read_timeout(config.timeout)
+            .timeout(config.longest_request())
             .build()
             .context("cannot set up HTTPS")?;
         Ok(Self {
@@ -71,15 +77,17 @@ impl Model {
         conversation: &Conversation,
         meter: impl Fn(&Try) -> Result<Result<Reply, ModelError>>,
     ) -> Result<Reply> {
-        let mut retries = 0;
+        let (mut retries, mut lost) = (0, 0);
         let send_once = || match &self.config.command {
             Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
             None => self.runtime.block_on(self.send_once(conversation)),
         };
         loop {
-            match meter(&send_once)? {
+            let result = meter(&send_once)?;
+            lost += u32::from(matches!(result, Err(ModelError::Passing { may_be_billed: true, .. })));
+            match result {
                 Err(ModelError::Passing { message, wait, .. })
-                    if retries < self.config.retries && wait <= Some(LONGEST_WAIT) =>
+                    if retries < self.config.retries && lost < MAX_LOST_REPLIES && wait <= Some(LONGEST_WAIT) =>
                 {
                     // The jitter keeps games that were refused together from coming back together.
                     let backoff = Duration::from_millis(500 << retries.min(7)).mul_f64(rand::random_range(1.0..1.5));
@@ -159,7 +167,38 @@ impl Model {
             .into_iter()
             .fold(self.client.post(self.endpoint.clone()), |post, (name, value)| post.header(name, value));
         let sent = post.body(request).send().await;
-        let mut response = sent.map_err(|error| self.unreachable(error))?;
+        let response = sent.map_err(|error| self.unreachable(error))?;
+        // A server may ignore `stream`, so the response says how it is to be read.
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+        let body = if response.status().is_success() && kind.to_lowercase().starts_with("text/event-stream") {
+            self.read_stream(response).await?
+        } else {
+            self.read_whole(response).await?
+        };
+        let reply = match self.config.provider {
+            Provider::Anthropic => anthropic::reply(&body),
+            Provider::Openai => responses::reply(&body),
+            Provider::Bedrock => bedrock::reply(&body),
+            _ => chat::reply(&self.config, &body, conversation.messages.len()),
+        };
+        let mut reply = reply.ok_or_else(|| no_reply(&body.to_string()))?;
+        if reply.usage.input == 0 && reply.usage.output == 0 {
+            reply.usage = Usage::estimate(request_bytes, reply.echo.to_string().len());
+        }
+        Ok(reply)
+    }
+
+    async fn read_stream(&self, mut response: Response) -> Result<Value, ModelError> {
+        let mut stream = Stream::new(&self.config);
+        while !stream.has_ended()
+            && let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))?
+        {
+            stream.feed(&chunk)?;
+        }
+        stream.finish()
+    }
+
+    async fn read_whole(&self, mut response: Response) -> Result<Value, ModelError> {
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
             bytes.extend_from_slice(&chunk);
@@ -170,25 +209,12 @@ impl Model {
             }
         }
         let raw = String::from_utf8_lossy(&bytes);
-        let body = serde_json::from_str(&text::replace_lone_surrogates(&raw, LONE_SURROGATE)).unwrap_or(Value::Null);
-        if let Some(error) = error_in(&self.config, response.status().as_u16(), response.headers(), &body, &raw) {
-            return Err(error);
+        let body = parse_json(&raw);
+        match error_in(&self.config, response.status().as_u16(), response.headers(), &body, &raw) {
+            Some(error) => Err(error),
+            None if body.is_null() => Err(no_reply(&raw)),
+            None => Ok(body),
         }
-        let reply = match self.config.provider {
-            Provider::Anthropic => anthropic::reply(&body),
-            Provider::Openai => responses::reply(&body),
-            Provider::Bedrock => bedrock::reply(&body),
-            _ => chat::reply(&self.config, &body, conversation.messages.len()),
-        };
-        let mut reply = reply.ok_or_else(|| ModelError::Passing {
-            message: format!("the model's server sent no reply that fits `provider`: {}", text::one_line(&raw, 200)),
-            wait: None,
-            may_be_billed: true,
-        })?;
-        if reply.usage.input == 0 && reply.usage.output == 0 {
-            reply.usage = Usage::estimate(request_bytes, reply.echo.to_string().len());
-        }
-        Ok(reply)
     }
 
     fn unreachable(&self, error: reqwest::Error) -> ModelError {
@@ -202,4 +228,8 @@ impl Model {
         };
         ModelError::Passing { message, wait: None, may_be_billed }
     }
+}
+
+fn no_reply(instead: &str) -> ModelError {
+    ModelError::lost(format!("the model's server sent no reply that fits `provider`: {}", text::one_line(instead, 200)))
 }

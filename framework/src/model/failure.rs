@@ -9,6 +9,9 @@ use crate::config::{ModelConfig, Provider};
 use crate::domain::Fault;
 use crate::text;
 
+const BILLING_ADVICE: &str = "This is a billing or spend limit; add credit or raise it, then run again";
+const LENGTH_ADVICE: &str = "Lower `max_tokens` or the sizes in [prompt], or raise the server's context length";
+
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     /// Pacing, an overload or an outage.
@@ -20,6 +23,13 @@ pub enum ModelError {
     /// Something about this request, such as its length.
     #[error("{0}")]
     Refused(String),
+}
+
+impl ModelError {
+    /// The model may have done its work, but no reply came of it.
+    pub(super) fn lost(message: String) -> Self {
+        Self::Passing { message, wait: None, may_be_billed: true }
+    }
 }
 
 impl From<ModelError> for Fault {
@@ -49,9 +59,7 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
     let wait = header("retry-after").and_then(retry_after);
 
     if is_billing(config, status, error, words, wait) {
-        return Some(ModelError::Lasting(format!(
-            "{said}. This is a billing or spend limit; add credit or raise it, then run again"
-        )));
+        return Some(ModelError::Lasting(format!("{said}. {BILLING_ADVICE}")));
     }
     let is_passing =
         header("x-should-retry").map_or(matches!(status, 408 | 409 | 424 | 429 | 500..), |advice| advice == "true");
@@ -60,6 +68,23 @@ pub fn error_in(config: &ModelConfig, status: u16, headers: &HeaderMap, body: &V
     } else {
         let kind = if matches!(status, 400 | 408..) { ModelError::Refused } else { ModelError::Lasting };
         kind(format!("{said}. {}", next_step(config, status, &format!("{words} {}", error["type"]))))
+    })
+}
+
+/// The error in one event of a stream, if it is one.
+pub fn error_in_stream(config: &ModelConfig, event: &Value) -> Option<ModelError> {
+    let nested = [&event["error"], &event["choices"][0]["error"], &event["response"]["error"]];
+    let is_error = event["type"] == "error" || event["type"] == "response.failed";
+    let error = nested.into_iter().find(|error| !error.is_null()).or(is_error.then_some(event))?;
+    let words = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
+    let said = format!("the model's stream ended in an error: {}", text::one_line(&words, 400));
+    // Some services open the stream before they look at the account or the prompt, and waiting mends neither.
+    Some(if error["code"] == 402 || is_billing(config, 200, error, &words, None) {
+        ModelError::Lasting(format!("{said}. {BILLING_ADVICE}"))
+    } else if error["code"] == "context_length_exceeded" || error["type"] == "exceed_context_size_error" {
+        ModelError::Refused(format!("{said}. {LENGTH_ADVICE}"))
+    } else {
+        ModelError::lost(said)
     })
 }
 
@@ -76,6 +101,9 @@ fn is_billing(config: &ModelConfig, status: u16, error: &Value, words: &str, wai
 
 fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().contains(phrase));
+    // Only at the start of a word, since gateways often speak of their upstream.
+    let mentions_streams =
+        words.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| word.starts_with("stream"));
     let variables = config.key_variables().collect::<Vec<_>>().join(" and ");
     match status {
         401 | 403 if config.provider == Provider::Bedrock => {
@@ -84,14 +112,13 @@ fn next_step(config: &ModelConfig, status: u16, words: &str) -> String {
         401 | 403 if variables.is_empty() => "Set `api_key_env` to the variable that holds the key",
         401 | 403 => return format!("Check the key in {variables}"),
         404 | 300..=399 => "Check the model's `name` and `base_url`",
+        _ if config.stream && mentions_streams => "Set `stream = false`",
         _ if mentions(&["maximum tokens you requested"]) => "Lower `max_tokens`",
         _ if config.temperature.is_some() && mentions(&["temperature"]) => "Remove `temperature`",
         _ if config.reasoning_effort.is_some() && mentions(&["effort"]) => "Change or remove `reasoning_effort`",
         _ if mentions(&["tool-call-parser"]) => "Start vLLM with those flags, or set `mode = \"json\"`",
         _ if mentions(&["max_completion_tokens"]) => "Set `max_tokens_field = \"max_completion_tokens\"`",
-        _ if status == 413 || mentions(&["context", "too long"]) => {
-            "Lower `max_tokens` or the sizes in [prompt], or raise the server's context length"
-        }
+        _ if status == 413 || mentions(&["context", "too long"]) => LENGTH_ADVICE,
         _ if config.structured_output
             && mentions(&["response_format", "json_schema", "output_config", "outputconfig"]) =>
         {

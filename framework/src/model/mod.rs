@@ -10,6 +10,7 @@ mod headers;
 mod http;
 mod responses;
 mod sigv4;
+mod stream;
 mod usage;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,9 @@ pub use client::Model;
 pub use failure::ModelError;
 pub use http::{http_client, is_loopback};
 pub use usage::Usage;
+
+use crate::edit::LONE_SURROGATE;
+use crate::text;
 
 /// Only ever appended to: providers refuse a reasoning block once anything before it has changed.
 #[derive(Clone, Debug, Serialize)]
@@ -75,6 +79,11 @@ fn merge(body: &mut Value, extra: &Value) {
         }
         (body, extra) => *body = extra.clone(),
     }
+}
+
+/// Null where it is not JSON.
+fn parse_json(json: &str) -> Value {
+    serde_json::from_str(&text::replace_lone_surrogates(json, LONE_SURROGATE)).unwrap_or(Value::Null)
 }
 
 fn string(value: &Value) -> String {

@@ -5,6 +5,7 @@ mod game_server;
 mod git_server;
 mod github;
 mod model;
+mod model_stream;
 
 use std::fmt::Debug;
 use std::fs;
@@ -18,6 +19,7 @@ pub use game_server::{GameServer, Symptom};
 use git2::{IndexAddOption, Oid, Repository, Signature};
 pub use github::{FakeGithub, Fault, TOKEN};
 pub use model::{FakeModel, Say, skill_in};
+pub use model_stream::event_stream;
 use serde_json::Value;
 use tempfile::TempDir;
 

@@ -9,6 +9,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use super::model_stream::{anthropic_events, chat_events, event_stream};
 use super::{KEY, Lab, serve};
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub enum Say {
     Tools(Vec<(String, String)>),
     /// This reply, with another stop reason.
     Stopping(&'static str, Box<Say>),
+    /// This reply, in a stream that lacks its last three events.
+    CutShort(Box<Say>),
     /// A status, headers and body, sent as they are.
     Raw(u16, Vec<(&'static str, &'static str)>, String),
 }
@@ -141,7 +144,7 @@ impl State {
             if is_anthropic { self.check_anthropic(headers, &request) } else { self.check_chat(headers, &request) };
         let system = if is_anthropic { &request["system"] } else { &request["messages"][0]["content"] };
         let say = if system.to_string().contains("biggest_mistake") {
-            self.analyses.push(request);
+            self.analyses.push(request.clone());
             let stock = json!({"score": 3, "what_failed": ["Too timid"], "actionable_rules": ["Be bold"], "biggest_mistake": "Played with low skill"});
             Some(self.analysis_script.pop_front().unwrap_or(Say::text(stock)))
         } else {
@@ -149,7 +152,7 @@ impl State {
             self.proposal_script.pop_front().or_else(|| self.improviser.as_mut().map(|improvise| improvise(&request)))
         };
         match checked.and_then(|()| say.ok_or("the script has run out")) {
-            Ok(say) => self.render(is_anthropic, say, None),
+            Ok(say) => self.respond(is_anthropic, say, &request),
             Err(violation) => {
                 self.violations.push(violation.to_owned());
                 (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": violation}}))).into_response()
@@ -157,20 +160,37 @@ impl State {
         }
     }
 
-    fn render(&mut self, is_anthropic: bool, say: Say, stop: Option<&str>) -> Response {
-        let (text, calls) = match say {
-            Say::Text(text) => (Some(text), Vec::new()),
-            Say::Calls(calls) => (None, calls.into_iter().map(|call| ("str_replace".to_owned(), call)).collect()),
-            Say::Tools(calls) => (None, calls),
-            Say::Stopping(reason, say) => return self.render(is_anthropic, *say, Some(reason)),
+    fn respond(&mut self, is_anthropic: bool, say: Say, request: &Value) -> Response {
+        let (say, lost_events) = match say {
             Say::Raw(status, headers, body) => {
                 let headers: HeaderMap =
                     headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
                 return (StatusCode::from_u16(status).unwrap(), headers, body).into_response();
             }
+            Say::CutShort(say) => (*say, 3),
+            say => (say, 0),
+        };
+        let whole = self.render(is_anthropic, say, None);
+        if request["stream"] != true {
+            return Json(whole).into_response();
+        }
+        let events = if is_anthropic { anthropic_events(&whole) } else { chat_events(&whole, request) };
+        ([("content-type", "text/event-stream")], event_stream(&events[..events.len() - lost_events])).into_response()
+    }
+
+    fn render(&mut self, is_anthropic: bool, say: Say, stop: Option<&str>) -> Value {
+        let (text, calls) = match say {
+            Say::Text(text) => (Some(text), Vec::new()),
+            Say::Calls(calls) => (None, calls.into_iter().map(|call| ("str_replace".to_owned(), call)).collect()),
+            Say::Tools(calls) => (None, calls),
+            Say::Stopping(reason, say) => return self.render(is_anthropic, *say, Some(reason)),
+            Say::CutShort(_) | Say::Raw(..) => panic!("only a whole reply can be wrapped"),
         };
         let turn = self.signatures.len();
-        let signature = json!({"type": "thinking", "thinking": "Hm.", "signature": format!("signed-{turn}")});
+        let signature = match is_anthropic {
+            true => json!({"type": "thinking", "thinking": "Hm.", "signature": format!("signed-{turn}")}),
+            false => json!({"type": "reasoning.text", "text": "Hm.", "signature": format!("signed-{turn}")}),
+        };
         self.signatures.push(signature.clone());
         let calls = calls.iter().enumerate().map(|(index, call)| (format!("call-{turn}-{index}"), call));
         if is_anthropic {
@@ -182,7 +202,7 @@ impl State {
                 .chain(uses)
                 .collect();
             let usage = json!({"input_tokens": 400, "cache_creation_input_tokens": null, "cache_read_input_tokens": 600, "output_tokens": 100});
-            return Json(json!({"content": content, "stop_reason": stop, "usage": usage})).into_response();
+            return json!({"content": content, "stop_reason": stop, "usage": usage});
         }
         let mut message = json!({"role": "assistant", "content": text, "reasoning_details": [signature]});
         if text.is_none() {
@@ -191,7 +211,7 @@ impl State {
         }
         let stop = stop.unwrap_or(if text.is_some() { "stop" } else { "tool_calls" });
         let usage = json!({"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 600}, "completion_tokens": 100, "cost": 0.25});
-        Json(json!({"choices": [{"message": message, "finish_reason": stop}], "usage": usage})).into_response()
+        json!({"choices": [{"message": message, "finish_reason": stop}], "usage": usage})
     }
 
     fn check_anthropic(&self, headers: &HeaderMap, request: &Value) -> Result<(), &'static str> {
@@ -204,6 +224,7 @@ impl State {
             ["temperature", "top_p", "top_k", "tool_choice", "thinking"].iter().all(|key| request.get(key).is_none()),
             "a refused setting",
         )?;
+        require(request.get("stream_options").is_none(), "an unknown field")?;
         let schema = request["output_config"].to_string();
         require(
             ["minimum", "maximum", "maxItems", "maxLength"].iter().all(|bound| !schema.contains(bound)),
@@ -229,6 +250,7 @@ impl State {
     fn check_chat(&self, headers: &HeaderMap, request: &Value) -> Result<(), &'static str> {
         require(headers.get("authorization").is_some_and(|key| *key == format!("Bearer {KEY}")), "bad key")?;
         require(request.get("temperature").is_none(), "temperature")?;
+        require(request["stream"] == true || request.get("stream_options").is_none(), "options without a stream")?;
         let messages = request["messages"].as_array().unwrap();
         for (at, message) in
             messages.iter().enumerate().filter(|(_, message)| message["role"] == "assistant" && message["raw"] != true)
