@@ -56,6 +56,76 @@ fn a_population_lands_as_one_commit_and_survives_an_outage() {
     assert_eq!((model.proposals().len(), lab.history().len()), (7, 1));
 }
 
+fn models_asked(model: &FakeModel) -> Vec<String> {
+    model.proposals().iter().map(|request| words(&request["model"]).to_owned()).collect()
+}
+
+#[test]
+fn a_broken_model_is_set_aside_and_the_other_takes_its_places() {
+    // The last figure is how often it is asked.
+    let cases = [
+        ("api_key_env = 'NO_SUCH_KEY'", 200, "NO_SUCH_KEY is not set", 0),
+        ("", 401, "Check the key", 1),
+        ("", 404, "Check the model's `name`", 1),
+        ("", 400, "answered 400", 1),
+        ("retries = 2", 503, "answered 503", 3),
+    ];
+    in_every_case(cases, |(keys, status, cause, requests)| {
+        let lab = Lab::new("mode = 'json'\ncandidates = 4");
+        let model = FakeModel::start(&lab, "openai-compatible", &format!("[[models]]\nname = 'second'\n{keys}"), []);
+        let mut skills = 6..;
+        model.improvise(move |request| match words(&request["model"]) {
+            "second" => Say::error(status, &[("retry-after", "0")], json!(format!("not for {KEY}"))),
+            _ => Say::skill(5, skills.next().unwrap()),
+        });
+        lab.commit(&[]);
+        let ran = lab.run(&["evolve", "--json"]).exits(0);
+        let record = ran.json();
+        assert_outcome(&record, "merged", &["better"]);
+        assert_eq!((words(&record["summary"]), words(&record["model"])), ("Write SKILL=9.", "fake"));
+        assert_has(&record["warnings"].to_string(), &["second was set aside", cause]);
+        assert!(!ran.stdout.contains(KEY));
+        assert_eq!(models_asked(&model), [vec!["fake"], vec!["second"; requests], vec!["fake"; 3]].concat());
+    });
+}
+
+#[test]
+fn a_silent_model_is_set_aside_and_doctor_only_warns_of_a_broken_one() {
+    let (_server, url) =
+        serve(axum::Router::new().route("/v1/chat/completions", axum::routing::post(std::future::pending::<()>)));
+    let lab = Lab::new("mode = 'json'\ncandidates = 2");
+    let more = format!(
+        "[[models]]\nname = 'silent'\nbase_url = '{url}/v1'\ntimeout = '200ms'\n[[models]]\napi_key_env = 'NO_SUCH_KEY'"
+    );
+    let _model = FakeModel::start(&lab, "openai-compatible", &more, [Say::skill(5, 6), Say::skill(5, 8)]);
+    lab.commit(&[]);
+    lab.run(&["doctor"]).exits(0).says(&["a race will set fake aside: NO_SUCH_KEY is not set"]);
+    let record = lab.evolve();
+    assert_eq!(words(&record["summary"]), "Write SKILL=8.");
+    assert_has(&record["warnings"].to_string(), &["silent was set aside", "did not answer in time", "NO_SUCH_KEY"]);
+}
+
+#[test]
+fn with_every_model_broken_the_attempt_waits_and_then_pays_for_nothing_twice() {
+    let lab = Lab::new("candidates = 4");
+    let (edit, done) = (|skill: u32| Say::call("SKILL=5", &format!("SKILL={skill}")), || Say::text("Done."));
+    let [refused, down] = [400, 503].map(|status| Say::error(status, &[], json!("no")));
+    // The second model breaks halfway through its first place, and its stand-in halfway through its next.
+    let script = [edit(6), done(), edit(1), refused, edit(7), done(), edit(8), done(), edit(9), down];
+    let model = FakeModel::start(&lab, "openai-compatible", "retries = 0\n[[models]]\nname = 'second'", script);
+    lab.commit(&[]);
+    let waiting = lab.run(&["evolve", "--json"]).exits(1).says(&["503"]).json();
+    assert_eq!((&waiting["outcome"], &waiting["reason_code"]), (&Value::Null, &json!("outage")));
+
+    model.will_say([done()]);
+    let record = lab.evolve();
+    assert_eq!((&record["id"], lab.file_at(WEEK, "bot.sh")), (&waiting["id"], BOT.replace('5', "9")));
+    assert_eq!(models_asked(&model)[10..], ["fake"]);
+    assert_has(&record["warnings"].to_string(), &["second was set aside"]);
+    // The analysis and nine replies, the broken model's one among them.
+    assert_eq!(record["input_tokens"], 10_000);
+}
+
 #[test]
 fn the_model_proposes_while_games_are_playing() {
     let lab = Lab::new("");

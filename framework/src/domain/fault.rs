@@ -26,9 +26,22 @@ pub enum Fault {
     Usage(String),
 }
 
+/// A fault of one model, which another may not have. It is treated as the fault inside it.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct ModelFault(Fault);
+
 impl Fault {
     pub fn of(error: &anyhow::Error) -> Option<&Self> {
-        error.downcast_ref()
+        error.downcast_ref().or_else(|| error.downcast_ref().map(|ModelFault(fault)| fault))
+    }
+
+    pub fn blame_model(self) -> anyhow::Error {
+        ModelFault(self).into()
+    }
+
+    pub fn is_a_models(error: &anyhow::Error) -> bool {
+        error.is::<ModelFault>()
     }
 
     pub fn is_transient(error: &anyhow::Error) -> bool {

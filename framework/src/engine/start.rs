@@ -82,7 +82,8 @@ pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
         let advice =
             format!("`{mode}` mode needs a [model] in policy-manager.toml; `mode = \"tune\"` in {file} needs none");
         ensure!(settings.model.is_some(), usage(advice));
-        settings.proposers().try_for_each(|config| project.model(config).map(drop))?;
+        // A race sets aside any of the other models that is broken.
+        settings.model.iter().try_for_each(|config| project.model(config).map(drop))?;
     }
     settings.analysis_model.iter().try_for_each(|config| project.model(config).map(drop))?;
     project.repo.check_room_for(&format!("policy/{}/", game.name))?;

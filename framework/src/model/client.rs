@@ -96,7 +96,7 @@ impl Model {
                     std::thread::sleep(wait);
                     retries += 1;
                 }
-                result => return Ok(result.map_err(Fault::from)?),
+                result => return result.map_err(|error| Fault::from(error).blame_model()),
             }
         }
     }

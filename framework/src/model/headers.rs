@@ -4,7 +4,7 @@ use anyhow::Result;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 
 use crate::config::{Header, ModelConfig, Provider};
-use crate::domain::usage;
+use crate::domain::Fault;
 
 /// A request that `is_signed` needs no key.
 pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
@@ -14,7 +14,7 @@ pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
         let version = HeaderValue::from_str(&config.anthropic_version);
         headers.insert(
             "anthropic-version",
-            version.map_err(|_| usage("`anthropic_version` must be a date such as 2023-06-01"))?,
+            version.map_err(|_| misconfigured("`anthropic_version` must be a date such as 2023-06-01"))?,
         );
     }
     if let Some(variable) = config.api_key_env.as_deref().filter(|_| !is_signed) {
@@ -37,11 +37,15 @@ pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
 }
 
 fn secret_value(variable: &str, prefix: &str, advice: &str) -> Result<HeaderValue> {
-    let secret = secret_in(variable).ok_or_else(|| usage(format!("{variable} is not set; {advice}")))?;
+    let secret = secret_in(variable).ok_or_else(|| misconfigured(format!("{variable} is not set; {advice}")))?;
     let mut value = HeaderValue::from_str(&format!("{prefix}{secret}"))
-        .map_err(|_| usage(format!("{variable} holds characters that no key has; set it again")))?;
+        .map_err(|_| misconfigured(format!("{variable} holds characters that no key has; set it again")))?;
     value.set_sensitive(true);
     Ok(value)
+}
+
+fn misconfigured(message: impl Into<String>) -> anyhow::Error {
+    Fault::Usage(message.into()).blame_model()
 }
 
 pub fn secret_in(variable: &str) -> Option<String> {

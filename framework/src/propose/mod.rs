@@ -15,6 +15,7 @@ mod pages;
 mod population;
 mod prompt;
 mod recap;
+mod roster;
 mod space;
 mod tool_use;
 mod toolbox;

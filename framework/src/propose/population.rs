@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::author::{Author, Brief};
 use super::dialogue::Unusable;
-use super::{Assignment, ChangeSet, first_crash, model_was_removed, prompt};
+use super::roster::Roster;
+use super::{Assignment, ChangeSet, first_crash, prompt};
 use crate::arena::{Entrant, Purpose, Race};
 use crate::checkout::Checkout;
 use crate::config::ModelConfig;
@@ -31,9 +32,9 @@ struct Member {
 }
 
 pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Result<Result<ChangeSet, Unusable>> {
-    let &Assignment { project, game, bench, log, plan, parent } = assignment;
+    let &Assignment { game, bench, log, plan, parent, .. } = assignment;
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
-    let mut models = project.settings.proposers().cycle();
+    let mut models = Roster::new(assignment);
     let mut seeds = Purpose::Race.game_seeds(plan.seed);
     let mut leaders = vec![Member {
         workspace: brief.bot.workspace.clone(),
@@ -59,7 +60,6 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
             if let Some(number) = place.checked_sub(first_new) {
                 let (done, total) = ((generation - 1) * game.candidates + number, game.generations * game.candidates);
                 log.reporter.count(done, total, format_args!("generation {generation}: proposing"));
-                let model = models.next().ok_or_else(model_was_removed)?;
                 let source = &leaders[number % leaders.len()];
                 let rivals: Vec<&str> = field[first_new..]
                     .iter()
@@ -68,13 +68,15 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
                     .collect();
                 let postscript = prompt::race_request(&source.ideas, &rivals, &report.dropped);
                 let purpose = format!("proposal {generation}.{}", number + 1);
-                let author = Author::new(*assignment, model, &purpose, brief, &source.workspace, &postscript)?;
                 let is_new = |workspace: &Workspace| {
                     let changes = workspace.changes();
                     !changes.is_empty()
                         && field.iter().flatten().chain([source]).all(|other| other.workspace.changes() != changes)
                 };
-                let member = breed(assignment, notes, author, model, source, is_new)?;
+                let member = models.fill_next(notes, &purpose, |notes, model, purpose| {
+                    let author = Author::new(*assignment, model, purpose, brief, &source.workspace, &postscript)?;
+                    breed(assignment, notes, author, model, source, is_new)
+                })?;
                 report.candidates += 1;
                 field.push(member.map_err(|Unusable(why)| last_problem = why).ok());
             }
@@ -96,7 +98,7 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
     }
     notes.search = Some(report);
     let (finalist, model) = best.unzip();
-    notes.model = model.or_else(|| Some(models.next()?.name.clone()));
+    notes.model = model.or_else(|| Some(models.first_working()?.name.clone()));
     Ok(finalist.ok_or(Unusable(last_problem)))
 }
 

@@ -65,7 +65,7 @@ pub fn doctor(project: &Project, game: Option<&str>) -> Result<Vec<Finding>> {
     let reaches_forge = forge::examine_forge(project, &mut findings).is_some();
     let models: Vec<&ModelConfig> = project.settings.models().collect();
     for (index, config) in models.iter().enumerate() {
-        if models[..index].iter().all(|earlier| earlier.name != config.name) {
+        if models[..index].iter().all(|earlier| !is_same_model(earlier, config)) {
             examine_model(project, config, &mut findings);
         }
     }
@@ -103,8 +103,16 @@ fn examine_working_tree(project: &Project, base: git2::Oid, findings: &mut Findi
     Ok(())
 }
 
+fn is_same_model(a: &ModelConfig, b: &ModelConfig) -> bool {
+    a.name == b.name && a.base_url == b.base_url && a.key_variables().eq(b.key_variables())
+}
+
 fn examine_model(project: &Project, config: &ModelConfig, findings: &mut Findings) {
     let probed = project.model(config).and_then(|model| Ok((model.can_probe(), model.probe().map_err(Fault::from)?)));
+    let mut needed = project.settings.model.iter().chain(&project.settings.analysis_model);
+    if let (Err(error), false) = (&probed, needed.any(|needed| is_same_model(needed, config))) {
+        return findings.add(Level::Warning, "model", format!("a race will set {} aside: {error:#}", config.name));
+    }
     if let Some((was_asked, doubt)) = findings.unless_failed("model", probed) {
         doubt.into_iter().for_each(|doubt| findings.add(Level::Warning, "model", doubt));
         let price = config.price.map_or("no known price".to_owned(), |price| {
