@@ -1,5 +1,5 @@
 -- What models have found out and saved for later attempts.
-CREATE TABLE notes (
+CREATE TABLE IF NOT EXISTS notes (
     seq     INTEGER PRIMARY KEY,
     game    TEXT NOT NULL,
     attempt TEXT NOT NULL,

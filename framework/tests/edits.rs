@@ -146,6 +146,8 @@ fn an_unchanged_tree_is_no_candidate_and_a_stuck_model_is_stopped() {
     assert_eq!(lab.run_file(&record, "trace.jsonl").matches("\"applied\":false").count(), 3);
 
     model.improvise(|request| Say::call(&format!("missing {}", request["messages"].as_array().unwrap().len()), "x"));
+    assert_eq!(lab.evolve()["rounds"], 40);
+    lab.configure(&format!("{GAME}tools = ['str_replace']"));
     assert_eq!(lab.evolve()["rounds"], 10);
 }
 

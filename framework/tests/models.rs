@@ -42,8 +42,14 @@ fn anthropic_json_mode_uses_a_schema_and_a_refusal_is_not_an_answer() {
 #[test]
 fn openrouter_reports_its_own_cost_and_an_unknown_price_is_not_zero() {
     let lab = Lab::new("");
-    let _model = FakeModel::start(&lab, "openrouter", "", two_calls_then_a_summary());
+    let model = FakeModel::start(&lab, "openrouter", "", two_calls_then_a_summary());
+    lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("'fake'", "'anthropic/fake'"));
     assert_spent(&lab.evolve(), 0.75);
+    assert_eq!(
+        model.proposals()[1]["cache_control"]["type"],
+        "ephemeral",
+        "Claude's rounds are cached only on request"
+    );
     let model = FakeModel::start(
         &lab,
         "openai-compatible",

@@ -246,7 +246,8 @@ fn a_candidate_cannot_pass_off_its_own_trouble_as_an_outage() {
     let troubles = [abort.to_owned(), format!("[ $((seed % 3)) != 0 ] || {abort}"), "exit 1".to_owned()];
     in_every_case(&troubles, |trouble| {
         let lab = Lab::with_game(&format!("{GAME}mode = 'json'"), &[]);
-        let _model = FakeModel::chat(&lab, [Say::edit("bot.sh", "SKILL=5", &format!("{trouble}\nSKILL=9"))]);
+        let _model =
+            FakeModel::chat(&lab, [Say::edit("bot.sh", "SKILL=5", &format!("{trouble}\nSKILL=9")), Say::no_edits()]);
         let record = lab.json(&["evolve", "--seed", "1"]);
         assert_outcome(&record, "rejected", &["worse"]);
         assert_eq!(record["reason_code"], "worse");

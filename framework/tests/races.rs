@@ -169,7 +169,7 @@ fn a_model_sees_the_worst_and_a_typical_game_and_where_its_last_edit_lost() {
     lab.evolve();
     assert_has(
         &model.told(1),
-        &[&format!("seed {} scored {}", loss["seed"], loss["candidate"].as_f64().unwrap()), "ran out of luck"],
+        &[&format!("one seed scored {}", loss["candidate"].as_f64().unwrap()), "ran out of luck"],
     );
 
     for (id, score) in [("middling", 50), ("dismal", 1), ("fine", 70), ("poor", 20), ("newest", 90)] {

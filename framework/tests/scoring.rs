@@ -92,7 +92,7 @@ for line in sys.stdin:
 #[test]
 fn a_score_outside_the_range_is_a_failure() {
     let lab = Lab::new("mode = 'json'\nscore_range = [0, 300]");
-    let _model = FakeModel::chat(&lab, [Say::skill(5, 9999)]);
+    let _model = FakeModel::chat(&lab, [Say::skill(5, 9999), Say::no_edits()]);
     lab.commit(&[]);
     assert_outcome(&lab.evolve(), "rejected", &["outside `score_range`"]);
     for (key, problem) in [

@@ -207,7 +207,7 @@ fn opponents_and_failures(shapes: &mut Shapes) {
     // Only a dump of some length gets a `detail`.
     let bot = r#"echo '{"score": '$(($1 % 7))', "moves": "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 O-O Be7 '$1'"}'"#;
     let lab = Lab::with_game(&config, &[("bot.sh", bot)]);
-    let _model = FakeModel::chat(&lab, [Say::edit("bot.sh", "echo", "exit 1; echo")]);
+    let _model = FakeModel::chat(&lab, [Say::edit("bot.sh", "echo", "exit 1; echo"), Say::no_edits()]);
     let crashing = shapes.command(&lab, &["evolve", "--seed", "1"]);
     shapes.command_adding(&lab, &["show", words(&crashing["id"])], &["diff", "pairs"]);
     shapes.command_adding(&lab, &["play", "--games", "1", "--seed", "1"], &["commit"]);

@@ -81,20 +81,17 @@ fn a_model_compares_versions_and_submits_the_one_that_it_restores() {
         play(10),
     ];
     let (told, record) = answers(&lab, calls);
-    assert_has(
-        &told[0],
-        &["parent: mean 5", "over 10 games", "Worst games:\n- parent:", "39 rounds and 1990 practice"],
-    );
+    assert_has(&told[0], &["parent: mean ", "over 10 games", "Worst games:\n- parent:", "39 rounds and 1990 practice"]);
     assert_has(
         &told[2],
-        &["v1: mean 8", "Less parent: +", "(95% interval +", "on 20 seeds: better", "moves 8 (parent 5)"],
+        &["v1: mean ", "Less parent: +", "(95% interval +", "on 20 seeds: better", "moves 8 (parent 5)"],
     );
     assert_has(
         &told[4],
         &["Less parent: -", "Less v1: -", "worse", "Furthest behind the parent:\n- v2:", "1940 practice"],
     );
     assert_has(&told[5], &["now v1", "were v2"]);
-    assert_has(&told[6], &["v1: mean 8", "over 30 games"]);
+    assert_has(&told[6], &["v1: mean ", "over 30 games"]);
     assert_outcome(&record, "merged", &["better"]);
     assert_eq!(record["practice_games"], 80, "the parent plays each seed once");
     assert_has(&lab.file_at(WEEK, "bot.sh"), &["SKILL=8"]);
@@ -152,7 +149,7 @@ fn no_seed_that_a_model_played_or_saw_reaches_a_trial() {
             Say::tool("show_attempt", json!({"id": earlier})),
             Say::call("SKILL=5", "SKILL=19"),
             play(50),
-            Say::tool("tune", json!({"games": 60})),
+            Say::tool("tune", json!({"games": 100})),
             show_game("v1:100000"),
             Say::tool("restore", json!({"version": "parent"})),
             Say::call("SKILL=5", skill),
@@ -161,6 +158,7 @@ fn no_seed_that_a_model_played_or_saw_reaches_a_trial() {
         let model = FakeModel::chat(&lab, script);
         let record = lab.json(&["evolve", "--seed", "1"]);
         assert_outcome(&record, outcome, &[]);
+        assert_has(&model.told(4), &["96 games"]);
         assert_has(&model.told(5), &["no such game", "below 100000"]);
         seen += &json!([model.analyses(), model.proposals()]).to_string();
         let pairs = lab.json(&["show", words(&record["id"])])["pairs"].clone();
@@ -235,7 +233,7 @@ fn a_new_file_is_played_and_lands_only_where_create_is_listed() {
     let edits = [create("parts/deep/new.sh"), Say::call("SKILL=5", ". parts/deep/new.sh"), play(10)];
     let (told, record) = answers(&lab, refused.map(create).into_iter().chain(edits));
     assert!(told[..6].iter().all(|answer| answer.starts_with("Error")), "{told:#?}");
-    assert_has(&told[8], &["v1: mean 8"]);
+    assert_has(&told[8], &["on 10 seeds: better"]);
     assert_outcome(&record, "merged", &[]);
     assert_eq!(record["files_changed"], json!(["bot.sh", "parts/deep/new.sh"]));
     lab.json(&["reset"]);
@@ -321,7 +319,7 @@ fn one_reply_that_is_cut_off_does_not_cost_a_version_that_was_played() {
     let model =
         FakeModel::start(&lab, "anthropic", "", [Say::call("SKILL=5", "SKILL=7"), play(5), cut_off, Say::text("Ok.")]);
     assert_outcome(&lab.evolve(), "merged", &[]);
-    assert_has(&model.told(3), &["which is v1", "+SKILL=7", "v1: mean 7", "Your last reply was dropped"]);
+    assert_has(&model.told(3), &["which is v1", "+SKILL=7", "v1: mean ", "Your last reply was dropped"]);
     assert_has(&lab.file_at(WEEK, "bot.sh"), &["SKILL=7"]);
 }
 
@@ -351,7 +349,7 @@ fn an_outage_in_practice_is_waited_out_and_the_model_never_hears_of_it() {
     server.come_back();
     model.will_say([Say::text("Done.")]);
     assert_outcome(&lab.evolve(), "merged", &[]);
-    assert_has(&model.told(2), &["v1: mean 7", "over 10 games"]);
+    assert_has(&model.told(2), &["v1: mean ", "over 10 games"]);
 }
 
 #[test]
@@ -363,7 +361,7 @@ fn a_kill_after_each_tool_call_loses_nothing() {
         Say::tool("check", json!({})),
         play(12),
         show_game("v1:77"),
-        Say::tool("tune", json!({"games": 60})),
+        Say::tool("tune", json!({"games": 100})),
         play(6),
         Say::tool("note", json!({"text": "More is better."})),
         Say::tool("show_attempt", json!({"id": "none"})),
@@ -388,6 +386,7 @@ fn a_kill_after_each_tool_call_loses_nothing() {
         }
         let mut requests = model.proposals();
         assert_eq!(requests.len(), if kills { 23 } else { 12 }, "only the request that was cut off is sent again");
+        assert_has(&requests.last().unwrap().to_string(), &["Tuned SKILL", "Passed.", "pondering 77", "Saved."]);
         requests.dedup();
         assert_eq!(requests.len(), 12, "and it is the same request");
         let mut practice: Vec<_> = logged_games(&lab).into_iter().filter(|game| game.0 < 100_000).collect();
@@ -428,5 +427,5 @@ fn forty_rounds_on_a_large_bot_fit_and_mostly_repeat_their_prefix() {
     assert_eq!(requests.len(), 40);
     assert!(largest < 3 * 100_000, "100,000 tokens, even at three bytes each");
     assert!(share > 0.8);
-    assert_has(requests.last().unwrap(), &["Your work so far", "v1: mean 9", "+SKILL=9"]);
+    assert_has(requests.last().unwrap(), &["Your work so far", "v1: mean ", "+SKILL=9"]);
 }

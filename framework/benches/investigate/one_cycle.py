@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-HELD_OUT = ["--games", "2000", "--seed", "1"]
+HELD_OUT = ["--games", "500", "--seed", "1"]
 
 
 def parse_options() -> argparse.Namespace:

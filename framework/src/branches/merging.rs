@@ -8,7 +8,7 @@ use git2::Oid;
 
 use super::base_name;
 use crate::domain::{Fault, Kind, Outcome};
-use crate::edit::Workspace;
+use crate::edit::{EditLimits, Workspace};
 use crate::project::Project;
 use crate::repo::{Conflict, Repo};
 use crate::store::Store;
@@ -126,7 +126,8 @@ pub(super) fn merge_base_into(
 
 /// Their file, with our change made again in it. None if both sides changed one line.
 fn repeat_ours([ancestor, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
-    let mut file = Workspace::new([(String::new(), theirs.to_vec())], usize::MAX).ok()?;
+    let limits = EditLimits { deleted_lines: usize::MAX, file_kib: 2048 };
+    let mut file = Workspace::new([(String::new(), theirs.to_vec())], limits).ok()?;
     file.repeat_change("", str::from_utf8(ancestor).ok()?, str::from_utf8(ours).ok()?)?;
     Some(file.changes().pop()?.1)
 }

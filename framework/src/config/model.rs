@@ -58,7 +58,7 @@ impl ModelConfig {
     }
 
     /// Anthropic's models cache only what is marked, at a price for writing, whoever serves them.
-    pub fn marks_cache(&self) -> bool {
+    pub fn is_claude(&self) -> bool {
         match self.provider {
             Provider::Anthropic => true,
             Provider::Bedrock | Provider::Openrouter => self.name.contains("anthropic"),

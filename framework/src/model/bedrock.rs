@@ -13,7 +13,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     let (text, cache_point) = (|text: &str| json!({"text": text}), json!({"cachePoint": {"type": "default"}}));
     let mut messages = conversation.turns(text, result_block);
     // A model that has no cache refuses a cache point.
-    if config.marks_cache() {
+    if config.is_claude() {
         if let Some((stable, rest)) = conversation.cacheable_opening() {
             replace_opening(&mut messages, vec![text(stable), cache_point.clone(), text(rest)]);
         }

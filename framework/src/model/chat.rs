@@ -21,7 +21,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
     }
     if let Some(opening) = conversation.cacheable_opening() {
-        if config.marks_cache() {
+        if config.is_claude() {
             messages[1]["content"] = super::anthropic::marked_for_cache(opening).into();
         } else if config.takes_cache_breakpoint() {
             messages[1]["content"] = super::responses::with_breakpoint(opening, "text");
@@ -32,6 +32,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         AnswerForm::Tools(tools) => {
             let spec = |ToolSpec { name, description, schema }: &_| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
             body["tools"] = tools.iter().map(spec).collect();
+            if config.is_claude() {
+                body["cache_control"] = json!({"type": "ephemeral"});
+            }
         }
         AnswerForm::Json { name, schema } if config.structured_output => {
             let schema = if config.provider == Provider::Openrouter { without_bounds(schema) } else { schema.clone() };

@@ -36,8 +36,7 @@ impl Usage {
 
     fn cost_at(&self, price: Price, model: &ModelConfig) -> f64 {
         // Where a price leaves out the cache's rates, these are the highest that its kind of model has.
-        let (read, write) =
-            if model.marks_cache() || model.takes_cache_breakpoint() { (0.1, 1.25) } else { (1.0, 1.0) };
+        let (read, write) = if model.is_claude() || model.takes_cache_breakpoint() { (0.1, 1.25) } else { (1.0, 1.0) };
         let surcharge = price.long_prompt.filter(|long| self.input > long.above_tokens);
         let (on_input, on_output) = surcharge.map_or((1.0, 1.0), |long| (long.input, long.output));
         let uncached = self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write);

@@ -72,11 +72,14 @@ impl<'a> Dialogue<'a> {
         json_bytes(&self.conversation.messages) > json_bytes(&self.opening) + self.room
     }
 
-    /// Whether the turns so far were held under other instructions or tools, before an upgrade or a change of config. A
-    /// provider would refuse to take their reasoning back.
+    /// Whether the turns so far were held under other instructions or tools, before an upgrade or a change of config.
+    /// Claude would refuse to take their reasoning back.
     pub fn is_outdated(&self) -> bool {
         let is_stored = |number| self.log.journal.has(&format!("{} {number}", self.key));
-        is_stored(self.replies) && !is_stored(self.replies + 1) && !self.log.journal.has(&self.setup_key())
+        self.model.config.is_claude()
+            && is_stored(self.replies)
+            && !is_stored(self.replies + 1)
+            && !self.log.journal.has(&self.setup_key())
     }
 
     fn setup_key(&self) -> String {

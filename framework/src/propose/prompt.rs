@@ -30,8 +30,8 @@ const WITHOUT_A_TRIAL: &str = "Your version goes into real games once it passes 
 const INVESTIGATION: &str = "Find things out before you submit. Play the bot, read the games that it lost, and work out \
 why; try an idea, measure it, and keep it or restore the version before. What the bot writes to stderr is in each game's \
 record, so print what you want to know, and take that out again. Go on while your rounds and games last and you have \
-ideas: only the files as you leave them are submitted. A round is one reply of yours, and may hold several calls, which \
-run in order. Practice decides nothing, and its seeds are never used again, so fit nothing to a seed.";
+ideas: only the files as you leave them are submitted. Practice decides nothing, and its seeds never judge you, so \
+fit nothing to a seed.";
 
 /// After this many rejections in a row, more of the same is unlikely to win.
 const STUCK_AFTER: usize = 3;
@@ -163,14 +163,21 @@ fn limits(game: &GameConfig, workspace: &Workspace) -> String {
         limits += &format!(" The files may get at most {} shorter.", text::count(game.max_deleted_lines, "line"));
     }
     if game.play.is_some() {
-        limits += &format!(" A game fails if it takes over {}.", humantime::format_duration(game.scoring.timeout));
+        limits += &format!(
+            " A game fails if it takes over {} by the clock, on a machine that may be busy.",
+            humantime::format_duration(game.scoring.timeout)
+        );
     }
     limits
 }
 
 pub fn allowance(rounds: u32, games: Option<usize>) -> String {
     let games = games.map(|games| format!(" and {}", text::count(games, "practice game")));
-    format!(" You have {}{}.", text::count(rounds as usize, "round"), games.unwrap_or_default())
+    let rounds = text::count(rounds as usize, "round");
+    format!(
+        " A round is one reply of yours, and may hold several calls, which run in order. You have {rounds}{}.",
+        games.unwrap_or_default()
+    )
 }
 
 fn change_of_course(rejected: &[String]) -> String {

@@ -38,6 +38,10 @@ impl Say {
         )
     }
 
+    pub fn no_edits() -> Self {
+        Self::text(json!({"edits": [], "summary": "Nothing."}))
+    }
+
     pub fn skill(old: u32, new: u32) -> Self {
         Self::edit("bot.sh", &format!("SKILL={old}"), &format!("SKILL={new}"))
     }
