@@ -79,6 +79,7 @@ fn a_model_compares_versions_and_submits_the_one_that_it_restores() {
         play(20),
         Say::tool("restore", json!({"version": "v1"})),
         play(10),
+        show_game("v2"),
     ];
     let (told, record) = answers(&lab, calls);
     assert_has(&told[0], &["parent: mean ", "over 10 games", "Worst games:\n- parent:", "39 rounds and 1990 practice"]);
@@ -92,6 +93,7 @@ fn a_model_compares_versions_and_submits_the_one_that_it_restores() {
     );
     assert_has(&told[5], &["now v1", "were v2"]);
     assert_has(&told[6], &["v1: mean ", "over 30 games"]);
+    assert_eq!(told[7].lines().filter(|line| line.contains(" pondering ") && line.ends_with(" at 3")).count(), 20);
     assert_outcome(&record, "merged", &["better"]);
     assert_eq!(record["practice_games"], 80, "the parent plays each seed once");
     assert_has(&lab.file_at(WEEK, "bot.sh"), &["SKILL=8"]);
@@ -111,7 +113,7 @@ fn check_and_play_show_errors_that_the_model_can_mend() {
     let (told, record) = answers(&Lab::new(""), calls);
     assert_has(&told[1], &["Failed: the check `sh -n bot.sh`", "yntax error"]);
     assert_has(&told[3], &["Passed."]);
-    assert_has(&told[4], &["v1 finished no game", "5 of 5 gave no score", "code 3", "no such card"]);
+    assert_has(&told[4], &["v1 finished no game", "5 of 5 gave no score", "code 3", "no such card", "stopped early"]);
     assert_outcome(&record, "merged", &[]);
 }
 

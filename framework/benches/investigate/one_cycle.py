@@ -1,6 +1,7 @@
 """Runs one cycle of a model on Hanabi or on the unknown game, and prints a table row with its held-out score.
 
-Run it again with the same folder for the next cycle. OpenSpiel must be installed for the `python3` on the PATH.
+Run it again with the same folder for the next cycle.
+For Hanabi, OpenSpiel must be installed for the `python3` on the PATH.
 """
 
 import argparse

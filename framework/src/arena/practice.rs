@@ -10,10 +10,12 @@ use serde_json::Value;
 use super::{Arena, Player, in_order};
 use crate::checkout::Checkout;
 use crate::runner::Played;
+use crate::text;
 
 /// Of a batch, the dumps of this many best games are kept, and of as many worst.
 const DUMPS_KEPT: usize = 3;
 const MOST_METRICS: usize = 12;
+const LAST_LINE_BYTES: usize = 500;
 
 /// One seed's game, or in a two-player game its match. Journals store it, so its fields keep their names.
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ pub struct PracticeGame {
     pub is_aborted: bool,
     /// How the game went, in a few words.
     pub note: String,
+    /// The last line that it wrote to standard error.
+    pub last_error_line: String,
     /// Of one game.
     pub seconds: f64,
     /// The other numbers at the top of its dump. A match has each game's.
@@ -80,6 +84,9 @@ impl Arena<'_> {
                 let match_games = dump["games"].as_array().filter(|_| !self.game.opponents.is_empty());
                 let parts = match_games.map_or(std::slice::from_ref(&dump), Vec::as_slice);
                 (game.note, game.metrics) = (player.note_on(parts), parts.iter().flat_map(metrics).collect());
+                let last_line =
+                    parts.iter().rev().find_map(|part| part["stderr"].as_str()?.trim_end().lines().next_back());
+                game.last_error_line = text::one_line(last_line.unwrap_or_default(), LAST_LINE_BYTES);
                 (game.score, game.dump) = (Some(score), Some(dump));
             }
             Played::Failed(failure) => game.error = Some(failure.with_output()),

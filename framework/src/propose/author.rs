@@ -11,7 +11,7 @@ use super::{Assignment, ChangeSet, Proposal, constants, json};
 use crate::bots::{Bot, tunable_constants};
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
-use crate::domain::{Mode, Notes, Outcome, Record};
+use crate::domain::{Mode, Notes, Outcome, Record, SideReport};
 use crate::edit::Workspace;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::model::Message;
@@ -42,9 +42,17 @@ impl<'b> Brief<'b> {
             notes: store.notes(&game.name)?,
             recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
             rejected_in_a_row: rejected_in_a_row(recent),
+            measured: recent.iter().find_map(|record| side_of(record, &bot.commit.to_string())),
         };
         Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
     }
+}
+
+/// How `commit` played in the record's trial, if it took part.
+fn side_of(record: &Record, commit: &str) -> Option<SideReport> {
+    let trial = record.trial.as_ref()?;
+    let sides = [(&record.parent, &trial.parent), (&record.commit, &trial.candidate)];
+    sides.into_iter().find(|(id, _)| id.as_deref() == Some(commit)).map(|(_, side)| side.clone())
 }
 
 /// The summaries of the edits that were found wanting since one was merged, newest first.

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::pages::{editable_pages, fenced, pages, section};
 use crate::bots::Bot;
 use crate::config::{GameConfig, Gate, Tool};
-use crate::domain::{Mode, Record, TrialReport};
+use crate::domain::{Mode, Record, SideReport, TrialReport};
 use crate::edit::{Constant, Workspace, constants_in};
 use crate::lessons::Learnings;
 use crate::store::SavedNote;
@@ -63,6 +63,8 @@ pub struct Evidence {
     /// Ids and scores, newest first.
     pub recent_games: Vec<(String, Option<f64>)>,
     pub rejected_in_a_row: Vec<String>,
+    /// How this very bot played in the latest trial that it was in.
+    pub measured: Option<SideReport>,
 }
 
 pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
@@ -148,9 +150,22 @@ pub fn proposal_request(
         section("The latest game", &fenced(&evidence.digest)),
         section("Its analysis", &describe_learnings(&evidence.learnings)),
         section("What has not worked", &change_of_course(&evidence.rejected_in_a_row)),
-        format!("# Task\n{} {task}", goal(game)),
+        format!("# Task\n{}{} {task}", goal(game), standing(game, evidence.measured.as_ref())),
     ];
     Opening { stable: stable.concat(), rest: rest.concat() }
+}
+
+/// Lets a model judge how large and how slow a change can usefully be.
+fn standing(game: &GameConfig, measured: Option<&SideReport>) -> String {
+    let mut words = String::new();
+    if let Some(SideReport { mean: Some(mean), seconds_per_game, .. }) = measured {
+        let [mean, seconds] = [*mean, *seconds_per_game].map(text::figure);
+        words += &format!(" In its latest trial this bot had a mean of {mean}, and took {seconds} seconds a game.");
+    }
+    if game.gate == Gate::Trial {
+        words += &format!(" A gain must show within {} of games.", text::count(game.max_pairs, "pair"));
+    }
+    words
 }
 
 /// What would otherwise be learnt only by having an edit refused.

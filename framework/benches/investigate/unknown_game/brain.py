@@ -2,7 +2,8 @@
 
 Each game makes a new `Bot`, with a random generator of its own, and calls `act` on each of the bot's turns.
 `observation` is the text that the engine shows this player, and `legal_actions` are its choices as the engine words
-them. `act` returns one of those; anything else fails the game. Only Python's standard library can be imported.
+them. `act` returns one of those; anything else fails the game. Use only Python's standard library.
+The machine is small and shared: keep a game under 0.1 s of CPU time, and do not go by the clock.
 """
 
 import random

@@ -1,7 +1,4 @@
-"""Plays a game whose rules the model is not shown. Each line of input has a seed, and is answered with its record.
-
-It needs `pip install open_spiel`. This file gives the game away, so keep it from the model.
-"""
+"""Plays a game whose rules the model is not shown. Each line of input has a seed, and is answered with its record."""
 
 import json
 import os
@@ -9,68 +6,21 @@ import random
 import subprocess
 import sys
 import traceback
-from typing import IO, Any
+from typing import IO
 
-BOT, OTHER = 0, 1
-# How often the other player moves at random, so that its aim takes some watching to see.
-STRAYING = 0.2
-STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1), "stand": (0, 0)}
+from rules import TURNS, Game
 
 
-def load_rules() -> Any:  # noqa: ANN401
-    try:
-        import pyspiel  # type: ignore[import-not-found]
-    except ImportError:
-        sys.exit("Error: the engine is not installed; see the top of play.py")
-    # Twice the default length and coins, which leaves more room between a naive bot and a good one.
-    return pyspiel.load_game("coin_game", {"episode_length": 40, "num_coins_per_color": 8})
-
-
-def play(rules: Any, seed: int, bot: "subprocess.Popen[str]") -> dict[str, object]:  # noqa: ANN401
-    # Separate generators keep the luck the same for every bot, and keep the seed from the bot.
-    chance, other = random.Random(f"chance {seed}"), random.Random(f"other {seed}")
-    bot_seed = random.Random(f"bot {seed}").getrandbits(64)
-    state = rules.new_initial_state()
-    turns: list[dict[str, str]] = []
-    while not state.is_terminal():
-        if state.is_chance_node():
-            outcomes, weights = zip(*state.chance_outcomes())
-            state.apply_action(chance.choices(outcomes, weights)[0])
-            continue
-        player = state.current_player()
-        observation = state.observation_string(player)
-        actions = {state.action_to_string(player, action): action for action in state.legal_actions()}
-        if player == OTHER:
-            choice = move_other(observation, list(actions), other)
-        else:
-            choice = ask(bot, observation, list(actions), None if turns else bot_seed)
-            turns.append({"observation": observation, "action": choice})
-        state.apply_action(actions[choice])
-    score = state.returns()[BOT]
-    return {"seed": seed, "score": score, "turns": turns, "final_observation": state.observation_string(BOT)}
-
-
-def move_other(observation: str, actions: list[str], generator: random.Random) -> str:
-    """Heads for the nearest coin of its own colour, and goes round the other coins where that costs no time."""
-    # Both draws are made on every turn, so that later ones do not depend on what the bot did.
-    strays, shuffled = generator.random() < STRAYING, generator.sample(actions, len(actions))
-    lines = observation.splitlines()
-    color = chr(ord("a") + int(lines[0]))
-    rows = [line[1:-1] for line in lines if line.startswith("|")]
-    cells = {(row, column): symbol for row, line in enumerate(rows) for column, symbol in enumerate(line)}
-    coins = [cell for cell, symbol in cells.items() if symbol == color]
-    if strays:
-        return shuffled[0]
-    if not coins:
-        return "stand"
-    here = next(cell for cell, symbol in cells.items() if symbol == str(OTHER))
-
-    def cost(action: str) -> tuple[int, bool]:
-        row, column = here[0] + STEPS[action][0], here[1] + STEPS[action][1]
-        distance = min(abs(row - coin[0]) + abs(column - coin[1]) for coin in coins)
-        return distance, cells.get((row, column)) not in (" ", color)
-
-    return min(shuffled, key=cost)
+def play(seed: int, bot: "subprocess.Popen[str]") -> dict[str, object]:
+    # Separate generators keep the seed from the bot.
+    game, bot_seed = Game(random.Random(f"chance {seed}")), random.Random(f"bot {seed}").getrandbits(64)
+    turns: list[str] = []
+    while game.turn < TURNS:
+        observation = game.observation()
+        choice = ask(bot, observation, game.legal_actions(), None if turns else bot_seed)
+        game.apply(choice)
+        turns.append(f"{observation} => {choice} earns {game.last_points}")
+    return {"seed": seed, "score": game.score, "turns": turns}
 
 
 def ask(bot: "subprocess.Popen[str]", observation: str, actions: list[str], new_game: "int | None") -> str:
@@ -115,12 +65,10 @@ def answer(requests: IO[str], replies: IO[str]) -> None:
 
 
 def main() -> None:
-    rules = load_rules()
-    # `-S` leaves the installed packages, and so the engine, off the bot's import path.
-    command = [sys.executable, "-S", __file__, "--bot"]
+    command = [sys.executable, __file__, "--bot"]
     bot = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     for line in sys.stdin:
-        print(json.dumps(play(rules, json.loads(line)["seed"], bot)), flush=True)
+        print(json.dumps(play(json.loads(line)["seed"], bot)), flush=True)
 
 
 if __name__ == "__main__":

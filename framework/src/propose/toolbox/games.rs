@@ -19,7 +19,7 @@ const BYTES_BEFORE_MATCH: usize = 500;
 pub fn show(assignment: &Assignment, practice: &mut Practice, arguments: &Arguments) -> Result<String> {
     let id = arguments.text("id")?;
     let (find, offset) = (arguments.optional_text("find")?, arguments.optional_number("offset")?);
-    let record = match stored_game(assignment, id.trim())? {
+    let record = match stored_game(assignment, id.trim())?.or_else(|| practice.list_games(&id)) {
         Some(record) => record,
         None => lay_out(&practice.game(id.trim())?),
     };

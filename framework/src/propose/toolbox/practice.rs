@@ -80,7 +80,11 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         }
         // A parent that does not build is a race's or a reviewer's starting point, and then there is just no comparison.
         self.extend(PARENT, self.versions[version].games.len())?.ok();
-        let cut = if seeds < wanted { "That is fewer games than you asked for: no more are left.\n" } else { "" };
+        let cut = match self.versions[version].games.len() < done + seeds {
+            true => "It stopped early, because of those errors.\n",
+            false if seeds < wanted => "That is fewer games than you asked for: no more are left.\n",
+            false => "",
+        };
         Ok(report::describe(self.assignment.game, &self.versions, version) + cut)
     }
 
@@ -117,6 +121,11 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let left = self.name(workspace);
         *workspace = self.versions[wanted].workspace.clone();
         Ok(format!("The files are now {}. They were {}.", self.versions[wanted].name, self.versions[left].name))
+    }
+
+    /// A line for each game of the version, if that is what `name` is.
+    pub fn list_games(&self, name: &str) -> Option<String> {
+        self.named(name).ok().map(|version| report::list_games(&self.versions[version]))
     }
 
     /// The dump of the game `VERSION:SEED`. One that was not kept is played again.

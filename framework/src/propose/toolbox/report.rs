@@ -35,6 +35,13 @@ pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String
     lines.join("\n") + "\n"
 }
 
+pub fn list_games(version: &Version) -> String {
+    let line =
+        |game: &PracticeGame| format!("{} {} {}\n", game.seed, text::figure_or_none(game.score), game.last_error_line);
+    let lines: String = version.games.iter().map(line).collect();
+    format!("The games of {}, each with its seed, its score and the last line of its stderr:\n{lines}", version.name)
+}
+
 fn with_interval(values: &Moments, show: fn(f64) -> String) -> String {
     let estimate = values.estimate();
     match estimate.low.zip(estimate.high).filter(|(low, high)| low < high) {
@@ -102,7 +109,8 @@ fn figures(version: &Version, parent: Option<&Version>) -> String {
         };
         format!("{} {}", text::one_line(name, 60), both(&of))
     }));
-    format!("Means a game: {}.", figures.join(", "))
+    let slowest = version.games.iter().map(|game| game.seconds).fold(0.0, f64::max);
+    format!("Means a game: {}. The slowest took {} seconds.", figures.join(", "), text::figure(slowest))
 }
 
 fn telling_games(game: &GameConfig, version: &Version, parent: Option<&Version>) -> Vec<String> {
