@@ -56,7 +56,7 @@ pub struct ArenaParts<'a, 'open> {
 /// Everything needed to run one game's commands. It can be shared between threads.
 pub struct Arena<'a> {
     game: &'a GameConfig,
-    builder: Builder<'a>,
+    pub builder: Builder<'a>,
     runner: Box<dyn Runner>,
     reporter: Reporter,
     charge_game: ChargeGame<'a>,

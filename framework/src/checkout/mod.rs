@@ -9,6 +9,7 @@ mod checks;
 mod disk;
 mod hints;
 mod lfs;
+mod loan;
 mod setup;
 mod stamps;
 mod step;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::sandbox::remove_tree;
 pub use builder::Builder;
 pub use disk::copy_tree;
+pub use loan::Loan;
 pub use step::StepFailure;
 pub use work_area::WorkArea;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::agent::{AgentConfig, AgentTable};
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, check_opponents};
 use super::source::{Source, Span};
 use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
@@ -22,6 +23,8 @@ pub struct GameConfig {
     pub context_files: PathPatterns,
     pub readable_files: PathPatterns,
     pub mode: Mode,
+    /// Set in `agent` mode, and only then.
+    pub agent: Option<AgentConfig>,
     pub toolbox: ToolboxConfig,
     pub system_prompt_template: Option<String>,
     pub analysis_prompt_template: Option<String>,
@@ -101,6 +104,8 @@ struct File {
     readable_files: Vec<String>,
     policy_dir_glob: Option<String>,
     mode: Option<Mode>,
+    #[serde(default)]
+    agent: AgentTable,
     tools: Option<Vec<Tool>>,
     max_rounds: Option<u32>,
     max_practice_games: Option<usize>,
@@ -234,6 +239,8 @@ impl GameConfig {
         require(file.probation.games >= 2, "probation.games", "must be at least 2")?;
         let has_tools = settings.proposers().all(|model| model.provider != Provider::Command);
         let mode = file.mode.unwrap_or(match settings.model {
+            _ if file.agent.names_a_program() => Mode::Agent,
+            None if settings.agent.names_a_program() => Mode::Agent,
             None => Mode::Tune,
             Some(_) if has_tools => Mode::ToolUse,
             Some(_) => Mode::Json,
@@ -242,6 +249,21 @@ impl GameConfig {
             has_tools || mode != Mode::ToolUse,
             "mode",
             "cannot be \"tool_use\" with the `command` provider, which has no tools; use \"json\"",
+        )?;
+        file.agent.check(settings, source)?;
+        let agent = (mode == Mode::Agent).then(|| file.agent.complete(settings, source)).transpose()?;
+        for (key, count) in [("candidates", candidates), ("generations", generations)] {
+            require(
+                agent.is_none() || count == 1,
+                key,
+                "cannot be set in `agent` mode, which holds no races; take it out",
+            )?;
+        }
+        let agent_key = agent.as_ref().and_then(AgentConfig::key_variable);
+        require(
+            file.sandbox.env.iter().all(|name| agent_key != Some(name)),
+            "sandbox.env",
+            "would hand the agent's key to every game; give the bot a key of its own",
         )?;
 
         let alpha = file.trial.alpha.unwrap_or(0.05);
@@ -288,6 +310,7 @@ impl GameConfig {
             context_files: PathPatterns::new(&file.context_files).map_err(bad_pattern("context_files"))?,
             readable_files: PathPatterns::new(&file.readable_files).map_err(bad_pattern("readable_files"))?,
             mode,
+            agent,
             toolbox: ToolboxConfig::of(toolbox, source)?,
             system_prompt_template: file.system_prompt_template,
             analysis_prompt_template: file.analysis_prompt_template,
@@ -353,12 +376,12 @@ impl GameConfig {
     }
 
     pub fn offers(&self, tool: Tool) -> bool {
-        self.mode == Mode::ToolUse && self.toolbox.tools.contains(&tool)
+        matches!(self.mode, Mode::ToolUse | Mode::Agent) && self.toolbox.tools.contains(&tool)
     }
 
     /// Whether an edit may add files that match `editable_files`.
     pub fn allows_new_files(&self) -> bool {
-        self.offers(Tool::Create)
+        self.mode == Mode::Agent || self.offers(Tool::Create)
     }
 
     pub fn races(&self) -> bool {

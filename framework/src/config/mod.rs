@@ -1,9 +1,11 @@
 //! The two TOML files, validated once into types. `docs/configuration.md` lists every key.
 
+mod agent;
 mod forge;
 mod game;
 mod model;
 mod play;
+mod presets;
 mod prices;
 mod request;
 mod runner;
@@ -12,10 +14,12 @@ mod source;
 mod tables;
 mod toolbox;
 
+pub use agent::AgentConfig;
 pub use forge::{ForgeConfig, ForgeKind, Login};
 pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
 pub use model::{AWS_VARIABLES, ModelConfig, Provider};
 pub use play::{CHAMPIONS, PARENT, Play, Scoring};
+pub use presets::Preset;
 pub use prices::Price;
 pub use request::Header;
 pub use runner::cores;

@@ -9,6 +9,7 @@ use croner::Cron;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
+use super::agent::AgentTable;
 use super::forge::ForgeTable;
 use super::model::ModelTable;
 use super::runner::{RunnerConfig, RunnerTable};
@@ -28,6 +29,8 @@ pub struct Settings {
     /// They take turns with `model` where a cycle has several candidates.
     pub more_models: Vec<ModelConfig>,
     pub analysis_model: Option<ModelConfig>,
+    /// As written: each game completes it.
+    pub agent: AgentTable,
     pub budget: Budget,
     /// None for the local forge.
     pub forge: Option<ForgeConfig>,
@@ -44,6 +47,7 @@ struct File {
     model: Option<ModelTable>,
     models: Vec<ModelTable>,
     analysis_model: Option<ModelTable>,
+    agent: AgentTable,
     budget: Budget,
     forge: ForgeTable,
     run: RunTable,
@@ -190,7 +194,7 @@ impl Settings {
             max_failures: file.run.max_failures.unwrap_or(5),
         };
         let forge = file.forge.validate(origin, source)?;
-        Ok(Self {
+        let settings = Self {
             text: source.text().to_owned(),
             server: file.server,
             week_ends,
@@ -198,13 +202,16 @@ impl Settings {
             model,
             more_models,
             analysis_model,
+            agent: file.agent,
             budget: file.budget,
             forge,
             max_open_prs,
             run,
             timezone,
             runner: file.runner.validate(source)?,
-        })
+        };
+        settings.agent.check(&settings, source)?;
+        Ok(settings)
     }
 
     /// The day that spending at this time counts towards.

@@ -69,6 +69,8 @@ pub enum Reason {
     AlreadyTried { id: String, verdict: String },
     #[strum(to_string = "the candidate changes {0}, which is not editable")]
     NotEditable(String),
+    #[strum(to_string = "the agent wrote a secret into {0}, so its edit was thrown away unstored")]
+    HoldsSecret(String),
     #[strum(to_string = "{branch} moved on while this waited, and {conflict}")]
     Conflict { branch: String, conflict: String },
     #[strum(to_string = "{0}")]
@@ -123,9 +125,8 @@ impl ReasonCode {
             }
             Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
             Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
-            | AlreadyTried | NotEditable | Conflict | Altered | BranchDeleted | WeekEnded | Replaced | Outranked => {
-                Outcome::Rejected
-            }
+            | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced
+            | Outranked => Outcome::Rejected,
             NothingProposed | GameAborted | AtTop | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
             | AlreadyThere | CarriedOver => Outcome::NoChange,
             ParentBroken | DeadEnd => Outcome::Failed,

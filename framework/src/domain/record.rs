@@ -13,6 +13,7 @@ pub enum Mode {
     Json,
     Constants,
     Tune,
+    Agent,
 }
 
 impl Mode {
@@ -22,12 +23,13 @@ impl Mode {
             Self::Json => "json",
             Self::Constants => "constants",
             Self::Tune => "tune",
+            Self::Agent => "agent",
         }
     }
 
     /// Whether a model writes code, and not only numbers.
     pub fn writes_code(self) -> bool {
-        matches!(self, Self::ToolUse | Self::Json)
+        matches!(self, Self::ToolUse | Self::Json | Self::Agent)
     }
 }
 

@@ -23,6 +23,10 @@ pub fn line_number(text: &str, offset: usize) -> usize {
 
 /// Replaces `old`, found at `start` in the normalised form of `raw`, with `new`.
 pub fn splice(raw: &str, start: usize, old: &str, new: &str) -> String {
+    // Comparing the lines of a large file that was written anew is slow.
+    if !raw.contains('\r') {
+        return [&raw[..start], new, &raw[start + old.len()..]].concat();
+    }
     let from = raw_offset(raw, start);
     let to = raw_offset(raw, start + old.len());
     let local_ending = ending_near(raw, from);

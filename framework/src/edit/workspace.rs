@@ -141,6 +141,18 @@ impl Workspace {
         Ok(())
     }
 
+    /// Gives a file a whole new content. It keeps its line endings and its byte-order mark.
+    pub fn set(&mut self, path: &str, content: &str) -> Result<(), Refusal> {
+        let (old, new) = (self.view(path)?, splice::normalise(content.strip_prefix(BOM).unwrap_or(content)));
+        if old == new {
+            return Ok(());
+        } else if new.contains('\0') {
+            return Err(Refusal::BrokenCharacter);
+        }
+        self.check_size(path, new.len())?;
+        self.replace_at(path, 0, &old, &new)
+    }
+
     /// Applies one edit and returns its diff. A refused edit changes nothing.
     pub fn apply(&mut self, edit: &Edit) -> Result<String, Refusal> {
         let path = edit.path.strip_prefix("./").unwrap_or(&edit.path);

@@ -36,10 +36,13 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
             let ending = ending.map_or_else(|| reason_not_to_propose(session, plan, parent), |why| Ok(Some(why)))?;
             Ok(ending.map_or(Event::Analysed, Event::ended))
         }
-        Stage::Propose { parent } => propose::propose(&assignment(parent), &mut attempt.notes),
+        Stage::Propose { parent } => {
+            propose::propose(&assignment(parent), &mut attempt.notes).or_else(propose::end_on_secret)
+        }
         Stage::Revise { candidate, revision } => {
             let number = attempt.publication.as_ref().map_or(0, |publication| publication.pull.revisions);
             propose::revise(&assignment(candidate.parent), &mut attempt.notes, &revision, number)
+                .or_else(propose::end_on_secret)
         }
         Stage::Check { candidate: Candidate { parent, commit, .. } } => {
             let candidate = bots::describe(project, parent, commit)?;

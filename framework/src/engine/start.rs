@@ -9,6 +9,7 @@ use crate::branches::{base_name, current_week, preview_week};
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
 use crate::project::{GameSession, Project};
+use crate::propose::agent_variables;
 use crate::text;
 
 /// An edit for the current week, prompted by `game_id` or by a game that it will play itself.
@@ -74,7 +75,9 @@ pub fn propose_to_base(
 /// Finds what is wrong with the config or the repository, before an attempt is recorded or a token is spent.
 pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
     let (settings, file) = (&project.settings, format!("games/{}/game.toml", game.name));
-    if game.mode == Mode::Tune {
+    if let Some(agent) = &game.agent {
+        agent_variables(project, agent)?;
+    } else if game.mode == Mode::Tune {
         let advice = format!("`tune` mode needs `play` or `play_stream` in {file}; a live game needs a [model]");
         ensure!(game.play.is_some(), usage(advice));
     } else {

@@ -1,13 +1,14 @@
-//! One model working on one candidate: its first draft, and its chances to mend it.
+//! One model or agent working on one candidate: its first draft, and its chances to mend it.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::agent::Agent;
 use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
 use super::prompt::{self, Evidence};
 use super::tool_use::{MENDING_ROUNDS, ToolLoop};
 use super::toolbox::Toolbox;
-use super::{Assignment, ChangeSet, Proposal, constants, json};
+use super::{Assignment, ChangeSet, Proposal, constants, json, main_model};
 use crate::bots::{Bot, tunable_constants};
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
@@ -64,8 +65,12 @@ fn rejected_in_a_row(recent: &[Record]) -> Vec<String> {
 
 pub struct Author<'a, 'bench> {
     assignment: Assignment<'a, 'bench>,
-    dialogue: Dialogue<'a>,
-    method: Method<'a, 'bench>,
+    writer: Writer<'a, 'bench>,
+}
+
+enum Writer<'a, 'bench> {
+    Model(Box<Dialogue<'a>>, Method<'a, 'bench>),
+    Agent(Box<Agent<'a, 'bench>>),
 }
 
 enum Method<'a, 'bench> {
@@ -75,6 +80,25 @@ enum Method<'a, 'bench> {
 }
 
 impl<'a, 'bench> Author<'a, 'bench> {
+    /// The game's agent, or else the main model, at work on the bot as it stands.
+    pub fn main(
+        assignment: Assignment<'a, 'bench>,
+        notes: &mut Notes,
+        purpose: &str,
+        brief: &Brief<'a>,
+        postscript: &str,
+    ) -> Result<Self> {
+        let (Assignment { project, game, .. }, bot) = (assignment, brief.bot);
+        let Some(config) = &game.agent else {
+            return Self::new(assignment, main_model(project, notes)?, purpose, brief, &bot.workspace, postscript);
+        };
+        notes.model = Some(config.name());
+        // The rest of the request is files, which an agent reads for itself.
+        let task = prompt::proposal_request(game, bot, &bot.workspace, &brief.evidence, &[]).rest + postscript;
+        let agent = Agent::new(assignment, config, bot, purpose, brief.system.clone(), task)?;
+        Ok(Self { assignment, writer: Writer::Agent(Box::new(agent)) })
+    }
+
     pub fn new(
         assignment: Assignment<'a, 'bench>,
         model: &ModelConfig,
@@ -93,11 +117,12 @@ impl<'a, 'bench> Author<'a, 'bench> {
                 (toolbox.form(), Method::Tools(Box::new(ToolLoop::new(toolbox, workspace))))
             }
             Mode::Json => (json::form(workspace), Method::Json),
+            Mode::Agent => bail!("`agent` mode has no model to ask"),
             Mode::Constants | Mode::Tune => (constants::form(&constants), Method::Constants),
         };
         request.rest += postscript;
         let dialogue = Dialogue::new(&assignment, model, purpose, brief.system.clone(), request, form)?;
-        Ok(Self { assignment, dialogue, method })
+        Ok(Self { assignment, writer: Writer::Model(Box::new(dialogue), method) })
     }
 
     pub fn draft(&mut self, notes: &mut Notes, mut workspace: Workspace) -> Result<Result<ChangeSet, Unusable>> {
@@ -124,10 +149,13 @@ impl<'a, 'bench> Author<'a, 'bench> {
         occasion: &str,
     ) -> Result<Option<ChangeSet>> {
         let mut request = prompt::mend_request(&self.assignment.project.redactor.text(error));
-        if matches!(self.method, Method::Tools(_)) {
+        if matches!(self.writer, Writer::Model(_, Method::Tools(_))) {
             request += &prompt::allowance(MENDING_ROUNDS, None);
         }
-        self.dialogue.say(Message::User(request));
+        match &mut self.writer {
+            Writer::Model(dialogue, _) => dialogue.say(Message::User(request)),
+            Writer::Agent(agent) => agent.say(&broken.summary, &request),
+        }
         let mut workspace = broken.workspace.clone();
         let mend = self.converse(notes, &mut workspace, MENDING_ROUNDS)?.ok();
         let mend =
@@ -137,10 +165,11 @@ impl<'a, 'bench> Author<'a, 'bench> {
     }
 
     fn converse(&mut self, notes: &mut Notes, workspace: &mut Workspace, tool_rounds: u32) -> Result<Proposal> {
-        match &mut self.method {
-            Method::Tools(tools) => tools.converse(&mut self.dialogue, notes, workspace, tool_rounds),
-            Method::Json => json::converse(&mut self.dialogue, notes, workspace),
-            Method::Constants => constants::converse(&mut self.dialogue, notes, workspace),
+        match &mut self.writer {
+            Writer::Model(dialogue, Method::Tools(tools)) => tools.converse(dialogue, notes, workspace, tool_rounds),
+            Writer::Model(dialogue, Method::Json) => json::converse(dialogue, notes, workspace),
+            Writer::Model(dialogue, Method::Constants) => constants::converse(dialogue, notes, workspace),
+            Writer::Agent(agent) => agent.work(notes, workspace),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Learns from a game, and comes up with a candidate. Every proposer returns a [`ChangeSet`], and [`vet`] makes it a commit.
 
+mod agent;
 mod analysis;
 mod author;
 mod ceiling;
@@ -25,6 +26,7 @@ mod vet;
 use anyhow::Result;
 use git2::Oid;
 
+pub use self::agent::{agent_variables, end_on_secret, probe_agent};
 pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{most_for_request, worst_case};
@@ -85,7 +87,7 @@ pub fn propose(assignment: &Assignment, notes: &mut Notes) -> Result<Event> {
             Err(Unusable(why)) => return Ok(unusable(format!("no candidate could be raced; the last: {why}"))),
         }
     } else {
-        let mut author = Author::new(*assignment, main_model(project, notes)?, "proposal", &brief, &bot.workspace, "")?;
+        let mut author = Author::main(*assignment, notes, "proposal", &brief, "")?;
         match author.draft(notes, bot.workspace.clone())? {
             Ok(draft) => vet_or_mend(assignment, notes, parent, &mut author, draft)?,
             Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
@@ -110,7 +112,7 @@ pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, n
     let brief = Brief::gather(assignment, &bot, &recent_attempts(assignment)?)?;
     let (purpose, request) =
         (format!("revision {number}"), prompt::revision_request(&revision.summary, &revision.comments));
-    let mut author = Author::new(*assignment, main_model(project, notes)?, &purpose, &brief, &bot.workspace, &request)?;
+    let mut author = Author::main(*assignment, notes, &purpose, &brief, &request)?;
     let ChangeSet { workspace, summary } = match author.draft(notes, bot.workspace.clone())? {
         Ok(draft) => draft,
         Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
@@ -182,7 +184,7 @@ fn most_requests(game: &GameConfig) -> u32 {
     match game.mode {
         Mode::ToolUse => game.toolbox.max_rounds + mendings * tool_use::MENDING_ROUNDS,
         Mode::Json | Mode::Constants => (1 + mendings) * TRIES,
-        Mode::Tune => 0,
+        Mode::Tune | Mode::Agent => 0,
     }
 }
 

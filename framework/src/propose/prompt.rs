@@ -101,6 +101,9 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
             "Reply with one JSON object: {{\"edits\": [{{\"path\", \"old_str\", \"new_str\", \"reason\"}}], \"summary\"}}. {EXACTNESS} \
              The edits apply in order, all or none."
         ),
+        Mode::Agent => {
+            "Edit the files in place. When you are done, end with one paragraph on what you changed and why.".to_owned()
+        }
         Mode::Constants | Mode::Tune => {
             "You change only its constants. Reply with one JSON object that gives each a number.".to_owned()
         }

@@ -64,6 +64,11 @@ impl Repo {
         Self::of(git.with_context(|| format!("cannot create a repository in {}", folder.display()))?)
     }
 
+    /// Whether the working tree's rules would have git ignore such a path.
+    pub fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        self.git.is_path_ignored(if is_folder { path.join("") } else { path.to_owned() }).unwrap_or(false)
+    }
+
     fn of(git: Repository) -> Result<Self> {
         let root =
             git.workdir().ok_or_else(|| usage("this repository is bare; use a clone that has a working tree"))?;

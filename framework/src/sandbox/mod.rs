@@ -3,6 +3,7 @@
 //! The supervisor is this same program, started again. It outlives the service just long enough to end the command.
 
 mod access;
+mod agent;
 mod denial;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -24,6 +25,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use agent::AgentGrants;
 pub use denial::tells_of_missing_file;
 pub use platform::{availability, end_with_this_thread, own_program};
 pub use pool::SupervisorPool;
@@ -60,6 +62,9 @@ pub struct Sandbox {
     environment: BTreeMap<String, String>,
     /// Paths in each private home folder that link to somewhere else.
     home_links: Vec<(PathBuf, PathBuf)>,
+    /// What only the game's agent may read. A cluster's nodes run no agent.
+    #[serde(skip)]
+    agent_files: Vec<PathBuf>,
     root: PathBuf,
     scratch: PathBuf,
 }
@@ -83,6 +88,7 @@ impl Sandbox {
             home_links: access.home_links.clone(),
             access,
             environment,
+            agent_files: game.agent.iter().flat_map(|agent| agent::files_named_by(&agent.command, &guarded)).collect(),
             root: root.to_owned(),
             scratch,
         })

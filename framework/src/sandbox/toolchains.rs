@@ -37,17 +37,29 @@ pub fn environment() -> BTreeMap<String, String> {
 
 /// The folders that hold programs on `PATH`, those that the game's commands name, and their libraries.
 pub fn folders(game: &GameConfig, guarded: &Guarded) -> Vec<PathBuf> {
-    let on_path: Vec<PathBuf> =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
     let mut folders: Vec<PathBuf> = managers().map(|(_, folder)| folder).collect();
     folders.extend(python_user_base().map(|base| base.join("lib")));
-    folders.extend(on_path.iter().flat_map(|programs| installation(programs, guarded)));
+    folders.extend(on_path().iter().flat_map(|programs| installation(programs, guarded)));
+    folders.extend(installations(words(game).chain(["python3", "node", "cc"]), guarded));
+    folders
+}
 
-    let locate = |word: &str| match word.contains('/') {
+fn on_path() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+}
+
+/// The file that a word of a command may stand for.
+pub fn locate(word: &str, guarded: &Guarded) -> Option<PathBuf> {
+    match word.contains('/') {
         true => Some(guarded.root.join(word)),
-        false => on_path.iter().map(|folder| folder.join(word)).find(|program| program.is_file()),
-    };
-    for program in words(game).chain(["python3", "node", "cc"]).filter_map(locate) {
+        false => on_path().iter().map(|folder| folder.join(word)).find(|program| program.is_file()),
+    }
+}
+
+/// The installations of the programs among `words`.
+pub fn installations<'a>(words: impl Iterator<Item = &'a str>, guarded: &Guarded) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for program in words.filter_map(|word| locate(word, guarded)) {
         // Each link may lead into another installation: a venv's python, to uv's.
         let hops = std::iter::successors(Some(program), |link| Some(link.parent()?.join(link.read_link().ok()?)));
         for programs in hops.take(16).filter(|hop| hop.is_file()).filter_map(|hop| hop.parent()?.canonicalize().ok()) {
@@ -102,10 +114,13 @@ fn folder_named_by(variable: &str, under_home: &str) -> Option<PathBuf> {
         .filter(|folder| folder.is_dir())
 }
 
-/// The words of every command, with quoted ones kept whole.
 fn words(game: &GameConfig) -> impl Iterator<Item = &str> {
-    let pieces = game.commands().flat_map(|command| command.split(['"', '\'']).enumerate());
-    pieces.flat_map(|(index, piece)| {
+    game.commands().flat_map(words_of)
+}
+
+/// With quoted words kept whole.
+pub fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    command.split(['"', '\'']).enumerate().flat_map(|(index, piece)| {
         piece.split(move |c: char| index % 2 == 0 && (c.is_whitespace() || ";&|()".contains(c)))
     })
 }

@@ -9,6 +9,10 @@ use serde_json::Value;
 const MARK: &str = "[redacted]";
 /// Shorter values, such as the dummy keys that local servers take, would blank out ordinary words.
 const SHORTEST_SECRET: usize = 8;
+static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
+        .expect("a valid pattern")
+});
 
 /// Removes known secrets, and anything shaped like a provider's key, from text.
 #[derive(Clone, Default)]
@@ -29,15 +33,27 @@ impl Redactor {
             let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
             name.to_uppercase().split('_').any(|part| words.contains(&part))
         };
-        let mut secrets: Vec<String> = environment
+        let secrets: Vec<String> = environment
             .into_iter()
             .filter(|(name, _)| key_names.contains(&name.as_str()) || suggests_secret(name))
-            .map(|(_, value)| value.trim().to_owned())
-            .filter(|value| value.len() >= SHORTEST_SECRET)
+            .map(|(_, value)| value)
             .collect();
+        Self::default().with(secrets.iter().map(String::as_str))
+    }
+
+    /// One that knows these secrets too.
+    pub fn with<'a>(&self, values: impl Iterator<Item = &'a str>) -> Self {
+        let mut secrets = self.secrets.clone();
+        secrets.extend(values.map(str::trim).filter(|value| value.len() >= SHORTEST_SECRET).map(str::to_owned));
         // A secret that contains another must go first, or its remainder would show.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self { secrets }
+    }
+
+    /// What it would remove from `text`.
+    pub fn secrets_in(&self, text: &str) -> Vec<String> {
+        let known = self.secrets.iter().filter(|secret| text.contains(*secret)).cloned();
+        known.chain(KEY_SHAPES.find_iter(text).map(|found| found.as_str().to_owned())).collect()
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -47,10 +63,6 @@ impl Redactor {
     }
 
     fn clean(&self, text: &mut String) {
-        static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
-                .expect("a valid pattern")
-        });
         if text.len() < SHORTEST_SECRET {
             return;
         }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+use super::agent::examine_agent;
 use super::forge::examine_merging;
 use super::{Findings, Level};
 use crate::arena::{Arena, Player, Purpose};
@@ -84,6 +85,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             findings.add(Level::Ok, "checks", format!("{built}{} passed", text::count(count, "check")));
         }
     }
+    game.agent.iter().for_each(|agent| examine_agent(project, agent, arena, &checkout, findings));
     let probed = game.play.as_ref().map_or(Ok(()), |_| probe_game(game, arena, &checkout, findings));
     findings.unless_failed("play", probed)
 }

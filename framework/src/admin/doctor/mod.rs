@@ -1,5 +1,6 @@
 //! Checks everything that a run needs, by doing it. No branch moves and no tokens are spent.
 
+mod agent;
 mod forge;
 mod game;
 

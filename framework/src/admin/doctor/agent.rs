@@ -1,0 +1,32 @@
+//! A game's coding agent: whether it starts, and what bounds its cost.
+
+use super::{Findings, Level};
+use crate::arena::Arena;
+use crate::checkout::Checkout;
+use crate::config::AgentConfig;
+use crate::project::Project;
+use crate::propose::{agent_variables, probe_agent};
+
+pub(super) fn examine_agent(
+    project: &Project,
+    agent: &AgentConfig,
+    arena: &Arena,
+    parent: &Checkout,
+    findings: &mut Findings,
+) {
+    if let Some(found) = findings.unless_failed("agent", probe_agent(&arena.builder, agent, parent)) {
+        findings.add(Level::Ok, "agent", found);
+    }
+    // One that is missing has been reported with the config.
+    if let Ok(variables) = agent_variables(project, agent) {
+        let names = variables.into_keys().reduce(|names, name| format!("{names}, {name}"));
+        let names = names.unwrap_or_else(|| "no variables".to_owned());
+        findings.add(Level::Ok, "agent", format!("it gets the network and {names}, as does any code that it runs"));
+    }
+    let cost = format!(
+        "its cost is not in a cycle's worst case: a run may last {}, and spends without bound unless its command sets one. \
+         What it reports counts toward the daily caps afterwards",
+        humantime::format_duration(agent.timeout)
+    );
+    findings.add(Level::Warning, "agent", cost);
+}

@@ -1,0 +1,73 @@
+//! The folder through which an agent's `practice` command reaches us.
+//!
+//! The agent can read all of it, and write only to the file of requests, so it can plant no link where we write.
+
+use std::fs::{self, File, Permissions};
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::store::write_atomically;
+
+const MAX_REQUEST_BYTES: usize = 4000;
+/// Each leaves a file and a line in the trace, so a loop of them must end somewhere.
+const MOST_REQUESTS: usize = 1000;
+
+pub struct Desk {
+    pub folder: PathBuf,
+    pub requests: PathBuf,
+    reader: BufReader<File>,
+    /// A request that is not all there yet.
+    line: Vec<u8>,
+    taken: usize,
+}
+
+impl Desk {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let (program, requests) = (folder.join("practice"), folder.join("requests"));
+        let prepare = || {
+            fs::write(&program, include_str!("practice.sh"))?;
+            fs::set_permissions(&program, Permissions::from_mode(0o755))?;
+            fs::write(&requests, "")?;
+            File::open(&requests)
+        };
+        let reader = BufReader::new(prepare().with_context(|| format!("cannot write to {}", folder.display()))?);
+        Ok(Self { folder: folder.to_owned(), requests, reader, line: Vec::new(), taken: 0 })
+    }
+
+    /// The brief as a file, for the agent's standard input.
+    pub fn brief(&self, words: &str) -> Result<File> {
+        let path = self.folder.join("brief.md");
+        write_atomically(&path, words.as_bytes())?;
+        Ok(File::open(path)?)
+    }
+
+    /// Answers the next request, and says whether there was one.
+    pub fn serve(&mut self, answer: impl FnOnce(&str) -> String) -> Result<bool> {
+        if self.taken == MOST_REQUESTS {
+            return Ok(false);
+        }
+        let room = MAX_REQUEST_BYTES - self.line.len();
+        self.reader.by_ref().take(room as u64).read_until(b'\n', &mut self.line)?;
+        if !self.line.ends_with(b"\n") && self.line.len() < MAX_REQUEST_BYTES {
+            return Ok(false);
+        }
+        let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
+        if let Some((id, request)) = line.split_once(' ').and_then(|(id, rest)| Some((id.parse::<u64>().ok()?, rest))) {
+            let words = format!("{}\n", answer(request.trim()).trim_end());
+            write_atomically(&self.folder.join(format!("answer-{id}")), words.as_bytes())?;
+        }
+        self.taken += 1;
+        if self.taken == MOST_REQUESTS {
+            self.close()?;
+        }
+        Ok(true)
+    }
+
+    /// From now on `practice` fails at once.
+    pub fn close(&self) -> Result<()> {
+        write_atomically(&self.folder.join("closed"), b"")
+    }
+}

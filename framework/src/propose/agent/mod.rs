@@ -1,0 +1,92 @@
+//! `agent` mode: a coding agent edits a private checkout, and what it leaves there is read back as an edit.
+
+mod brief;
+mod desk;
+mod listing;
+mod probe;
+mod process;
+mod read_back;
+mod report;
+mod requests;
+mod run;
+mod secrets;
+mod spending;
+mod trouble;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+pub use self::probe::probe_agent;
+use self::run::Run;
+use self::secrets::{HoldsSecret, Secrets};
+pub use self::secrets::{agent_variables, end_on_secret};
+use super::dialogue::Unusable;
+use super::pages::fenced;
+use super::toolbox::Toolbox;
+use super::{Assignment, Proposal};
+use crate::bots::Bot;
+use crate::config::AgentConfig;
+use crate::domain::{Fault, Notes};
+use crate::edit::Workspace;
+
+/// One agent working on one candidate. It remembers nothing between runs, so each gets the whole brief.
+pub struct Agent<'a, 'bench> {
+    assignment: Assignment<'a, 'bench>,
+    config: &'a AgentConfig,
+    bot: &'a Bot,
+    toolbox: Toolbox<'a, 'bench>,
+    variables: BTreeMap<String, String>,
+    secrets: Secrets,
+    /// Its role, and then the evidence and the task.
+    role: String,
+    task: String,
+    runs: u32,
+}
+
+impl<'a, 'bench> Agent<'a, 'bench> {
+    pub fn new(
+        assignment: Assignment<'a, 'bench>,
+        config: &'a AgentConfig,
+        bot: &'a Bot,
+        purpose: &str,
+        role: String,
+        task: String,
+    ) -> Result<Self> {
+        let variables = agent_variables(assignment.project, config)?;
+        let secrets = Secrets::new(&assignment.project.redactor, &variables);
+        let toolbox = Toolbox::new(assignment, bot, &bot.workspace, purpose)?;
+        Ok(Self { assignment, config, bot, toolbox, variables, secrets, role, task, runs: 0 })
+    }
+
+    /// Has the next run mend the edit that `summary` tells of, and not begin another.
+    pub fn say(&mut self, summary: &str, request: &str) {
+        self.task += &format!("\n\n# Mend your edit\nYou have done that task, and said:\n{}{request}", fenced(summary));
+    }
+
+    /// Runs the agent on the files in `workspace`, and puts what it made of them there.
+    pub fn work(&mut self, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
+        let Assignment { log, .. } = self.assignment;
+        self.runs += 1;
+        // Whole files are stored, so they fit only the commit that they were made from.
+        let key = format!("{} agent {} on {}", self.toolbox.purpose, self.runs, self.bot.commit);
+        let run: Run = log.journal.once(&key, || self.run(notes, workspace))?;
+        self.toolbox.practice.games_played = run.practice_games;
+        notes.practice_games.insert(self.toolbox.purpose.clone(), run.practice_games);
+        notes.spending.insert(key, run.spending);
+        run.warnings.into_iter().for_each(|warning| notes.warn(warning));
+        if let Some(path) = run.secret_in {
+            bail!(HoldsSecret(path));
+        } else if let Some(why) = run.unusable {
+            return Ok(Err(Unusable(why)));
+        }
+        *workspace = self.bot.workspace.clone();
+        for (path, content) in &run.files {
+            let is_known = workspace.paths().contains(&path.as_str());
+            let staged = if is_known { workspace.set(path, content) } else { workspace.create(path, content) };
+            staged
+                .map_err(|refusal| Fault::DeadEnd(format!("the agent's edit no longer fits the config: {refusal}")))?;
+        }
+        Ok(Ok(run.summary))
+    }
+}

@@ -1,0 +1,78 @@
+//! Runs an agent's command in the sandbox, and answers its requests meanwhile.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::desk::Desk;
+use crate::checkout::{Builder, Loan};
+use crate::config::{AgentConfig, Preset};
+use crate::propose::Assignment;
+use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+pub struct Finished {
+    pub ending: Ending,
+    pub output: String,
+    /// The end of its standard error.
+    pub errors: String,
+}
+
+/// A command to run as the agent.
+pub struct Launch<'a> {
+    pub agent: &'a AgentConfig,
+    pub command: &'a str,
+    pub input: File,
+    pub variables: BTreeMap<String, String>,
+    pub network: bool,
+}
+
+impl Launch<'_> {
+    pub fn start(self, builder: &Builder, loan: &Loan, desk: &Desk) -> Result<Process> {
+        let Self { agent, command, input, variables, network } = self;
+        let grants = AgentGrants { programs: &desk.folder, requests: &desk.requests, variables, network };
+        let script = format!("{}\n{command}", agent.preset.map_or("", Preset::preparation));
+        let sandbox = builder.sandbox.for_agent(grants);
+        sandbox.start(&builder.supervisors, &script, &loan.checkout.path, Role::Build, Some(input))
+    }
+}
+
+/// Returns once none of its processes is left.
+pub fn wait(mut process: Process, allowed: Duration) -> Result<Finished> {
+    let (deadline, mut output) = (Deadline { started: Instant::now(), allowed, cancel: None }, String::new());
+    while let Some(line) = process.next_line(&deadline)? {
+        output += &line;
+    }
+    let errors = process.recent_errors()?;
+    Ok(Finished { ending: process.finish()?, output, errors })
+}
+
+/// Another thread watches the process, so that its limits hold while practice games are played.
+pub fn wait_and_serve(
+    Assignment { log, .. }: &Assignment,
+    process: Process,
+    allowed: Duration,
+    desk: &mut Desk,
+    mut answer: impl FnMut(&str) -> String,
+) -> Result<Finished> {
+    std::thread::scope(|scope| {
+        let watcher = scope.spawn(|| wait(process, allowed));
+        while !watcher.is_finished() {
+            match desk.serve(&mut answer) {
+                Ok(true) => {}
+                Ok(false) => std::thread::sleep(POLL_INTERVAL),
+                // The run is being paid for, and may still end well.
+                Err(error) => {
+                    tracing::warn!("cannot answer the agent: {error:#}");
+                    let _ = desk.close();
+                    break;
+                }
+            }
+            log.reporter.beat();
+        }
+        watcher.join().map_err(|_| anyhow!("the thread that watched the agent failed"))?
+    })
+}

@@ -1,0 +1,191 @@
+//! Reads an agent's last message, its cost and its error from what it printed.
+//!
+//! Each program is known by the shape of its output, so a command of the user's own is read as well as a preset's.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::text::{self, Redactor};
+
+const MAX_PLAIN_MESSAGE_BYTES: usize = 1500;
+
+#[derive(Default)]
+pub struct Report {
+    pub message: String,
+    /// Its latest error, unless it got further after that.
+    pub error: Option<String>,
+    /// Cached ones included.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub usd: Option<f64>,
+    /// Claude Code repeats a reply's usage with each part of that reply.
+    replies_counted: HashSet<String>,
+}
+
+impl Report {
+    pub fn read(output: &str, redactor: &Redactor) -> Self {
+        let mut report = Self::default();
+        let parse = |json: &str| serde_json::from_str::<Value>(json).ok().filter(Value::is_object);
+        let by_line = output.lines().filter(|line| line.starts_with('{')).filter_map(parse);
+        let whole = parse(output).filter(|_| output.trim().contains('\n'));
+        let known = whole.into_iter().chain(by_line).filter(|event| report.add(event).is_some()).count();
+        if known == 0 {
+            report.read_plain(&redactor.text(output));
+        }
+        Self {
+            message: redactor.text(&report.message),
+            error: report.error.map(|error| redactor.text(&error)),
+            ..report
+        }
+    }
+
+    /// None for an event of no known shape.
+    fn add(&mut self, event: &Value) -> Option<()> {
+        let (item, part) = (&event["item"], &event["part"]);
+        match event["type"].as_str().unwrap_or_default() {
+            // Claude Code. The totals at its end replace those so far, which count if it is stopped.
+            _ if event.get("total_cost_usd").is_some() => {
+                (self.input_tokens, self.output_tokens, self.usd) = (0, 0, dollars(&event["total_cost_usd"]));
+                self.count_claude(&event["usage"]);
+                self.said(&event["result"]);
+                self.error = (event["is_error"] == true).then(|| words_in([&event["result"], &event["subtype"]]));
+            }
+            "assistant" if self.replies_counted.insert(event["message"]["id"].to_string()) => {
+                self.count_claude(&event["message"]["usage"]);
+                self.error = None;
+            }
+            "system" if event["subtype"] == "api_retry" => {
+                self.error =
+                    Some(format!("its connection failed: status {} {}", event["error_status"], event["error"]));
+            }
+            // Codex.
+            "item.completed" if item["type"] == "agent_message" => self.said(&item["text"]),
+            "turn.completed" => {
+                self.count([&event["usage"]["input_tokens"]], [&event["usage"]["output_tokens"]]);
+                self.error = None;
+            }
+            // Gemini CLI, whose messages come in pieces.
+            "message" if event["role"] == "assistant" => self.message += event["content"].as_str()?,
+            "tool_result" => self.message.clear(),
+            "result" if event["stats"].is_object() => {
+                self.count([&event["stats"]["input_tokens"]], [&event["stats"]["output_tokens"]]);
+                self.error = (event["status"] == "error").then(|| words_in([&event["error"]["message"]]));
+            }
+            "" if event["stats"]["models"].is_object() => {
+                for tokens in event["stats"]["models"].as_object()?.values().map(|model| &model["tokens"]) {
+                    self.count([&tokens["prompt"]], [&tokens["candidates"], &tokens["thoughts"]]);
+                }
+                self.said(&event["response"]);
+            }
+            // opencode.
+            "text" => self.said(&part["text"]),
+            "step_finish" => {
+                let tokens = &part["tokens"];
+                let input = [&tokens["input"], &tokens["cache"]["read"], &tokens["cache"]["write"]];
+                self.count(input, [&tokens["output"], &tokens["reasoning"]]);
+                // It gives zero for a model whose price it does not know.
+                self.add_dollars(dollars(&part["cost"]).filter(|&usd| usd > 0.0));
+                self.error = None;
+            }
+            "error" | "turn.failed" => {
+                let error = &event["error"];
+                self.error =
+                    Some(words_in([&event["message"], &error["message"], &error["data"]["message"], &error["name"]]));
+            }
+            "system" | "thread.started" | "init" | "step_start" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Plain text is the message. aider's has its figures and errors among it.
+    fn read_plain(&mut self, output: &str) {
+        static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern =
+                r"(?m)^Tokens: ([\d.]+k?) sent,[^$]*?([\d.]+k?)\s+received\.(?:\s+Cost: \$([\d.]+)\s+message)?";
+            Regex::new(pattern).expect("a valid pattern")
+        });
+        let number = |written: &str| match written.strip_suffix('k') {
+            Some(thousands) => Value::from(thousands.parse::<f64>().ok().map(|thousands| thousands * 1000.0)),
+            None => Value::from(written.parse::<f64>().ok()),
+        };
+        self.message = text::tail(output.trim(), MAX_PLAIN_MESSAGE_BYTES);
+        let mut rest = 0;
+        for figures in FIGURES.captures_iter(output) {
+            self.count([&number(&figures[1])], [&number(&figures[2])]);
+            self.add_dollars(figures.get(3).and_then(|usd| dollars(&number(usd.as_str()))));
+            // A reply lies between aider's own words and its figures. The summary is what comes before its code.
+            let before = &output[rest..figures.get_match().start()];
+            let reply = before.rsplit_once("to the chat.\n").map_or(before, |(_, reply)| reply);
+            self.message = reply.split_once("```").map_or(reply, |(words, _)| words).trim().to_owned();
+            rest = figures.get_match().end();
+        }
+        self.error = output[rest..].rfind("\nlitellm.").map(|at| text::head(&output[rest + at..], 400));
+    }
+
+    fn said(&mut self, words: &Value) {
+        self.message = words.as_str().unwrap_or_default().to_owned();
+    }
+
+    fn count_claude(&mut self, usage: &Value) {
+        let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"].map(|name| &usage[name]);
+        self.count(input, [&usage["output_tokens"]]);
+    }
+
+    fn count<const I: usize, const O: usize>(&mut self, input: [&Value; I], output: [&Value; O]) {
+        // As 32 bits each, so that sums of nonsense cannot overflow.
+        let sum =
+            |counts: &[&Value]| counts.iter().filter_map(|n| n.as_f64()).map(|n| u64::from(n as u32)).sum::<u64>();
+        self.input_tokens += sum(&input);
+        self.output_tokens += sum(&output);
+    }
+
+    fn add_dollars(&mut self, usd: Option<f64>) {
+        self.usd = usd.map(|usd| usd + self.usd.unwrap_or(0.0)).or(self.usd);
+    }
+}
+
+/// A negative cost would pay the budget back.
+fn dollars(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|usd| (0.0..1e9).contains(usd))
+}
+
+fn words_in<const N: usize>(places: [&Value; N]) -> String {
+    places.into_iter().filter_map(Value::as_str).find(|words| !words.is_empty()).unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_programs_output_gives_its_message_and_its_cost() {
+        let reply = r#"{"type": "assistant", "message": {"id": "a", "usage": {"input_tokens": 4, "cache_read_input_tokens": 6}}}"#;
+        let step =
+            r#"{"type": "step_finish", "part": {"cost": 0.25, "tokens": {"input": 5, "output": 1, "reasoning": 1}}}"#;
+        let aider = "Added a.py to the chat.\n\nDone.\n```\nA = 1\n```\n\nTokens: 2.5k sent, 1k cache hit, 30 received.\n\
+                     Cost: $0.02 message, $0.02 session.\nApplied edit to a.py\n";
+        let gemini = r#"{
+            "response": "Done.", "stats": {"models": {"m": {"tokens": {"prompt": 7, "candidates": 2, "thoughts": 1}}}}}"#;
+        for (output, expected) in [
+            (format!("{reply}\n{reply}\n{{\"type\": \"cut sho"), ("", 10, 0, None)),
+            (
+                format!("{step}\n{step}\n{}", r#"{"type": "text", "part": {"text": "Done."}}"#),
+                ("Done.", 10, 4, Some(0.5)),
+            ),
+            (aider.to_owned(), ("Done.", 2500, 30, Some(0.02))),
+            (gemini.to_owned(), ("Done.", 7, 3, None)),
+            (
+                r#"{"total_cost_usd": -5, "usage": {"input_tokens": -1, "output_tokens": "x"}}"#.to_owned(),
+                ("", 0, 0, None),
+            ),
+            ("{\"score\": 3}\nDone.\n".to_owned(), ("{\"score\": 3}\nDone.", 0, 0, None)),
+        ] {
+            let report = Report::read(&output, &Redactor::default());
+            assert_eq!((report.message.as_str(), report.input_tokens, report.output_tokens, report.usd), expected);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! What the `practice` command can be asked. Each request is one of the toolbox's calls.
+
+use serde_json::json;
+
+use crate::config::{GameConfig, Tool};
+use crate::model::ToolCall;
+
+#[rustfmt::skip]
+const FORMS: [(Tool, &str); 5] = [
+    (Tool::Play, "`practice N` plays N more games of your edit so far, beside its parent on the same seeds, and names this version."),
+    (Tool::Check, "`practice check` runs the build and the checks on your edit so far."),
+    (Tool::ShowGame, "`practice show ID [OFFSET]` prints a page of a game's record, with its stderr. ID is a recent game's, or \
+                      a practice game's such as v1:417."),
+    (Tool::ShowAttempt, "`practice attempt ID` prints an earlier attempt's diff and result."),
+    (Tool::Note, "`practice note TEXT` saves a finding for your successor, who starts afresh."),
+];
+
+/// A line for each request that this game allows.
+pub fn usage(game: &GameConfig) -> String {
+    FORMS.iter().filter(|(tool, _)| game.offers(*tool)).map(|(_, form)| format!("- {form}\n")).collect()
+}
+
+/// None for anything that [`usage`] does not list.
+pub fn parse(game: &GameConfig, request: &str) -> Option<ToolCall> {
+    let (tool, arguments) = match request.split_whitespace().collect::<Vec<_>>()[..] {
+        ["check"] => (Tool::Check, json!({})),
+        [games] | ["play", games] => (Tool::Play, json!({"games": games.parse::<u32>().ok().filter(|&n| n > 0)?})),
+        ["show" | "show_game", id] => (Tool::ShowGame, json!({"id": id})),
+        ["show" | "show_game", id, offset] => {
+            (Tool::ShowGame, json!({"id": id, "offset": offset.parse::<u32>().ok()?}))
+        }
+        ["attempt", id] => (Tool::ShowAttempt, json!({"id": id})),
+        ["note", ref words @ ..] => (Tool::Note, json!({"text": words.join(" ")})),
+        _ => return None,
+    };
+    let call = ToolCall { id: String::new(), name: tool.name().to_owned(), arguments: arguments.to_string() };
+    game.offers(tool).then_some(call)
+}

@@ -1,0 +1,154 @@
+//! One run of an agent, from its fresh checkout to what is stored of it.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::desk::Desk;
+use super::process::{Finished, Launch, wait_and_serve};
+use super::read_back::{Edit, Reader};
+use super::report::Report;
+use super::{Agent, brief, requests, spending, trouble};
+use crate::config::Gate;
+use crate::domain::{Fault, Notes, Spending};
+use crate::edit::Workspace;
+use crate::propose::{Assignment, MAX_SUMMARY_BYTES};
+use crate::text;
+
+const MOST_DROPPED_NAMED: usize = 10;
+const TRACED_OUTPUT_BYTES: usize = 200_000;
+
+/// Journals store it, so its fields keep their names, and none of them ever holds a secret.
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    /// Those that differ from the commit that is being edited.
+    pub files: Vec<(String, String)>,
+    pub summary: String,
+    /// The file for which the edit is refused.
+    pub secret_in: Option<String>,
+    /// Why there is no edit, where the agent meant to make one.
+    pub unusable: Option<String>,
+    pub warnings: Vec<String>,
+    pub spending: Spending,
+    /// With those of its earlier runs.
+    pub practice_games: usize,
+}
+
+impl Agent<'_, '_> {
+    /// An error means that the attempt should wait, and run the agent again later.
+    pub(super) fn run(&mut self, notes: &mut Notes, given: &Workspace) -> Result<Run> {
+        let Assignment { project, game, log, .. } = self.assignment;
+        spending::require_budget(project)?;
+        let (Finished { ending, output, errors }, edit) = self.run_in_checkout(given)?;
+        let redactor = &self.secrets.redactor;
+        let (report, errors) = (Report::read(&output, redactor), redactor.text(&errors));
+        let spent =
+            Spending { input_tokens: report.input_tokens, output_tokens: report.output_tokens, usd: report.usd };
+        let uncounted = spending::count(project, spent);
+        log.trace.record(
+            "reply",
+            json!({
+                "purpose": self.toolbox.purpose, "text": report.message, "ending": ending.to_string(),
+                "usage": {"input": spent.input_tokens, "output": spent.output_tokens, "billed_usd": spent.usd},
+                "response": text::ends(&redactor.text(&output), TRACED_OUTPUT_BYTES), "stderr": text::tail(&errors, 8000),
+            }),
+        );
+
+        let (trouble, dropped) = (trouble::describe(&ending, &report, &errors), self.describe_dropped(&edit));
+        let mut run = Run {
+            files: Vec::new(),
+            summary: text::head(report.message.trim(), MAX_SUMMARY_BYTES),
+            secret_in: self.secrets.leak(&self.bot.workspace, &edit.workspace),
+            unusable: None,
+            warnings: dropped.iter().cloned().chain(uncounted).collect(),
+            spending: spent,
+            practice_games: self.toolbox.practice.games_played,
+        };
+        let has_edit = edit.workspace.changes() != given.changes();
+        match trouble {
+            _ if run.secret_in.is_some() => return Ok(run),
+            // Only a trial makes it safe to try work that may be half done.
+            Some(trouble) if has_edit && game.gate == Gate::Trial => {
+                run.warnings.push(format!("{trouble}; its edit so far was tried"));
+                run.summary.clear();
+            }
+            Some(trouble) => match trouble::fault(&ending, &report, &errors, &trouble) {
+                None => run.unusable = Some(trouble),
+                Some(fault) => {
+                    if spent.input_tokens > 0 || spent.usd.is_some_and(|usd| usd > 0.0) {
+                        notes.spending.insert(format!("failed run {}", notes.spending.len()), spent);
+                    }
+                    bail!(fault);
+                }
+            },
+            None if !has_edit => run.unusable = dropped,
+            None => {}
+        }
+        let as_text = |(path, bytes): (String, Vec<u8>)| (path, String::from_utf8_lossy(&bytes).into_owned());
+        run.files = edit.workspace.changes().into_iter().map(as_text).collect();
+        Ok(run)
+    }
+
+    fn run_in_checkout(&mut self, given: &Workspace) -> Result<(Finished, Edit)> {
+        let (assignment, agent, bot) = (self.assignment, self.config, self.bot);
+        let Assignment { project, game, bench, log, parent, .. } = assignment;
+        let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+        let start = arena.snapshot(bot.commit)?;
+        let loan = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
+        let loan = loan.map_err(|failure| Fault::Transient(format!("cannot make the agent's checkout: {failure}")))?;
+        let reader = Reader::new(&project.repo, game, &loan.checkout, &start, &bot.workspace);
+        let mut desk = Desk::open(&loan.spare_folder)?;
+
+        let surroundings = brief::surroundings(game, agent, bot, &desk.folder, self.toolbox.games_left());
+        let brief = format!("{}\n\n{surroundings}{}\n", self.role, self.task);
+        let (purpose, name) = (self.toolbox.purpose.clone(), agent.name());
+        let messages = json!([{"user": self.secrets.redactor.text(&brief)}]);
+        log.trace.record("prompt", json!({"purpose": purpose, "model": name, "messages": messages}));
+        log.reporter.waiting(format_args!("{purpose}: waiting for {name}"));
+
+        // With `./`, no name can pass for an option.
+        let files: Vec<String> = given.paths().iter().map(|path| text::shell_quote(&format!("./{path}"))).collect();
+        let command = &text::fill(&agent.command, &[("files", &files.join(" "))]);
+        let launch =
+            Launch { agent, command, input: desk.brief(&brief)?, variables: self.variables.clone(), network: true };
+        let process = launch.start(&arena.builder, &loan, &desk)?;
+        let finished = wait_and_serve(&assignment, process, agent.timeout, &mut desk, |request| {
+            let request = self.secrets.redactor.text(request);
+            let answer = self.answer(&request, reader.edit_so_far());
+            let (applied, answer) = (answer.is_ok(), self.secrets.redactor.text(&answer.unwrap_or_else(|why| why)));
+            log.trace.record(
+                "tool_call",
+                json!({"name": "practice", "arguments": request, "applied": applied, "result": answer}),
+            );
+            log.reporter.step(format_args!("{purpose}: waiting for {name}"));
+            answer
+        })?;
+        Ok((finished, reader.edit_so_far()))
+    }
+
+    /// What the `practice` command prints, which may be a refusal.
+    fn answer(&mut self, request: &str, mut edit: Edit) -> Result<String, String> {
+        let game = self.assignment.game;
+        let call = requests::parse(game, request)
+            .ok_or_else(|| format!("That cannot be asked in this game. These can:\n{}", requests::usage(game)))?;
+        // A game's output is journalled, so such an edit is not even played.
+        if let Some(path) = self.secrets.leak(&self.bot.workspace, &edit.workspace) {
+            return Err(format!("Error: {path} holds a secret, so your edit would be refused. Take it out."));
+        }
+        // An outage or a spent budget is no reason to lose a run that is being paid for. The trial will meet it again.
+        let answer = self.toolbox.carry_out(&call, &mut edit.workspace);
+        let answer = answer.map_err(|error| format!("Practice has failed, through no fault of yours: {error:#}"))??;
+        let dropped = self.describe_dropped(&edit).map(|dropped| format!("Warning: {dropped}"));
+        let left = self.toolbox.games_left().map(|games| format!("[Left: {}.]", text::count(games, "practice game")));
+        Ok([answer.trim_end().to_owned()].into_iter().chain(dropped).chain(left).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn describe_dropped(&self, Edit { dropped, .. }: &Edit) -> Option<String> {
+        let safe = |words: &str| text::one_line(&self.secrets.redactor.text(words), 150);
+        let named =
+            dropped.iter().take(MOST_DROPPED_NAMED).map(|(path, why)| format!("{} ({})", safe(path), safe(why)));
+        let more = Some(dropped.len().saturating_sub(MOST_DROPPED_NAMED)).filter(|&more| more > 0);
+        let list: Vec<String> = named.chain(more.map(|more| format!("and {more} more"))).collect();
+        (!list.is_empty()).then(|| format!("these changes were dropped: {}", list.join(", ")))
+    }
+}

@@ -1,0 +1,57 @@
+//! Tells an agent that could not work, which says nothing about the bot, from one that worked and gave nothing.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::probe::NOT_FOUND;
+use super::report::Report;
+use crate::domain::Fault;
+use crate::sandbox::Ending;
+use crate::text;
+
+/// How a run went wrong, in words. None if it did not.
+pub fn describe(ending: &Ending, report: &Report, errors: &str) -> Option<String> {
+    let what = match ending {
+        Ending::Exited(0) if report.error.is_none() => return None,
+        Ending::Exited(0) => "failed".to_owned(),
+        Ending::TimedOut(_) => format!("{ending} (`agent.timeout`)"),
+        _ => ending.to_string(),
+    };
+    let said = text::one_line(&text::tail(last_words(ending, report, errors).trim(), 400), 400);
+    Some(if said.is_empty() { format!("the agent {what}") } else { format!("the agent {what}: {said}") })
+}
+
+/// For a run that went wrong and left no edit: the fault, if the attempt should wait.
+pub fn fault(ending: &Ending, report: &Report, errors: &str, description: &str) -> Option<Fault> {
+    // A bare number may be a score, and "connect" a game's name.
+    static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix) (error|status|code)\W+40[123]\b | unauthori[sz]ed | authenticat | api.?key | \blog.?in\b
+            | credit.balance | billing | insufficient_quota";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix) (error|status|code)\W+(429|5\d\d)\b | overloaded | rate.?limit | unavailable | server.?error
+            | connection | reconnecting | to.connect\b | econn | fetch.failed";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    let said = text::tail(last_words(ending, report, errors), 2000);
+    // One that was paid for and then gave up, at a limit of its own perhaps, would do so again at the same price.
+    let never_began =
+        matches!(ending, Ending::Exited(_)) && report.input_tokens == 0 && report.usd.unwrap_or(0.0) == 0.0;
+    if matches!(ending, Ending::Exited(126 | 127)) {
+        Some(Fault::NeedsPerson(format!("{description}. {NOT_FOUND}")))
+    } else if REFUSED.is_match(&said) {
+        Some(Fault::NeedsPerson(format!(
+            "{description}. Check its key and its credit, and that `agent.env` lists the key"
+        )))
+    } else {
+        (never_began || OUTAGE.is_match(&said)).then(|| Fault::Transient(description.to_owned()))
+    }
+}
+
+/// The message of one that was stopped is about its work, and explains nothing.
+fn last_words<'a>(ending: &Ending, report: &'a Report, errors: &'a str) -> &'a str {
+    let has_only_message = errors.trim().is_empty() && matches!(ending, Ending::Exited(_));
+    report.error.as_deref().unwrap_or(if has_only_message { &report.message } else { errors })
+}
