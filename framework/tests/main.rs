@@ -1,6 +1,8 @@
 //! Tests of the real binary, against real git repositories, SQLite, processes and HTTP on loopback.
 //! They share one test program because linking is slow.
 
+#[cfg(target_os = "linux")]
+mod agents;
 mod briefs;
 mod budget;
 mod commands;
@@ -24,6 +26,7 @@ mod probation;
 mod progress;
 mod providers;
 mod races;
+mod real_agents;
 mod released;
 mod rewrites;
 #[cfg(target_os = "linux")]
