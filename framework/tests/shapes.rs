@@ -185,6 +185,14 @@ fn a_week_under_review(shapes: &mut Shapes) -> (Lab, FakeModel) {
     (lab, model)
 }
 
+fn notes(shapes: &mut Shapes) {
+    let lab = Lab::new("");
+    let _model = FakeModel::chat(&lab, [Say::tool("note", json!({"text": "Skill matters."})), Say::text("No edit.")]);
+    lab.evolve();
+    shapes.command(&lab, &["notes"]);
+    shapes.command(&lab, &["notes", "--clear"]);
+}
+
 fn searches(shapes: &mut Shapes) {
     let lab = Lab::new(&format!("mode = 'json'\ncandidates = 2\n{SHORT_TRIALS}"));
     let _model = FakeModel::chat(&lab, [Say::skill(5, 3), Say::skill(5, 9)]);
@@ -313,6 +321,7 @@ fn every_command_and_route_keeps_its_shape() {
     first_steps(shapes);
     let (lab, _model) = a_week_under_review(shapes);
     searches(shapes);
+    notes(shapes);
     opponents_and_failures(shapes);
     a_live_game_on_a_forge(shapes);
     attempts_in_progress(shapes);

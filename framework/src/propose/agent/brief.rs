@@ -11,7 +11,7 @@ use crate::text;
 const PATHS_BYTES: usize = 4000;
 
 /// `games` is how many practice games are left, where any can be played.
-pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, desk: &Path, games: Option<usize>) -> String {
+pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, mailbox: &Path, games: Option<usize>) -> String {
     let list = |files: &[(String, String)]| {
         text::head(&files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "), PATHS_BYTES)
     };
@@ -25,12 +25,12 @@ pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, desk: &Pa
     let games = games.filter(|_| game.offers(Tool::Play)).map(|games| {
         format!(
             "You have {}. Play the bot, read the games that it lost, and measure each idea before you keep it. Practice decides \
-             nothing, and its seeds are never used again, so fit nothing to a seed.\n",
+             nothing, and its seeds never judge you, so fit nothing to a seed.\n",
             text::count(games, "practice game")
         )
     });
     let practice = Some(requests::usage(game)).filter(|usage| !usage.is_empty()).map(|usage| {
-        format!("This shell command is on your PATH, in {}:\n{usage}{}", desk.display(), games.unwrap_or_default())
+        format!("This shell command is on your PATH, in {}:\n{usage}{}", mailbox.display(), games.unwrap_or_default())
     });
     [
         section("Where you are", &rules),

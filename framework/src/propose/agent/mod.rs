@@ -1,8 +1,8 @@
 //! `agent` mode: a coding agent edits a private checkout, and what it leaves there is read back as an edit.
 
 mod brief;
-mod desk;
 mod listing;
+mod mailbox;
 mod probe;
 mod process;
 mod read_back;

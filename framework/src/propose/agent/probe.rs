@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use regex::Regex;
 
-use super::desk::Desk;
+use super::mailbox::Mailbox;
 use super::process::{Finished, Launch, wait};
 use crate::checkout::{Builder, Checkout};
 use crate::config::AgentConfig;
@@ -23,12 +23,12 @@ pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) ->
         return Ok("not tried, since its command does not start with a program".to_owned());
     };
     let loan = builder.lend(&parent.snapshot, parent)?.map_err(|failure| anyhow!("{failure}"))?;
-    let desk = Desk::open(&loan.spare_folder)?;
-    desk.close()?;
+    let mailbox = Mailbox::open(&loan.spare_folder)?;
+    mailbox.close()?;
     let read_script = script.map(|script| format!("head -c 1 {script} >/dev/null || exit 127\n")).unwrap_or_default();
     let command = &format!("{read_script}{program} --version");
-    let launch = Launch { agent, command, input: desk.brief("")?, variables: BTreeMap::new(), network: false };
-    let Finished { ending, output, errors } = wait(launch.start(builder, &loan, &desk)?, PATIENCE)?;
+    let launch = Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false };
+    let Finished { ending, output, errors } = wait(launch.start(builder, &loan, &mailbox)?, PATIENCE)?;
     match ending {
         Ending::Exited(0) => Ok(format!("{program} starts in the sandbox: {}", text::one_line(&output, 60))),
         // It has the lowest priority, so on a busy machine this is no sign of trouble.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::desk::Desk;
+use super::mailbox::Mailbox;
 use crate::checkout::{Builder, Loan};
 use crate::config::{AgentConfig, Preset};
 use crate::propose::Assignment;
@@ -31,9 +31,9 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub fn start(self, builder: &Builder, loan: &Loan, desk: &Desk) -> Result<Process> {
+    pub fn start(self, builder: &Builder, loan: &Loan, mailbox: &Mailbox) -> Result<Process> {
         let Self { agent, command, input, variables, network } = self;
-        let grants = AgentGrants { programs: &desk.folder, requests: &desk.requests, variables, network };
+        let grants = AgentGrants { programs: &mailbox.folder, requests: &mailbox.requests, variables, network };
         let script = format!("{}\n{command}", agent.preset.map_or("", Preset::preparation));
         let sandbox = builder.sandbox.for_agent(grants);
         sandbox.start(&builder.supervisors, &script, &loan.checkout.path, Role::Build, Some(input))
@@ -55,19 +55,19 @@ pub fn wait_and_serve(
     Assignment { log, .. }: &Assignment,
     process: Process,
     allowed: Duration,
-    desk: &mut Desk,
+    mailbox: &mut Mailbox,
     mut answer: impl FnMut(&str) -> String,
 ) -> Result<Finished> {
     std::thread::scope(|scope| {
         let watcher = scope.spawn(|| wait(process, allowed));
         while !watcher.is_finished() {
-            match desk.serve(&mut answer) {
+            match mailbox.serve(&mut answer) {
                 Ok(true) => {}
                 Ok(false) => std::thread::sleep(POLL_INTERVAL),
                 // The run is being paid for, and may still end well.
                 Err(error) => {
                     tracing::warn!("cannot answer the agent: {error:#}");
-                    let _ = desk.close();
+                    let _ = mailbox.close();
                     break;
                 }
             }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::desk::Desk;
+use super::mailbox::Mailbox;
 use super::process::{Finished, Launch, wait_and_serve};
 use super::read_back::{Edit, Reader};
 use super::report::Report;
@@ -97,9 +97,9 @@ impl Agent<'_, '_> {
         let loan = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
         let loan = loan.map_err(|failure| Fault::Transient(format!("cannot make the agent's checkout: {failure}")))?;
         let reader = Reader::new(&project.repo, game, &loan.checkout, &start, &bot.workspace);
-        let mut desk = Desk::open(&loan.spare_folder)?;
+        let mut mailbox = Mailbox::open(&loan.spare_folder)?;
 
-        let surroundings = brief::surroundings(game, agent, bot, &desk.folder, self.toolbox.games_left());
+        let surroundings = brief::surroundings(game, agent, bot, &mailbox.folder, self.toolbox.games_left());
         let brief = format!("{}\n\n{surroundings}{}\n", self.role, self.task);
         let (purpose, name) = (self.toolbox.purpose.clone(), agent.name());
         let messages = json!([{"user": self.secrets.redactor.text(&brief)}]);
@@ -110,9 +110,9 @@ impl Agent<'_, '_> {
         let files: Vec<String> = given.paths().iter().map(|path| text::shell_quote(&format!("./{path}"))).collect();
         let command = &text::fill(&agent.command, &[("files", &files.join(" "))]);
         let launch =
-            Launch { agent, command, input: desk.brief(&brief)?, variables: self.variables.clone(), network: true };
-        let process = launch.start(&arena.builder, &loan, &desk)?;
-        let finished = wait_and_serve(&assignment, process, agent.timeout, &mut desk, |request| {
+            Launch { agent, command, input: mailbox.brief(&brief)?, variables: self.variables.clone(), network: true };
+        let process = launch.start(&arena.builder, &loan, &mailbox)?;
+        let finished = wait_and_serve(&assignment, process, agent.timeout, &mut mailbox, |request| {
             let request = self.secrets.redactor.text(request);
             let answer = self.answer(&request, reader.edit_so_far());
             let (applied, answer) = (answer.is_ok(), self.secrets.redactor.text(&answer.unwrap_or_else(|why| why)));

@@ -15,7 +15,7 @@ const MAX_REQUEST_BYTES: usize = 4000;
 /// Each leaves a file and a line in the trace, so a loop of them must end somewhere.
 const MOST_REQUESTS: usize = 1000;
 
-pub struct Desk {
+pub struct Mailbox {
     pub folder: PathBuf,
     pub requests: PathBuf,
     reader: BufReader<File>,
@@ -24,7 +24,7 @@ pub struct Desk {
     taken: usize,
 }
 
-impl Desk {
+impl Mailbox {
     pub fn open(folder: &Path) -> Result<Self> {
         let (program, requests) = (folder.join("practice"), folder.join("requests"));
         let prepare = || {
