@@ -64,8 +64,8 @@ fn assert_stored_nowhere(lab: &Lab, secret: &str) {
 #[test]
 fn an_agent_reads_its_brief_practises_and_lands_an_edit_with_no_model() {
     let script = format!(
-        "grep -q 'practice N' || exit 1\n{IMPROVE}\npractice check\npractice 20\npractice show v1:417\npractice show v1:100000\n\
-         practice 9999\npractice 1\npractice dance\npractice note Skill is all\n{COST}"
+        "grep -q 'practice N' || exit 1\n{IMPROVE}\npractice check && practice 20\npractice show v1:417\npractice show v1:100000\n\
+         practice 9999\npractice 1\npractice dance || practice note Skill is all\n{COST}"
     );
     let lab = lab_with(&format!("{GAME}max_practice_games = 101"), &[], &script, "");
     let record = lab.evolve();
@@ -75,7 +75,7 @@ fn an_agent_reads_its_brief_practises_and_lands_an_edit_with_no_model() {
     assert_eq!(json!(told.map(|field| &record[field])), json!(["agent", "Be bold.", 0.75, 900, 40, 101, []]));
     let printed = events(&lab, &record, "reply")[0]["response"].to_string();
     assert_has(&printed, &["Passed.", "Less parent: +", "on 20 seeds: better", "seed: 417", "a seed below 100000"]);
-    assert_has(&printed, &["no more are left", "too few practice games", "cannot be asked", "Saved."]);
+    assert_has(&printed, &["no more are left", "too few practice games", "Usage:", "Saved."]);
 
     set_script(&lab, "echo Nothing to do.");
     let next = lab.evolve();

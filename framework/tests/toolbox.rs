@@ -118,6 +118,20 @@ fn check_and_play_show_errors_that_the_model_can_mend() {
 }
 
 #[test]
+fn an_edit_that_fails_some_games_is_compared_on_the_rest() {
+    let lab = Lab::with_game(GAME, &[("play.sh", &stream_scoring("SKILL").replace("))}", r#")), \"deal\": $seed}"#))]);
+    let crash = "SKILL=5; [ $((seed % 4)) != 0 ] || { echo boom >&2; exit 3; }";
+    let parent = Say::tool("restore", json!({"version": "parent"}));
+    let model =
+        FakeModel::chat(&lab, [Say::call("SKILL=5", crash), play(16), show_game("v1"), parent, Say::text("No.")]);
+    lab.json(&["evolve", "--seed", "1"]);
+    let report = model.told(2);
+    let deal = report.split("deal ").nth(1).unwrap().split(' ').next().unwrap();
+    assert_has(&report, &["gave no score", &format!("deal {deal} (parent {deal})")]);
+    assert_has(&model.told(3), &[" none boom\n"]);
+}
+
+#[test]
 fn a_game_is_shown_whole_with_its_stderr() {
     let lab = logging_lab("");
     let turns: Vec<String> = (0..60_000).map(|turn| format!("turn {turn} went as expected")).collect();

@@ -84,12 +84,13 @@ impl Arena<'_> {
                 let match_games = dump["games"].as_array().filter(|_| !self.game.opponents.is_empty());
                 let parts = match_games.map_or(std::slice::from_ref(&dump), Vec::as_slice);
                 (game.note, game.metrics) = (player.note_on(parts), parts.iter().flat_map(metrics).collect());
-                let last_line =
-                    parts.iter().rev().find_map(|part| part["stderr"].as_str()?.trim_end().lines().next_back());
-                game.last_error_line = text::one_line(last_line.unwrap_or_default(), LAST_LINE_BYTES);
+                let errors = parts.iter().rev().find_map(|part| part["stderr"].as_str());
+                game.last_error_line = last_line(errors.unwrap_or_default());
                 (game.score, game.dump) = (Some(score), Some(dump));
             }
-            Played::Failed(failure) => game.error = Some(failure.with_output()),
+            Played::Failed(failure) => {
+                (game.error, game.last_error_line) = (Some(failure.with_output()), last_line(&failure.output));
+            }
             Played::Aborted(reason) => {
                 (game.error, game.is_aborted) = (Some(format!("the game was aborted: {reason}")), true);
             }
@@ -97,6 +98,10 @@ impl Arena<'_> {
         game.seconds = (player.seconds - before) / self.game.games_per_seed() as f64;
         Ok(game)
     }
+}
+
+fn last_line(output: &str) -> String {
+    text::one_line(output.trim_end().lines().next_back().unwrap_or_default(), LAST_LINE_BYTES)
 }
 
 fn metrics(dump: &Value) -> Vec<(String, f64)> {

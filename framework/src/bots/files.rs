@@ -93,8 +93,8 @@ pub fn wiki_folder(repo: &Repo, commit: Oid) -> Result<&'static str> {
 /// The constants that a number-only mode would change, of which it needs at least one.
 pub fn tunable_constants(workspace: &Workspace) -> Result<Vec<Constant>> {
     let constants = constants_in(workspace).map_err(usage)?;
-    let advice = "no editable file has a constant to change; commit a top-level line such as `GREED = 0.5`, or set a [model] \
-                  and `mode = \"tool_use\"`";
+    let advice = "no editable file has a constant to change; commit a top-level line such as `GREED = 0.5` in one that is \
+                  not .md or .txt, or let a [model] edit the code with `mode = \"tool_use\"`";
     ensure!(!constants.is_empty(), usage(advice));
     Ok(constants)
 }

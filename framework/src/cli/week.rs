@@ -8,6 +8,7 @@ use super::output::Output;
 use super::records::{labelled, outcome};
 use crate::admin::{self, Status};
 use crate::config::game_names;
+use crate::domain::ReasonCode;
 use crate::lessons::{Bar, Pattern};
 use crate::project::Project;
 use crate::repo::short;
@@ -36,6 +37,9 @@ fn describe(status: &Status) -> String {
     let brief = |record: &crate::domain::Record| {
         format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160))
     };
+    let is_interrupted =
+        status.activity.is_none() && status.open.iter().any(|open| open.reason_code == Some(ReasonCode::InProgress));
+    let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
     let facts = [
         ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("base"))),
         ("games", format!("{}, of which {} wait for an attempt", status.games, status.queued)),
@@ -43,7 +47,7 @@ fn describe(status: &Status) -> String {
         ("means", means.collect::<Vec<_>>().join(", ")),
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
         ("probation", status.on_probation.clone().unwrap_or_default()),
-        ("now", status.activity.clone().unwrap_or_default()),
+        ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
         ("open", status.open.iter().map(brief).collect::<Vec<_>>().join("\n")),
         ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),

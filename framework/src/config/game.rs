@@ -430,6 +430,8 @@ mod tests {
             ("tools = ['view']", "line 3: `tools` must list `str_replace`"),
             ("tools = ['str_replace', 'check']", "line 3: `tools` lists `check`, which needs `build` or `checks`"),
             ("tools = ['str_replace', 'serch']", "`search`"),
+            ("[trial]\nmax_rounds = 5", "above the first [table]"),
+            ("max_rounds = -1", "expected a whole number"),
             ("max_rounds = 0", "line 3: `max_rounds` must be from 1"),
             ("[sandbox]\nenv = ['A=1']", "line 4: `sandbox.env` must list names"),
         ] {

@@ -15,7 +15,12 @@ const MAX_CONFIG_MIB: u64 = 1;
 /// Keys that people often put in the wrong file, or append below a table.
 const SETTINGS_KEYS: [&str; 10] =
     ["models", "server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
-const GAME_KEYS: [&str; 22] = [
+const GAME_KEYS: [&str; 27] = [
+    "tools",
+    "readable_files",
+    "max_rounds",
+    "max_practice_games",
+    "max_deleted_lines",
     "opponents",
     "referee",
     "score_range",
@@ -112,6 +117,9 @@ impl Source {
 }
 
 fn reword(message: &str) -> String {
+    if let Some((found, "u32" | "u64" | "usize")) = message.rsplit_once(", expected ") {
+        return format!("{found}, expected a whole number that is not negative");
+    }
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
     match text::nearest(wrong, valid.iter().copied()) {

@@ -149,7 +149,7 @@ pub fn proposal_request(
     let rest = [
         section("Notes from earlier attempts, oldest first", &notes),
         section("Memory", &hide_trial_seeds(&evidence.memory)),
-        section("Recent games, newest first, for show_game", &games.map(describe_game).collect::<String>()),
+        section("Recent games that you can open, newest first", &games.map(describe_game).collect::<String>()),
         section("The latest game", &fenced(&evidence.digest)),
         section("Its analysis", &describe_learnings(&evidence.learnings)),
         section("What has not worked", &change_of_course(&evidence.rejected_in_a_row)),

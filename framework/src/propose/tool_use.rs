@@ -150,7 +150,8 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
                 json!({"name": call.name, "arguments": call.arguments, "applied": !is_error, "result": content});
             dialogue.trace("tool_call", traced);
             self.recap.add_call(tool, call, &content, is_error);
-            if is_error {
+            // The same check can fail for a new reason each time.
+            if is_error && tool != Some(Tool::Check) {
                 *stumbles.refusals.entry(format!("{} {}", call.name, call.arguments)).or_default() += 1;
             }
             if matches!(tool, None | Some(Tool::StrReplace | Tool::Create)) {

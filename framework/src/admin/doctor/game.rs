@@ -11,7 +11,7 @@ use crate::arena::{Arena, Player, Purpose};
 use crate::bots::{Bot, Workbench, fresh_seed, require_sandbox, tunable_constants};
 use crate::branches::{current_week, preview_week};
 use crate::checkout::Checkout;
-use crate::config::{GameConfig, Gate, Merge, Play};
+use crate::config::{GameConfig, Gate, Merge, Play, Tool};
 use crate::domain::Mode;
 use crate::edit::{Constant, constants_in};
 use crate::engine::check_setup;
@@ -37,6 +37,10 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             "config",
             format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
         );
+    }
+    let can_read = game.offers(Tool::View) || game.offers(Tool::Search);
+    if !can_read && !game.readable_files.written().is_empty() {
+        findings.add(Level::Warning, "config", "`readable_files` does nothing without the `view` or `search` tool");
     }
     if game.mode == Mode::Tune && (game.races() || game.tune_every.is_some()) {
         findings.add(

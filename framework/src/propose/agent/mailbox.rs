@@ -45,7 +45,7 @@ impl Mailbox {
     }
 
     /// Answers the next request, and says whether there was one.
-    pub fn serve(&mut self, answer: impl FnOnce(&str) -> String) -> Result<bool> {
+    pub fn serve(&mut self, answer: impl FnOnce(&str) -> Result<String, String>) -> Result<bool> {
         if self.taken == MOST_REQUESTS {
             return Ok(false);
         }
@@ -56,7 +56,11 @@ impl Mailbox {
         }
         let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
         if let Some((id, request)) = line.split_once(' ').and_then(|(id, rest)| Some((id.parse::<u64>().ok()?, rest))) {
-            let words = format!("{}\n", answer(request.trim()).trim_end());
+            let answer = answer(request.trim());
+            if answer.is_err() {
+                write_atomically(&self.folder.join(format!("failed-{id}")), b"")?;
+            }
+            let words = format!("{}\n", answer.unwrap_or_else(|why| why).trim_end());
             write_atomically(&self.folder.join(format!("answer-{id}")), words.as_bytes())?;
         }
         self.taken += 1;

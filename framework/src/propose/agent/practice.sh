@@ -11,3 +11,4 @@ until [ -e "$mailbox/answer-$id" ]; do
   sleep 0.1
 done
 cat "$mailbox/answer-$id"
+[ ! -e "$mailbox/failed-$id" ]

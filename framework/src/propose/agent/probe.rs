@@ -25,7 +25,9 @@ pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) ->
     let loan = builder.lend(&parent.snapshot, parent)?.map_err(|failure| anyhow!("{failure}"))?;
     let mailbox = Mailbox::open(&loan.spare_folder)?;
     mailbox.close()?;
-    let read_script = script.map(|script| format!("head -c 1 {script} >/dev/null || exit 127\n")).unwrap_or_default();
+    let read_script = script
+        .map(|script| format!("head -c 1 {script} >/dev/null 2>&1 || {{ echo cannot read {script} >&2; exit 127; }}\n"))
+        .unwrap_or_default();
     let command = &format!("{read_script}{program} --version");
     let launch = Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false };
     let Finished { ending, output, errors } = wait(launch.start(builder, &loan, &mailbox)?, PATIENCE)?;

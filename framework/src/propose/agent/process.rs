@@ -56,7 +56,7 @@ pub fn wait_and_serve(
     process: Process,
     allowed: Duration,
     mailbox: &mut Mailbox,
-    mut answer: impl FnMut(&str) -> String,
+    mut answer: impl FnMut(&str) -> Result<String, String>,
 ) -> Result<Finished> {
     std::thread::scope(|scope| {
         let watcher = scope.spawn(|| wait(process, allowed));

@@ -121,7 +121,7 @@ impl Agent<'_, '_> {
                 json!({"name": "practice", "arguments": request, "applied": applied, "result": answer}),
             );
             log.reporter.step(format_args!("{purpose}: waiting for {name}"));
-            answer
+            if applied { Ok(answer) } else { Err(answer) }
         })?;
         Ok((finished, reader.edit_so_far()))
     }
@@ -129,8 +129,7 @@ impl Agent<'_, '_> {
     /// What the `practice` command prints, which may be a refusal.
     fn answer(&mut self, request: &str, mut edit: Edit) -> Result<String, String> {
         let game = self.assignment.game;
-        let call = requests::parse(game, request)
-            .ok_or_else(|| format!("That cannot be asked in this game. These can:\n{}", requests::usage(game)))?;
+        let call = requests::parse(game, request).ok_or_else(|| format!("Usage:\n{}", requests::usage(game)))?;
         // A game's output is journalled, so such an edit is not even played.
         if let Some(path) = self.secrets.leak(&self.bot.workspace, &edit.workspace) {
             return Err(format!("Error: {path} holds a secret, so your edit would be refused. Take it out."));

@@ -23,10 +23,11 @@ use crate::text;
 /// Of one tool's answer.
 pub const MAX_RESULT_BYTES: usize = 16_000;
 const MAX_DIFF_BYTES: usize = 4000;
+const MAX_REFUSAL_BYTES: usize = 5000;
 /// What a page of a file or a game may hold, beside its heading.
 const PAGE_BYTES: usize = MAX_RESULT_BYTES - 1000;
 
-/// A call that cannot be carried out as it stands. The words tell the model what to send instead.
+/// A call that cannot be carried out as it stands, or a check that has failed. The words tell the model what to mend.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct BadCall(String);
@@ -71,7 +72,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     pub fn carry_out(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<Result<String, String>> {
         match self.answer(call, workspace) {
             Ok(answer) => Ok(Ok(text::head(&answer, MAX_RESULT_BYTES))),
-            Err(error) => Ok(Err(text::head(&error.downcast::<BadCall>()?.0, MAX_DIFF_BYTES))),
+            Err(error) => Ok(Err(text::head(&error.downcast::<BadCall>()?.0, MAX_REFUSAL_BYTES))),
         }
     }
 
@@ -85,7 +86,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
             Tool::Create => self.create(&arguments()?, workspace)?,
             Tool::View => files::view(self.bot, workspace, &arguments()?)?,
             Tool::Search => files::search(self.bot, workspace, &arguments()?.text("pattern")?)?,
-            Tool::Check => redactor.text(&self.practice.check(workspace)?),
+            Tool::Check => self.practice.check(workspace)?,
             Tool::Play => redactor.text(&self.practice.play(workspace, arguments()?.count("games")?)?),
             Tool::Tune => redactor.text(&self.practice.tune(workspace, arguments()?.count("games")?)?),
             Tool::Restore => self.practice.restore(workspace, &arguments()?.text("version")?)?,

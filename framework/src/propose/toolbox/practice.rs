@@ -56,13 +56,13 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     pub fn check(&self, workspace: &Workspace) -> Result<String> {
-        let Assignment { bench, log, parent, .. } = self.assignment;
+        let Assignment { project, bench, log, parent, .. } = self.assignment;
         let snapshot = self.snapshot(workspace)?;
         let check = || Ok(bench.arena()?.build_and_check(&snapshot, Some(&*bench.parent(parent)?))?.err());
-        Ok(match log.journal.once(&format!("check {}", snapshot.id), check)? {
-            Some(failure) => format!("Failed: {}", failure.with_output()),
-            None => "Passed.".to_owned(),
-        })
+        match log.journal.once(&format!("check {}", snapshot.id), check)? {
+            Some(failure) => Err(bad_call(project.redactor.text(&format!("Failed: {}", failure.with_output())))),
+            None => Ok("Passed.".to_owned()),
+        }
     }
 
     pub fn play(&mut self, workspace: &Workspace, games: usize) -> Result<String> {
@@ -89,8 +89,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     pub fn tune(&mut self, workspace: &mut Workspace, games: usize) -> Result<String> {
-        let advice =
-            "Error: there is nothing to tune. Give each number a top-level line such as `GREED = 0.5  # tune: 0..2`.";
+        let advice = "Error: there is nothing to tune. Give each number a top-level line such as `GREED = 0.5  # tune: 0..2`, in a file that is not .md or .txt.";
         let constants = tunable_constants(workspace).map_err(|error| match crate::edit::constants_in(workspace) {
             Ok(_) => bad_call(advice),
             Err(_) => bad_call(format!("Error: {error}")),
@@ -147,10 +146,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         }
         let earlier_score = earlier.and_then(|game| game.score);
         let games = self.play_seeds(version, &[seed])?;
-        let game = games
-            .map_err(|failure| bad_call(format!("Error: it does not build: {failure}")))?
-            .pop()
-            .unwrap_or_default();
+        let game = games.map_err(|_| bad_call("Error: that version does not build."))?.pop().unwrap_or_default();
         let mut dump = dump_of(&game).unwrap_or_default();
         if let Some(earlier) = earlier_score.filter(|&earlier| Some(earlier) != game.score) {
             dump["warning"] = json!(format!("this is a replay, and the seed scored {earlier} the first time"));
@@ -225,5 +221,5 @@ fn dump_of(game: &PracticeGame) -> Option<Value> {
 }
 
 fn out_of_games() -> anyhow::Error {
-    bad_call("Error: too few practice games are left for that. Restore your best version, and finish.")
+    bad_call("Error: too few practice games are left for that. Leave the files as your best version, and finish.")
 }

@@ -8,6 +8,7 @@ use crate::text;
 
 const GAMES_NAMED: usize = 3;
 const ERRORS_SHOWN: usize = 2;
+const METRICS_SHOWN: usize = 16;
 const VERSIONS_COMPARED: usize = 4;
 
 /// All the games of `versions[index]`. The first version is the parent.
@@ -87,27 +88,30 @@ fn errors(version: &Version, parent: Option<&Version>) -> Vec<String> {
     lines
 }
 
-/// The time and the metrics, beside the parent's on the same seeds.
+/// The time and the metrics of the games that it finished, beside the parent's on those seeds.
 fn figures(version: &Version, parent: Option<&Version>) -> String {
-    let both = |of: &dyn Fn(&[PracticeGame]) -> Option<f64>| {
-        let theirs = parent.and_then(|parent| of(&parent.games[..parent.games.len().min(version.games.len())]));
-        let theirs = theirs.map(|theirs| format!(" (parent {})", text::figure(theirs))).unwrap_or_default();
-        text::figure_or_none(of(&version.games)) + &theirs
+    let finished = |game: &&PracticeGame| game.score.is_some();
+    let ours: Vec<&PracticeGame> = version.games.iter().filter(finished).collect();
+    let pairs = parent.into_iter().flat_map(|parent| version.games.iter().zip(&parent.games));
+    let theirs: Vec<&PracticeGame> =
+        pairs.filter(|(ours, _)| finished(ours)).map(|(_, theirs)| theirs).filter(finished).collect();
+    let figure = |name: &str, value_in: &dyn Fn(&PracticeGame) -> Vec<f64>| {
+        let mean = |games: &[&PracticeGame]| {
+            let values: Moments = games.iter().flat_map(|game| value_in(game)).collect();
+            (values.count() > 0).then(|| values.mean())
+        };
+        let theirs = mean(&theirs).map(|theirs| format!(" (parent {})", text::figure(theirs))).unwrap_or_default();
+        format!("{} {}{theirs}", text::one_line(name, 60), text::figure_or_none(mean(&ours)))
     };
-    let mean = |values: Moments| (values.count() > 0).then(|| values.mean());
-    let mut figures = vec![format!("seconds {}", both(&|games| mean(games.iter().map(|game| game.seconds).collect())))];
     let mut names: Vec<&str> = Vec::new();
-    for (name, _) in version.games.iter().flat_map(|game| &game.metrics) {
-        if names.len() < 16 && !names.contains(&name.as_str()) {
+    for (name, _) in ours.iter().flat_map(|game| &game.metrics) {
+        if names.len() < METRICS_SHOWN && !names.contains(&name.as_str()) {
             names.push(name);
         }
     }
+    let mut figures = vec![figure("seconds by the clock", &|game| vec![game.seconds])];
     figures.extend(names.iter().map(|name| {
-        let of = |games: &[PracticeGame]| {
-            let metrics = games.iter().flat_map(|game| &game.metrics);
-            mean(metrics.filter(|(key, _)| key == name).map(|&(_, value)| value).collect())
-        };
-        format!("{} {}", text::one_line(name, 60), both(&of))
+        figure(name, &|game| game.metrics.iter().filter(|(key, _)| key == name).map(|&(_, value)| value).collect())
     }));
     let slowest = version.games.iter().map(|game| game.seconds).fold(0.0, f64::max);
     format!("Means a game: {}. The slowest took {} seconds.", figures.join(", "), text::figure(slowest))

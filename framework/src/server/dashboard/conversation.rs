@@ -50,7 +50,12 @@ pub fn conversation(events: &[Value]) -> Option<Markup> {
                 let title = format!(
                     "{}: {}",
                     words(&event["name"]),
-                    if event["applied"] == true { "applied" } else { "refused" }
+                    match (event["applied"] == true, event["name"] == "str_replace") {
+                        (true, true) => "applied",
+                        (false, true) => "refused",
+                        (true, false) => "done",
+                        (false, false) => "failed",
+                    }
                 );
                 turns.push((title, format!("{}\n\n{}", words(&event["arguments"]), words(&event["result"])), true));
             }
