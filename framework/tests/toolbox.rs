@@ -100,6 +100,41 @@ fn a_model_compares_versions_and_submits_the_one_that_it_restores() {
 }
 
 #[test]
+fn a_parent_that_is_far_behind_plays_no_more() {
+    let (told, record) = answers(&Lab::new(""), [Say::call("SKILL=5", "SKILL=9"), play(40), play(60)]);
+    assert_has(&told[2], &["over 100 games", "on 40 seeds: better"]);
+    assert_eq!(record["practice_games"], 140);
+}
+
+#[test]
+fn a_long_stretch_is_replaced_by_its_two_ends() {
+    let lab =
+        Lab::with_game(GAME, &[("bot.sh", "# Keep.\r\n# First.\r\nA=1\r\nSKILL=5\r\nA=1\r\n# Last.\r\n# Stay.\r\n")]);
+    let stretch = |first: &str, through: &str| {
+        Say::tool(
+            "str_replace",
+            json!({"path": "bot.sh", "old_str": first, "through": through, "new_str": "SKILL=8 #"}),
+        )
+    };
+    let calls = [
+        stretch("# First.", "A=1"),
+        stretch("# Last.", "# First."),
+        stretch("A=1", "# Last."),
+        stretch("# First.", "A=1\n# Last."),
+    ];
+    let model = FakeModel::chat(&lab, calls.into_iter().chain([Say::text("Done.")]));
+    lab.configure("editable_files = ['bot.sh']\ngate = 'none'");
+    lab.write("game.json", "{\"score\": 1}");
+    lab.json(&["evolve", "--dump", "game.json"]);
+    for (request, refusal) in
+        [(1, "through matches 2 times"), (2, "through matches 0 times"), (3, "old_str matches 2 times")]
+    {
+        assert_has(&model.told(request), &[refusal]);
+    }
+    assert_eq!(lab.file_at(WEEK, "bot.sh"), "# Keep.\r\nSKILL=8 #\r\n# Stay.\r\n");
+}
+
+#[test]
 fn check_and_play_show_errors_that_the_model_can_mend() {
     let check = || Say::tool("check", json!({}));
     let calls = [

@@ -47,6 +47,10 @@ pub enum Refusal {
     NotFound { path: String, hint: String },
     #[error("old_str matches {count} times in {path}, at lines {lines}. Add surrounding lines to make it unique.")]
     Ambiguous { path: String, count: usize, lines: String },
+    #[error(
+        "through matches {0} times after old_str. Copy the last lines to be replaced, enough of them to match once."
+    )]
+    NoSingleEnd(usize),
     #[error("new_str has a placeholder (`{0}`) where code belongs. Write out everything that should stay.")]
     Placeholder(String),
     #[error("new_str starts its lines with line numbers. Leave them out.")]
@@ -185,6 +189,20 @@ impl Workspace {
         }
         self.replace_at(path, start, old, new)?;
         Ok(unified_diff(path, &content, &self.view(path)?))
+    }
+
+    /// As [`Self::apply`], for all the text from `old_str` to the end of `through`, which must follow it exactly once.
+    pub fn apply_through(&mut self, edit: &Edit, through: &str) -> Result<String, Refusal> {
+        let content = self.view(edit.path.strip_prefix("./").unwrap_or(&edit.path))?;
+        let (old, through) = (splice::normalise(&edit.old_str), splice::normalise(through));
+        // What is wrong with `old_str` is for `apply` to explain.
+        let starts = if old.is_empty() { Vec::new() } else { splice::starts(&content, &old) };
+        let [start] = starts[..] else { return self.apply(edit) };
+        let rest = start + old.len();
+        match splice::starts(&content[rest..], &through)[..] {
+            [at] => self.apply(&Edit { old_str: content[start..rest + at + through.len()].to_owned(), ..edit.clone() }),
+            ref places => Err(Refusal::NoSingleEnd(places.len())),
+        }
     }
 
     /// Applies the edits in order, all or none. The error has the position of the edit that was refused.

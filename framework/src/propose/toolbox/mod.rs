@@ -54,7 +54,10 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     pub fn form(&self) -> AnswerForm {
         let game = self.assignment.game;
         let paths = Some(self.bot.workspace.paths()).filter(|_| !game.allows_new_files());
-        AnswerForm::Tools(game.toolbox.tools.iter().map(|&tool| specs::spec(tool, paths.as_deref())).collect())
+        AnswerForm::Tools(match game.toolbox.tools[..] {
+            [Tool::StrReplace] => vec![specs::plain_str_replace(paths.as_deref())],
+            ref tools => tools.iter().map(|&tool| specs::spec(tool, paths.as_deref())).collect(),
+        })
     }
 
     /// The offered tool of that name.
@@ -82,7 +85,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         let redactor = &self.assignment.project.redactor;
         // Files are shown as they are, since an edit must match them. What commands have printed is redacted.
         Ok(match tool {
-            Tool::StrReplace => replace(&call.arguments, workspace)?,
+            Tool::StrReplace => self.replace(&call.arguments, workspace)?,
             Tool::Create => self.create(&arguments()?, workspace)?,
             Tool::View => files::view(self.bot, workspace, &arguments()?)?,
             Tool::Search => files::search(self.bot, workspace, &arguments()?.text("pattern")?)?,
@@ -103,6 +106,18 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
             text::one_line(name, 60),
             names.join(", ")
         ))
+    }
+
+    fn replace(&self, arguments: &str, workspace: &mut Workspace) -> Result<String> {
+        let edit = parse_edit(arguments).map_err(|error| bad_call(format!("Error in the arguments: {error}")))?;
+        let applied = match Arguments::parse(Tool::StrReplace, arguments)?.optional_text("through")? {
+            Some(through) if !through.is_empty() => workspace.apply_through(&edit, &through),
+            _ => workspace.apply(&edit),
+        };
+        let diff = applied.map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
+        // Every later request pays for the diff again, and a model that can view the file needs only a glimpse.
+        let shown = if self.assignment.game.offers(Tool::View) { MAX_DIFF_BYTES / 4 } else { MAX_DIFF_BYTES };
+        Ok(text::head(&format!("Applied:\n{diff}"), shown))
     }
 
     fn create(&self, arguments: &Arguments, workspace: &mut Workspace) -> Result<String> {
@@ -151,10 +166,4 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         }
         Ok("Saved.".to_owned())
     }
-}
-
-fn replace(arguments: &str, workspace: &mut Workspace) -> Result<String> {
-    let edit = parse_edit(arguments).map_err(|error| bad_call(format!("Error in the arguments: {error}")))?;
-    let diff = workspace.apply(&edit).map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
-    Ok(text::head(&format!("Applied:\n{diff}"), MAX_DIFF_BYTES))
 }

@@ -19,6 +19,7 @@ use crate::text;
 const PARENT: usize = 0;
 /// After so many errors in one call, more games would only repeat them, and each may be a time-out.
 const MOST_ERRORS: usize = 5;
+const SEEDS_TO_BE_FAR: usize = 40;
 
 pub struct Version {
     pub name: String,
@@ -68,9 +69,8 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     pub fn play(&mut self, workspace: &Workspace, games: usize) -> Result<String> {
         let (version, per_seed) = (self.name(workspace), self.assignment.game.games_per_seed());
         let [done, done_by_parent] = [version, PARENT].map(|side| self.versions[side].games.len());
-        let seeds_left = self.games_left() / per_seed;
-        let cost =
-            |seeds: usize| seeds + if version == PARENT { 0 } else { (done + seeds).saturating_sub(done_by_parent) };
+        let (needs_parent, seeds_left) = (self.needs_parent(version), self.games_left() / per_seed);
+        let cost = |seeds: usize| seeds + if needs_parent { (done + seeds).saturating_sub(done_by_parent) } else { 0 };
         let wanted = games.div_ceil(per_seed);
         let Some(seeds) = (1..=wanted.min(seeds_left)).rev().find(|&seeds| cost(seeds) <= seeds_left) else {
             return Err(out_of_games());
@@ -78,8 +78,10 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         if let Err(failure) = self.extend(version, done + seeds)? {
             return Ok(format!("It does not build: {}", failure.with_output()));
         }
-        // A parent that does not build is a race's or a reviewer's starting point, and then there is just no comparison.
-        self.extend(PARENT, self.versions[version].games.len())?.ok();
+        if self.needs_parent(version) {
+            // One that does not build is a reviewer's starting point, and then there is just no comparison.
+            self.extend(PARENT, self.versions[version].games.len())?.ok();
+        }
         let cut = match self.versions[version].games.len() < done + seeds {
             true => "It stopped early, because of those errors.\n",
             false if seeds < wanted => "That is fewer games than you asked for: no more are left.\n",
@@ -153,6 +155,14 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         }
         self.replays.push((id.to_owned(), dump.clone()));
         Ok(dump)
+    }
+
+    /// Once a version is far from the parent, more games of the parent's would teach nothing.
+    fn needs_parent(&self, version: usize) -> bool {
+        let differences = report::differences(&self.versions[version], &self.versions[PARENT]);
+        let is_far =
+            differences.count() >= SEEDS_TO_BE_FAR && differences.mean().abs() > 6.0 * differences.standard_error();
+        version != PARENT && !is_far
     }
 
     fn find(&self, workspace: &Workspace) -> Option<usize> {

@@ -56,8 +56,12 @@ fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = 
     version.games.iter().zip(&other.games).filter_map(|(ours, theirs)| Some((ours, ours.score?, theirs.score?)))
 }
 
+pub fn differences(version: &Version, other: &Version) -> Moments {
+    shared(version, other).map(|(_, ours, theirs)| ours - theirs).collect()
+}
+
 fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<String> {
-    let differences: Moments = shared(version, other).map(|(_, ours, theirs)| ours - theirs).collect();
+    let differences = differences(version, other);
     let estimate = Some(differences.estimate()).filter(|_| differences.count() > 0)?;
     let merits = [estimate.low, estimate.high].map(|bound| game.merit(bound.unwrap_or(0.0)));
     let reading = match merits {
@@ -88,7 +92,7 @@ fn errors(version: &Version, parent: Option<&Version>) -> Vec<String> {
     lines
 }
 
-/// The time and the metrics of the games that it finished, beside the parent's on those seeds.
+/// The time and the metrics of the games that it finished, beside the parent's on those of the seeds that it has played.
 fn figures(version: &Version, parent: Option<&Version>) -> String {
     let finished = |game: &&PracticeGame| game.score.is_some();
     let ours: Vec<&PracticeGame> = version.games.iter().filter(finished).collect();

@@ -10,10 +10,16 @@ use crate::propose::{edit_properties, object_schema};
 pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
     let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
     let (description, schema) = match tool {
-        Tool::StrReplace => (
-            "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.",
-            object_schema(edit_properties(paths)),
-        ),
+        Tool::StrReplace => {
+            let mut schema = object_schema(edit_properties(paths));
+            schema["properties"]["through"] = text;
+            (
+                "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str \
+                 deletes. To replace a long stretch or a whole file without copying it, give its first line as old_str and \
+                 its last lines as through, which must match once after that.",
+                schema,
+            )
+        }
         Tool::Create => (
             "Makes a new editable file, or writes anew one that you made.",
             object_schema(json!({"path": text, "text": text})),
@@ -58,6 +64,12 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
         ),
     };
     ToolSpec { name: tool.name(), description, schema }
+}
+
+/// Where it is the only tool. Every argument is required, so a provider can enforce them.
+pub fn plain_str_replace(paths: Option<&[&str]>) -> ToolSpec {
+    let description = "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.";
+    ToolSpec { name: Tool::StrReplace.name(), description, schema: object_schema(edit_properties(paths)) }
 }
 
 /// Arguments that the tool would take.
