@@ -24,9 +24,9 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def run(options: argparse.Namespace, *arguments: str) -> Any:
+def run(options: argparse.Namespace, *arguments: str) -> dict[str, Any]:
     command = [options.binary, *arguments, "--json", "--repo", options.folder]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
 
 def set_up(options: argparse.Namespace) -> None:
