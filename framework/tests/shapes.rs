@@ -228,6 +228,23 @@ fn opponents_and_failures(shapes: &mut Shapes) {
     shapes.command(&lab, &["report"]);
 }
 
+fn ratings_and_testers(shapes: &mut Shapes) {
+    let keys = "play = 'sh bot.sh {seed} {opponent}'\nopponents = ['rock']\nmetrics = ['depth']";
+    let bot = |wins| format!(r#"echo '{{"score": '$(($1 % 8 < {wins}))', "depth": 1.5}}'"#);
+    let lab = Lab::with_game(&format!("editable_files = ['bot.sh']\n{keys}\n{SHORT_TRIALS}"), &[("bot.sh", &bot(2))]);
+    lab.write("bot.sh", format!("sleep 0.1; {}", bot(7)));
+    shapes.command(&lab, &["try", "--seed", "1", "--no-worse", "0.5"]);
+    shapes.command(&lab, &["ladder", "--games", "20", "--seed", "1"]);
+    shapes.command_adding(&lab, &["play", "--games", "9", "--seed", "1"], &["commit"]);
+
+    let config = "editable_files = ['bot.sh']\nplay = 'sh bot.sh {input}'\ninputs = 'in/*'\nscore_scale = 'log'";
+    let lab = Lab::with_game(config, &[("bot.sh", "cat \"$1\"")]);
+    (2..30).for_each(|case| drop(lab.write(format!("in/{case}"), case.to_string())));
+    shapes.command_adding(&lab, &["play", "--seed", "1"], &["commit"]);
+    lab.write("bot.sh", "echo 1");
+    shapes.command(&lab, &["try", "--seed", "1"]);
+}
+
 fn a_live_game_on_a_forge(shapes: &mut Shapes) {
     let mut lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'", &[]);
     let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
@@ -323,6 +340,7 @@ fn every_command_and_route_keeps_its_shape() {
     searches(shapes);
     notes(shapes);
     opponents_and_failures(shapes);
+    ratings_and_testers(shapes);
     a_live_game_on_a_forge(shapes);
     attempts_in_progress(shapes);
 

@@ -102,8 +102,12 @@ fn a_model_compares_versions_and_submits_the_one_that_it_restores() {
 #[test]
 fn a_parent_that_is_far_behind_plays_no_more() {
     let (told, record) = answers(&Lab::new(""), [Say::call("SKILL=5", "SKILL=9"), play(40), play(60)]);
-    assert_has(&told[2], &["over 100 games", "on 40 seeds: better"]);
+    assert_has(&told[2], &["over 100 games", "on 40 seeds: better. It has played no more"]);
     assert_eq!(record["practice_games"], 140);
+
+    let script = [Say::call("SKILL=5", "SKILL=9"), play(40), Say::call("SKILL=9", "SKILL=10"), play(120)];
+    let (told, _) = answers(&Lab::new("max_practice_games = 200"), script);
+    assert_has(&told[3], &["over 120 games"]);
 }
 
 #[test]

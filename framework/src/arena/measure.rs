@@ -1,5 +1,6 @@
 //! How strong one bot is, on seeds that took no part in choosing it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
@@ -8,11 +9,11 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::player::SeedResult;
-use super::totals::Totals;
+use super::totals::{Totals, loss_and_win};
 use super::{Arena, Player, Purpose, in_order};
 use crate::checkout::Checkout;
-use crate::domain::{Fault, SideReport};
-use crate::stats::Moments;
+use crate::domain::{Fault, SideReport, describe_elo};
+use crate::stats::{Estimate, Moments, Scale, Wdl};
 use crate::text;
 
 /// Seeds that may give no score, before any has given one, until the bot counts as unable to play.
@@ -38,6 +39,16 @@ pub struct Strength {
     /// The mean against each opponent.
     #[serde(default)]
     pub opponents: Vec<Against>,
+    /// On a log scale.
+    #[serde(default)]
+    pub geometric_mean: Option<Estimate>,
+    #[serde(default)]
+    pub wdl: Option<Wdl>,
+    /// Its lead over its opponents.
+    #[serde(default)]
+    pub elo: Option<Estimate>,
+    #[serde(default)]
+    pub metrics: BTreeMap<String, f64>,
     #[serde(skip)]
     pub scores: Moments,
 }
@@ -69,6 +80,16 @@ impl fmt::Display for Strength {
                 .collect();
             write!(formatter, "; {}", means.join(", "))?;
         }
+        if let Some(Estimate { mean, low, high }) = self.geometric_mean {
+            let [low, high] = [low, high].map(text::figure_or_none);
+            write!(formatter, "; geometric mean {} ({low} to {high})", text::figure(mean))?;
+        }
+        if let Some((wdl, elo)) = self.wdl.zip(self.elo) {
+            write!(formatter, "; W-D-L {wdl}, {}", describe_elo(&elo))?;
+        }
+        for (name, &mean) in &self.metrics {
+            write!(formatter, "; {name} {}", text::figure(mean))?;
+        }
         if self.unfinished > 0 {
             write!(formatter, "; {} more never finished and are not in the mean", self.unfinished)?;
         }
@@ -79,7 +100,11 @@ impl fmt::Display for Strength {
 impl Arena<'_> {
     /// A measurement that an outage cuts short is an error, not a mean over the rest.
     pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<Strength> {
-        let seeds: Vec<u32> = Purpose::Measure.game_seeds(seed).take(games).collect();
+        let seeds: Vec<u32> = self.seeds(Purpose::Measure, seed).take(games).collect();
+        if seeds.len() < games {
+            tracing::info!("only {} of the `inputs` are held out, and each is played once", seeds.len());
+        }
+        let games = seeds.len();
         let (mut totals, mut last_finished, mut aborted_in_a_row) = (Totals::default(), None, 0);
         let read = |result: SeedResult| {
             last_finished = result.tally.score.map(|_| seeds[totals.seeds()]).or(last_finished);
@@ -96,7 +121,7 @@ impl Arena<'_> {
         let new_player = || Player::new(self, checkout);
         in_order(self.jobs, games, new_player, |player, index, cancel| player.settle(seeds[index], cancel), read)?;
 
-        let SideReport { mean, failures, aborts, seconds_per_game, first_failure } = totals.report();
+        let SideReport { mean, failures, aborts, seconds_per_game, first_failure, metrics, .. } = totals.report();
         let Some(mean) = mean else {
             let words = format!("no game finished: {}", first_failure.unwrap_or_default());
             bail!(if failures == 0 { Fault::Transient(words) } else { Fault::NeedsPerson(words) })
@@ -113,7 +138,12 @@ impl Arena<'_> {
         let against =
             |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
         let opponents = self.game.opponents.iter().enumerate().filter_map(against).collect();
+        let results = loss_and_win(self.game, std::slice::from_ref(&totals));
         Ok(Strength {
+            geometric_mean: (self.game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
+            wdl: results.and_then(|results| totals.wdl(results)),
+            elo: results.and_then(|results| totals.elo(results)),
+            metrics,
             games: finished,
             mean,
             low,

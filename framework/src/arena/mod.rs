@@ -1,5 +1,8 @@
 //! Plays matches: a measurement of one bot, a race among several, and a trial of a candidate against its parent.
 
+mod cases;
+mod evidence;
+mod ladder;
 mod machine;
 mod measure;
 mod opponents;
@@ -8,6 +11,7 @@ mod parallel;
 mod player;
 mod practice;
 mod race;
+mod seeds;
 mod totals;
 mod trial;
 
@@ -16,16 +20,17 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use git2::Oid;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
+pub use cases::Cases;
+pub use ladder::{Ladder, Version};
 pub use machine::Machine;
 pub use measure::Strength;
 pub use parallel::in_order;
 pub use player::Player;
 pub use practice::PracticeGame;
 pub use race::{Entrant, Race};
-pub use trial::TrialPlan;
+pub use seeds::{PRACTICE_SEEDS, Purpose};
+pub use trial::{Saving, TrialPlan};
 
 use self::opponents::Opponents;
 use crate::checkout::{Builder, Checkout, StepFailure, WorkArea};
@@ -63,6 +68,7 @@ pub struct Arena<'a> {
     opponents: Mutex<Arc<Opponents>>,
     /// The seed that the parent finished last, which is the surest control.
     finished_by_parent: Mutex<Option<u32>>,
+    pub cases: Option<Cases>,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
@@ -73,6 +79,7 @@ impl<'a> Arena<'a> {
     pub fn open(parts: ArenaParts<'a, '_>) -> Result<Self> {
         let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game } = parts;
         let (Machine { supervisors, games, builds, ports }, jobs) = (machine.clone(), settings.runner.jobs);
+        let cases = game.inputs.as_ref().map(|inputs| Cases::find(root, inputs, &game.name)).transpose()?;
         let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
         let mut builder = Builder {
             game,
@@ -91,7 +98,15 @@ impl<'a> Arena<'a> {
             None => Box::new(Local { supervisors, ports, queue: games, jobs }),
         };
         let (opponents, finished_by_parent) = Default::default();
-        Ok(Self { game, builder, runner, reporter, charge_game, opponents, finished_by_parent, jobs, steps })
+        Ok(Self { game, builder, runner, reporter, charge_game, opponents, finished_by_parent, cases, jobs, steps })
+    }
+
+    /// With `inputs`, those for a trial, a measurement or practice end when each of their cases has been played once.
+    pub fn seeds(&self, purpose: Purpose, seed: u64) -> Box<dyn Iterator<Item = u32> + Send> {
+        match &self.cases {
+            Some(cases) => Box::new(cases.seeds(purpose, seed)),
+            None => Box::new(purpose.game_seeds(seed)),
+        }
     }
 
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
@@ -108,58 +123,5 @@ impl<'a> Arena<'a> {
         parent: Option<&Checkout>,
     ) -> Result<Result<Checkout, StepFailure>> {
         self.builder.build_and_check(snapshot, parent)
-    }
-}
-
-/// Models play and see only seeds below this, and no trial or measurement uses one of them.
-pub const PRACTICE_SEEDS: u32 = 100_000;
-
-/// What a command's random numbers are for. Each use has a stream of its own, so one `--seed` never lets the games that
-/// chose a candidate also judge it.
-#[derive(Clone, Copy)]
-pub enum Purpose {
-    Trial,
-    Measure,
-    Sample,
-    Search,
-    SearchGames,
-    Cycles,
-    Race,
-    Control,
-    Practice,
-    PracticeTuning,
-}
-
-impl Purpose {
-    pub fn random(self, seed: u64) -> ChaCha8Rng {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(self as u64);
-        random
-    }
-
-    /// Seeds for games: all different, and below 2^31, which every language's generator accepts.
-    pub fn game_seeds(self, seed: u64) -> impl Iterator<Item = u32> {
-        let is_seen_by_models = matches!(self, Self::Sample | Self::Practice | Self::PracticeTuning);
-        let (start, end) = if is_seen_by_models { (0, PRACTICE_SEEDS) } else { (PRACTICE_SEEDS, 1 << 31) };
-        let (mut random, mut seen) = (self.random(seed), std::collections::HashSet::new());
-        // Drawn from 0 and then filtered, so that a trial of the first release can be played again from its seed.
-        let drawn = std::iter::repeat_with(move || random.random_range(0..end));
-        drawn.filter(move |&seed| seed >= start && seen.insert(seed)).take((end - start) as usize)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_a_model_sees_and_what_judges_it_share_no_seed() {
-        // Left to chance, about nine of the trial's seeds would be low ones.
-        for judge in [Purpose::Trial, Purpose::Measure] {
-            assert!(judge.game_seeds(1).take(200_000).all(|seed| seed >= PRACTICE_SEEDS));
-        }
-        for seen in [Purpose::Sample, Purpose::Practice, Purpose::PracticeTuning] {
-            assert!(seen.game_seeds(1).take(1000).all(|seed| seed < PRACTICE_SEEDS));
-        }
     }
 }

@@ -24,7 +24,7 @@ impl Arena<'_> {
         cancel: Option<&AtomicBool>,
     ) -> Result<u32> {
         let known = *self.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner);
-        let seeds: Vec<u32> = known.into_iter().chain(Purpose::Control.game_seeds(0).take(CONTROL_SEEDS)).collect();
+        let seeds: Vec<u32> = known.into_iter().chain(self.seeds(Purpose::Control, 0).take(CONTROL_SEEDS)).collect();
         let mut failures = Vec::new();
         for &seed in &seeds {
             for checkout in [parent].into_iter().chain(candidate.filter(|_| known.is_none())) {

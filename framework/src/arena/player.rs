@@ -1,5 +1,7 @@
 //! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, PoisonError};
 
@@ -10,13 +12,15 @@ use serde_json::{Value, json};
 use super::Arena;
 use super::opponents::Opponents;
 use crate::checkout::Checkout;
+use crate::config::Play;
 use crate::domain::usage;
-use crate::runner::{GameRequest, Played, Worker, WorkerConfig};
+use crate::runner::{GameRequest, Played, Worker, WorkerConfig, metric_in};
 use crate::sandbox::Cancelled;
-use crate::stats::{Observation, Tally};
+use crate::stats::{Moments, Observation, Tally};
 use crate::text;
 
-const SEATS: [u8; 2] = [0, 1];
+/// Marks the dump of a game that was not played, because its result is known.
+const MIRROR: &str = "is_against_itself";
 const NOTE_BYTES: usize = 160;
 
 /// One seed's result after its replays. Journals store it, so its fields keep their names.
@@ -32,22 +36,41 @@ pub struct SeedResult {
     /// The mean score against each of the game's `opponents`.
     #[serde(default)]
     pub by_opponent: Vec<f64>,
+    /// In a match, the score of each game that was played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub match_scores: Option<Vec<f64>>,
+    /// The means of the game's `metrics`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
 }
 
 pub struct Player<'a> {
     arena: &'a Arena<'a>,
     checkout: &'a Checkout,
     opponents: Arc<Opponents>,
+    opponent_names: &'a [String],
     /// Started by the first game.
     worker: Option<Worker>,
     /// How long its games have taken, less any wait for a turn.
     pub(super) seconds: f64,
     pub(super) keeps_stderr: bool,
+    /// In a zero-sum game it takes the even score against itself, unplayed.
+    pub(super) skips_mirror_games: bool,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self { arena, checkout, opponents: arena.opponents(), worker: None, seconds: 0.0, keeps_stderr: false }
+        Self::against(arena, checkout, arena.opponents(), &arena.game.opponents)
+    }
+
+    pub(super) fn against(
+        arena: &'a Arena<'a>,
+        checkout: &'a Checkout,
+        opponents: Arc<Opponents>,
+        opponent_names: &'a [String],
+    ) -> Self {
+        let (worker, seconds, keeps_stderr, skips_mirror_games) = Default::default();
+        Self { arena, checkout, opponents, opponent_names, worker, seconds, keeps_stderr, skips_mirror_games }
     }
 
     /// Plays `seed`, replaying failures and aborts.
@@ -92,27 +115,34 @@ impl<'a> Player<'a> {
     /// Plays `seed` with no replay.
     pub(super) fn play_once(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<SeedResult> {
         let (before, mut result) = (self.seconds, SeedResult::default());
+        let place =
+            self.arena.cases.as_ref().map(|cases| format!(" ({})", cases.of_seed(seed).name)).unwrap_or_default();
         match self.play(seed, cancel)? {
             Played::Scored { score, mut dump } => {
-                let games = match dump.get_mut("games").and_then(Value::as_array_mut) {
-                    Some(games) if !self.arena.game.opponents.is_empty() => {
-                        result.by_opponent = games.chunks(SEATS.len()).map(mean_score).collect();
-                        games
+                let mut games = match dump.get_mut("games").and_then(Value::as_array_mut) {
+                    Some(games) if !self.opponent_names.is_empty() => {
+                        if self.arena.game.seating.players == 2 {
+                            result.by_opponent = games.chunks(2).map(mean_score).collect();
+                        }
+                        games.retain(|game| game.get(MIRROR).is_none());
+                        result.match_scores = Some(games.iter().filter_map(|game| game["score"].as_f64()).collect());
+                        std::mem::take(games)
                     }
-                    _ => std::slice::from_mut(&mut dump),
+                    _ => vec![dump],
                 };
-                result.note = self.note_on(games);
-                (result.tally.score, result.tally.detail) = (Some(score), detail(games));
+                (result.note, result.metrics) = (self.note_on(&games), mean_metrics(&self.arena.game.metrics, &games));
+                (result.tally.score, result.tally.detail) = (Some(score), detail(&mut games));
             }
             Played::Failed(failure) => {
-                (result.tally.failures, result.trouble) = (1, Some(format!("on seed {seed} {failure}")));
+                (result.tally.failures, result.trouble) = (1, Some(format!("on seed {seed}{place} {failure}")));
             }
             Played::Aborted(reason) => {
                 result.tally.aborts = 1;
-                result.trouble = Some(format!("on seed {seed} the game was aborted: {reason}"));
+                result.trouble = Some(format!("on seed {seed}{place} the game was aborted: {reason}"));
             }
         }
-        result.seconds = (self.seconds - before) / self.arena.game.games_per_seed() as f64;
+        let games = result.match_scores.as_ref().map_or(self.arena.game.games_per_seed(), Vec::len);
+        result.seconds = (self.seconds - before) / games.max(1) as f64;
         Ok(result)
     }
 
@@ -120,28 +150,37 @@ impl<'a> Player<'a> {
     pub fn play(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
         let played = self.play_match(seed, cancel)?;
         let is_parent = self.opponents.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path);
-        if is_parent && matches!(played, Played::Scored { .. }) {
+        if is_parent && self.worker.is_some() && matches!(played, Played::Scored { .. }) {
             *self.arena.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner) = Some(seed);
         }
         Ok(played)
     }
 
     fn play_match(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
-        let (opponents, steps) = (&self.arena.game.opponents, self.arena.steps);
-        if opponents.is_empty() {
-            return self.play_game(&GameRequest { seed, steps, opponent: None, seat: None }, cancel);
+        let case = self.arena.cases.as_ref().map(|cases| cases.of_seed(seed));
+        let (steps, input) = (self.arena.steps, case.map(|case| case.path.clone()));
+        let request = GameRequest { seed, steps, input, ..GameRequest::default() };
+        if self.opponent_names.is_empty() {
+            return self.play_game(&request, cancel);
         }
         let mut games = Vec::new();
-        for (name, seat) in opponents.iter().flat_map(|name| SEATS.map(|seat| (name, seat))) {
+        for (names, seat) in self.tables(seed) {
+            let opponents: Vec<String> = names.iter().map(|name| self.opponents.resolve(name, seed)).collect();
+            let is_mirror = self.skips_mirror_games && Path::new(&opponents[0]) == self.checkout.path;
             let request =
-                GameRequest { seed, steps, opponent: Some(self.opponents.resolve(name, seed)), seat: Some(seat) };
-            match self.play_game(&request, cancel)? {
+                GameRequest { opponent: opponents.first().cloned(), opponents, seat: Some(seat), ..request.clone() };
+            let played = match self.arena.game.seating.even_score.filter(|_| is_mirror) {
+                Some(score) => Played::Scored { score, dump: json!({MIRROR: true}) },
+                None => self.play_game(&request, cancel)?,
+            };
+            let names = names.join(", ");
+            match played {
                 Played::Scored { score, mut dump } => {
-                    (dump["opponent"], dump["seat"], dump["score"]) = (json!(name), json!(seat), json!(score));
+                    (dump["opponent"], dump["seat"], dump["score"]) = (json!(names), json!(seat), json!(score));
                     games.push(dump);
                 }
                 Played::Failed(mut failure) => {
-                    failure.what += &format!(" (against {name}, in seat {seat})");
+                    failure.what += &format!(" (against {names}, in seat {seat})");
                     return Ok(Played::Failed(failure));
                 }
                 aborted => return Ok(aborted),
@@ -149,6 +188,17 @@ impl<'a> Player<'a> {
         }
         let score = mean_score(&games);
         Ok(Played::Scored { score, dump: json!({"score": score, "games": games}) })
+    }
+
+    /// Each game of a seed's match: who has the other seats, and which is ours.
+    fn tables(&self, seed: u32) -> Vec<(Vec<&'a str>, u8)> {
+        let (names, players) = (self.opponent_names.iter().map(String::as_str), self.arena.game.seating.players);
+        let first = seed as usize % names.len();
+        let lineups: Vec<Vec<&str>> = match players {
+            2 => names.map(|name| vec![name]).collect(),
+            _ => vec![names.cycle().skip(first).take(usize::from(players) - 1).collect()],
+        };
+        lineups.into_iter().flat_map(|lineup| (0..players).map(move |seat| (lineup.clone(), seat))).collect()
     }
 
     fn play_game(&mut self, request: &GameRequest, cancel: Option<&AtomicBool>) -> Result<Played> {
@@ -167,13 +217,18 @@ impl<'a> Player<'a> {
     fn worker_config(&self) -> Result<WorkerConfig> {
         let (game, checkout) = (self.arena.game, &self.checkout.path);
         let unplayable = || usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name));
+        let mut readable = if game.opponents.is_empty() { Vec::new() } else { self.opponents.paths() };
+        // A command that plays one game is given only that game's input.
+        if game.play.iter().chain(&game.scoring.referee).any(|play| matches!(play, Play::Stream(_))) {
+            readable.extend(self.arena.cases.iter().flat_map(|cases| cases.paths()));
+        }
         Ok(WorkerConfig {
             sandbox: self.arena.builder.sandbox.clone(),
             play: game.play.clone().ok_or_else(unplayable)?,
             scoring: game.scoring.clone(),
             checkout: checkout.clone(),
             parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
-            readable: if game.opponents.is_empty() { Vec::new() } else { self.opponents.paths() },
+            readable,
             keeps_stderr: self.keeps_stderr,
         })
     }
@@ -191,6 +246,14 @@ impl<'a> Player<'a> {
 
 fn mean_score(games: &[Value]) -> f64 {
     games.iter().filter_map(|game| game["score"].as_f64()).sum::<f64>() / games.len() as f64
+}
+
+fn mean_metrics(names: &[String], games: &[Value]) -> BTreeMap<String, f64> {
+    let mean = |name: &String| {
+        let values: Moments = games.iter().filter_map(|game| metric_in(game, name)).collect();
+        (values.count() > 0).then(|| (name.clone(), values.mean()))
+    };
+    names.iter().filter_map(mean).collect()
 }
 
 /// Fingerprints how the games went, leaving out what differs between two runs of the very same game.

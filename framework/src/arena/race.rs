@@ -53,7 +53,7 @@ impl Race<'_> {
                 } else {
                     self.journal.once(&key, || Ok(player.settle_unless_down(seed, cancel)?.tally.score))?
                 };
-                sheet.0.push(score.map(|score| self.arena.game.merit(score)));
+                sheet.0.push(score.map(|score| self.arena.game.yardstick().merit(score)));
             }
             pool().push(player);
             anyhow::Ok(Entrant { place, sheet })

@@ -6,53 +6,55 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::outage::{broken_parent, too_many_aborts};
+use super::evidence::Evidence;
 use super::player::SeedResult;
-use super::totals::Totals;
 use super::{Arena, Player, Purpose, in_order};
 use crate::checkout::Checkout;
 use crate::config::{GameConfig, Play};
-use crate::domain::{Fault, Loss, OpponentReport, SeededPair, TrialReport};
-use crate::stats::{Decision, Pair, Rules, SequentialTest, Unplayable, Verdict};
+use crate::domain::{SeededPair, TrialReport};
+use crate::stats::Rules;
 use crate::store::Journal;
 use crate::text;
 
-const LOSSES_KEPT: usize = 3;
-
+#[derive(Clone)]
 pub struct TrialPlan {
     pub rules: Rules,
     pub seed: u64,
     /// Tests a stream for state whatever the verdict. That costs a start, so otherwise only a winner is tested.
     pub always_replay: bool,
+    /// Only numbers differ, so the candidate cannot have learnt to print its own score.
+    pub is_tuned: bool,
+    pub saving: Saving,
+}
+
+/// What a candidate has to offer, for `no_worse` to apply to it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Saving {
+    Granted,
+    IfFaster,
 }
 
 impl TrialPlan {
     pub fn new(game: &GameConfig, seed: u64) -> Self {
-        let GameConfig { alpha, min_pairs, max_pairs, lower_is_better, .. } = *game;
-        let seeded = game.play.as_ref().is_some_and(Play::takes_seed);
+        let GameConfig { alpha, min_pairs, max_pairs, .. } = *game;
         Self {
             rules: Rules {
                 alpha,
                 min_pairs,
                 max_pairs,
-                lower_is_better,
-                seeded,
+                yardstick: game.yardstick(),
+                exact: game.scoring.range.filter(|_| game.is_exact),
+                no_worse: None,
+                seeded: game.play.as_ref().is_some_and(Play::takes_seed),
                 expect_ties: false,
                 parent_has_failed: false,
             },
             seed,
             always_replay: false,
+            is_tuned: false,
+            saving: Saving::Granted,
         }
     }
-}
-
-/// The pairs that have been read so far.
-struct Evidence {
-    test: SequentialTest,
-    /// The parent's and the candidate's.
-    totals: [Totals; 2],
-    pairs: Vec<SeededPair>,
-    losses: Vec<Loss>,
 }
 
 impl Arena<'_> {
@@ -65,12 +67,19 @@ impl Arena<'_> {
     ) -> Result<(TrialReport, Vec<SeededPair>)> {
         let conditions = format!("{} {} {}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
         let conditions = text::fingerprint(conditions.as_bytes());
-        let seeds: Vec<u32> = Purpose::Trial.game_seeds(plan.seed).take(plan.rules.max_pairs).collect();
+        let seeds: Vec<u32> = self.seeds(Purpose::Trial, plan.seed).take(plan.rules.max_pairs).collect();
+        let mut plan = plan.clone();
+        (plan.rules.min_pairs, plan.rules.max_pairs) = (plan.rules.min_pairs.min(seeds.len()), seeds.len());
+        // Only its own games can tell how fast the parent is.
+        let is_timed = self.game.max_slowdown.is_some() || plan.saving == Saving::IfFaster;
+        let is_head_to_head = self.game.seating.even_score.is_some() && !is_timed;
         let stumbled_keys = Mutex::new(Vec::new());
         let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
             let (seed, mut results) = (seeds[index], <[SeedResult; 2]>::default());
             // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
-            for side in [index % 2, 1 - index % 2] {
+            for side in if is_head_to_head { [1, 0] } else { [index % 2, 1 - index % 2] } {
+                // Where the candidate's game broke, the parent may have broken it, so it must show that it can play the seed.
+                players[side].skips_mirror_games = is_head_to_head && side == 0 && !results[1].tally.stumbled();
                 let key = format!("game {conditions} {seed} {side}");
                 let play = || players[side].settle_with_control(seed, sides[0], Some(sides[1]), cancel);
                 results[side] = journal.once(&key, play)?;
@@ -80,10 +89,10 @@ impl Arena<'_> {
             }
             Ok((seed, results))
         };
-        let mut evidence = Evidence::new(&plan.rules);
+        let mut evidence = Evidence::new(self, &plan);
         let read = |(seed, results)| {
-            let ending = evidence.push(self.game, seed, results).transpose();
-            let gain = text::signed(evidence.test.gain_so_far());
+            let ending = evidence.push(seed, results).transpose();
+            let gain = self.game.scoring.scale.show(evidence.test.gain_so_far());
             self.reporter.count(evidence.pairs.len(), seeds.len(), format_args!("trial: gain so far {gain}"));
             Ok(ending.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
@@ -98,8 +107,8 @@ impl Arena<'_> {
                 return Err(evidence.fault(&unplayable).into());
             }
         };
-        let (mut report, pairs) = evidence.report(self.game, plan, decision);
-        if let Some(last) = pairs.last().filter(|_| plan.always_replay || report.verdict == Verdict::Better) {
+        let (mut report, pairs) = evidence.report(decision);
+        if let Some(last) = pairs.last().filter(|_| plan.always_replay || report.verdict.passes()) {
             report.warnings.extend(self.replay(sides[1], last, journal)?);
         }
         self.runner.release();
@@ -120,82 +129,5 @@ impl Arena<'_> {
                  that its seed does not fix"
             )
         }))
-    }
-}
-
-impl Evidence {
-    fn new(rules: &Rules) -> Self {
-        let (totals, pairs, losses) = Default::default();
-        Self { test: SequentialTest::new(rules.clone()), totals, pairs, losses }
-    }
-
-    fn push(&mut self, game: &GameConfig, seed: u32, results: [SeedResult; 2]) -> Result<Option<Decision>, Unplayable> {
-        self.totals.iter_mut().zip(&results).for_each(|(totals, result)| totals.push(result));
-        let [parent, candidate] = results;
-        if let Some((old, new)) = parent.tally.score.zip(candidate.tally.score)
-            && game.merit(new - old) < 0.0
-        {
-            self.losses.push(Loss { seed, parent: old, candidate: new, note: candidate.note });
-        }
-        let pair = Pair { parent: parent.tally, candidate: candidate.tally };
-        let decision = self.test.push(&pair);
-        self.pairs.push(SeededPair { seed, pair });
-        decision
-    }
-
-    fn fault(&self, unplayable: &Unplayable) -> Fault {
-        let parent = self.totals[0].report();
-        let cause = parent.first_failure.unwrap_or_default();
-        match unplayable {
-            Unplayable::NoScores if parent.failures > 0 => broken_parent(self.pairs.len(), &cause),
-            _ => too_many_aborts(&cause),
-        }
-    }
-
-    fn report(self, game: &GameConfig, plan: &TrialPlan, decision: Decision) -> (TrialReport, Vec<SeededPair>) {
-        let Self { test, totals, pairs, mut losses } = self;
-        let mut warnings = Vec::new();
-        if plan.rules.min_pairs < 40 {
-            warnings.push("with `min_pairs` below 40, rare losses go unseen".to_owned());
-        }
-        if let Some(distinct) = test.few_distinct_games().filter(|_| !decision.deterministic) {
-            warnings.push(format!(
-                "the seeds gave only {distinct} different games, so the interval is too narrow; vary the game more"
-            ));
-        }
-        losses.sort_by(|a, b| (b.parent - b.candidate).abs().total_cmp(&(a.parent - a.candidate).abs()));
-        losses.truncate(LOSSES_KEPT);
-        let against = |(index, name): (usize, &String)| OpponentReport {
-            opponent: name.clone(),
-            parent: totals[0].against(index),
-            candidate: totals[1].against(index),
-        };
-        let opponents = game.opponents.iter().enumerate().map(against).collect();
-        let [parent, candidate] = totals.map(|totals| totals.report());
-        for (name, side) in [("parent", &parent), ("candidate", &candidate)] {
-            let counts = format!(
-                "{} and {}",
-                text::count(side.failures as usize, "failure"),
-                text::count(side.aborts as usize, "abort")
-            );
-            warnings.extend(side.first_failure.as_ref().map(|first| format!("the {name} had {counts}, first {first}")));
-        }
-        let report = TrialReport {
-            verdict: decision.verdict,
-            pairs: pairs.len(),
-            gain: decision.gain.mean,
-            gain_low: decision.gain.low,
-            gain_high: decision.gain.high,
-            deterministic: decision.deterministic,
-            cause: decision.cause.map(str::to_owned),
-            alpha: plan.rules.alpha,
-            seed: plan.seed,
-            parent,
-            candidate,
-            warnings,
-            opponents,
-            losses,
-        };
-        (report, pairs)
     }
 }

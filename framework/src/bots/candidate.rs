@@ -6,7 +6,7 @@ use git2::Oid;
 use super::Workbench;
 use crate::checkout::StepFailure;
 use crate::config::GameConfig;
-use crate::domain::{Candidate, Kind, Plan, Reason};
+use crate::domain::{Candidate, Kind, Mode, Plan, Reason};
 use crate::project::Project;
 use crate::repo::{Change, Repo};
 use crate::text;
@@ -51,10 +51,13 @@ pub fn check(
     game: &GameConfig,
     bench: &Workbench,
     kind: Kind,
+    mode: Mode,
     candidate: &Candidate,
 ) -> Result<Result<(), Unfit>> {
     let mut changes = repo.changes(candidate.parent, candidate.commit)?.into_iter().filter(|_| kind == Kind::Edit);
-    let is_plain = |change: &Change| change.is_plain_edit || (change.is_plain_addition && game.allows_new_files());
+    let is_plain = |change: &Change| {
+        mode == Mode::Manual || change.is_plain_edit || (change.is_plain_addition && game.allows_new_files())
+    };
     if let Some(change) = changes.find(|change| !is_plain(change) || !game.allowlist.permits(&change.path)) {
         return Ok(Err(Unfit::Changes(change.path)));
     }

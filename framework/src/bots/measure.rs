@@ -44,7 +44,13 @@ pub fn play(
     Ok(strength)
 }
 
-pub fn compare(project: &Project, game: &GameConfig, old: Oid, new: Oid, seed: u64) -> Result<TrialReport> {
+pub fn compare(
+    project: &Project,
+    game: &GameConfig,
+    [old, new]: [Oid; 2],
+    seed: u64,
+    no_worse: Option<f64>,
+) -> Result<TrialReport> {
     require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
     let log = AttemptLog::default();
     let bench = Workbench::new(project, game, &log);
@@ -52,9 +58,9 @@ pub fn compare(project: &Project, game: &GameConfig, old: Oid, new: Oid, seed: u
     let parent = built(arena, old, None)?;
     bench.set_opponents(old, &parent)?;
     let candidate = built(arena, new, Some(&parent))?;
-    Ok(arena
-        .trial([&parent, &candidate], &TrialPlan { always_replay: true, ..TrialPlan::new(game, seed) }, &log.journal)?
-        .0)
+    let mut plan = TrialPlan { always_replay: true, ..TrialPlan::new(game, seed) };
+    plan.rules.no_worse = no_worse;
+    Ok(arena.trial([&parent, &candidate], &plan, &log.journal)?.0)
 }
 
 /// `scores` must come from seeds that took no part in choosing `commit`.
@@ -69,11 +75,14 @@ pub fn note_strength(
     let steps = arena.steps.map(|steps| format!("at {steps} steps"));
     let rivals =
         if game.plays_itself() { Some(format!("against base at {}", short(base_tip(project)?))) } else { None };
-    let conditions = steps.into_iter().chain(rivals).collect::<Vec<_>>().join(", ");
+    let inputs = arena.cases.as_ref().map(|cases| format!("on the inputs {}", short(&cases.fingerprint)));
+    let conditions = steps.into_iter().chain(rivals).chain(inputs).collect::<Vec<_>>().join(", ");
+    // Other seeds lead through the same cases, so only the longest batch counts.
+    let seeds = if arena.cases.is_some() { "inputs" } else { seeds };
     project.store.save_measurement(&game.name, &commit.to_string(), &conditions, seeds, scores, project.now())
 }
 
-fn built(arena: &Arena, commit: Oid, parent: Option<&Checkout>) -> Result<Arc<Checkout>> {
+pub(super) fn built(arena: &Arena, commit: Oid, parent: Option<&Checkout>) -> Result<Arc<Checkout>> {
     let built = arena.build(&arena.snapshot(commit)?, parent)?.map(Arc::new);
     Ok(built.map_err(|failure| Fault::NeedsPerson(format!("at {}, {}", short(commit), failure.with_output())))?)
 }

@@ -158,6 +158,23 @@ pub enum RepositoryCommand {
         /// The challenger
         new: String,
         #[command(flatten)]
+        margin: Margin,
+        #[command(flatten)]
+        seed: Seed,
+    },
+    /// Hold a trial of your uncommitted changes, or of a revision, against the commit beneath
+    Try(Try),
+    /// Rate merged versions and named opponents against each other, in Elo
+    Ladder {
+        #[command(flatten)]
+        game: Game,
+        /// The games in each pairing
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(2..=1_000_000))]
+        games: u32,
+        /// The most versions to rate: the first, the latest, and others spread between them
+        #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u32).range(2..=30))]
+        versions: u32,
+        #[command(flatten)]
         seed: Seed,
     },
     /// Queue a finished game; works while the daemon is down
@@ -230,6 +247,31 @@ pub enum RepositoryCommand {
         #[arg(long)]
         reason: String,
     },
+}
+
+#[derive(Args)]
+pub struct Try {
+    #[command(flatten)]
+    pub game: Game,
+    /// A branch, tag or commit [default: your uncommitted changes]
+    pub rev: Option<String>,
+    /// Measure it on the week's branch, and land it there if it passes
+    #[arg(long)]
+    pub land: bool,
+    /// What the change does, for its commit and pull request
+    #[arg(long, short, value_name = "TEXT", requires = "land")]
+    pub message: Option<String>,
+    #[command(flatten)]
+    pub margin: Margin,
+    #[command(flatten)]
+    pub seed: Seed,
+}
+
+#[derive(Args)]
+pub struct Margin {
+    /// Also pass a change that is shown to lose less than this a game: points, or percent on a log scale
+    #[arg(long, value_name = "MARGIN", allow_negative_numbers = true)]
+    pub no_worse: Option<f64>,
 }
 
 #[derive(Args)]

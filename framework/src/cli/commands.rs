@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
-use super::{records, setup, week};
+use super::{matches, records, setup, week};
 use crate::branches::current_bot;
 use crate::domain::{Fault, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, FULL, Finished, Limits};
@@ -97,17 +97,16 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             fields["commit"] = json!(commit.to_string());
             output.result(&fields, format!("{} at {}: {strength}", game.name, short(commit)))
         }
-        Command::Compare { game, old, new, seed } => {
+        Command::Compare { game, old, new, margin, seed } => {
             let game = project.game(game.name())?;
-            let trial = bots::compare(
-                project,
-                &game,
-                project.repo.resolve(&old)?,
-                project.repo.resolve(&new)?,
-                seed.value.unwrap_or_else(bots::fresh_seed),
-            )?;
-            trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-            output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, [&old, &new])))
+            let sides = [(project.repo.resolve(&old)?, &*old), (project.repo.resolve(&new)?, &*new)];
+            matches::compare(project, &game, sides, &margin, &seed, output)
+        }
+        Command::Try(arguments) => matches::try_change(project, arguments, output),
+        Command::Ladder { game, games, versions, seed } => {
+            let seed = seed.value.unwrap_or_else(bots::fresh_seed);
+            let ladder = bots::ladder(project, &project.game(game.name())?, versions as usize, games as usize, seed)?;
+            output.result(&ladder, matches::standings(&ladder))
         }
         Command::Submit { game, file } => {
             let name = project.game_name(game.name())?;
@@ -190,7 +189,7 @@ fn id_of(project: &Project, target: &Target) -> Result<String> {
     Ok(record.id)
 }
 
-fn report(Finished { record, error, .. }: Finished, output: &Output) -> Result<()> {
+pub fn report(Finished { record, error, .. }: Finished, output: &Output) -> Result<()> {
     // The error is printed next, and would only repeat the reason.
     let words =
         if error.is_some() { format!("{} {}", record.id, record.outcome_name()) } else { records::outcome(&record) };

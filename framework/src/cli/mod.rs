@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod demo;
+mod matches;
 mod output;
 mod progress;
 mod records;

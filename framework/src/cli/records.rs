@@ -16,11 +16,7 @@ pub fn outcome(record: &Record) -> String {
             .filter(|_| !record.summary.is_empty() && record.reverts.is_none()),
     );
     if let (Some(Outcome::Merged | Outcome::Reverted), Some(commit)) = (record.outcome, &record.commit) {
-        let caveat = if record.trial.is_some() && !record.notes_only {
-            " (the gain is optimistic: these games chose the edit)"
-        } else {
-            ""
-        };
+        let caveat = if record.claims_a_gain() { " (the gain is optimistic: these games chose the edit)" } else { "" };
         lines.push(format!("  {} on {}{caveat}", short(commit), record.week_branch));
     }
     lines.extend(record.pr_url.iter().map(|url| format!("  {url}")));
@@ -36,7 +32,7 @@ pub fn table(history: &[Record]) -> String {
             .trial
             .as_ref()
             .filter(|trial| trial.cause.is_none())
-            .map_or_else(String::new, |trial| text::signed(trial.gain));
+            .map_or_else(String::new, |trial| trial.scale.show(trial.gain));
         let about = if record.summary.is_empty() || record.outcome == Some(Outcome::Failed) {
             &record.reason
         } else {
@@ -52,15 +48,19 @@ pub fn table(history: &[Record]) -> String {
             text::one_line(about, 60),
         ]
     };
-    let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "TRIAL GAIN", "SUMMARY"].map(str::to_owned);
-    let rows: Vec<[String; 6]> = [heading].into_iter().chain(history.iter().map(row)).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    let widths = [width(0), width(1), width(2), width(3), width(4), 0];
-    let line = |row: &[String; 6]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ")
-    };
     let note = if history.iter().any(|record| record.trial.is_some()) { OPTIMISM } else { "" };
-    format!("{}\n\n{note}", rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+    let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "TRIAL GAIN", "SUMMARY"];
+    format!("{}\n\n{note}", columns(heading, history.iter().map(row)))
+}
+
+pub fn columns<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: Vec<[String; N]> = [heading.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        cells.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
@@ -77,7 +77,9 @@ pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
         format!("\nagainst {}: {} {old}, {} {new}", opponent.opponent, names[0], names[1])
     };
     let opponents: String = trial.opponents.iter().map(against).collect();
-    format!("{}\n{}{opponents}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
+    let other = |(name, [old, new]): (&str, [String; 2])| format!("\n{name}: {} {old}, {} {new}", names[0], names[1]);
+    let others: String = trial.other_figures().into_iter().map(other).collect();
+    format!("{}\n{}{opponents}{others}", side(names[0], &trial.parent), side(names[1], &trial.candidate))
 }
 
 pub fn details(attempt: &Attempt, trace: &Path) -> String {

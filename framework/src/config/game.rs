@@ -1,5 +1,6 @@
 //! `games/<game>/game.toml`: one bot, and how to build, check and play it.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::agent::{AgentConfig, AgentTable};
-use super::play::{CHAMPIONS, PARENT, Play, Scoring, check_opponents};
+use super::play::{CHAMPIONS, PARENT, Play, Scoring, Seating, check_inputs, objection_to_margin};
 use super::source::{Source, Span};
 use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
 use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
@@ -15,6 +16,7 @@ use super::{Provider, Settings};
 use crate::domain::Mode;
 use crate::domain::usage;
 use crate::edit::{Allowlist, PathPatterns};
+use crate::stats::{Scale, Yardstick};
 
 #[derive(Clone, Debug)]
 pub struct GameConfig {
@@ -34,7 +36,14 @@ pub struct GameConfig {
     pub checks: Vec<String>,
     pub play: Option<Play>,
     pub scoring: Scoring,
+    /// The files of a fixed set of cases, in the working tree.
+    pub inputs: Option<PathPatterns>,
+    /// The numbers in a dump that are shown before and after.
+    pub metrics: Vec<String>,
+    /// The most that a candidate's time may be, over its parent's.
+    pub max_slowdown: Option<f64>,
     pub opponents: Vec<String>,
+    pub seating: Seating,
     pub steps: Option<u64>,
     pub steps_increase: u64,
     pub autoplay: bool,
@@ -52,6 +61,8 @@ pub struct GameConfig {
     pub alpha: f64,
     pub min_pairs: usize,
     pub max_pairs: usize,
+    pub is_exact: bool,
+    pub no_worse: Option<f64>,
     pub probation_games: u32,
     pub tune: TuneConfig,
     pub tune_every: Option<u32>,
@@ -122,6 +133,18 @@ struct File {
     referee: Option<String>,
     referee_stream: Option<String>,
     score_range: Option<[f64; 2]>,
+    score_pattern: Option<String>,
+    #[serde(default)]
+    score_scale: Scale,
+    inputs: Option<String>,
+    #[serde(default)]
+    metrics: Vec<String>,
+    #[serde(default)]
+    limits: BTreeMap<String, f64>,
+    max_slowdown: Option<f64>,
+    players: Option<u8>,
+    #[serde(default)]
+    zero_sum: bool,
     #[serde(default)]
     opponents: Vec<String>,
     tune_every: Option<u32>,
@@ -206,16 +229,33 @@ impl GameConfig {
             .map_err(bad_pattern("editable_files"))?;
         let play = Play::of("play", file.play, file.play_stream, source)?;
         let command = play.as_ref().map(Play::command);
-        let referee = Play::of("referee", file.referee, file.referee_stream, source)?;
-        check_opponents(&file.opponents, play.as_ref(), source)?;
+        let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
+        let scoring = Scoring {
+            referee: Play::of("referee", file.referee, file.referee_stream, source)?,
+            range: file.score_range,
+            scale: file.score_scale,
+            pattern: file.score_pattern,
+            limits: file.limits,
+            timeout,
+        };
+        scoring.check(play.as_ref(), source)?;
+        let seating = Seating::of(file.players, file.zero_sum, &file.opponents, (play.as_ref(), &scoring), source)?;
+        check_inputs(file.inputs.is_some(), play.as_ref(), source)?;
+        let inputs = file.inputs.map(|pattern| PathPatterns::new(&[pattern])).transpose();
+        let mut metrics = file.metrics;
+        metrics.extend(scoring.limits.keys().cloned());
+        metrics.sort();
+        metrics.dedup();
+        require(metrics.len() <= 50, "metrics", "may name up to 50 numbers, with `limits`")?;
         require(
-            file.score_range.is_none_or(|[low, high]| low < high),
-            "score_range",
-            "must be written [lowest, highest]",
+            file.max_slowdown.is_none_or(|most| most > 0.0),
+            "max_slowdown",
+            "must be above zero: 1.2 allows a fifth more time",
         )?;
         let (candidates, generations) = (file.candidates.unwrap_or(1), file.generations.unwrap_or(1));
         let needing_play = [
-            ("referee", referee.is_some()),
+            ("referee", scoring.referee.is_some()),
+            ("max_slowdown", file.max_slowdown.is_some()),
             ("candidates", candidates > 1),
             ("generations", generations > 1),
             ("tune_every", file.tune_every.is_some()),
@@ -250,6 +290,11 @@ impl GameConfig {
             "mode",
             "cannot be \"tool_use\" with the `command` provider, which has no tools; use \"json\"",
         )?;
+        require(
+            mode != Mode::Manual,
+            "mode",
+            "cannot be \"manual\"; hand in your own change with `policy-manager try`",
+        )?;
         file.agent.check(settings, source)?;
         let agent = (mode == Mode::Agent).then(|| file.agent.complete(settings, source)).transpose()?;
         for (key, count) in [("candidates", candidates), ("generations", generations)] {
@@ -272,6 +317,15 @@ impl GameConfig {
         require(alpha > 0.0 && alpha < 0.5, "trial.alpha", "must lie between 0 and 0.5")?;
         require((2..=1_000_000).contains(&max_pairs), "trial.max_pairs", "must be from 2 to 1,000,000")?;
         require((1..=max_pairs).contains(&min_pairs), "trial.min_pairs", "must be from 1 to `max_pairs`")?;
+        let is_bounded = |[low, high]: [f64; 2]| (high - low).is_finite() && scoring.allows(low);
+        require(
+            !file.trial.exact || scoring.range.is_some_and(is_bounded),
+            "trial.exact",
+            "needs a finite `score_range` (above zero, on a log scale), which bounds the largest loss",
+        )?;
+        if let Some(problem) = file.trial.no_worse.and_then(|margin| objection_to_margin(margin, scoring.scale)) {
+            return Err(source.invalid("trial.no_worse", problem));
+        }
         let analysis_games = file.analysis_games.unwrap_or((min_pairs / 8).clamp(1, 5));
         let counts = [
             ("generations", generations),
@@ -301,9 +355,8 @@ impl GameConfig {
             max_practice_games: file.max_practice_games,
             can_play: play.is_some(),
             can_check: file.build.is_some() || !file.checks.is_empty(),
-            trial_games: max_pairs * (2 * file.opponents.len()).max(1),
+            trial_games: max_pairs * seating.games_per_seed(file.opponents.len()),
         };
-        let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
         Ok(Self {
             name: name.to_owned(),
             allowlist,
@@ -326,7 +379,12 @@ impl GameConfig {
             carry_over: file.carry_over,
             play,
             lower_is_better: file.goal == Some(Goal::Min),
-            scoring: Scoring { referee, range: file.score_range, timeout },
+            scoring,
+            inputs: inputs.map_err(bad_pattern("inputs"))?,
+            metrics,
+            // As a ratio, a value below one would demand a speed-up, so it can only mean the share that is added.
+            max_slowdown: file.max_slowdown.map(|most| if most < 1.0 { 1.0 + most } else { most }),
+            seating,
             opponents: file.opponents,
             check_timeout: file.check_timeout.map_or((timeout * 5).max(Duration::from_secs(10)), |span| span.0),
             build_timeout: file.build_timeout.map_or(Duration::from_secs(1800), |span| span.0),
@@ -337,6 +395,8 @@ impl GameConfig {
             alpha,
             min_pairs,
             max_pairs,
+            is_exact: file.trial.exact,
+            no_worse: file.trial.no_worse,
             probation_games: file.probation.games,
             tune: file.tune,
             tune_every: file.tune_every,
@@ -360,9 +420,12 @@ impl GameConfig {
         if self.lower_is_better { -score } else { score }
     }
 
-    /// Each seed is played against every opponent, from both seats.
+    pub fn yardstick(&self) -> Yardstick {
+        Yardstick { scale: self.scoring.scale, lower_is_better: self.lower_is_better }
+    }
+
     pub fn games_per_seed(&self) -> usize {
-        (2 * self.opponents.len()).max(1)
+        self.seating.games_per_seed(self.opponents.len())
     }
 
     /// Whether versions of the bot are among its opponents, so that a score is only relative to them.
@@ -427,6 +490,14 @@ mod tests {
             ("cache = ['../x']", "line 3: `cache` must list paths inside"),
             ("[trial]\nalpha = nan", "line 4: `trial.alpha`"),
             ("[trial]\nmin_pairs = 9\nmax_pairs = 5", "line 4: `trial.min_pairs`"),
+            ("score_pattern = 'Score = \\d+'", "line 3: `score_pattern` needs one group"),
+            ("score_pattern = '(\\d+'", "is not a regular expression: unclosed group"),
+            ("inputs = 'in/*.txt'", "line 3: `inputs` needs {input} in `play`"),
+            ("players = 4", "line 3: `players` needs `opponents`"),
+            ("max_slowdown = 0", "line 3: `max_slowdown` must be above zero"),
+            ("[trial]\nexact = true", "line 4: `trial.exact` needs a finite `score_range`"),
+            ("[trial]\nno_worse = -1", "line 4: `trial.no_worse` must be above zero"),
+            ("[trial]\nzero_sum = true", "above the first [table]"),
             ("tools = ['view']", "line 3: `tools` must list `str_replace`"),
             ("tools = ['str_replace', 'check']", "line 3: `tools` lists `check`, which needs `build` or `checks`"),
             ("tools = ['str_replace', 'serch']", "`search`"),

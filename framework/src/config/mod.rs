@@ -18,7 +18,7 @@ pub use agent::AgentConfig;
 pub use forge::{ForgeConfig, ForgeKind, Login};
 pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
 pub use model::{AWS_VARIABLES, ModelConfig, Provider};
-pub use play::{CHAMPIONS, PARENT, Play, Scoring};
+pub use play::{CHAMPIONS, PARENT, Play, Scoring, objection_to_margin};
 pub use presets::Preset;
 pub use prices::Price;
 pub use request::Header;

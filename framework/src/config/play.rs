@@ -1,11 +1,13 @@
 //! How a game is played and scored.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::source::Source;
+use crate::stats::Scale;
 
 /// The opponents that are versions of the bot itself.
 pub const PARENT: &str = "parent";
@@ -43,7 +45,7 @@ impl Play {
     }
 
     pub fn takes_seed(&self) -> bool {
-        matches!(self, Self::Stream(_)) || self.command().contains("{seed}")
+        matches!(self, Self::Stream(_)) || self.command().contains("{seed}") || self.command().contains("{input}")
     }
 }
 
@@ -51,31 +53,138 @@ impl Play {
 pub struct Scoring {
     pub referee: Option<Play>,
     pub range: Option<[f64; 2]>,
+    pub scale: Scale,
+    /// A regular expression that finds the score in the output of the referee, or else of the game.
+    pub pattern: Option<String>,
+    /// The most that each of these numbers in a dump may be.
+    pub limits: BTreeMap<String, f64>,
     /// For a game, and for its referee.
     pub timeout: Duration,
 }
 
 impl Scoring {
     pub fn allows(&self, score: f64) -> bool {
-        self.range.is_none_or(|[low, high]| (low..=high).contains(&score))
+        self.objection_to(score).is_none()
+    }
+
+    /// To complete "the score ...".
+    pub fn objection_to(&self, score: f64) -> Option<&'static str> {
+        if self.range.is_some_and(|[low, high]| !(low..=high).contains(&score)) {
+            return Some("lies outside `score_range`");
+        }
+        (self.scale == Scale::Log && score <= 0.0).then_some("is not above zero, as `score_scale = \"log\"` needs")
+    }
+
+    pub(super) fn check(&self, play: Option<&Play>, source: &Source) -> Result<()> {
+        let pattern = self.pattern.as_deref().map(regex::Regex::new);
+        let (key, problem) = match (self.range, pattern, self.referee.as_ref().or(play)) {
+            (Some([low, high]), ..) if low.partial_cmp(&high).is_none_or(|order| order.is_ge()) => {
+                ("score_range", "must be written [lowest, highest]".to_owned())
+            }
+            (_, Some(Err(error)), _) => {
+                let cause = error.to_string().lines().next_back().unwrap_or_default().replace("error: ", "");
+                ("score_pattern", format!("is not a regular expression: {cause}"))
+            }
+            (_, Some(Ok(pattern)), _) if pattern.captures_len() != 2 => (
+                "score_pattern",
+                r"needs one group, around the number, as in 'Score = (\d+)'; write others as (?:...)".into(),
+            ),
+            (_, Some(_), None | Some(Play::Stream(_))) => {
+                ("score_pattern", "reads the output of `play` or `referee`; a stream answers in JSON".to_owned())
+            }
+            _ if self.limits.values().any(|limit| !limit.is_finite()) => {
+                ("limits", "must give each name a number, as in { move_ms = 100 }".to_owned())
+            }
+            _ => return Ok(()),
+        };
+        Err(source.invalid(key, problem))
     }
 }
 
-pub fn check_opponents(opponents: &[String], play: Option<&Play>, source: &Source) -> Result<()> {
-    let is_repeated = |name: &String| opponents.iter().filter(|other| *other == name).count() > 1;
-    let problem = match play {
-        _ if opponents.is_empty() => return Ok(()),
-        _ if opponents.iter().any(|name| name.trim().is_empty() || is_repeated(name)) => {
-            "must list each opponent once, by name"
+/// Who else takes part in the bot's games.
+#[derive(Clone, Debug)]
+pub struct Seating {
+    pub players: u8,
+    /// Set where what one player gains the other loses: the score that a bot gets against itself.
+    pub even_score: Option<f64>,
+}
+
+impl Seating {
+    pub(super) fn of(
+        players: Option<u8>,
+        is_zero_sum: bool,
+        opponents: &[String],
+        (play, scoring): (Option<&Play>, &Scoring),
+        source: &Source,
+    ) -> Result<Self> {
+        let has_players = players.is_some();
+        let players = players.unwrap_or(2);
+        let is_repeated = |name: &String| opponents.iter().filter(|other| *other == name).count() > 1;
+        let uses = |placeholder| play.is_some_and(|play| play.command().contains(placeholder));
+        let range = scoring.range.filter(|range| range.iter().all(|end| end.is_finite()));
+        let (key, problem) = match play {
+            _ if !(2..=16).contains(&players) => ("players", "must be from 2 to 16"),
+            _ if opponents.is_empty() && (has_players || is_zero_sum) => {
+                (if has_players { "players" } else { "zero_sum" }, "needs `opponents`, such as [\"parent\"]")
+            }
+            _ if opponents.is_empty() => return Ok(Self { players, even_score: None }),
+            _ if opponents.iter().any(|name| name.trim().is_empty() || is_repeated(name)) => {
+                ("opponents", "must list each opponent once, by name")
+            }
+            None => ("opponents", "needs `play` or `play_stream`"),
+            Some(Play::Once(_)) if players > 2 && opponents.len() > 1 && !uses("{opponents}") => {
+                ("players", "needs {opponents} in `play`, which becomes a word for each other seat")
+            }
+            Some(Play::Once(_)) if !uses("{opponent}") && !uses("{opponents}") => {
+                ("opponents", "needs {opponent} or {opponents} in `play`, which can also use {seat}")
+            }
+            Some(Play::Stream(_)) if uses("{opponent}") || uses("{opponents}") || uses("{seat}") => {
+                ("opponents", "reach `play_stream` on stdin, as \"opponent\" and \"seat\"; take the placeholders out")
+            }
+            _ if is_zero_sum && (players > 2 || scoring.scale == Scale::Log) => {
+                ("zero_sum", "is for two players whose scores add up to a fixed sum; take it out")
+            }
+            _ if is_zero_sum && range.is_none() => {
+                ("zero_sum", "needs `score_range`, whose middle is an even game: [0, 1] where a draw scores 0.5")
+            }
+            _ => {
+                let even_score = range.filter(|_| is_zero_sum).map(|[low, high]| low.midpoint(high));
+                return Ok(Self { players, even_score });
+            }
+        };
+        Err(source.invalid(key, problem))
+    }
+
+    /// Two players meet each opponent from both seats. More play once from each seat.
+    pub fn games_per_seed(&self, opponents: usize) -> usize {
+        match (opponents, self.players) {
+            (0, _) => 1,
+            (_, 2) => 2 * opponents,
+            (_, players) => players.into(),
         }
-        None => "needs `play` or `play_stream`",
-        Some(Play::Once(command)) if !command.contains("{opponent}") => {
-            "needs {opponent} in `play`, which can also use {seat}"
+    }
+}
+
+/// For `trial.no_worse` and `--no-worse`.
+pub fn objection_to_margin(margin: f64, scale: Scale) -> Option<&'static str> {
+    match scale {
+        Scale::Linear if !(margin > 0.0 && margin.is_finite()) => {
+            Some("must be above zero: the points a game that may be lost")
         }
-        Some(Play::Stream(command)) if command.contains("{opponent}") || command.contains("{seat}") => {
-            "reach `play_stream` on stdin, as \"opponent\" and \"seat\"; take the placeholders out"
+        Scale::Log if !(margin > 0.0 && margin < 100.0) => {
+            Some("must lie between 0 and 100: the percent that may be lost")
         }
-        Some(_) => return Ok(()),
+        _ => None,
+    }
+}
+
+pub fn check_inputs(has_inputs: bool, play: Option<&Play>, source: &Source) -> Result<()> {
+    let problem = match (play, play.is_some_and(|play| play.command().contains("{input}"))) {
+        _ if !has_inputs => return Ok(()),
+        (None, _) => "needs `play` or `play_stream`",
+        (Some(Play::Once(_)), false) => "needs {input} in `play`, which becomes the path of one file",
+        (Some(Play::Stream(_)), true) => "reach `play_stream` on stdin, as \"input\"; take the placeholder out",
+        _ => return Ok(()),
     };
-    Err(source.invalid("opponents", problem))
+    Err(source.invalid("inputs", problem))
 }

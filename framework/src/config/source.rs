@@ -15,7 +15,15 @@ const MAX_CONFIG_MIB: u64 = 1;
 /// Keys that people often put in the wrong file, or append below a table.
 const SETTINGS_KEYS: [&str; 10] =
     ["models", "server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
-const GAME_KEYS: [&str; 27] = [
+const GAME_KEYS: [&str; 35] = [
+    "score_pattern",
+    "score_scale",
+    "inputs",
+    "metrics",
+    "limits",
+    "max_slowdown",
+    "players",
+    "zero_sum",
     "tools",
     "readable_files",
     "max_rounds",

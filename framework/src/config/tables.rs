@@ -96,6 +96,8 @@ pub struct TrialTable {
     pub alpha: Option<f64>,
     pub min_pairs: Option<usize>,
     pub max_pairs: Option<usize>,
+    pub exact: bool,
+    pub no_worse: Option<f64>,
 }
 
 #[derive(Deserialize)]

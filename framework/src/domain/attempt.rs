@@ -43,6 +43,8 @@ pub struct Plan {
     pub long_search: Option<SearchLimits>,
     /// It plays its own game and only tunes, so an analysis would be paid for and not read.
     pub skips_analysis: bool,
+    /// The loss that a person allowed their own change.
+    pub no_worse: Option<f64>,
 }
 
 /// What the stages write down on the way. None of it decides which stage comes next.
@@ -225,6 +227,7 @@ impl Plan {
             reverts: None,
             long_search: None,
             skips_analysis: false,
+            no_worse: None,
         }
     }
 }

@@ -17,5 +17,5 @@ pub use fault::{Fault, usage};
 pub use publication::{Publication, PullState};
 pub use reason::{Explanation, Reason, ReasonCode};
 pub use record::{Kind, Mode, Outcome, Record, SearchReport};
-pub use trial_report::{Loss, OpponentReport, SeededPair, SideReport, TrialReport};
+pub use trial_report::{Loss, OpponentReport, SeededPair, SideReport, TrialReport, describe_elo};
 pub use week::{week_branch, week_end, week_name};

@@ -29,6 +29,8 @@ pub enum Reason {
 
     #[strum(to_string = "{0}")]
     Better(String),
+    #[strum(to_string = "{0}")]
+    NoWorse(String),
     #[strum(to_string = "notes only: Markdown changed, and all {pairs} pairs tied")]
     NotesOnly { pairs: usize },
     #[strum(to_string = "on probation: the checks passed, and later games decide whether it stays")]
@@ -120,9 +122,8 @@ impl ReasonCode {
         Some(match self {
             InProgress | Outage | OverBudget | NeedsPerson | AwaitingForge => return None,
             AwaitingApproval | BlockedByForge | CannotRevise => Outcome::AwaitingReview,
-            Better | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured | AuditFailed => {
-                Outcome::Merged
-            }
+            Better | NoWorse | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured
+            | AuditFailed => Outcome::Merged,
             Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
             Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
             | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced

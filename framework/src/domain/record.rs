@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Evidence, Explanation, Reason, ReasonCode, TrialReport};
+use crate::stats::Verdict;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +15,8 @@ pub enum Mode {
     Constants,
     Tune,
     Agent,
+    /// A person's own change. No config may name it.
+    Manual,
 }
 
 impl Mode {
@@ -24,12 +27,13 @@ impl Mode {
             Self::Constants => "constants",
             Self::Tune => "tune",
             Self::Agent => "agent",
+            Self::Manual => "manual",
         }
     }
 
-    /// Whether a model writes code, and not only numbers.
+    /// Whether code is written, and not only numbers.
     pub fn writes_code(self) -> bool {
-        matches!(self, Self::ToolUse | Self::Json | Self::Agent)
+        matches!(self, Self::ToolUse | Self::Json | Self::Agent | Self::Manual)
     }
 }
 
@@ -223,6 +227,7 @@ impl Record {
                 Reason::Unmeasured("its changes passed the week's gate; there was no trial against base")
             }
             (_, Some(trial)) if self.notes_only => Reason::NotesOnly { pairs: trial.pairs },
+            (_, Some(trial)) if trial.verdict == Verdict::NoWorse => Reason::NoWorse(trial.describe()),
             (_, Some(trial)) => Reason::Better(trial.describe()),
             _ if self.on_probation => Reason::OnProbation,
             _ => Reason::Unmeasured("not measured (`gate = \"none\"`): the checks passed"),
@@ -268,7 +273,12 @@ impl Record {
     pub fn compare_command(&self) -> Option<String> {
         let (seed, parent, commit) =
             (self.trial.as_ref()?.seed, self.parent.as_ref()?.get(..12)?, self.commit.as_ref()?.get(..12)?);
-        Some(format!("policy-manager compare --game {} --seed {seed} {parent} {commit}", self.game))
+        let margin = self.trial.as_ref()?.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
+        Some(format!("policy-manager compare --game {} --seed {seed}{margin} {parent} {commit}", self.game))
+    }
+
+    pub fn claims_a_gain(&self) -> bool {
+        self.trial.as_ref().is_some_and(|trial| trial.verdict != Verdict::NoWorse) && !self.notes_only
     }
 
     /// In progress, or awaiting review.

@@ -1,22 +1,44 @@
 //! A trial's evidence. Its field names are read by users' scripts, and stored: add to them, rename none.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::stats::{Pair, Verdict};
+use crate::stats::{Estimate, Pair, Scale, Verdict, Wdl};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrialReport {
     pub verdict: Verdict,
     pub pairs: usize,
+    /// Of both sides, replays aside. Zero in what the first release stored.
+    #[serde(default)]
+    pub games: usize,
     /// Positive is better. For a change that landed it is optimistic: these same games chose it.
     pub gain: f64,
     pub gain_low: Option<f64>,
     pub gain_high: Option<f64>,
+    /// On a log scale the gain is in percent.
+    #[serde(default)]
+    pub scale: Scale,
+    /// The gain, where games are won, drawn or lost.
+    #[serde(default)]
+    pub elo: Option<Estimate>,
+    /// The candidate's time over the parent's, where they clearly differ.
+    #[serde(default)]
+    pub time_ratio: Option<f64>,
     pub deterministic: bool,
     /// What decided, where the scores did not.
     pub cause: Option<String>,
     pub alpha: f64,
+    #[serde(default)]
+    pub exact: bool,
+    /// The loss that the candidate was allowed.
+    #[serde(default)]
+    pub no_worse: Option<f64>,
+    /// A loss in less than this share of games could have been missed.
+    #[serde(default)]
+    pub blind_spot: Option<f64>,
     /// `compare --seed` with this number plays the same games.
     pub seed: u64,
     pub parent: SideReport,
@@ -58,6 +80,8 @@ pub struct Loss {
     pub candidate: f64,
     /// What the candidate's game said about itself.
     pub note: String,
+    #[serde(default)]
+    pub input: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +92,17 @@ pub struct SideReport {
     pub aborts: u32,
     pub seconds_per_game: f64,
     pub first_failure: Option<String>,
+    #[serde(default)]
+    pub wdl: Option<Wdl>,
+    /// The means of the game's `metrics`.
+    #[serde(default)]
+    pub metrics: BTreeMap<String, f64>,
+}
+
+pub fn describe_elo(Estimate { mean, low, high }: &Estimate) -> String {
+    let show = |elo: &f64| text::signed(elo.round());
+    let interval = low.zip(*high).map(|(low, high)| format!(" (95% interval {} to {})", show(&low), show(&high)));
+    format!("{} Elo{}", show(mean), interval.unwrap_or_default())
 }
 
 impl TrialReport {
@@ -77,30 +112,54 @@ impl TrialReport {
         self.verdict == Verdict::Inconclusive && self.gain_low.zip(self.gain_high).is_some_and(is_ahead)
     }
 
+    pub fn games_played(&self) -> usize {
+        if self.games > 0 { self.games } else { 2 * self.pairs * (2 * self.opponents.len()).max(1) }
+    }
+
     pub fn describe_losses(&self) -> Vec<String> {
-        let describe = |Loss { seed, parent, candidate, note }: &Loss| {
+        let describe = |Loss { seed, parent, candidate, note, input }: &Loss| {
+            let seed = input.as_ref().map_or_else(|| seed.to_string(), |input| format!("{seed} ({input})"));
             let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
             format!("seed {seed} scored {} to the parent's {}{note}", text::figure(*candidate), text::figure(*parent))
         };
         self.losses.iter().map(describe).collect()
     }
 
+    /// Each of the game's `metrics`, with the parent's figure and the candidate's. Then their wins, draws and losses.
+    pub fn other_figures(&self) -> Vec<(&str, [String; 2])> {
+        let sides = [&self.parent, &self.candidate];
+        let names: std::collections::BTreeSet<&String> = sides.iter().flat_map(|side| side.metrics.keys()).collect();
+        let figures = |name: &String| sides.map(|side| text::figure_or_none(side.metrics.get(name).copied()));
+        let results = sides.map(|side| side.wdl.map_or_else(|| "none".to_owned(), |wdl| wdl.to_string()));
+        let results = self.candidate.wdl.map(|_| ("W-D-L", results));
+        names.into_iter().map(|name| (name.as_str(), figures(name))).chain(results).collect()
+    }
+
+    pub fn describe_blind_spot(&self) -> Option<String> {
+        let unit = if self.games > 2 * self.pairs || !self.opponents.is_empty() { "seed" } else { "game" };
+        self.blind_spot.map(|share| format!("a loss rarer than 1 {unit} in {:.0} could have been missed", 1.0 / share))
+    }
+
+    fn verdict_in_words(&self) -> String {
+        match self.no_worse.filter(|_| self.verdict == Verdict::NoWorse) {
+            Some(margin) => format!("no worse (its margin was {})", self.scale.show(-margin)),
+            None => self.verdict.name().to_owned(),
+        }
+    }
+
     /// The verdict and its evidence in one sentence.
     pub fn describe(&self) -> String {
-        let pairs = text::count(self.pairs, "pair");
-        let gain = text::signed(self.gain);
+        let (pairs, gain) = (text::count(self.pairs, "pair"), self.scale.show(self.gain));
         let evidence = match (&self.cause, self.verdict, self.gain_low.zip(self.gain_high)) {
             (Some(cause), ..) => format!("the candidate {cause} ({pairs})"),
-            (_, Verdict::Identical, _) => format!("all {pairs} tied"),
+            (_, Verdict::Identical, _) | (_, Verdict::NoWorse, Some((0.0, 0.0))) => format!("all {pairs} tied"),
             _ if self.deterministic => {
                 format!("gain {gain} in a deterministic game (every seed played alike), so no interval")
             }
             (_, _, Some((low, high))) => {
-                format!(
-                    "gain {gain} a game (95% interval {} to {}) over {pairs}",
-                    text::signed(low),
-                    text::signed(high)
-                )
+                let [low, high] = [low, high].map(|end| self.scale.show(end));
+                let elo = self.elo.map(|elo| format!(", or {}", describe_elo(&elo))).unwrap_or_default();
+                format!("gain {gain} a game (95% interval {low} to {high}) over {pairs}{elo}")
             }
             _ => format!("gain {gain} a game over {pairs}"),
         };
@@ -113,6 +172,8 @@ impl TrialReport {
         } else {
             evidence
         };
-        format!("{}: {evidence}{}", self.verdict.name(), failure.map(|why| format!(": {why}")).unwrap_or_default())
+        let blind_spot = self.describe_blind_spot().filter(|_| self.cause.is_none()).map(|words| format!("; {words}"));
+        let ending = failure.map(|why| format!(": {why}")).or(blind_spot).unwrap_or_default();
+        format!("{}: {evidence}{ending}", self.verdict_in_words())
     }
 }

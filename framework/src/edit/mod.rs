@@ -1,6 +1,7 @@
 //! What a model may change and how: the allowlist, exact replacement, reply parsing and named constants. No I/O.
 
 mod allowlist;
+mod brevity;
 mod combine;
 mod constants;
 mod guards;
@@ -10,6 +11,7 @@ mod splice;
 mod workspace;
 
 pub use allowlist::{Allowlist, PathPatterns, is_protected, is_secret_file};
+pub use brevity::code_size;
 pub use constants::{Constant, constants_in, set_constants};
 pub use reply::{
     EditList, LONE_SURROGATE, find_json, looks_like_tool_call, parse_arguments, parse_edit, parse_edit_list,

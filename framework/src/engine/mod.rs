@@ -6,6 +6,7 @@
 mod cycle;
 mod decisions;
 mod driver;
+mod own_change;
 mod repeat;
 mod retry;
 mod stages;
@@ -19,6 +20,7 @@ mod week;
 pub use cycle::{CycleOptions, FULL, evolve, sync, tune};
 pub use decisions::{approve, reject, withdraw};
 pub use driver::{Finished, amend, drive};
+pub use own_change::land;
 pub use repeat::{Limits, run};
 pub use retry::note_result;
 pub use start::{check_setup, propose_to_base};

@@ -46,7 +46,7 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
         }
         Stage::Check { candidate: Candidate { parent, commit, .. } } => {
             let candidate = bots::describe(project, parent, commit)?;
-            Ok(match bots::check(&project.repo, game, bench, plan.kind, &candidate)? {
+            Ok(match bots::check(&project.repo, game, bench, plan.kind, attempt.notes.mode, &candidate)? {
                 Ok(()) => Event::Checked(candidate),
                 Err(unfit) => Event::ended_with(unfit.into(), candidate, None),
             })
@@ -160,7 +160,7 @@ fn pass_gate(
     candidate: Candidate,
 ) -> Result<Event> {
     let &GameSession { project, game, .. } = session;
-    let evidence = match gate::judge(project, game, bench, log, &attempt.plan, &candidate)? {
+    let evidence = match gate::judge(project, game, bench, log, attempt, &candidate)? {
         Judgement::Pass(evidence) => evidence,
         Judgement::Fail(reason, evidence) => return Ok(Event::ended_with(reason, candidate, evidence)),
     };
@@ -240,7 +240,7 @@ fn audit(
         true => "the branch moved just before the merge",
         false => "a person merged something other than what was measured",
     };
-    let judgement = match gate::hold_trial(project, game, bench, log, &attempt.plan, &landed) {
+    let judgement = match gate::hold_trial(project, game, bench, log, attempt, &landed) {
         Err(error) if matches!(Fault::of(&error), Some(Fault::BrokenParent(_))) => {
             // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
             let tip = target_tip(session, &attempt.plan)?;

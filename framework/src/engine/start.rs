@@ -89,8 +89,13 @@ pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
         settings.model.iter().try_for_each(|config| project.model(config).map(drop))?;
     }
     settings.analysis_model.iter().try_for_each(|config| project.model(config).map(drop))?;
+    check_room(project, game)
+}
+
+/// Finds a branch of the user's whose name is in the way of ours.
+pub(super) fn check_room(project: &Project, game: &GameConfig) -> Result<()> {
     project.repo.check_room_for(&format!("policy/{}/", game.name))?;
-    if settings.forge.is_none() && (game.merge == Merge::Review || game.graduate == Graduate::Review) {
+    if project.settings.forge.is_none() && (game.merge == Merge::Review || game.graduate == Graduate::Review) {
         project.repo.check_room_for("evolution/")?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Decides whether a checked candidate may land: evidence in, decision out.
 
 mod graduation;
+mod margin;
 mod probation;
 mod trial;
 
@@ -11,7 +12,7 @@ pub use self::probation::{Standing, review_probation};
 pub use self::trial::hold_trial;
 use crate::bots::Workbench;
 use crate::config::{GameConfig, Gate};
-use crate::domain::{Candidate, Evidence, Kind, Plan, Reason};
+use crate::domain::{Attempt, Candidate, Evidence, Kind, Mode, Plan, Reason};
 use crate::project::Project;
 use crate::store::AttemptLog;
 
@@ -25,21 +26,21 @@ pub fn judge(
     game: &GameConfig,
     bench: &Workbench,
     log: &AttemptLog,
-    plan: &Plan,
+    attempt: &Attempt,
     candidate: &Candidate,
 ) -> Result<Judgement> {
-    if needs_trial(game, plan) {
-        return hold_trial(project, game, bench, log, plan, candidate);
+    if needs_trial(game, &attempt.plan, attempt.notes.mode) {
+        return hold_trial(project, game, bench, log, attempt, candidate);
     }
-    Ok(Judgement::Pass(match (plan.kind, game.gate) {
+    Ok(Judgement::Pass(match (attempt.plan.kind, game.gate) {
         (Kind::Edit, Gate::Probation) => Evidence::Probation,
         _ => Evidence::Unmeasured,
     }))
 }
 
-pub fn needs_trial(game: &GameConfig, plan: &Plan) -> bool {
+pub fn needs_trial(game: &GameConfig, plan: &Plan, mode: Mode) -> bool {
     match plan.kind {
-        Kind::Edit => game.gate == Gate::Trial || plan.long_search.is_some(),
+        Kind::Edit => game.gate == Gate::Trial || plan.long_search.is_some() || mode == Mode::Manual,
         Kind::Graduation => game.is_measurable(),
         Kind::Revert | Kind::Promotion => false,
     }

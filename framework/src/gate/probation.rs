@@ -67,7 +67,7 @@ fn scores_around(repo: &Repo, store: &Store, game: &GameConfig, change: &Candida
     // A model's rating stands in for scores only where the game reports none at all.
     let has_scores = sides.iter().flatten().any(|(score, _)| score.is_some());
     let merit = |(score, rating): (Option<f64>, Option<f64>)| match has_scores {
-        true => score.filter(|&score| game.scoring.allows(score)).map(|score| game.merit(score)),
+        true => score.filter(|&score| game.scoring.allows(score)).map(|score| game.yardstick().merit(score)),
         false => rating,
     };
     Ok(sides.map(|results| results.into_iter().filter_map(merit).collect()))

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Judgement;
+use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
-use crate::bots::{Workbench, note_strength};
+use crate::bots::{Workbench, note_strength, note_wear, wear_warning};
 use crate::config::GameConfig;
-use crate::domain::{Candidate, Evidence, Kind, Plan, Reason, TrialReport};
+use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason, TrialReport};
 use crate::project::Project;
 use crate::stats::{Moments, Verdict};
 use crate::store::AttemptLog;
@@ -20,10 +21,10 @@ pub fn hold_trial(
     game: &GameConfig,
     bench: &Workbench,
     log: &AttemptLog,
-    plan: &Plan,
+    attempt: &Attempt,
     candidate: &Candidate,
 ) -> Result<Judgement> {
-    let (store, parent) = (&project.store, bench.parent(candidate.parent)?);
+    let (store, plan, parent) = (&project.store, &attempt.plan, bench.parent(candidate.parent)?);
     let checkout = match bench.candidate(candidate)? {
         Ok(checkout) => checkout,
         Err(failure) => return Ok(Judgement::Fail(Reason::CheckFailed(failure.to_string()), None)),
@@ -32,13 +33,19 @@ pub fn hold_trial(
     let (failing_key, parent_id) = (format!("failing.{}", game.name), candidate.parent.to_string());
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_notes;
+    trial.is_tuned = !attempt.notes.mode.writes_code();
+    (trial.rules.no_worse, trial.saving) = allowed_loss(project, game, attempt, candidate)?;
     trial.rules.parent_has_failed = store.setting(&failing_key)?.as_ref() == Some(&parent_id);
     if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
         trial.rules.alpha /= 10.0;
     }
 
     let (report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
-    let report = serde_json::from_value::<TrialReport>(project.redactor.json(json!(report)))?;
+    let mut report = serde_json::from_value::<TrialReport>(project.redactor.json(json!(report)))?;
+    if let Some(cases) = &bench.arena()?.cases {
+        log.journal.once(&format!("wear {}", trial.seed), || note_wear(store, game, cases))?;
+        report.warnings.extend(wear_warning(store, game, cases)?);
+    }
     log.trace.record("trial", json!({"report": report, "pairs": pairs}));
     // The parent was chosen before these seeds were drawn, so its side of any trial measures it for free.
     let scores: Moments = pairs.iter().filter_map(|seeded| seeded.pair.parent.score).collect();
@@ -55,7 +62,7 @@ pub fn hold_trial(
         Verdict::Worse => Some(Reason::Worse(report.describe())),
         Verdict::Inconclusive => Some(Reason::Inconclusive(report.describe())),
         Verdict::Identical if !notes_only => Some(Reason::Identical(report.describe())),
-        Verdict::Identical | Verdict::Better => None,
+        Verdict::Identical | Verdict::Better | Verdict::NoWorse => None,
     };
     let evidence = Evidence::Trial { report: report.into(), pairs, notes_only };
     Ok(match objection {

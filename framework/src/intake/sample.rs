@@ -29,7 +29,8 @@ pub fn play_sample(
     let content = log.journal.once("sample", || {
         let checkout = bench.parent(parent)?;
         log.reporter.step("playing a game to learn from");
-        let (mut player, mut seeds) = (Player::new(bench.arena()?, &checkout), Purpose::Sample.game_seeds(plan.seed));
+        let arena = bench.arena()?;
+        let (mut player, mut seeds) = (Player::new(arena, &checkout), arena.seeds(Purpose::Sample, plan.seed));
         let mut dump = first_finished(&mut player, &mut seeds)?;
         (dump["game_id"], dump["commit"]) = (json!(plan.game_id), json!(parent.to_string()));
         if project.settings.analysis_model.is_some() && !plan.skips_analysis {

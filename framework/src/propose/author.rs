@@ -117,7 +117,7 @@ impl<'a, 'bench> Author<'a, 'bench> {
                 (toolbox.form(), Method::Tools(Box::new(ToolLoop::new(toolbox, workspace))))
             }
             Mode::Json => (json::form(workspace), Method::Json),
-            Mode::Agent => bail!("`agent` mode has no model to ask"),
+            mode @ (Mode::Agent | Mode::Manual) => bail!("`{}` mode has no model to ask", mode.name()),
             Mode::Constants | Mode::Tune => (constants::form(&constants), Method::Constants),
         };
         request.rest += postscript;

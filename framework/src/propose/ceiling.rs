@@ -22,8 +22,8 @@ pub fn at_top(
         return Ok(is_at_top.then_some(Reason::AtTop { best, games: scores.len() + 1 }));
     }
     // As many seeds as a trial could play. The first that falls short ends it, which for most bots is soon.
-    let seeds: Vec<u32> = Purpose::Practice.game_seeds(plan.seed).take(game.max_pairs).collect();
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(game.max_pairs).collect();
     let falls_short = |played: &PracticeGame| played.score != Some(best) && !played.is_aborted;
     let play = || Ok(!arena.practise(&parent, &parent, &seeds, falls_short)?.iter().any(falls_short));
     let is_at_top = log.journal.once(&format!("at top {} {}", parent.snapshot.id, arena.conditions()), play)?;

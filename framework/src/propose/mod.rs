@@ -184,7 +184,7 @@ fn most_requests(game: &GameConfig) -> u32 {
     match game.mode {
         Mode::ToolUse => game.toolbox.max_rounds + mendings * tool_use::MENDING_ROUNDS,
         Mode::Json | Mode::Constants => (1 + mendings) * TRIES,
-        Mode::Tune | Mode::Agent => 0,
+        Mode::Tune | Mode::Agent | Mode::Manual => 0,
     }
 }
 

@@ -35,7 +35,7 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
     let &Assignment { game, bench, log, plan, parent, .. } = assignment;
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
     let mut models = Roster::new(assignment);
-    let mut seeds = Purpose::Race.game_seeds(plan.seed);
+    let mut seeds = assignment.bench.arena()?.seeds(Purpose::Race, plan.seed);
     let mut leaders = vec![Member {
         workspace: brief.bot.workspace.clone(),
         ideas: Vec::new(),
@@ -153,7 +153,7 @@ fn note_standings(
         .map(|(member, Entrant { sheet, .. })| {
             let idea =
                 member.ideas.last().map_or_else(|| "the parent".to_owned(), |idea| text::one_line(idea, IDEA_BYTES));
-            (idea, sheet.mean().map(|merit| game.merit(merit)), sheet.0.len(), &member.model)
+            (idea, sheet.mean().map(|merit| game.yardstick().score(merit)), sheet.0.len(), &member.model)
         })
         .collect();
     let traced: Vec<_> = rows

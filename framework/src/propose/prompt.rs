@@ -10,6 +10,7 @@ use crate::config::{GameConfig, Gate, Tool};
 use crate::domain::{Mode, Record, SideReport, TrialReport};
 use crate::edit::{Constant, Workspace, constants_in};
 use crate::lessons::Learnings;
+use crate::stats::Scale;
 use crate::store::SavedNote;
 use crate::text;
 
@@ -76,7 +77,11 @@ pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
 
 pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, earlier_scores: &[f64]) -> Opening {
     let scores: Vec<String> = earlier_scores.iter().copied().map(text::figure).collect();
-    let standard = if scores.is_empty() { String::new() } else { format!(" Recent scores: {}.", scores.join(", ")) };
+    let standard = if scores.is_empty() {
+        String::new()
+    } else {
+        format!(" Recent scores, earlier versions of the bot included: {}.", scores.join(", "))
+    };
     let stable = section("Reference", &pages(&bot.context, game.prompt.context_bytes))
         + &section("The bot", &editable_pages(&bot.workspace, game.prompt.files_bytes));
     Opening { stable, rest: format!("{}{}{standard}", section("The game", &fenced(digest)), goal(game)) }
@@ -101,7 +106,7 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
             "Reply with one JSON object: {{\"edits\": [{{\"path\", \"old_str\", \"new_str\", \"reason\"}}], \"summary\"}}. {EXACTNESS} \
              The edits apply in order, all or none."
         ),
-        Mode::Agent => {
+        Mode::Agent | Mode::Manual => {
             "Edit the files in place. When you are done, end with one paragraph on what you changed and why.".to_owned()
         }
         Mode::Constants | Mode::Tune => {
@@ -167,6 +172,15 @@ fn standing(game: &GameConfig, measured: Option<&SideReport>) -> String {
     }
     if game.gate == Gate::Trial {
         words += &format!(" A gain must show within {} of games.", text::count(game.max_pairs, "pair"));
+        if game.scoring.scale == Scale::Log {
+            words += " Scores are compared as ratios, so a small case counts as much as a large one.";
+        }
+        words.extend(
+            game.max_slowdown.map(|most| format!(" An edit that takes over {most} times as long is rejected.")),
+        );
+        if game.no_worse.is_some() {
+            words += " An edit that makes the code shorter or clearly faster also lands, if it plays no worse.";
+        }
     }
     words
 }
@@ -186,6 +200,9 @@ fn limits(game: &GameConfig, workspace: &Workspace) -> String {
             humantime::format_duration(game.scoring.timeout)
         );
     }
+    limits.extend(
+        game.scoring.limits.iter().map(|(name, most)| format!(" A game fails if its `{name}` is over {most}.")),
+    );
     limits
 }
 

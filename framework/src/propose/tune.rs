@@ -152,7 +152,7 @@ fn search(
     };
     let population = journal.once(&format!("{scope}population"), || Ok(effort.population(game, constants.len())))?;
     let mut search = Search::new(space.axes(), population);
-    let (mut random, mut seeds) = (Purpose::Search.random(seed), purpose.game_seeds(seed));
+    let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
     let mut used = Used::default();
     loop {
         let number = used.generations + 1;
@@ -177,8 +177,8 @@ fn search(
             runs.push(run);
             let means: Vec<f64> = runs.iter().filter_map(|run| run.sheet.mean()).collect();
             if let Some(best) = means.iter().copied().reduce(f64::max).filter(|_| !is_retraced) {
-                let [best, mean] =
-                    [best, means.iter().sum::<f64>() / means.len() as f64].map(|merit| text::figure(game.merit(merit)));
+                let [best, mean] = [best, means.iter().sum::<f64>() / means.len() as f64]
+                    .map(|merit| text::figure(game.yardstick().score(merit)));
                 let games = used.games + runs.len() * seeds.len() * game.games_per_seed();
                 log.reporter.count(
                     effort.percent(&used),
@@ -191,7 +191,8 @@ fn search(
         in_order(arena.jobs, population, || (), evaluate, read)?;
         search.tell(&rank(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>()));
         used = journal.once(&format!("{scope}used {number}"), || {
-            let means: Vec<_> = runs.iter().map(|run| run.sheet.mean().map(|merit| game.merit(merit))).collect();
+            let means: Vec<_> =
+                runs.iter().map(|run| run.sheet.mean().map(|merit| game.yardstick().score(merit))).collect();
             log.trace
                 .record("generation", json!({"number": number, "seeds": seeds, "values": variants, "means": means}));
             Ok(after(used, &runs, game, started))
@@ -233,7 +234,9 @@ fn try_variant(
     };
     let mut player = Player::new(arena, &checkout);
     for (index, &seed) in seeds.iter().enumerate() {
-        run.sheet.0.push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.merit(score)));
+        run.sheet
+            .0
+            .push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.yardstick().merit(score)));
         match started.elapsed().as_secs_f64() {
             seconds if index == 0 => run.first_seconds = seconds,
             seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,

@@ -46,7 +46,7 @@ pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &Chan
     if let Some(reason) = earlier_try(assignment, &candidate)? {
         return Ok(Vetted::Refused(Some(candidate), reason));
     }
-    Ok(match check(&project.repo, game, bench, plan.kind, &candidate)? {
+    Ok(match check(&project.repo, game, bench, plan.kind, notes.mode, &candidate)? {
         Ok(()) => Vetted::Sound(candidate),
         Err(Unfit::Fails(failure)) => Vetted::Failed(candidate, failure),
         Err(unfit) => Vetted::Refused(Some(candidate), unfit.into()),
@@ -64,7 +64,7 @@ pub fn first_crash(
     checkout: &Checkout,
 ) -> Result<Option<String>> {
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
-    let seeds: Vec<u32> = Purpose::Practice.game_seeds(plan.seed).take(crash_seeds(game)).collect();
+    let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(crash_seeds(game)).collect();
     let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;
     log.journal.once(&format!("crash {} {}", checkout.snapshot.id, arena.conditions()), || {
         let Some(crash) = arena.practise(checkout, &parent, &seeds, has_failed)?.pop().filter(has_failed) else {

@@ -52,7 +52,7 @@ pub(super) fn take_closing(
     publication.pull.has_landed = true;
     publication.pull.asked_to_merge &= is_all_ours && !pull.is_merged_by_another;
     *warning = (!is_all_ours).then_some("it was merged with someone else's commits on it");
-    Ok(match is_measured || !needs_trial(game, plan) {
+    Ok(match is_measured || !needs_trial(game, plan, record.mode) {
         true => Event::Landed(landed),
         false => Event::LandedUnmeasured(landed),
     })

@@ -20,11 +20,8 @@ pub fn commit_message(record: &Record) -> String {
     let safe = |words: &str| text::inert(&text::one_line(words, 2000));
     let mut paragraphs = vec![subject(record), wrapped(&safe(&record.summary))];
     if record.reverts.is_none() {
-        let caveat = if record.trial.is_some() && !record.notes_only {
-            " The gain is optimistic, since these games chose the edit."
-        } else {
-            ""
-        };
+        let caveat =
+            if record.claims_a_gain() { " The gain is optimistic, since these games chose the edit." } else { "" };
         paragraphs.push(wrapped(&format!("Evidence: {}.{caveat}", safe(&record.grounds().to_string()))));
     }
     let score = record.game_score.map_or_else(|| "none".to_owned(), |score| score.to_string());

@@ -2,7 +2,7 @@
 
 use super::is_reviewed;
 use crate::config::GameConfig;
-use crate::domain::{Kind, OpponentReport, Record, SideReport, TrialReport};
+use crate::domain::{Kind, Record, SideReport, TrialReport, describe_elo};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.
@@ -49,19 +49,26 @@ fn verdict(record: &Record) -> String {
             (_, false) => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
         };
     };
-    let games = format!("{} games ({} pairs)", 2 * trial.pairs * (2 * trial.opponents.len()).max(1), trial.pairs);
-    let gain = format!("{} a game", text::signed(trial.gain));
+    let games = format!("{} games ({} pairs)", trial.games_played(), trial.pairs);
+    let gain = format!("{} a game", trial.scale.show(trial.gain));
     let headline = match (&trial.cause, trial.gain_low.zip(trial.gain_high)) {
         _ if record.notes_only => {
             return format!("### Notes only\n\nOnly Markdown changed, and the bot played identically in {games}.");
         }
         (Some(cause), _) => format!("it {cause}, over {games}"),
         (_, Some((low, high))) => {
-            format!("{gain}, 95% interval {} to {}, over {games}", text::signed(low), text::signed(high))
+            format!("{gain}, 95% interval {} to {}, over {games}", trial.scale.show(low), trial.scale.show(high))
         }
         (_, None) => format!("{gain} in a deterministic game, so there is no interval"),
     };
-    format!("### Better: {headline}\n\nThese games chose the edit, so the gain is optimistic.\n\n{}", sides(trial))
+    let (verdict, caveat) = match trial.no_worse.filter(|_| !record.claims_a_gain()) {
+        Some(margin) => ("No worse", format!("It was shown to do better than {} a game.", trial.scale.show(-margin))),
+        None => ("Better", "These games chose the edit, so the gain is optimistic.".to_owned()),
+    };
+    let elo = trial.elo.map(|elo| format!("That is {}. ", describe_elo(&elo))).unwrap_or_default();
+    let blind_spot =
+        trial.describe_blind_spot().map(|words| format!(" In so many games, {words}.")).unwrap_or_default();
+    format!("### {verdict}: {headline}\n\n{elo}{caveat}{blind_spot}\n\n{}", sides(trial))
 }
 
 fn sides(trial: &TrialReport) -> String {
@@ -69,16 +76,17 @@ fn sides(trial: &TrialReport) -> String {
         let mean = text::figure_or_none(side.mean);
         format!("| {name} | {mean} | {} | {} |", side.failures, text::figure(side.seconds_per_game))
     };
-    let against = |opponent: &OpponentReport| {
-        let [before, after] = opponent.figures();
-        format!("\n| {} | {before} | {after} |", plain(&opponent.opponent))
+    let table = |title: &str, rows: Vec<(&str, [String; 2])>| {
+        let rows: String =
+            rows.iter().map(|(name, [before, after])| format!("\n| {} | {before} | {after} |", plain(name))).collect();
+        if rows.is_empty() { rows } else { format!("\n\n| {title} | Before | After |\n|---|--:|--:|{rows}") }
     };
-    let opponents: String = trial.opponents.iter().map(against).collect();
-    let heading = if opponents.is_empty() { "" } else { "\n\n| Against | Before | After |\n|---|--:|--:|" };
     format!(
-        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{heading}{opponents}",
+        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{}{}",
         row("Before", &trial.parent),
-        row("After", &trial.candidate)
+        row("After", &trial.candidate),
+        table("Against", trial.opponents.iter().map(|against| (&*against.opponent, against.figures())).collect()),
+        table("Also measured", trial.other_figures())
     )
 }
 

@@ -159,7 +159,7 @@ impl Repo {
         self.commit(index.write_tree_to(&self.git)?, parents, message).map(Ok)
     }
 
-    fn commit(&self, tree: Oid, parents: &[&Commit], message: &str) -> Result<Oid> {
+    pub(super) fn commit(&self, tree: Oid, parents: &[&Commit], message: &str) -> Result<Oid> {
         self.failpoint.pass("git")?;
         let author = author()?;
         let committer = self.git.signature().unwrap_or_else(|_| author.clone());

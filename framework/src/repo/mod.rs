@@ -8,6 +8,7 @@ mod remote;
 mod snapshot;
 mod transport;
 mod tree_changes;
+mod uncommitted;
 
 use std::path::{Path, PathBuf};
 
@@ -148,16 +149,6 @@ impl Repo {
             })
         };
         matched.into_iter().map(read).collect()
-    }
-
-    /// The files that differ in the working tree from the last commit, among those that `wanted` picks.
-    pub fn uncommitted(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-        let mut options = git2::StatusOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
-        let working_copy = self.working_copy()?;
-        let statuses = working_copy.statuses(Some(&mut options))?;
-        let paths = statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
-        Ok(paths.filter(|path| wanted(path)).collect())
     }
 }
 

@@ -6,6 +6,7 @@ mod result;
 mod slurm;
 mod worker;
 
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 pub use local::Local;
 pub use port::Ports;
+pub use result::metric_in;
 pub use slurm::{Cluster, WORKER_ARGUMENT, work};
 pub use worker::{Worker, WorkerConfig};
 
@@ -28,7 +30,7 @@ pub trait Runner: Send + Sync {
 }
 
 /// One game, in the form in which a stream is asked for it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GameRequest {
     pub seed: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,6 +39,11 @@ pub struct GameRequest {
     pub opponent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seat: Option<u8>,
+    /// Who has the other seats, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opponents: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,11 +6,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use anyhow::Result;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::port::{Port, Ports};
-use super::result::ResultReader;
+use super::result::{ResultReader, last_match, metric_in, spoils_number};
 use super::{GameRequest, Played};
 use crate::checkout::StepFailure;
 use crate::config::{Play, Scoring};
@@ -27,7 +28,7 @@ pub struct WorkerConfig {
     pub checkout: PathBuf,
     /// Where the referee runs.
     pub parent: PathBuf,
-    /// The checkouts of the opponents.
+    /// The checkouts of the opponents, and the inputs that a stream may be asked to play.
     pub readable: Vec<PathBuf>,
     /// Adds what a game wrote to standard error to its dump, as `stderr`.
     pub keeps_stderr: bool,
@@ -41,6 +42,7 @@ pub struct Worker {
     /// The game's and the referee's.
     streams: [Option<Process>; 2],
     port: Option<Port>,
+    pattern: Option<Regex>,
 }
 
 /// One command's part in a game.
@@ -53,6 +55,7 @@ struct Call<'a> {
     /// For the referee: what the game printed.
     game_output: Option<&'a str>,
     play: &'a Play,
+    pattern: Option<&'a Regex>,
 }
 
 /// A command's result, and its stdout if a referee will need that. The error is the game's ending without a score.
@@ -60,7 +63,8 @@ type Answer = Result<(Value, String), Played>;
 
 impl Worker {
     pub fn new(config: WorkerConfig) -> Self {
-        Self { id: rand::random(), config, streams: [None, None], port: None }
+        let pattern = config.scoring.pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok());
+        Self { id: rand::random(), config, streams: [None, None], port: None, pattern }
     }
 
     pub(super) fn play_here(
@@ -70,7 +74,7 @@ impl Worker {
         request: &GameRequest,
         cancel: Option<&AtomicBool>,
     ) -> Result<Played> {
-        let Self { config, streams: [stream, referees_stream], port, .. } = self;
+        let Self { config, streams: [stream, referees_stream], port, pattern, .. } = self;
         if port.is_none() && config.play.command().contains("{port}") {
             *port = Some(ports.reserve()?);
         }
@@ -82,13 +86,15 @@ impl Worker {
             cancel,
             game_output: None,
             play: &config.play,
+            pattern: pattern.as_ref().filter(|_| config.scoring.referee.is_none()),
         };
         let (mut dump, printed) = match game.run(stream)? {
             Ok(answer) => answer,
             Err(ending) => return Ok(ending),
         };
         if let Some(referee) = &config.scoring.referee {
-            match (Call { game_output: Some(&printed), play: referee, ..game }).run(referees_stream)? {
+            let call = Call { game_output: Some(&printed), play: referee, pattern: pattern.as_ref(), ..game };
+            match call.run(referees_stream)? {
                 Ok((Value::Object(ruling), _)) => ruling.into_iter().for_each(|(key, value)| dump[key] = value),
                 Ok(_) => {}
                 Err(ending) => {
@@ -97,6 +103,15 @@ impl Worker {
                     return Ok(ending);
                 }
             }
+        }
+        for (name, &limit) in &config.scoring.limits {
+            let problem = match metric_in(&dump, name) {
+                Some(value) if value <= limit => continue,
+                Some(value) => format!("went over its limit: `{name}` was {value}, and `limits` allows {limit}"),
+                None => format!("gave no number `{name}` beside its score, which `limits` needs"),
+            };
+            *stream = None;
+            return Ok(game.failed(&problem, ""));
         }
         Ok(Played::Scored { score: text::number_in(&dump["score"]).unwrap_or(f64::NAN), dump })
     }
@@ -134,7 +149,16 @@ impl Call<'_> {
         process.close_input();
         let (mut results, mut last, mut printed) = (ResultReader::new(self.is_refereed()), None, String::new());
         while let Some(line) = process.next_line(deadline)? {
-            last = results.read(&line).or(last);
+            last = match (results.read(&line), self.pattern) {
+                (result, Some(pattern)) => {
+                    result.filter(|result| is_abort(&result["aborted"])).or(last_match(pattern, &line)).or(last)
+                }
+                // A bot may have printed that number, as its move, before the harness failed to print a score.
+                (None, _) if matches!(last, Some(Value::Number(_))) && results.is_between() && spoils_number(&line) => {
+                    Some(line.trim().into())
+                }
+                (result, _) => result.or(last),
+            };
             printed.extend(self.is_refereed().then_some(line));
         }
         let (ending, output) = (process.finish()?, process.recent_output());
@@ -149,8 +173,12 @@ impl Call<'_> {
             (score, Ending::Exited(0)) if score.is_some() || self.is_refereed() => {
                 return Ok(self.judge(json!({"score": score, "output": output}), printed, &output));
             }
+            (_, Ending::Exited(0)) if self.pattern.is_some() => {
+                "printed nothing that `score_pattern` matches".to_owned()
+            }
             (_, Ending::Exited(0)) => {
-                "printed no score (end its output with a number, or a JSON object with `score`)".to_owned()
+                "printed no score (end its output with a number or a JSON object with `score`, or set `score_pattern`)"
+                    .to_owned()
             }
             (_, Ending::TimedOut(_)) => format!("{ending} (`timeout`)"),
             _ => ending.to_string(),
@@ -193,20 +221,30 @@ impl Call<'_> {
     }
 
     fn start(&self) -> Result<Process> {
-        let GameRequest { seed, steps, opponent, seat } = self.request;
-        let numbers = [(*seed).into(), steps.unwrap_or(0), self.port.into(), seat.unwrap_or(0).into()];
-        let [seed, steps, port, seat] = numbers.map(|number: u64| number.to_string());
-        let opponent = text::shell_quote(opponent.as_deref().unwrap_or_default());
-        let values = [("seed", &*seed), ("steps", &steps), ("port", &port), ("opponent", &opponent), ("seat", &seat)];
-        // Without `opponents`, those two are ordinary braces.
-        let command = text::fill(self.play.command(), &values[..if self.request.seat.is_some() { 5 } else { 3 }]);
+        let GameRequest { seed, steps, opponent, seat, opponents, input: case } = self.request;
+        let quoted: Vec<String> = opponents.iter().map(|name| text::shell_quote(name)).collect();
+        // Where one has no value, it is ordinary braces.
+        let values = [
+            ("seed", Some(seed.to_string())),
+            ("steps", Some(steps.unwrap_or(0).to_string())),
+            ("port", Some(self.port.to_string())),
+            ("opponent", opponent.as_deref().map(text::shell_quote)),
+            ("opponents", seat.map(|_| quoted.join(" "))),
+            ("seat", seat.map(|seat| seat.to_string())),
+            ("input", case.as_ref().map(|path| text::shell_quote(&path.to_string_lossy()))),
+        ];
+        let values: Vec<_> = values.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))).collect();
+        // Only in one pipe is it certain which of two matches came last.
+        let joined = if self.pattern.is_some() { "exec 2>&1; " } else { "" };
+        let command = joined.to_owned() + &text::fill(self.play.command(), &values);
+        let readable: Vec<PathBuf> = self.config.readable.iter().chain(case).cloned().collect();
         let mut input = None;
         if let (Some(game_output), Play::Once(_)) = (self.game_output, self.play) {
             let file = input.insert(tempfile::tempfile()?);
             file.write_all(game_output.as_bytes())?;
             file.rewind()?;
         }
-        self.config.sandbox.start(self.supervisors, &command, self.folder(), Role::Game(&self.config.readable), input)
+        self.config.sandbox.start(self.supervisors, &command, self.folder(), Role::Game(&readable), input)
     }
 
     fn judge(&self, result: Value, printed: String, output: &str) -> Answer {
@@ -215,8 +253,10 @@ impl Call<'_> {
         }
         let fault = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
             _ if self.is_refereed() => return Ok((result, printed)),
-            Some(score) if self.config.scoring.allows(score) => return Ok((result, printed)),
-            Some(_) => "lies outside `score_range`",
+            Some(score) => match self.config.scoring.objection_to(score) {
+                Some(objection) => objection,
+                None => return Ok((result, printed)),
+            },
             None => "is not a finite number",
         };
         Err(self

@@ -49,7 +49,7 @@ pub enum Role<'a> {
     Setup,
     /// Writes to its checkout.
     Build,
-    /// Reads these other checkouts too.
+    /// Reads these other checkouts and files too.
     Game(&'a [PathBuf]),
 }
 

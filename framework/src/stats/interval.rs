@@ -11,6 +11,13 @@ pub struct Estimate {
     pub high: Option<f64>,
 }
 
+impl Estimate {
+    /// `convert` must keep the order of values.
+    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
+        Self { mean: convert(self.mean), low: self.low.map(&convert), high: self.high.map(&convert) }
+    }
+}
+
 /// A running mean and variance (Welford's method, which stays exact for large, nearly equal scores).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
@@ -48,7 +55,9 @@ impl Moments {
     }
 
     pub fn mean(&self) -> f64 {
-        self.mean
+        // Values that cancel leave a trace of rounding in a running mean.
+        let spread = (self.squared_deviations / self.count as f64).sqrt();
+        if self.mean.abs() < 1e-13 * spread { 0.0 } else { self.mean }
     }
 
     /// Infinite until there are two values.
@@ -65,7 +74,7 @@ impl Moments {
 
     pub fn estimate(&self) -> Estimate {
         let margin = self.margin(0.025);
-        Estimate { mean: self.mean, low: margin.map(|m| self.mean - m), high: margin.map(|m| self.mean + m) }
+        Estimate { mean: self.mean(), low: margin.map(|m| self.mean - m), high: margin.map(|m| self.mean + m) }
     }
 }
 
@@ -89,6 +98,11 @@ mod tests {
         let estimate = [1.0, 2.0, 3.0, 4.0, 5.0].into_iter().collect::<Moments>().estimate();
         assert!((estimate.high.unwrap() - 4.9632).abs() < 1e-3 && (estimate.low.unwrap() - 1.0368).abs() < 1e-3);
         assert_eq!([7.0].into_iter().collect::<Moments>().estimate(), Estimate { mean: 7.0, low: None, high: None });
+    }
+
+    #[test]
+    fn values_that_cancel_have_a_mean_of_zero() {
+        assert_eq!([7.0, -3.0, 1.0, -11.0, 2.0, 9.0, -5.0].into_iter().collect::<Moments>().estimate().mean, 0.0);
     }
 
     proptest! {

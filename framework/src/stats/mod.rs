@@ -1,19 +1,28 @@
 //! The arithmetic: intervals, the sequential test that decides a trial, and numeric search. No I/O.
 
+mod bounded;
+mod elo;
 mod interval;
 mod pair;
 mod probation;
 mod ranking;
+mod scale;
 mod search;
 mod sequential;
+mod speed;
 mod wager;
 
+pub use elo::{Meeting, Wdl, elo, elo_estimate, rate};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};
 pub use ranking::{Sheet, rank, rounds};
+pub use scale::{Scale, Yardstick};
 pub use search::{Axis, Search};
 pub use sequential::{Decision, Rules, SequentialTest, Unplayable, Verdict};
+pub use speed::Timings;
 
+#[cfg(test)]
+mod beside_fishtest;
 #[cfg(test)]
 mod simulation;

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::wager::Wager;
-use super::{Estimate, Moments, Pair, Tally};
+use super::bounded::{Aim, BoundedWager};
+use super::wager::{Wager, findable_effect};
+use super::{Estimate, Moments, Pair, Tally, Yardstick};
 
 /// The wealth at which the gambler walks away.
 const GIVE_UP_WEALTH: f64 = 0.1;
@@ -21,15 +22,22 @@ const VETO_CHANCE: f64 = 0.05;
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Better,
+    /// It loses less than a margin.
+    NoWorse,
     Worse,
     Inconclusive,
     Identical,
 }
 
 impl Verdict {
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Better | Self::NoWorse)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Better => "better",
+            Self::NoWorse => "no worse",
             Self::Worse => "worse",
             Self::Inconclusive => "inconclusive",
             Self::Identical => "identical",
@@ -37,12 +45,16 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Rules {
     pub alpha: f64,
     pub min_pairs: usize,
     pub max_pairs: usize,
-    pub lower_is_better: bool,
+    pub yardstick: Yardstick,
+    /// The lowest and highest score there can be. With it the mean itself is tested, and there is no other way to win.
+    pub exact: Option<[f64; 2]>,
+    /// The loss, as gains are shown, that a candidate may stay within if it is not better.
+    pub no_worse: Option<f64>,
     /// False where the game is never given a seed, so that it plainly ignores it.
     pub seeded: bool,
     /// The change should not alter play (notes, say), so `min_pairs` ties are enough to say that it does not.
@@ -56,7 +68,7 @@ pub struct Decision {
     pub verdict: Verdict,
     /// Set where something other than the scores decided, to complete "the candidate ...".
     pub cause: Option<&'static str>,
-    /// Positive is better, whatever the goal.
+    /// As people are shown it. Positive is better, whatever the goal.
     pub gain: Estimate,
     pub deterministic: bool,
 }
@@ -95,12 +107,18 @@ impl SignTest {
 pub struct SequentialTest {
     rules: Rules,
     wager: Wager,
+    exact_wager: BoundedWager,
+    /// `no_worse` as a difference of merits, and the wager that the loss is smaller.
+    margin: Option<(f64, BoundedWager)>,
+    is_margin_earned: bool,
     pairs: usize,
     /// Every pair's difference, with the worst score seen standing in for a failure.
     gains: Moments,
     /// The differences of the pairs that both sides finished.
     finished_gains: Moments,
+    /// These two are merits.
     worst_score: f64,
+    best_score: f64,
     worst_gain: f64,
     stumbles: SignTest,
     lasting_failures: SignTest,
@@ -113,13 +131,18 @@ pub struct SequentialTest {
 
 impl SequentialTest {
     pub fn new(rules: Rules) -> Self {
+        let margin = rules.no_worse.map(|loss| -rules.yardstick.difference(-loss));
         Self {
             wager: Wager::new(rules.min_pairs, rules.max_pairs),
+            exact_wager: BoundedWager::new(Aim::Deviations(findable_effect(rules.max_pairs))),
+            margin: margin.map(|margin| (margin, BoundedWager::new(Aim::Points(margin)))),
+            is_margin_earned: true,
             rules,
             pairs: 0,
             gains: Moments::default(),
             finished_gains: Moments::default(),
             worst_score: f64::INFINITY,
+            best_score: f64::NEG_INFINITY,
             worst_gain: 0.0,
             stumbles: SignTest::default(),
             lasting_failures: SignTest::default(),
@@ -160,11 +183,23 @@ impl SequentialTest {
                 self.decision(Verdict::Better, Some("finishes games that the parent fails, and scores no worse")),
             ));
         }
-        Ok(self.verdict_on_scores().map(|verdict| self.decision(verdict, None)))
+        let verdict = self.verdict_on_scores().and_then(|verdict| self.allowing_margin(verdict));
+        Ok(verdict.map(|verdict| self.decision(verdict, None)))
+    }
+
+    /// While it has not, the candidate must be better, as if there were no `no_worse`.
+    pub fn set_margin_earned(&mut self, is_earned: bool) {
+        self.is_margin_earned = is_earned;
     }
 
     pub fn gain_so_far(&self) -> f64 {
-        self.gains.mean()
+        self.rules.yardstick.gain(self.gains.mean())
+    }
+
+    /// The share of games below which a loss stays out of a trial this long more than one time in twenty.
+    pub fn blind_spot(&self) -> Option<f64> {
+        let could_miss = self.rules.exact.is_none() && (self.rules.seeded || !self.is_deterministic());
+        could_miss.then(|| 1.0 - 0.05f64.powf(1.0 / self.pairs as f64))
     }
 
     /// How many different games the parent played, where so few that the pairs are not independent evidence.
@@ -182,25 +217,33 @@ impl SequentialTest {
         self.stumbles.push(parent.stumbled(), candidate.stumbled());
         self.lasting_failures.push(parent.score.is_none(), candidate.score.is_none());
         self.all_like_first &= *self.first.get_or_insert_with(|| pair.clone()) == *pair;
-        self.distinct_games.extend(parent.detail.clone());
-        self.detailed_games += usize::from(parent.detail.is_some());
+        // Head to head, the parent plays no games of its own.
+        let detail = parent.detail.as_ref().or(candidate.detail.as_ref());
+        self.distinct_games.extend(detail.cloned());
+        self.detailed_games += usize::from(detail.is_some());
         if parent.only_aborted() && candidate.only_aborted() {
             return;
         }
 
-        let sign = if self.rules.lower_is_better { -1.0 } else { 1.0 };
-        let [old, new] = [parent, candidate].map(|side: &Tally| side.score.map(|score| sign * score));
+        let merit = |score| self.rules.yardstick.merit(score);
+        let [old, new] = [parent, candidate].map(|side: &Tally| side.score.map(merit));
+        let bounds = self.rules.exact.map(|range| range.map(merit));
+        // With no stated range, the spread of the earlier scores stands in for it. A bet must not depend on its own pair.
+        let spread = if self.pairs > PROBE_PAIRS { self.best_score - self.worst_score } else { 0.0 };
+        let largest_loss = bounds.map_or(spread, |[one, other]| (one - other).abs());
         self.worst_score = old.into_iter().chain(new).fold(self.worst_score, f64::min);
-        let gain = if old.or(new).is_some() {
-            difference(old.unwrap_or(self.worst_score), new.unwrap_or(self.worst_score))
-        } else {
-            0.0
-        };
+        self.best_score = old.into_iter().chain(new).fold(self.best_score, f64::max);
+        let worst = bounds.map_or(self.worst_score, |[one, other]| one.min(other));
+        let gain = if old.or(new).is_some() { difference(old.unwrap_or(worst), new.unwrap_or(worst)) } else { 0.0 };
         if old.and(new).is_some() {
             self.finished_gains.push(gain);
         }
         self.gains.push(gain);
         self.wager.push(gain);
+        self.exact_wager.push(gain, largest_loss);
+        if let Some((margin, wager)) = &mut self.margin {
+            wager.push(gain + *margin, largest_loss);
+        }
         self.worst_gain = self.worst_gain.min(gain);
     }
 
@@ -214,18 +257,37 @@ impl SequentialTest {
             let ignores_seed = self.is_deterministic() && !self.rules.seeded;
             return (self.pairs >= patience || ignores_seed).then_some(Verdict::Identical);
         }
-        if self.is_deterministic() && !self.wager.all_tied() {
+        if self.is_deterministic() && !self.wager.all_tied() && !self.needs_exact_proof() {
             // A bare score that has not varied yet may still hide a rare loss, so it waits for `min_pairs`.
             let is_certain = !self.rules.seeded || self.detailed_games > 0 || self.pairs >= min_pairs;
             return if self.gains.mean() < 0.0 { Some(Verdict::Worse) } else { is_certain.then_some(Verdict::Better) };
         }
-        let wealth = self.wager.wealth();
-        if wealth >= 1.0 / alpha && self.pairs >= min_pairs && self.survives_another_worst_loss() {
+        let is_exact = self.rules.exact.is_some();
+        let wealth = if is_exact { self.exact_wager.wealth() } else { self.wager.wealth() };
+        if wealth >= 1.0 / alpha && self.pairs >= min_pairs && (is_exact || self.survives_another_worst_loss()) {
             return Some(Verdict::Better);
         }
         let clearly_behind = || self.gains.estimate().high.is_some_and(|high| high < 0.0);
         let gives_up = is_over || (wealth <= GIVE_UP_WEALTH && (!cure_in_sight || clearly_behind()));
         gives_up.then(|| if clearly_behind() { Verdict::Worse } else { Verdict::Inconclusive })
+    }
+
+    /// A candidate that is not better plays on while it may yet be shown to lose less than the margin.
+    fn allowing_margin(&self, verdict: Verdict) -> Option<Verdict> {
+        let applies = self.is_margin_earned && verdict != Verdict::Better;
+        let Some((margin, wager)) = self.margin.as_ref().filter(|_| applies) else { return Some(verdict) };
+        let Rules { alpha, min_pairs, max_pairs, .. } = self.rules;
+        if (verdict == Verdict::Identical || self.is_deterministic()) && !self.needs_exact_proof() {
+            return Some(if self.gains.mean() > -margin { Verdict::NoWorse } else { verdict });
+        } else if wager.wealth() >= 1.0 / alpha && self.pairs >= min_pairs {
+            return Some(Verdict::NoWorse);
+        }
+        (self.pairs >= max_pairs || wager.wealth() <= GIVE_UP_WEALTH).then_some(verdict)
+    }
+
+    /// Seeds that have all played alike prove nothing about the next, unless the game is never given one.
+    fn needs_exact_proof(&self) -> bool {
+        self.rules.exact.is_some() && self.rules.seeded
     }
 
     /// The wager counts signs more than sizes, so many small wins can outvote a few disasters. This check is on the
@@ -240,7 +302,8 @@ impl SequentialTest {
     fn cures_failures(&self) -> bool {
         // This is a second way to land and is looked at after every pair, so it gets a stricter share of alpha.
         let scores = &self.finished_gains;
-        self.pairs >= self.rules.min_pairs
+        self.rules.exact.is_none()
+            && self.pairs >= self.rules.min_pairs
             && self.lasting_failures.chance_of(self.lasting_failures.parent) <= self.rules.alpha / 3.0
             && (scores.count() == 0 || scores.mean() >= -1.645 * scores.standard_error())
     }
@@ -251,7 +314,7 @@ impl SequentialTest {
 
     fn decision(&self, verdict: Verdict, cause: Option<&'static str>) -> Decision {
         let deterministic = self.is_deterministic();
-        let gain = self.gains.estimate();
+        let gain = self.gains.estimate().map(|difference| self.rules.yardstick.gain(difference));
         Decision {
             verdict,
             cause,

@@ -1,5 +1,5 @@
 //! Seeded simulations of whole trials, through the same replay rule and test that real games use.
-//! `cargo test simulation -- --nocapture` prints the table in `docs/trials.md`.
+//! `cargo test simulation -- --nocapture` prints the table in `docs/benchmarks.md`.
 
 use std::convert::Infallible;
 
@@ -13,12 +13,14 @@ use super::*;
 
 const TRIALS: u64 = 4000;
 
-fn rules() -> Rules {
+pub(super) fn rules() -> Rules {
     Rules {
         alpha: 0.05,
         min_pairs: 40,
         max_pairs: 400,
-        lower_is_better: false,
+        yardstick: Yardstick::default(),
+        exact: None,
+        no_worse: None,
         seeded: true,
         expect_ties: false,
         parent_has_failed: false,
@@ -42,7 +44,7 @@ fn side(rng: &mut ChaCha8Rng, score: Option<f64>, crash_rate: f64) -> Tally {
     tally
 }
 
-fn pair(parent: f64, candidate: f64) -> Pair {
+pub(super) fn pair(parent: f64, candidate: f64) -> Pair {
     let scored = |score| Tally { score: Some(score), ..Tally::default() };
     Pair { parent: scored(parent), candidate: scored(candidate) }
 }
@@ -64,7 +66,7 @@ fn rarely(chance: f64, rare: f64, usual: f64) -> impl Fn(&mut ChaCha8Rng) -> Pai
     move |rng| pair(0.0, if rng.random_bool(chance) { rare } else { usual })
 }
 
-fn run(rules: &Rules, mut next: impl FnMut() -> Pair) -> Result<(Decision, usize), Unplayable> {
+pub(super) fn run(rules: &Rules, mut next: impl FnMut() -> Pair) -> Result<(Decision, usize), Unplayable> {
     let mut test = SequentialTest::new(rules.clone());
     for pairs in 1..=rules.max_pairs {
         if let Some(decision) = test.push(&next())? {
@@ -80,7 +82,7 @@ fn simulate_with(rules: Rules, name: &str, next: impl Fn(&mut ChaCha8Rng) -> Pai
     for seed in 0..TRIALS {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let (decision, played) = run(&rules, || next(&mut rng)).unwrap();
-        landed += f64::from(decision.verdict == Verdict::Better) / TRIALS as f64;
+        landed += f64::from(decision.verdict.passes()) / TRIALS as f64;
         pairs += played as f64 / TRIALS as f64;
     }
     println!("| {name} | {:.1}% | {pairs:.0} |", landed * 100.0);
@@ -120,6 +122,33 @@ fn a_worse_candidate_is_dropped_early() {
 fn small_wins_do_not_hide_disasters() {
     assert!(simulate("+1 usually, -30 one game in ten", rarely(0.1, -30.0, 1.0)).0 <= 0.05);
     assert!(simulate("+1 usually, -19 one game in twenty (mean 0)", rarely(0.05, -19.0, 1.0)).0 <= 0.3);
+}
+
+#[test]
+fn the_exact_test_keeps_to_alpha_however_losses_are_spread() {
+    let exact = |range| Rules { exact: Some(range), ..rules() };
+    for (one_in, range) in [(2, [-1.0, 1.0]), (5, [-4.0, 1.0]), (20, [-19.0, 1.0]), (100, [-99.0, 1.0])] {
+        let name = format!("exact: +1 usually, {} one game in {one_in} (mean 0)", range[0]);
+        assert!(simulate_with(exact(range), &name, rarely(1.0 / f64::from(one_in), range[0], 1.0)).0 <= 0.05);
+    }
+    let winning = |chance: f64| {
+        move |rng: &mut ChaCha8Rng| pair(f64::from(rng.random_bool(0.5)), f64::from(rng.random_bool(chance)))
+    };
+    assert!(simulate_with(exact([0.0, 1.0]), "exact: no different, win or lose", winning(0.5)).0 <= 0.05);
+    assert!(simulate_with(exact([0.0, 1.0]), "exact: wins 70%, not 50%", winning(0.7)).0 >= 0.95);
+    assert!(simulate_with(exact([-19.0, 1.0]), "exact: +1 always", rarely(0.0, 0.0, 1.0)).0 >= 0.999);
+}
+
+#[test]
+fn no_worse_passes_an_equal_and_not_one_that_loses_the_margin() {
+    let within = |margin| Rules { no_worse: Some(margin), ..rules() };
+    assert!(simulate_with(within(0.3), "no worse than 0.3: no different", effect(0.0)).0 >= 0.95);
+    assert!(simulate_with(within(0.3), "no worse than 0.3: worse by 0.3", effect(-0.3)).0 <= 0.05);
+    let rare_loss = |rng: &mut ChaCha8Rng| {
+        let score = f64::from(rng.random_bool(0.5));
+        pair(score, if rng.random_bool(0.06) { 0.0 } else { score })
+    };
+    assert!(simulate_with(within(0.03), "no worse than 0.03: loses 1 in 3% of games, else ties", rare_loss).0 <= 0.05);
 }
 
 #[test]
@@ -212,7 +241,7 @@ proptest! {
             run(rules, || pairs.next().unwrap()).unwrap()
         };
         let (plain, plain_pairs) = outcome(&short, 1.0);
-        let (flipped, flipped_pairs) = outcome(&Rules { lower_is_better: true, ..short }, -(2f64.powi(scale)));
+        let (flipped, flipped_pairs) = outcome(&Rules { yardstick: Yardstick { lower_is_better: true, ..short.yardstick }, ..short }, -(2f64.powi(scale)));
         prop_assert_eq!((plain.verdict, plain_pairs), (flipped.verdict, flipped_pairs));
         prop_assert!(plain.verdict != Verdict::Better || flipped.gain.mean > 0.0);
     }

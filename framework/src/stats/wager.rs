@@ -1,11 +1,16 @@
 //! The evidence that a candidate is better, kept as the wealth of a gambler who bets on it pair by pair.
 //!
-//! If the two sides are equally good, each difference is as likely to be negative as positive, so any bet whose size
-//! ignores that sign is fair. A fair gambler's wealth reaches `1 / alpha` with a chance of at most `alpha`, however
-//! often one looks (Ville's inequality).
+//! If the two sides' scores are spread alike, each difference is as likely to be negative as positive, so any bet whose
+//! size ignores that sign is fair. A fair gambler's wealth reaches `1 / alpha` with a chance of at most `alpha`, however
+//! often one looks (Ville's inequality). Equal means alone do not make it fair: `bounded.rs` has the test for that.
 
 /// Below this many pairs a user has said that games are slow.
 const USUAL_MIN_PAIRS: usize = 40;
+
+/// The smallest effect, in standard deviations, that this many pairs finds nine times in ten: 0.2 for 400.
+pub fn findable_effect(max_pairs: usize) -> f64 {
+    4.0 / (max_pairs as f64).sqrt()
+}
 
 pub struct Wager {
     /// Each stake, with the log of the wealth that it has earned. The gambler splits the purse evenly among them.
@@ -17,8 +22,7 @@ pub struct Wager {
 
 impl Wager {
     pub fn new(min_pairs: usize, max_pairs: usize) -> Self {
-        // The smallest effect, in standard deviations, that this many pairs finds nine times in ten: 0.2 for 400.
-        let findable = 4.0 / (max_pairs as f64).sqrt();
+        let findable = findable_effect(max_pairs);
         let stakes = match min_pairs {
             USUAL_MIN_PAIRS.. => vec![findable],
             20.. => vec![findable, 0.5, 1.0],

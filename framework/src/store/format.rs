@@ -46,6 +46,7 @@ pub struct Progress {
     practice_games: BTreeMap<String, usize>,
     long_search: Option<SearchLimits>,
     skips_analysis: bool,
+    no_worse: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +82,7 @@ impl Progress {
             practice_games: notes.practice_games.clone(),
             long_search: plan.long_search,
             skips_analysis: plan.skips_analysis,
+            no_worse: plan.no_worse,
             ..Self::default()
         };
         if let Stage::Revise { revision: Revision { of, summary, comments }, .. } = stage {
@@ -123,6 +125,7 @@ impl Progress {
             reverts: record.reverts,
             long_search: self.long_search,
             skips_analysis: self.skips_analysis,
+            no_worse: self.no_worse,
         };
         let notes = Notes {
             mode: record.mode,

@@ -6,12 +6,12 @@ use anyhow::{Result, anyhow};
 
 use super::agent::examine_agent;
 use super::forge::examine_merging;
+use super::honesty::examine_honesty;
+use super::play::{examine_inputs, examine_play};
 use super::{Findings, Level};
-use crate::arena::{Arena, Player, Purpose};
-use crate::bots::{Bot, Workbench, fresh_seed, require_sandbox, tunable_constants};
+use crate::bots::{Bot, Workbench, require_sandbox, tunable_constants};
 use crate::branches::{current_week, preview_week};
-use crate::checkout::Checkout;
-use crate::config::{GameConfig, Gate, Merge, Play, Tool};
+use crate::config::{GameConfig, Gate, Merge, Tool};
 use crate::domain::Mode;
 use crate::edit::{Constant, constants_in};
 use crate::engine::check_setup;
@@ -19,10 +19,6 @@ use crate::project::Project;
 use crate::propose::{most_for_request, worst_case};
 use crate::store::AttemptLog;
 use crate::{sandbox, text};
-
-const PROBE_GAMES: usize = 4;
-/// Seconds a game, of which a start is likely to be a large part.
-const SLOW_START: std::ops::Range<f64> = 0.05..3.0;
 
 pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut Findings) -> Option<()> {
     if findings.unless_failed("config", check_setup(project, game)).is_some() {
@@ -90,8 +86,13 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
         }
     }
     game.agent.iter().for_each(|agent| examine_agent(project, agent, arena, &checkout, findings));
-    let probed = game.play.as_ref().map_or(Ok(()), |_| probe_game(game, arena, &checkout, findings));
-    findings.unless_failed("play", probed)
+    game.play.as_ref()?;
+    let inputs = examine_inputs(&project.store, game, arena, findings);
+    findings.unless_failed("inputs", inputs);
+    let played = examine_play(game, arena, &checkout, findings);
+    let seed = findings.unless_failed("play", played)?;
+    let honesty = examine_honesty(game, &bot, arena, &checkout, seed, findings);
+    findings.unless_failed("score", honesty)
 }
 
 fn examine_budget(project: &Project, game: &GameConfig, bot: &Bot, findings: &mut Findings) -> Result<()> {
@@ -187,38 +188,4 @@ fn runs(command: &str, path: &str) -> bool {
         (program.is_some_and(|program| program == path || program == module) && !only_parses)
             || (is_test && step.contains("test"))
     })
-}
-
-/// Plays a few seeds, then the last again in a fresh worker.
-fn probe_game(game: &GameConfig, arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
-    let seeds: Vec<u32> = Purpose::Sample.game_seeds(fresh_seed()).take(PROBE_GAMES).collect();
-    let never = std::sync::atomic::AtomicBool::new(false);
-    let mut player = Player::new(arena, checkout);
-    let mut games = Vec::new();
-    for &seed in &seeds {
-        let game = player.settle(seed, &never)?;
-        game.tally.score.ok_or_else(|| anyhow!("{}", game.trouble.clone().unwrap_or_default()))?;
-        game.trouble
-            .iter()
-            .for_each(|trouble| findings.add(Level::Warning, "play", format!("{trouble}; a replay finished")));
-        games.push(game);
-    }
-    let scores: Vec<String> = games.iter().filter_map(|game| game.tally.score).map(text::figure).collect();
-    let seconds = games.iter().skip(1).map(|game| game.seconds).sum::<f64>() / (PROBE_GAMES - 1) as f64;
-    findings.add(Level::Ok, "play", format!("scored {}, at {} s a game", scores.join(", "), text::figure(seconds)));
-    if matches!(game.play, Some(Play::Once(_))) && SLOW_START.contains(&seconds) {
-        let advice = "if much of that is start-up (an interpreter, imports), `play_stream` makes every search and trial many times faster; see docs/games.md";
-        findings.add(Level::Ok, "tip", advice);
-    }
-    let again = Player::new(arena, checkout).settle(seeds[PROBE_GAMES - 1], &never)?;
-    if again.tally.score != games[PROBE_GAMES - 1].tally.score {
-        findings.add(Level::Warning, "play", "one seed gave two scores: the game carries state between games, or has randomness that its seed does not fix");
-    } else if games.iter().all(|game| game.tally == again.tally) {
-        findings.add(
-            Level::Warning,
-            "play",
-            "every seed played alike; if the game ignores its seed, one game will decide each trial",
-        );
-    }
-    Ok(())
 }

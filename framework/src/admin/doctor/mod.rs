@@ -3,6 +3,8 @@
 mod agent;
 mod forge;
 mod game;
+mod honesty;
+mod play;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -83,11 +85,14 @@ pub fn doctor(project: &Project, game: Option<&str>) -> Result<Vec<Finding>> {
 
 /// Finds work that the author may think the games will see.
 fn examine_working_tree(project: &Project, base: git2::Oid, findings: &mut Findings) -> Result<()> {
+    let games = game_names(project.repo.root()).into_iter().filter_map(|name| project.game(Some(&name)).ok());
+    let inputs: Vec<_> = games.filter_map(|game| game.inputs).collect();
+    let is_input = |path: &str| inputs.iter().any(|inputs| inputs.matches(path));
     // A sparse or split index cannot be read, and nothing else here needs it.
     let is_seen = |path: &str| path.starts_with("games/") || project.repo.has_path(base, path).unwrap_or(false);
-    let changed = project.repo.uncommitted(is_seen).unwrap_or_default();
+    let changed = project.repo.uncommitted().unwrap_or_default().into_iter().map(|file| file.path);
     let changed: Vec<String> = changed
-        .into_iter()
+        .filter(|path| is_seen(path) && !is_input(path))
         .filter(|path| !path.ends_with("game.toml") && path != "policy-manager.toml" && !path.contains("__pycache__"))
         .collect();
     if !changed.is_empty() {

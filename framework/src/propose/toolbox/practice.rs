@@ -72,7 +72,14 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let (needs_parent, seeds_left) = (self.needs_parent(version), self.games_left() / per_seed);
         let cost = |seeds: usize| seeds + if needs_parent { (done + seeds).saturating_sub(done_by_parent) } else { 0 };
         let wanted = games.div_ceil(per_seed);
-        let Some(seeds) = (1..=wanted.min(seeds_left)).rev().find(|&seeds| cost(seeds) <= seeds_left) else {
+        let cases = self.assignment.bench.arena()?.cases.as_ref();
+        let cases_left = cases.map_or(usize::MAX, |cases| cases.to_choose().saturating_sub(done));
+        if cases_left == 0 {
+            return Ok(report::describe(self.assignment.game, &self.versions, version)
+                + "It has played every practice case.\n");
+        }
+        let Some(seeds) = (1..=wanted.min(seeds_left).min(cases_left)).rev().find(|&seeds| cost(seeds) <= seeds_left)
+        else {
             return Err(out_of_games());
         };
         if let Err(failure) = self.extend(version, done + seeds)? {
@@ -84,6 +91,10 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         }
         let cut = match self.versions[version].games.len() < done + seeds {
             true => "It stopped early, because of those errors.\n",
+            // What was kept back for the parent, and not needed, goes to this version.
+            false if seeds < wanted.min(cases_left) && !self.needs_parent(version) && self.games_left() >= per_seed => {
+                return self.play(workspace, (wanted - seeds) * per_seed);
+            }
             false if seeds < wanted => "That is fewer games than you asked for: no more are left.\n",
             false => "",
         };
@@ -159,7 +170,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
 
     /// Once a version is far from the parent, more games of the parent's would teach nothing.
     fn needs_parent(&self, version: usize) -> bool {
-        let differences = report::differences(&self.versions[version], &self.versions[PARENT]);
+        let differences = report::differences(self.assignment.game, &self.versions[version], &self.versions[PARENT]);
         let is_far =
             differences.count() >= SEEDS_TO_BE_FAR && differences.mean().abs() > 6.0 * differences.standard_error();
         version != PARENT && !is_far
@@ -194,7 +205,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
 
     /// Has a version play on until it has played the first `count` seeds, or failed too often.
     fn extend(&mut self, version: usize, count: usize) -> Result<Result<(), StepFailure>> {
-        let seeds = Purpose::Practice.game_seeds(self.assignment.plan.seed).take(count);
+        let seeds = self.assignment.bench.arena()?.seeds(Purpose::Practice, self.assignment.plan.seed).take(count);
         let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
         let games = if seeds.is_empty() { Ok(Vec::new()) } else { self.play_seeds(version, &seeds)? };
         Ok(games.map(|games| self.versions[version].games.extend(games)))

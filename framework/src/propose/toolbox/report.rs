@@ -3,7 +3,7 @@
 use super::practice::Version;
 use crate::arena::PracticeGame;
 use crate::config::GameConfig;
-use crate::stats::Moments;
+use crate::stats::{Moments, Yardstick};
 use crate::text;
 
 const GAMES_NAMED: usize = 3;
@@ -43,7 +43,7 @@ pub fn list_games(version: &Version) -> String {
     format!("The games of {}, each with its seed, its score and the last line of its stderr:\n{lines}", version.name)
 }
 
-fn with_interval(values: &Moments, show: fn(f64) -> String) -> String {
+fn with_interval(values: &Moments, show: impl Fn(f64) -> String) -> String {
     let estimate = values.estimate();
     match estimate.low.zip(estimate.high).filter(|(low, high)| low < high) {
         Some((low, high)) => format!("{} (95% interval {} to {})", show(estimate.mean), show(low), show(high)),
@@ -56,22 +56,30 @@ fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = 
     version.games.iter().zip(&other.games).filter_map(|(ours, theirs)| Some((ours, ours.score?, theirs.score?)))
 }
 
-pub fn differences(version: &Version, other: &Version) -> Moments {
-    shared(version, other).map(|(_, ours, theirs)| ours - theirs).collect()
+/// Of merits, so positive is better.
+pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Moments {
+    let yardstick = game.yardstick();
+    shared(version, other).map(|(_, ours, theirs)| yardstick.merit(ours) - yardstick.merit(theirs)).collect()
 }
 
 fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<String> {
-    let differences = differences(version, other);
-    let estimate = Some(differences.estimate()).filter(|_| differences.count() > 0)?;
-    let merits = [estimate.low, estimate.high].map(|bound| game.merit(bound.unwrap_or(0.0)));
-    let reading = match merits {
+    let differences = Some(differences(game, version, other)).filter(|differences| differences.count() > 0)?;
+    let estimate = differences.estimate();
+    let reading = match estimate.low.zip(estimate.high) {
         _ if shared(version, other).all(|(_, ours, theirs)| ours == theirs) => "the same score on every one",
-        [one, other] if one > 0.0 && other > 0.0 => "better",
-        [one, other] if one < 0.0 && other < 0.0 => "worse",
+        Some((low, _)) if low > 0.0 => "better",
+        Some((_, high)) if high < 0.0 => "worse",
         _ => "too close to tell",
     };
-    let (difference, seeds) = (with_interval(&differences, text::signed), text::count(differences.count(), "seed"));
-    Some(format!("Less {}: {difference} on {seeds}: {reading}.", other.name))
+    let yardstick = game.yardstick();
+    let show =
+        |difference: f64| yardstick.scale.show(Yardstick { lower_is_better: false, ..yardstick }.gain(difference));
+    // The model is shown the scores' own difference, whichever way they run.
+    let of_scores =
+        Moments::from_parts(differences.count(), game.merit(estimate.mean), differences.squared_deviations());
+    let (difference, seeds) = (with_interval(&of_scores, show), text::count(differences.count(), "seed"));
+    let fewer = if other.games.len() < version.games.len() { " It has played no more of them." } else { "" };
+    Some(format!("Less {}: {difference} on {seeds}: {reading}.{fewer}", other.name))
 }
 
 fn errors(version: &Version, parent: Option<&Version>) -> Vec<String> {

@@ -10,7 +10,7 @@ use crate::domain::{Outcome, SeededPair, TrialReport};
 use crate::lessons::Learnings;
 use crate::project::Project;
 use crate::repo::short;
-use crate::stats::{Estimate, Moments, Tally};
+use crate::stats::{Estimate, Moments, Tally, Yardstick};
 use crate::text;
 
 /// A trial can have a million pairs. `policy-manager show --json` lists them all.
@@ -21,13 +21,16 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
     let (record, stage) = (&attempt.record(), &attempt.stage);
     let events: Option<Vec<_>> = project.store.read_trace(record).map(Iterator::collect);
     let learnings = project.store.learnings(&record.game, &record.game_id)?.filter(|learnings| !learnings.is_empty());
-    let sign = project.game(Some(&record.game)).map_or(1.0, |game| game.merit(1.0));
+    let lower_is_better = project.game(Some(&record.game)).is_ok_and(|game| game.lower_is_better);
     let headline = parts::headline(record, 110);
     let title = headline.split_inclusive(". ").next().unwrap_or_default();
     let traced = events.as_deref().unwrap_or_default();
     let sections = [
         ("The change", (!stage.diff().is_empty()).then(|| diff::diff(stage.diff()))),
-        ("The trial", record.trial.as_ref().map(|report| trial(report, stage.pairs(), sign, record.compare_command()))),
+        (
+            "The trial",
+            record.trial.as_ref().map(|report| trial(report, stage.pairs(), lower_is_better, record.compare_command())),
+        ),
         ("The analysis", learnings.as_ref().map(analysis)),
         ("The search", conversation::search(traced)),
         ("Builds and checks", conversation::checks(traced)),
@@ -73,9 +76,13 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
     Ok(Page { title: format!("Attempt {}", record.id), body })
 }
 
-fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<String>) -> Markup {
+fn trial(report: &TrialReport, pairs: &[SeededPair], lower_is_better: bool, command: Option<String>) -> Markup {
     let pairs = &pairs[..pairs.len().min(MOST_PAIRS_SHOWN)];
-    let gain_of = |seeded: &SeededPair| Some(sign * (seeded.pair.candidate.score? - seeded.pair.parent.score?));
+    let yardstick = Yardstick { scale: report.scale, lower_is_better };
+    let difference_in = |SeededPair { pair, .. }: &SeededPair| {
+        Some(yardstick.merit(pair.candidate.score?) - yardstick.merit(pair.parent.score?))
+    };
+    let gain_of = |seeded: &SeededPair| difference_in(seeded).map(|difference| yardstick.gain(difference));
     let class_of = |gain: f64| {
         if gain > 0.0 {
             "good"
@@ -87,16 +94,18 @@ fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<
     };
     let (mut so_far, mut line, mut dots) = (Moments::default(), Vec::new(), Vec::new());
     for (index, seeded) in pairs.iter().enumerate() {
-        let (x, Some(gain)) = (index as f64 + 1.0, gain_of(seeded)) else { continue };
-        so_far.push(gain);
+        let (x, Some(difference)) = (index as f64 + 1.0, difference_in(seeded)) else { continue };
+        let gain = yardstick.gain(difference);
+        so_far.push(difference);
         let margin = (so_far.count() >= 10).then(|| 2.0 * so_far.standard_error());
         let estimate = Estimate {
             mean: so_far.mean(),
             low: margin.map(|margin| so_far.mean() - margin),
             high: margin.map(|margin| so_far.mean() + margin),
         };
+        let estimate = estimate.map(|difference| yardstick.gain(difference));
         line.push(Point { x, estimate, kind: "hidden", title: String::new() });
-        let title = format!("Seed {}: {}", seeded.seed, text::signed(gain));
+        let title = format!("Seed {}: {}", seeded.seed, report.scale.show(gain));
         dots.push(Point { x, estimate: Estimate { mean: gain, low: None, high: None }, kind: class_of(gain), title });
     }
     let count = |class: &str| dots.iter().filter(|dot| dot.kind == class).count();
@@ -137,6 +146,9 @@ fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<
             @for opponent in &report.opponents {
                 tr { th { "Against " (opponent.opponent) } @for figure in opponent.figures() { td { (figure) } } }
             }
+            @for (name, figures) in report.other_figures() {
+                tr { th { (name) } @for figure in figures { td { (figure) } } }
+            }
             tr { th { "Failures" } @for side in sides { td { (side.failures) } } }
             tr { th { "Seconds a game" } @for side in sides { td { (text::figure(side.seconds_per_game)) } } }
         }
@@ -153,7 +165,7 @@ fn trial(report: &TrialReport, pairs: &[SeededPair], sign: f64, command: Option<
                         td { (seeded.seed) }
                         td { (score(&seeded.pair.parent)) }
                         td { (score(&seeded.pair.candidate)) }
-                        td class=[gain_of(seeded).map(class_of)] { (gain_of(seeded).map(text::signed).unwrap_or_default()) }
+                        td class=[gain_of(seeded).map(class_of)] { (gain_of(seeded).map(|gain| report.scale.show(gain)).unwrap_or_default()) }
                     }
                 }
             }

@@ -1,0 +1,131 @@
+//! A fixed set of input files. Their content sorts them into those that choose a candidate and those that judge it, so
+//! adding or renaming files never moves one to the other side.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::{PRACTICE_SEEDS, Purpose};
+use crate::domain::usage;
+use crate::edit::{PathPatterns, is_protected};
+use crate::text::{self, Fingerprint};
+
+const MOST_FILES: usize = 20_000;
+/// With fewer to judge, only a large gain can be shown.
+const ENOUGH_TO_JUDGE: usize = 40;
+
+pub struct Case {
+    /// From the repository's root.
+    pub name: String,
+    pub path: PathBuf,
+}
+
+pub struct Cases {
+    choosing: Vec<Case>,
+    judging: Vec<Case>,
+    /// Files that are the same as another, and are left out.
+    repeats: usize,
+    /// Changes with the content of any case.
+    pub fingerprint: String,
+}
+
+impl Cases {
+    pub(super) fn find(root: &Path, pattern: &PathPatterns, game: &str) -> Result<Self> {
+        let wrong = |problem: String| usage(format!("games/{game}/game.toml: `inputs` {problem}"));
+        let mut names = Vec::new();
+        list(root, "", pattern, &mut names);
+        ensure!(names.len() <= MOST_FILES, wrong(format!("matches over {MOST_FILES} files; narrow it")));
+        ensure!(
+            !names.is_empty(),
+            wrong("matches no file; make the cases first. Paths start from the repository root".into())
+        );
+        names.sort();
+        let (files, mut by_content) = (names.len(), BTreeMap::new());
+        for name in names {
+            let (path, mut content) = (root.join(&name), Fingerprint::default());
+            File::open(&path)
+                .and_then(|mut file| std::io::copy(&mut file, &mut content))
+                .with_context(|| format!("cannot read {name}"))?;
+            by_content.entry(content.finish()).or_insert(Case { name, path });
+        }
+        let fingerprint = text::fingerprint(by_content.keys().cloned().collect::<String>().as_bytes());
+        let mut cases =
+            Self { choosing: Vec::new(), judging: Vec::new(), repeats: files - by_content.len(), fingerprint };
+        for (content, case) in by_content {
+            // No single bit of a fingerprint is well mixed for short files that are much alike.
+            let chooses = content.bytes().map(u8::count_ones).sum::<u32>() % 2 == 0;
+            (if chooses { &mut cases.choosing } else { &mut cases.judging }).push(case);
+        }
+        ensure!(
+            !cases.choosing.is_empty() && cases.judging.len() >= 2,
+            wrong(format!("is too small a set: {}. Make 200 different files or more", cases.describe()))
+        );
+        Ok(cases)
+    }
+
+    pub fn describe(&self) -> String {
+        let repeats = Some(self.repeats).filter(|&repeats| repeats > 0);
+        let repeats = repeats.map(|repeats| format!("; {repeats} more repeat another, and are left out"));
+        let (choose, judge) = (text::count(self.choosing.len(), "case"), self.judging.len());
+        format!("{choose} to choose a candidate, and {judge} to judge it{}", repeats.unwrap_or_default())
+    }
+
+    pub fn to_choose(&self) -> usize {
+        self.choosing.len()
+    }
+
+    pub fn to_judge(&self) -> usize {
+        self.judging.len()
+    }
+
+    pub fn size_warning(&self) -> Option<String> {
+        (self.to_judge() < ENOUGH_TO_JUDGE).then(|| {
+            let judges = self.to_judge();
+            format!("`inputs` is too small a set: {judges} cases judge, so only a large gain can show. Make 200 files or more")
+        })
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.choosing.iter().chain(&self.judging).map(|case| case.path.clone())
+    }
+
+    pub(super) fn of_seed(&self, seed: u32) -> &Case {
+        let side = if seed < PRACTICE_SEEDS { &self.choosing } else { &self.judging };
+        &side[seed as usize % side.len()]
+    }
+
+    /// Seeds that lead through one side's cases in a random order. Only a search goes round again, with other seeds: wherever
+    /// an interval is given, a repeat would pass for new evidence.
+    pub(super) fn seeds(&self, purpose: Purpose, seed: u64) -> impl Iterator<Item = u32> + Send + use<> {
+        let judges = matches!(purpose, Purpose::Trial | Purpose::Measure);
+        let passes = if judges || matches!(purpose, Purpose::Practice) { 1 } else { usize::MAX };
+        let count = if judges { self.to_judge() } else { self.to_choose() } as u32;
+        let laps = if judges { PRACTICE_SEEDS.div_ceil(count)..(1 << 31) / count } else { 0..PRACTICE_SEEDS / count };
+        let mut random = purpose.random(seed);
+        (0..passes).flat_map(move |_| {
+            let mut seeds: Vec<u32> = (0..count).map(|case| case + count * random.random_range(laps.clone())).collect();
+            seeds.shuffle(&mut random);
+            seeds
+        })
+    }
+}
+
+/// Stops once there are too many. A link to a folder is entered only where the pattern spells it out, as it may lead in a circle.
+fn list(root: &Path, folder: &str, pattern: &PathPatterns, names: &mut Vec<String>) {
+    for entry in root.join(folder).read_dir().into_iter().flatten().flatten() {
+        let (Ok(name), path) = (entry.file_name().into_string(), entry.path()) else { continue };
+        let name = format!("{folder}{name}");
+        let is_spelt_out = || pattern.written().iter().any(|written| written.starts_with(&format!("{name}/")));
+        if names.len() > MOST_FILES || is_protected(&name) {
+            continue;
+        } else if path.is_dir() && pattern.may_match_below(&name) && (!path.is_symlink() || is_spelt_out()) {
+            list(root, &format!("{name}/"), pattern, names);
+        } else if path.is_file() && pattern.matches(&name) {
+            names.push(name);
+        }
+    }
+}

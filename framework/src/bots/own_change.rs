@@ -1,0 +1,57 @@
+//! The change that a person hands to `try`: a revision, or what they have not committed yet.
+
+use anyhow::{Result, ensure};
+use git2::Oid;
+
+use crate::config::GameConfig;
+use crate::domain::usage;
+use crate::edit::is_protected;
+use crate::project::Project;
+use crate::repo::Repo;
+use crate::text;
+
+pub struct OwnChange {
+    pub beneath: Oid,
+    pub commit: Oid,
+    pub summary: String,
+    /// The files that it changes and that are not in `editable_files`.
+    pub not_editable: Vec<String>,
+}
+
+impl OwnChange {
+    pub fn find(Project { repo, .. }: &Project, game: &GameConfig, revision: Option<&str>) -> Result<Self> {
+        let commit = revision.map_or_else(|| commit_working_tree(repo, game), |revision| repo.resolve(revision))?;
+        let info = repo.info(commit)?;
+        let first = || usage("that is the first commit here, so there is none beneath it; use `compare OLD NEW`");
+        let beneath = info.parents.first().copied().ok_or_else(first)?;
+        let files: Vec<String> = repo.changes(beneath, commit)?.into_iter().map(|change| change.path).collect();
+        let advice = match revision {
+            Some(_) => "that revision changes no file, so there is nothing to try",
+            None => "there are no uncommitted changes to try; for the last commit, use `policy-manager try HEAD`",
+        };
+        ensure!(!files.is_empty(), usage(advice));
+        let summary = match revision {
+            Some(_) => info.message.lines().next().unwrap_or_default().to_owned(),
+            None => format!("Change {}.", text::head(&files.join(", "), 300)),
+        };
+        let not_editable = files.into_iter().filter(|path| !game.allowlist.permits(path)).collect();
+        Ok(Self { beneath, commit, summary, not_editable })
+    }
+}
+
+/// Config is read from the working tree on both sides, and so is no part of a change. Nor are inputs.
+fn commit_working_tree(repo: &Repo, game: &GameConfig) -> Result<Oid> {
+    let unreadable = |error| usage(format!("cannot read git's index ({error}); commit the change, and use `try HEAD`"));
+    let (head, mut files) = (repo.resolve("HEAD")?, repo.uncommitted().map_err(unreadable)?);
+    files.retain(|file| {
+        !is_protected(&file.path) && !game.inputs.as_ref().is_some_and(|inputs| inputs.matches(&file.path))
+    });
+    let (taken, stray): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| !file.is_untracked || game.allowlist.permits(&file.path));
+    let [taken, mut stray] = [taken, stray].map(|files| files.into_iter().map(|file| file.path).collect::<Vec<_>>());
+    stray.retain(|path| !path.contains("__pycache__"));
+    if !stray.is_empty() {
+        tracing::info!("untracked, and left out until you `git add` them: {}", text::head(&stray.join(", "), 200));
+    }
+    repo.commit_from_disk(head, &taken, "Uncommitted changes\n")
+}

@@ -1,0 +1,66 @@
+//! `compare`, `try` and `ladder`: versions of a bot, played against each other.
+
+use anyhow::Result;
+use git2::Oid;
+
+use super::arguments::{Margin, Seed, Try};
+use super::output::Output;
+use super::{commands, records};
+use crate::arena::Ladder;
+use crate::bots::{self, OwnChange};
+use crate::config::{GameConfig, objection_to_margin};
+use crate::domain::usage;
+use crate::project::Project;
+use crate::repo::short;
+use crate::{engine, text};
+
+/// `sides` are the old commit and the new, each with its name.
+pub fn compare(
+    project: &Project,
+    game: &GameConfig,
+    sides: [(Oid, &str); 2],
+    margin: &Margin,
+    seed: &Seed,
+    output: &Output,
+) -> Result<()> {
+    let seed = seed.value.unwrap_or_else(bots::fresh_seed);
+    let trial = bots::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
+    trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))
+}
+
+pub fn try_change(
+    project: &Project,
+    Try { game, rev, land, message, margin, seed }: Try,
+    output: &Output,
+) -> Result<()> {
+    let game = project.game(game.name())?;
+    let unplayable = || usage(format!("`try` needs `play` or `play_stream` in games/{}/game.toml", game.name));
+    game.play.as_ref().ok_or_else(unplayable)?;
+    let mut change = OwnChange::find(project, &game, rev.as_deref())?;
+    if land {
+        change.summary = message.unwrap_or(change.summary);
+        return commands::report(engine::land(project, &game, &change, seed.value, checked(&margin, &game)?)?, output);
+    } else if !change.not_editable.is_empty() {
+        let others = text::head(&change.not_editable.join(", "), 200);
+        tracing::info!("this also changes {others}; if the scoring changed, the two sides cannot be compared");
+    }
+    let sides = [(change.beneath, &*short(change.beneath)), (change.commit, rev.as_deref().unwrap_or("your changes"))];
+    compare(project, &game, sides, &margin, &seed, output)
+}
+
+fn checked(margin: &Margin, game: &GameConfig) -> Result<Option<f64>> {
+    let objection = margin.no_worse.and_then(|margin| objection_to_margin(margin, game.scoring.scale));
+    objection.map_or(Ok(margin.no_worse), |problem| Err(usage(format!("--no-worse {problem}"))))
+}
+
+pub fn standings(ladder: &Ladder) -> String {
+    let elo = |elo: f64| text::signed(elo.round());
+    let rows = ladder.players.iter().map(|player| {
+        let interval = player.low.zip(player.high).filter(|_| player.name != ladder.anchor);
+        let interval = interval.map(|(low, high)| format!("{} to {}", elo(low), elo(high))).unwrap_or_default();
+        [player.name.clone(), elo(player.elo), interval, player.wdl.to_string(), text::one_line(&player.summary, 60)]
+    });
+    let table = records::columns(["PLAYER", "ELO", "95% INTERVAL", "W-D-L", "SUMMARY"], rows);
+    format!("{table}\n\nElo is counted from `{}`, over {}.", ladder.anchor, text::count(ladder.games, "game"))
+}

@@ -1,0 +1,41 @@
+//! `try --land`: a person's change becomes an attempt, and goes the way of any other.
+
+use anyhow::{Result, ensure};
+
+use super::start::{check_room, new_plan, store_ready_made};
+use super::{Finished, bring_up_to_date, drive};
+use crate::bots::{OwnChange, draft_message, require_sandbox};
+use crate::config::GameConfig;
+use crate::domain::{Attempt, Mode, Plan, usage};
+use crate::project::{GameSession, Project};
+use crate::text;
+
+pub fn land(
+    project: &Project,
+    game: &GameConfig,
+    change: &OwnChange,
+    seed: Option<u64>,
+    no_worse: Option<f64>,
+) -> Result<Finished> {
+    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+    let others = text::head(&change.not_editable.join(", "), 300);
+    let advice =
+        format!("only `editable_files` can land, and this also changes {others}; commit that on the base branch first");
+    ensure!(others.is_empty(), usage(advice));
+    check_room(project, game)?;
+
+    let (session, repo) = (&GameSession::open(project, game)?, &project.repo);
+    let plan = Plan { no_worse, ..new_plan(session, None, seed)? };
+    let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
+    let commit = repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))?.map_err(|conflict| {
+        usage(format!("this change cannot be put on {week}: {conflict}. Make it on top of that branch, and try again"))
+    })?;
+    let tree = repo.tree_of(commit)?;
+    ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));
+    let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree.to_string());
+    let attempt = match project.store.open_attempts(&game.name)?.into_iter().find(is_same) {
+        Some(attempt) => attempt,
+        None => store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit])?,
+    };
+    drive(session, attempt)
+}
