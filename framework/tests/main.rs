@@ -6,6 +6,7 @@ mod agents;
 mod briefs;
 mod budget;
 mod commands;
+mod constants;
 mod crashes;
 mod daemon;
 mod edits;

@@ -193,6 +193,12 @@ fn notes(shapes: &mut Shapes) {
     shapes.command(&lab, &["notes", "--clear"]);
 }
 
+fn constants(shapes: &mut Shapes) {
+    for bot in ["A=1\nb=2\n", "A=9 # tune: 0..5\n"] {
+        shapes.command(&Lab::with_game(GAME, &[("bot.sh", bot)]), &["constants"]);
+    }
+}
+
 fn searches(shapes: &mut Shapes) {
     let lab = Lab::new(&format!("mode = 'json'\ncandidates = 2\n{SHORT_TRIALS}"));
     let _model = FakeModel::chat(&lab, [Say::skill(5, 3), Say::skill(5, 9)]);
@@ -339,6 +345,7 @@ fn every_command_and_route_keeps_its_shape() {
     let (lab, _model) = a_week_under_review(shapes);
     searches(shapes);
     notes(shapes);
+    constants(shapes);
     opponents_and_failures(shapes);
     ratings_and_testers(shapes);
     a_live_game_on_a_forge(shapes);

@@ -9,7 +9,7 @@ mod status;
 mod strength;
 
 pub use backup::{backup, restore};
-pub use doctor::{Finding, Level, doctor};
+pub use doctor::{Finding, GUESS_ADVICE, Level, doctor};
 pub use health::stuck;
 pub use import::import;
 pub use scaffold::scaffold;

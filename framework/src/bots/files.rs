@@ -5,7 +5,9 @@ use git2::Oid;
 
 use crate::config::{GameConfig, Tool};
 use crate::domain::usage;
-use crate::edit::{Constant, EditLimits, PathPatterns, Workspace, constants_in, is_protected};
+use crate::edit::{
+    Constant, EditLimits, PathPatterns, Workspace, constants_in, is_data_file, is_protected, warnings_in,
+};
 use crate::repo::Repo;
 use crate::text;
 
@@ -49,6 +51,8 @@ impl Bot {
             limits.file_kib = LARGE_FILE_KIB;
         }
         let workspace = Workspace::new(editable, limits).map_err(wrong)?;
+        let parameter_files = parameter_files(game, &workspace.paths()).map_err(wrong)?;
+        let workspace = workspace.with_parameter_files(parameter_files);
 
         let mut context = Vec::new();
         for (path, content) in find(repo, commit, &game.context_files, "context_files", &mut left_out, wrong)? {
@@ -78,6 +82,25 @@ impl Bot {
     }
 }
 
+/// `tune.files`, each of which must name something that can be tuned.
+fn parameter_files(game: &GameConfig, editable: &[&str]) -> Result<PathPatterns, String> {
+    let patterns =
+        PathPatterns::new(&game.tune.files).map_err(|problem| format!("`tune.files` is wrong: {problem}"))?;
+    if let Some(pattern) = patterns.unmatched(editable).first() {
+        return Err(format!(
+            "`tune.files` lists {pattern}, which matches no editable file; commit it, and add it to `editable_files`"
+        ));
+    }
+    let data: Vec<&str> = editable.iter().copied().filter(|path| is_data_file(path)).collect();
+    if let Some(pattern) = patterns.unmatched(&data).first() {
+        return Err(format!(
+            "`tune.files` lists {pattern}, which is no .json, .yaml or .toml file; in code, mark each number with a \
+             comment such as `tune: 0..2`"
+        ));
+    }
+    Ok(patterns)
+}
+
 fn page_text(bytes: &[u8]) -> Result<String> {
     Ok(text::plain_lines(&text::decode(bytes))?.into_owned())
 }
@@ -93,9 +116,9 @@ pub fn wiki_folder(repo: &Repo, commit: Oid) -> Result<&'static str> {
 /// The constants that a number-only mode would change, of which it needs at least one.
 pub fn tunable_constants(workspace: &Workspace) -> Result<Vec<Constant>> {
     let constants = constants_in(workspace).map_err(usage)?;
-    let advice = "no editable file has a constant to change; commit a top-level line such as `GREED = 0.5` in one that is \
-                  not .md or .txt, or let a [model] edit the code with `mode = \"tool_use\"`";
-    ensure!(!constants.is_empty(), usage(advice));
+    let advice = "no editable file has a constant to change; commit a comment such as `tune: 0..2` on the line of a number, \
+                  name a file of parameters in `tune.files`, or let a [model] edit the code with `mode = \"tool_use\"`";
+    ensure!(!constants.is_empty(), usage([vec![advice.to_owned()], warnings_in(workspace)].concat().join("\n")));
     Ok(constants)
 }
 

@@ -84,6 +84,11 @@ pub enum RepositoryCommand {
         #[command(flatten)]
         game: Game,
     },
+    /// List the numbers that would be tuned, and those that were skipped and why
+    Constants {
+        #[command(flatten)]
+        game: Game,
+    },
     /// Make the week's branch, or bring base's new commits into it
     Fork {
         #[command(flatten)]

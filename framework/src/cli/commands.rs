@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
-use super::{matches, records, setup, week};
+use super::{constants, matches, records, setup, week};
 use crate::branches::current_bot;
 use crate::domain::{Fault, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, FULL, Finished, Limits};
@@ -18,6 +18,7 @@ use crate::{admin, bots, live, text, weekly};
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
+        Command::Constants { game } => constants::list(project, game.name(), output),
         Command::Fork { game } => {
             let fork = weekly::fork(project, &project.game(game.name())?)?;
             let action = match (fork.created, fork.has_base) {

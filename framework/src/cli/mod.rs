@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod constants;
 mod demo;
 mod matches;
 mod output;

@@ -13,11 +13,13 @@ use super::source::{Source, is_variable_name};
 pub struct TuneConfig {
     pub generations: usize,
     pub games_per_candidate: Option<usize>,
+    /// Patterns for the editable files whose numbers are all constants.
+    pub files: Vec<String>,
 }
 
 impl Default for TuneConfig {
     fn default() -> Self {
-        Self { generations: 8, games_per_candidate: None }
+        Self { generations: 8, games_per_candidate: None, files: Vec::new() }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Exact search and replacement that sees CRLF as LF and leaves every other byte alone.
 
+use std::ops::Range;
+
 /// The text as the model and the matcher see it.
 pub fn normalise(text: &str) -> String {
     text.replace("\r\n", "\n")
@@ -43,6 +45,17 @@ pub fn splice(raw: &str, start: usize, old: &str, new: &str) -> String {
         }
     }
     result + &raw[to..]
+}
+
+/// Replaces many places of the normalised form of `raw` in one pass. They are in order, and hold no line break.
+pub fn splice_each(raw: &str, replacements: &[(Range<usize>, String)]) -> String {
+    let (mut result, mut rest, mut done) = (String::with_capacity(raw.len()), raw, 0);
+    for (place, new) in replacements {
+        let kept = raw_offset(rest, place.start - done);
+        result.extend([&rest[..kept], new]);
+        (rest, done) = (&rest[kept + place.len()..], place.end);
+    }
+    result + rest
 }
 
 fn raw_offset(raw: &str, normalised: usize) -> usize {

@@ -1,12 +1,13 @@
 //! The editable files, staged in memory. Every mode changes them through [`Workspace::apply`].
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::reply::LONE_SURROGATE;
-use super::{guards, near_miss, splice};
+use super::{PathPatterns, guards, near_miss, splice};
 use crate::text;
 
 const BOM: char = '\u{FEFF}';
@@ -81,6 +82,7 @@ struct StagedFile {
 pub struct Workspace {
     files: BTreeMap<String, StagedFile>,
     limits: EditLimits,
+    parameter_files: PathPatterns,
 }
 
 impl Workspace {
@@ -100,7 +102,17 @@ impl Workspace {
                 StagedFile { has_bom: content.starts_with(BOM), is_new: false, current: original.clone(), original },
             ))
         };
-        Ok(Self { files: files.into_iter().map(stage).collect::<Result<_, _>>()?, limits })
+        let files = files.into_iter().map(stage).collect::<Result<_, _>>()?;
+        Ok(Self { files, limits, parameter_files: PathPatterns::default() })
+    }
+
+    /// Names the files whose numbers are all constants.
+    pub fn with_parameter_files(self, parameter_files: PathPatterns) -> Self {
+        Self { parameter_files, ..self }
+    }
+
+    pub(super) fn holds_parameters(&self, path: &str) -> bool {
+        self.parameter_files.matches(path) && super::is_data_file(path)
     }
 
     pub fn paths(&self) -> Vec<&str> {
@@ -217,8 +229,16 @@ impl Workspace {
 
     /// Replaces `old`, which the caller found at `start` of the file's view.
     pub(super) fn replace_at(&mut self, path: &str, start: usize, old: &str, new: &str) -> Result<(), Refusal> {
+        self.stage(path, splice::splice(&self.file(path)?.current, start, old, new))
+    }
+
+    /// Replaces places of the file's view, which are in order and hold no line break.
+    pub(super) fn replace_each(&mut self, path: &str, replacements: &[(Range<usize>, String)]) -> Result<(), Refusal> {
+        self.stage(path, splice::splice_each(&self.file(path)?.current, replacements))
+    }
+
+    fn stage(&mut self, path: &str, edited: String) -> Result<(), Refusal> {
         let file = self.file(path)?;
-        let edited = splice::splice(&file.current, start, old, new);
         if !file.is_new && !guards::stays_in_scope(&file.original, &edited) {
             return Err(Refusal::OutOfScope(path.into()));
         }
@@ -240,7 +260,7 @@ impl Workspace {
         if bytes > kib << 10 { Err(Refusal::TooLarge { path: path.into(), kib }) } else { Ok(()) }
     }
 
-    fn view(&self, path: &str) -> Result<String, Refusal> {
+    pub(super) fn view(&self, path: &str) -> Result<String, Refusal> {
         Ok(splice::normalise(&self.file(path)?.current))
     }
 

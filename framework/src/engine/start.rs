@@ -8,6 +8,7 @@ use crate::bots::{Bot, describe, fresh_seed, tunable_constants};
 use crate::branches::{base_name, current_week, preview_week};
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
+use crate::edit::warnings_in;
 use crate::project::{GameSession, Project};
 use crate::propose::agent_variables;
 use crate::text;
@@ -41,6 +42,9 @@ pub(super) fn choose_parent(session: &GameSession, Attempt { plan, notes, .. }: 
         && tunable_constants(&bot.workspace).is_ok()
     {
         notes.mode = Mode::Tune;
+    }
+    if !notes.mode.writes_code() {
+        warnings_in(&bot.workspace).into_iter().for_each(|warning| notes.warn(warning));
     }
     Ok(parent)
 }

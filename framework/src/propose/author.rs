@@ -9,7 +9,7 @@ use super::prompt::{self, Evidence};
 use super::tool_use::{MENDING_ROUNDS, ToolLoop};
 use super::toolbox::Toolbox;
 use super::{Assignment, ChangeSet, Proposal, constants, json, main_model};
-use crate::bots::{Bot, tunable_constants};
+use crate::bots::Bot;
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
 use crate::domain::{Mode, Notes, Outcome, Record, SideReport};
@@ -107,8 +107,9 @@ impl<'a, 'bench> Author<'a, 'bench> {
         workspace: &Workspace,
         postscript: &str,
     ) -> Result<Self> {
-        let Assignment { game, .. } = assignment;
-        let constants = if game.mode.writes_code() { Vec::new() } else { tunable_constants(workspace)? };
+        let Assignment { game, plan, .. } = assignment;
+        let constants =
+            if game.mode.writes_code() { Vec::new() } else { constants::to_ask_about(workspace, plan.seed)? };
         let mut request = prompt::proposal_request(game, brief.bot, workspace, &brief.evidence, &constants);
         let (form, method) = match game.mode {
             Mode::ToolUse => {

@@ -7,9 +7,20 @@ use super::dialogue::Dialogue;
 use super::{Proposal, TRIES, object_schema};
 use crate::bots::tunable_constants;
 use crate::domain::Notes;
-use crate::edit::{Constant, Workspace, find_json, set_constants};
+use crate::edit::{Constant, Workspace, find_json, list_changes, set_constants};
 use crate::model::AnswerForm;
 use crate::text;
+
+/// A model must answer for each constant that it is asked about.
+const MOST_ASKED: usize = 100;
+
+/// Of a bot that has very many, each attempt takes one stretch.
+pub fn to_ask_about(workspace: &Workspace, seed: u64) -> Result<Vec<Constant>> {
+    let all = tunable_constants(workspace)?;
+    let stretches = all.len().div_ceil(MOST_ASKED);
+    let chosen = (seed % stretches as u64) as usize;
+    Ok(all[chosen * all.len() / stretches..(chosen + 1) * all.len() / stretches].to_vec())
+}
 
 pub fn form(constants: &[Constant]) -> AnswerForm {
     let property = |constant: &Constant| {
@@ -20,7 +31,10 @@ pub fn form(constants: &[Constant]) -> AnswerForm {
 
 pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
     let constants = tunable_constants(workspace)?;
-    let names = constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", ");
+    let names = match constants.len() {
+        ..=MOST_ASKED => constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", "),
+        _ => "the constants that were listed".to_owned(),
+    };
     let names_one = |answer: &Value| constants.iter().any(|constant| answer.get(&constant.key).is_some());
     dialogue.ask(notes, TRIES, |reply| {
         let answer = find_json(reply, names_one).map_err(|error| format!("{error} (its keys must be {names})"))?;
@@ -31,6 +45,6 @@ pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Work
         };
         let values = constants.iter().map(value).collect::<Result<Vec<_>, _>>()?;
         let changes = set_constants(workspace, &constants, &values).map_err(|refusal| refusal.to_string())?;
-        Ok(if changes.is_empty() { String::new() } else { format!("Set {}.", changes.join(", ")) })
+        Ok(if changes.is_empty() { String::new() } else { format!("Set {}.", list_changes(&changes)) })
     })
 }

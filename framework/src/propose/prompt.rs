@@ -249,8 +249,7 @@ fn tuner_advice(game: &GameConfig, workspace: &Workspace) -> String {
         return String::new();
     }
     // A range on one constant would take all those without one out of the search.
-    let has_ranges =
-        constants_in(workspace).is_ok_and(|constants| constants.iter().any(|constant| constant.bounds.is_some()));
+    let has_ranges = constants_in(workspace).is_ok_and(|constants| constants.iter().any(|constant| !constant.is_guess));
     let comment = if has_ranges { "a comment `tune: LOW..HIGH`" } else { "no `tune:` comment" };
     format!(
         " A tuner sets the numbers, so change the structure. Give each new number a top-level UPPER_CASE name, and {comment}."
@@ -298,7 +297,8 @@ fn goal(game: &GameConfig) -> &'static str {
 
 fn describe_constant(constant: &Constant) -> String {
     let range = constant.bounds.map(|(low, high)| format!(" (from {low} to {high})")).unwrap_or_default();
-    let comment = if constant.comment.is_empty() { String::new() } else { format!(": {}", constant.comment) };
+    let comment =
+        if constant.comment.is_empty() { String::new() } else { format!(": {}", text::head(&constant.comment, 300)) };
     format!("- {} = {}{range}{comment}\n", constant.key, constant.value)
 }
 

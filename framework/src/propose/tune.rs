@@ -16,7 +16,7 @@ use crate::bots::tunable_constants;
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::{Notes, SearchLimits, SearchReport, usage};
-use crate::edit::{Constant, Workspace, constants_in, set_constants};
+use crate::edit::{Constant, Workspace, constants_in, list_changes, set_constants};
 use crate::repo::Snapshot;
 use crate::stats::{Search, Sheet, rank};
 use crate::text;
@@ -202,7 +202,7 @@ fn search(
     let report = SearchReport { generations, candidates: generations * population, games, dropped: Vec::new() };
     let mut workspace = workspace.clone();
     let changes = set_constants(&mut workspace, constants, &space.values(&search.best()))?;
-    let summary = if changes.is_empty() { String::new() } else { format!("Tuned {}.", changes.join(", ")) };
+    let summary = if changes.is_empty() { String::new() } else { format!("Tuned {}.", list_changes(&changes)) };
     Ok((ChangeSet { workspace, summary }, report))
 }
 

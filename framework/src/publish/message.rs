@@ -9,11 +9,16 @@ pub fn subject(record: &Record) -> String {
     let words = match first_sentence.split(", ").collect::<Vec<_>>()[..] {
         [""] => "Edit the bot".to_owned(),
         [first, _, ref rest @ ..] if !record.mode.writes_code() && record.kind == Kind::Edit => {
-            format!("{first} and {} more", rest.len() + 1)
+            format!("{first} and {} more", rest.len() + 1 + unnamed(first_sentence).unwrap_or(0))
         }
         _ => first_sentence.to_owned(),
     };
     text::one_line(&format!("{}: {}", record.game, text::inert(&words)), 72)
+}
+
+/// The 7 of a list that ends "and 7 more".
+fn unnamed(list: &str) -> Option<usize> {
+    list.strip_suffix(" more")?.rsplit_once(" and ")?.1.parse::<u32>().ok().map(|count| count as usize)
 }
 
 pub fn commit_message(record: &Record) -> String {

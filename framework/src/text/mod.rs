@@ -146,6 +146,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "a, b and 7 more".
+pub fn first_few(items: &[impl std::borrow::Borrow<str>], most: usize) -> String {
+    let (named, rest) = items.split_at(items.len().min(most));
+    if rest.is_empty() { named.join(", ") } else { format!("{} and {} more", named.join(", "), rest.len()) }
+}
+
 /// " (3 of 40)", or " (3%)" out of a hundred.
 pub fn position(done: u64, total: u64) -> String {
     if total == 100 { format!(" ({done}%)") } else { format!(" ({done} of {total})") }

@@ -5,15 +5,16 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use super::agent::examine_agent;
+use super::constants::examine_constants;
 use super::forge::examine_merging;
 use super::honesty::examine_honesty;
 use super::play::{examine_inputs, examine_play};
 use super::{Findings, Level};
-use crate::bots::{Bot, Workbench, require_sandbox, tunable_constants};
+use crate::bots::{Bot, Workbench, require_sandbox};
 use crate::branches::{current_week, preview_week};
 use crate::config::{GameConfig, Gate, Merge, Tool};
 use crate::domain::Mode;
-use crate::edit::{Constant, constants_in};
+use crate::edit::constants_in;
 use crate::engine::check_setup;
 use crate::project::Project;
 use crate::propose::{most_for_request, worst_case};
@@ -156,18 +157,7 @@ fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
             findings.add(Level::Warning, "files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
         }
     }
-    let constants = if game.mode.writes_code() {
-        Ok(constants_in(&bot.workspace).unwrap_or_default())
-    } else {
-        tunable_constants(&bot.workspace)
-    };
-    if let Some(constants) = findings.unless_failed("constants", constants).filter(|constants| !constants.is_empty()) {
-        let describe = |constant: &Constant| {
-            let range = constant.bounds.map(|(low, high)| format!(" ({low}..{high})")).unwrap_or_default();
-            format!("{} = {}{range}", constant.key, constant.literal)
-        };
-        findings.add(Level::Ok, "constants", constants.iter().map(describe).collect::<Vec<_>>().join("\n"));
-    }
+    examine_constants(game, &bot.workspace, findings);
 }
 
 /// Whether a command runs the file, as opposed to naming it for a tool to inspect.

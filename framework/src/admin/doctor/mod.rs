@@ -1,6 +1,7 @@
 //! Checks everything that a run needs, by doing it. No branch moves and no tokens are spent.
 
 mod agent;
+mod constants;
 mod forge;
 mod game;
 mod honesty;
@@ -9,6 +10,7 @@ mod play;
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::constants::GUESS_ADVICE;
 use crate::branches::{base_name, base_tip};
 use crate::config::{ModelConfig, game_names};
 use crate::domain::Fault;

@@ -11,7 +11,7 @@ use crate::arena::{PRACTICE_SEEDS, PracticeGame, Purpose};
 use crate::bots::tunable_constants;
 use crate::checkout::StepFailure;
 use crate::config::Tool;
-use crate::edit::Workspace;
+use crate::edit::{Workspace, warnings_in};
 use crate::propose::{Assignment, cost, tune};
 use crate::repo::Snapshot;
 use crate::text;
@@ -112,6 +112,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             let (count, left) = (text::count(constants.len(), "constant"), self.games_left());
             return Err(bad_call(format!("Error: tuning {count} takes at least {least} games, and {left} are left.")));
         }
+        let warnings: String = warnings_in(workspace).iter().map(|warning| format!("\nWarning: {warning}")).collect();
         let before = self.name(workspace);
         let (start, call) = (self.assignment.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
         let (tuned, played) = tune::tune_in_practice(&self.assignment, &start, workspace, &constants, games, call)?;
@@ -125,7 +126,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
                 "{changes} That took {played} games. The files were {before} and are now {after}; only `play` can tell whether \
                  it is better."
             ),
-        })
+        } + &warnings)
     }
 
     pub fn restore(&mut self, workspace: &mut Workspace, name: &str) -> Result<String> {

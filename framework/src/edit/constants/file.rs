@@ -1,0 +1,203 @@
+//! Decides which of one file's numbers are tuned, and what its author should hear about its markers.
+
+use std::collections::{HashMap, HashSet};
+
+use super::marker::{self, ADVICE, Marker, Markers, Meaning, WHOLE_NUMBER_ADVICE};
+use super::site::{Lines, Role, Site};
+use super::survey::{Skipped, Warning, Why};
+use super::{Constant, code, columns, data, guess, keys};
+use crate::edit::guards;
+use crate::text;
+
+/// The most values that one warning names.
+const NAMED: usize = 3;
+
+#[derive(Default)]
+pub struct Findings {
+    /// Those that have a marker, or are in `tune.files`.
+    pub chosen: Vec<Constant>,
+    pub guesses: Vec<Constant>,
+    /// One number each, by its offset. Some of the unmarked are among the guesses.
+    pub skipped: Vec<(usize, Skipped)>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct File<'a> {
+    pub path: &'a str,
+    pub content: &'a str,
+    /// Whether `tune.files` names it.
+    pub holds_parameters: bool,
+}
+
+/// What became of the numbers under one marker.
+#[derive(Default)]
+struct Catch {
+    tuned: usize,
+    left: Vec<(Why, String)>,
+}
+
+impl File<'_> {
+    /// Without `is_thorough`, a file with no marker is only searched for guesses.
+    pub fn examine(&self, is_thorough: bool) -> Result<Findings, String> {
+        let &Self { path, content, holds_parameters } = self;
+        let (lines, mut findings) = (Lines::new(content), Findings::default());
+        if path.ends_with(".md") || path.ends_with(".txt") {
+            let first = Markers::read(content, &lines, &[]).stray_lines.first().copied();
+            findings
+                .warnings
+                .extend(first.map(|line| self.warning(line, "markers in .md and .txt files are not read")));
+            return Ok(findings);
+        }
+        if !holds_parameters {
+            self.add_declarations(guess::declarations(path, content)?, &mut findings);
+        }
+        if holds_parameters || is_thorough || marker::may_be_in(content) {
+            let source = code::Source::read(path, content, &lines);
+            let markers = Markers::read(content, &lines, &source.comments);
+            let sites = match data::is_data_file(path).then(|| data::sites(path, content, &lines, &markers)) {
+                Some(Ok(sites)) => sites,
+                Some(Err(problem)) if holds_parameters => return Err(problem),
+                _ => source.sites(&markers),
+            };
+            self.add_sites(&sites, &lines, &markers, &mut findings);
+        }
+        findings.chosen.sort_by_key(|constant| constant.offset);
+        keys::distinguish_in_file(&mut findings.chosen, content);
+        for constant in findings.chosen.iter().filter(|constant| constant.is_outside_bounds()) {
+            let words = format!("{} lies outside its range, and only values inside will be tried", constant.describe());
+            findings.warnings.push(self.warning(constant.line, words));
+        }
+        findings.warnings.sort_by_key(|warning| warning.line);
+        Ok(findings)
+    }
+
+    fn add_declarations(&self, declarations: Vec<Constant>, findings: &mut Findings) {
+        let last_lines: HashMap<String, usize> = declarations.iter().map(|it| (it.key.clone(), it.line)).collect();
+        for constant in declarations {
+            // Of two assignments the later one counts, unless they are in two branches of an `#if`, or two sections.
+            let (key, last_line) = (&constant.key, last_lines[&constant.key]);
+            if !constant.is_guess {
+                if last_line != constant.line && !data::is_data_file(self.path) {
+                    let words = format!("{key} is set again on line {last_line}, so tuning it here may do nothing");
+                    findings.warnings.push(self.warning(constant.line, words));
+                }
+                findings.chosen.push(constant);
+            } else if last_line == constant.line {
+                findings.guesses.push(constant);
+            }
+        }
+    }
+
+    fn add_sites(&self, sites: &[Site], lines: &Lines, markers: &Markers, findings: &mut Findings) {
+        let declared_lines: HashSet<usize> = findings.chosen.iter().map(|constant| constant.line).collect();
+        let in_scope: Vec<bool> = guards::lines_in_scope(self.content).map(|(_, in_scope)| in_scope).collect();
+        let mut values_under: HashMap<usize, usize> = HashMap::new();
+        for marker in sites.iter().filter(|site| site.role < Role::Size).filter_map(|site| site.marker) {
+            *values_under.entry(marker.offset).or_default() += 1;
+        }
+        let mut catches: HashMap<usize, Catch> = HashMap::new();
+        for (site, column) in sites.iter().zip(columns::columns(self.content, lines, sites)) {
+            let is_wanted = self.holds_parameters || site.marker.is_some() || self.looks_tunable(site, lines);
+            if !is_wanted || declared_lines.contains(&site.line) {
+                continue;
+            }
+            let has_company = site.marker.and_then(|marker| values_under.get(&marker.offset)) > Some(&1);
+            let catch = site.marker.map(|marker| catches.entry(marker.offset).or_default());
+            match self.constant(site, in_scope[site.line - 1], has_company) {
+                Ok(constant) => {
+                    catch.into_iter().for_each(|catch| catch.tuned += 1);
+                    findings.chosen.push(Constant { column, ..constant });
+                }
+                Err(why) => {
+                    let (path, key) = (self.path.to_owned(), site.name.clone());
+                    let literal = text::head(&self.content[site.offset..][..site.number.length()], 40);
+                    catch.into_iter().for_each(|catch| catch.left.push((why, format!("{key} = {literal}"))));
+                    findings
+                        .skipped
+                        .push((site.offset, Skipped { path, line: site.line, key, literal, count: 1, why }));
+                }
+            }
+        }
+        for marker in markers.all.iter().filter(|marker| !declared_lines.contains(&marker.line)) {
+            let complaints = complaints(marker, &catches.remove(&marker.offset).unwrap_or_default());
+            findings.warnings.extend(complaints.into_iter().map(|words| self.warning(marker.line, words)));
+        }
+        for &line in markers.stray_lines.iter().filter(|line| !declared_lines.contains(line)) {
+            findings.warnings.push(self.warning(line, "this marker catches nothing, since it is not in a comment"));
+        }
+    }
+
+    /// Whether an unmarked number is worth a mention. A local that starts at 0 or 1 is a counter or a flag.
+    fn looks_tunable(&self, site: &Site, lines: &Lines) -> bool {
+        let is_local = self.content[lines.start(site.line)..].starts_with([' ', '\t']);
+        let is_counter = site.number.value().is_some_and(|value| [-1.0, 0.0, 1.0].contains(&value))
+            && (site.number.is_whole() || site.number.value() == Some(0.0))
+            && keys::root(&site.name) == site.name;
+        site.role == Role::Value && !(is_local && is_counter)
+    }
+
+    fn constant(&self, site: &Site, in_scope: bool, has_company: bool) -> Result<Constant, Why> {
+        let (is_integer, type_range) = site.declared.kind_of(site.number);
+        let meaning = site.marker.map(|marker| marker.meaning);
+        if meaning.is_none() && !self.holds_parameters {
+            return Err(if in_scope { Why::Unmarked } else { Why::OutOfScope });
+        }
+        let constant = Constant {
+            key: site.name.clone(),
+            path: self.path.to_owned(),
+            line: site.line,
+            value: site.number.value().ok_or(Why::NotDecimal)?,
+            is_integer,
+            bounds: meaning.and_then(Meaning::bounds),
+            is_guess: false,
+            comment: site.marker.map(|marker| marker.comment.clone()).unwrap_or_default(),
+            type_range,
+            literal: site.number.digits.to_owned(),
+            offset: site.offset,
+            notation: site.declared.notation(self.path, site.number),
+            column: None,
+        };
+        Err(match meaning {
+            _ if site.role == Role::Size => Why::Size,
+            _ if site.role == Role::Key => Why::Key,
+            _ if !in_scope => Why::OutOfScope,
+            _ if constant.is_sentinel() => Why::Sentinel,
+            Some(Meaning::Off) => Why::Off,
+            Some(Meaning::Senseless) => Why::SenselessMarker,
+            // Among piece values, a king's 60000 is no mistake, and bringing it into range would ruin the bot.
+            _ if has_company && constant.is_outside_bounds() => Why::OutsideRange,
+            _ if !constant.has_room() => Why::NoRoom,
+            _ => return Ok(constant),
+        })
+    }
+
+    fn warning(&self, line: usize, message: impl Into<String>) -> Warning {
+        Warning { path: self.path.to_owned(), line, message: message.into() }
+    }
+}
+
+fn complaints(marker: &Marker, catch: &Catch) -> Vec<String> {
+    let (low, high) = match marker.meaning {
+        Meaning::Range(low, high) => (low, high),
+        Meaning::Off => return Vec::new(),
+        Meaning::Senseless => return vec![format!("this marker catches nothing; {ADVICE}")],
+    };
+    let list = |wanted: Why| {
+        let all: Vec<&str> = catch.left.iter().filter(|(why, _)| *why == wanted).map(|(_, it)| it.as_str()).collect();
+        (!all.is_empty()).then(|| text::first_few(&all, NAMED))
+    };
+    let outside =
+        list(Why::OutsideRange).map(|values| format!("outside the range {low}..{high}, and so left alone: {values}"));
+    let cramped =
+        list(Why::NoRoom).map(|values| format!("{low}..{high} leaves no room for {values} ({WHOLE_NUMBER_ADVICE})"));
+    let mut complaints: Vec<String> = outside.into_iter().chain(cramped).collect();
+    if complaints.is_empty() && catch.tuned == 0 {
+        complaints.push(match catch.left.last() {
+            Some((why, value)) => format!("this marker catches nothing ({value}: {why})"),
+            None => {
+                "this marker catches nothing; put it on the line of a number, or on a table's first line".to_owned()
+            }
+        });
+    }
+    complaints
+}

@@ -1,0 +1,91 @@
+//! A bot's tunable numbers: where they are, what each is called, and how a new value is written.
+
+mod code;
+mod columns;
+mod data;
+mod file;
+mod guess;
+mod keys;
+mod marker;
+mod number;
+mod site;
+mod survey;
+mod write;
+
+pub use self::data::is_data_file;
+pub use self::survey::{Skipped, Survey, constants_in, survey, warnings_in};
+pub use self::write::{list_changes, set_constants};
+
+use self::columns::Column;
+use self::number::Notation;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constant {
+    /// Such as `GREED` or `pst.P[12]`, preceded by the path where two files use the same one.
+    pub key: String,
+    pub path: String,
+    pub line: usize,
+    pub value: f64,
+    pub is_integer: bool,
+    /// From a `tune: LOW..HIGH` comment.
+    pub bounds: Option<(f64, f64)>,
+    /// Whether only its look speaks for it: it has no marker, and is not in `tune.files`.
+    pub is_guess: bool,
+    /// The trailing comment, without its `tune:` mark.
+    pub comment: String,
+    /// What the declared type can hold.
+    type_range: (f64, f64),
+    /// The number as it is written.
+    pub literal: String,
+    offset: usize,
+    notation: Notation,
+    column: Option<Column>,
+}
+
+impl Constant {
+    /// The lowest and highest value that may be written.
+    pub fn range(&self) -> (f64, f64) {
+        let (low, high) = self.bounds.unwrap_or(self.type_range);
+        let (low, high) = (low.max(self.type_range.0), high.min(self.type_range.1));
+        if self.is_integer { (low.ceil(), high.floor()) } else { (low, high) }
+    }
+
+    /// The nearest value that this constant can take. Its present value always qualifies.
+    pub fn fit(&self, value: f64) -> f64 {
+        if value == self.value || !value.is_finite() {
+            return self.value;
+        }
+        let (low, high) = self.range();
+        // Adding zero turns -0 into 0.
+        if self.is_integer { value.round() } else { value }.clamp(low, high) + 0.0
+    }
+
+    /// As in `DEPTH = 3 (1..8)`.
+    pub fn describe(&self) -> String {
+        let range = self.bounds.map(|(low, high)| format!(" ({low}..{high})")).unwrap_or_default();
+        format!("{} = {}{range}", self.key, self.literal)
+    }
+
+    fn literal_for(&self, value: f64) -> String {
+        if self.is_integer { format!("{value:.0}") } else { self.notation.write(value) }
+    }
+
+    /// A number beyond what can be written back exactly, such as the largest 64-bit integer, is a sentinel and no weight.
+    fn is_sentinel(&self) -> bool {
+        !(self.type_range.0..=self.type_range.1).contains(&self.value)
+    }
+
+    fn has_room(&self) -> bool {
+        let (low, high) = self.range();
+        low < high
+    }
+
+    fn is_outside_bounds(&self) -> bool {
+        self.bounds.is_some_and(|(low, high)| !(low..=high).contains(&self.value))
+    }
+}
+
+#[cfg(test)]
+mod property_tests;
+#[cfg(test)]
+mod tests;

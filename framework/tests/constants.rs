@@ -1,0 +1,72 @@
+//! Markers, `tune.files` and the `constants` command.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn keys(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|entry| words(&entry["key"])).collect()
+}
+
+#[test]
+fn unmarked_constants_are_called_a_guess_until_one_is_marked() {
+    let lab = Lab::with_game(GAME, &[("bot.sh", "NORTH=2\nSKILL=5\ndepth=3\n")]);
+    lab.run(&["doctor"]).exits(0).says(&["NORTH = 2", "are a guess", "tune: 0..10"]);
+    lab.run(&["constants"]).exits(0).says(&["2 constants", "bot.sh:3  depth = 3: no marker", "are a guess"]);
+
+    lab.write("bot.sh", "NORTH=2\nSKILL=5\ndepth=3 # plies; tune: 1..8\n");
+    lab.run(&["constants"]).exits(0).says(&["uncommitted changes to bot.sh"]);
+    lab.commit(&[]);
+    let listed = lab.json(&["constants"]);
+    let depth = json!({
+        "key": "depth", "path": "bot.sh", "line": 3, "value": 3.0, "integer": true, "low": 1.0, "high": 8.0,
+        "comment": "plies",
+    });
+    assert_eq!((&listed["constants"], keys(&listed["skipped"])), (&json!([depth]), vec!["NORTH", "SKILL"]));
+    assert!(!lab.run(&["doctor"]).exits(0).stdout.contains("guess"));
+}
+
+#[test]
+fn doctor_and_a_search_both_name_the_line_of_a_faulty_marker() {
+    let lab = Lab::with_game(GAME, &[("bot.sh", "# tune: 0..9\nSKILL=5 # tune: 6..20\n")]);
+    let warnings = ["bot.sh, line 1: this marker catches nothing", "bot.sh, line 2: SKILL = 5 (6..20) lies outside"];
+    lab.run(&["doctor"]).exits(0).says(&warnings);
+    let search = lab.run(&["tune", "--games", "40", "--seed", "1", "--json"]).exits(0).says(&warnings);
+    assert_has(&search.json()["warnings"].to_string(), &warnings);
+}
+
+#[test]
+fn a_file_of_parameters_is_tuned_and_keeps_its_comments() {
+    let config = GAME.replace("['bot.sh']", "['bot.sh', 'p.yaml']") + "tune.files = ['p.yaml']";
+    let bot = "NORTH=2\nread -r _ SKILL _ < p.yaml\n";
+    let parameters = "skill: 5  # tune: 0..20\nname: v2  # kept\nrows: 6  # tune: off\n";
+    let lab = Lab::with_game(&config, &[("bot.sh", bot), ("p.yaml", parameters)]);
+    assert_outcome(&lab.json(&["tune", "--games", "160", "--seed", "2"]), "merged", &["better"]);
+    let skill = lab.json(&["constants"])["constants"][0]["value"].as_f64().unwrap();
+    assert!(skill > 5.0);
+    assert_eq!(lab.file_at(WEEK, "p.yaml"), parameters.replace('5', &skill.to_string()));
+    assert_eq!(lab.file_at(WEEK, "bot.sh"), bot);
+
+    for (file, advice) in [("q.json", "add it to `editable_files`"), ("bot.sh", "no .json, .yaml or .toml")] {
+        lab.configure(&format!("{GAME}tune.files = ['{file}']"));
+        lab.run(&["constants"]).exits(2).says(&[advice]);
+    }
+}
+
+#[test]
+fn what_is_said_of_a_thousand_constants_stays_short() {
+    let config =
+        GAME.replace("['bot.sh']", "['p.json']") + "mode = 'constants'\ngate = 'none'\ntune.files = ['*.json']";
+    let lab = Lab::with_game(&config, &[("p.json", &json!({"w": vec![1; 1000]}).to_string())]);
+    let answer: Value = (0..1000).map(|index| (format!("w[{index}]"), 2)).collect();
+    let model = FakeModel::chat(&lab, [Say::text(answer)]);
+    assert_eq!(keys(&lab.json(&["constants"])["constants"]).len(), 1000);
+    assert!(lab.run(&["doctor"]).exits(0).says(&["and 980 more"]).stdout.lines().count() < 50);
+
+    let record = lab.evolve();
+    assert!(words(&record["summary"]).ends_with("w[19] 1 -> 2 and 980 more."), "{record:#}");
+    let commit = lab.git.find_commit(lab.tip(WEEK).unwrap()).unwrap();
+    assert!(commit.message_bytes().starts_with(b"g: Set w[0] 1 -> 2 and 999 more\n"));
+    let asked = &model.proposals()[0]["response_format"]["json_schema"]["schema"]["required"];
+    assert_eq!(asked.as_array().unwrap().len(), 100);
+}
