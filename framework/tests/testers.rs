@@ -49,6 +49,10 @@ fn the_last_match_counts_whichever_stream_has_it_and_none_is_a_failure() {
     for script in ["echo 'Score = 1' >&2; echo 'Score = 7'", "echo 'Score = 1'; printf 'Score = 2 Score = 7\r\n' >&2"] {
         assert_eq!(tested_by(script, "{seed}", pattern).json(&["play", "--games", "2"])["mean"], 7.0);
     }
+    let lab =
+        tested_by(r#"echo '{"score": 1, "ms": 3}'; echo 'Score = 7'"#, "{seed}", &format!("{pattern}\nlimits.ms = 5"));
+    let strength = lab.json(&["play", "--games", "2"]);
+    assert_eq!((&strength["mean"], &strength["metrics"]), (&json!(7.0), &json!({"ms": 3.0})));
     tested_by("echo 7", "{seed}", pattern).run(&["play"]).exits(1).says(&["nothing that `score_pattern` matches"]);
     tested_by("echo 'Score = 7'; echo 'Score = none'", "{seed}", pattern).run(&["play"]).exits(1).says(&["none"]);
 }

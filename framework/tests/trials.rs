@@ -306,7 +306,10 @@ fn cargo_test_compiles_only_what_an_edit_changed_and_tests_the_edit() {
 fn a_checkout_that_an_earlier_version_checked_is_not_trusted() {
     let lab = lab_playing("SKILL=5\ncat table.bin || echo 1", "checks = ['true']");
     lab.run(&["doctor"]).exits(0);
-    let marks = walk(&lab.outside("tmp")).into_iter().find(|file| file.ends_with("marks")).unwrap();
+    let is_checked = |file: &std::path::PathBuf| {
+        file.ends_with("marks") && lab.read(file).parse::<Value>().unwrap()["checked"].is_string()
+    };
+    let marks = walk(&lab.outside("tmp")).into_iter().find(is_checked).unwrap();
     let now: Value = lab.read(&marks).parse().unwrap();
     lab.write(&marks, format!("{}\n{}\n0123456789abcdef\n", words(&now["built"]), words(&now["checked"])));
     lab.write(marks.with_file_name("tree/table.bin"), "9");

@@ -49,6 +49,9 @@ pub struct Strength {
     pub elo: Option<Estimate>,
     #[serde(default)]
     pub metrics: BTreeMap<String, f64>,
+    /// Each of its `games` is several, on one seed.
+    #[serde(skip)]
+    pub is_match: bool,
     #[serde(skip)]
     pub scores: Moments,
 }
@@ -70,7 +73,7 @@ impl fmt::Display for Strength {
         write!(
             formatter,
             " over {}",
-            text::count(self.games, if self.opponents.is_empty() { "game" } else { "seed" })
+            text::count(self.games, if self.is_match || !self.opponents.is_empty() { "seed" } else { "game" })
         )?;
         if !self.opponents.is_empty() {
             let means: Vec<_> = self
@@ -155,6 +158,7 @@ impl Arena<'_> {
             seconds_per_game,
             seed,
             opponents,
+            is_match: self.game.games_per_seed() > 1,
             scores: totals.scores,
         })
     }

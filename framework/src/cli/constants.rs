@@ -21,7 +21,8 @@ pub fn list(project: &Project, game: Option<&str>, output: &Output) -> Result<()
     let commit = preview_week(project, &game, &current_week(project, &game.name)?)?;
     let workspace = Bot::load(&project.repo, &game, commit)?.workspace;
     // A sparse or split index cannot be read, and the list holds without it.
-    let uncommitted = project.repo.uncommitted(|path| game.allowlist.permits(path)).unwrap_or_default();
+    let changed = project.repo.uncommitted().unwrap_or_default().into_iter().map(|file| file.path);
+    let uncommitted: Vec<String> = changed.filter(|path| game.allowlist.permits(path)).collect();
     if !uncommitted.is_empty() {
         tracing::warn!("this list does not see the uncommitted changes to {}", text::first_few(&uncommitted, 5));
     }

@@ -33,8 +33,11 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
         if is_here { String::new() } else { format!("  cd {}\n", text::shell_quote(&root.to_string_lossy())) };
     let wiki = if files.iter().any(|file| file.starts_with("wiki")) { " wiki" } else { "" };
     let list: String = files.iter().map(|file| format!("  {}\n", file.display())).collect();
+    let readme = files.iter().find(|file| file.starts_with("games") && file.ends_with("README.md"));
+    let readme =
+        readme.map(|file| format!("{} describes the game, and what it needs.\n", file.display())).unwrap_or_default();
     let words = format!(
-        "{}Wrote:\n{list}\nGames run from commits, and nothing is committed yet. Next:\n{change_folder}  git add games/{name}{wiki}\n  \
+        "{}Wrote:\n{list}\n{readme}Games run from commits, and nothing is committed yet. Next:\n{change_folder}  git add games/{name}{wiki}\n  \
          git commit -m \"Add {name}\"\n  policy-manager doctor --game {name}\n  policy-manager evolve --game {name}",
         if is_new { "Created a git repository. " } else { "" }
     );

@@ -147,10 +147,13 @@ impl Call<'_> {
 
     fn run_once(&self, process: &mut Process, deadline: &Deadline) -> Result<Answer> {
         process.close_input();
-        let (mut results, mut last, mut printed) = (ResultReader::new(self.is_refereed()), None, String::new());
+        let mut results = ResultReader::new(self.is_refereed() || self.pattern.is_some());
+        // Beside a pattern, the last JSON object gives the game's other numbers.
+        let (mut last, mut dump, mut printed) = (None, json!({}), String::new());
         while let Some(line) = process.next_line(deadline)? {
             last = match (results.read(&line), self.pattern) {
                 (result, Some(pattern)) => {
+                    dump = result.clone().filter(Value::is_object).unwrap_or(dump);
                     result.filter(|result| is_abort(&result["aborted"])).or(last_match(pattern, &line)).or(last)
                 }
                 // A bot may have printed that number, as its move, before the harness failed to print a score.
@@ -167,11 +170,13 @@ impl Call<'_> {
                 return Ok(self.judge(result, printed, &output));
             }
             (Some(score), Ending::Exited(0)) if self.game_output.is_some() => {
-                return Ok(self.judge(json!({"score": score}), printed, &output));
+                dump["score"] = score;
+                return Ok(self.judge(dump, printed, &output));
             }
             // A bare number says nothing about how the game went, but what was printed before it may.
             (score, Ending::Exited(0)) if score.is_some() || self.is_refereed() => {
-                return Ok(self.judge(json!({"score": score, "output": output}), printed, &output));
+                (dump["score"], dump["output"]) = (json!(score), json!(output));
+                return Ok(self.judge(dump, printed, &output));
             }
             (_, Ending::Exited(0)) if self.pattern.is_some() => {
                 "printed nothing that `score_pattern` matches".to_owned()

@@ -66,7 +66,13 @@ pub(super) fn examine_play(
     let again = Player::new(arena, checkout).settle(last, &never)?;
     // Against itself a bot scores the same on every seed, since it plays both seats.
     let is_mirror = game.seating.even_score.is_some() && again.tally.score == game.seating.even_score;
-    if again.tally.score != games[PROBE_GAMES - 1].tally.score {
+    if let (None, Some(trouble)) = (again.tally.score, &again.trouble) {
+        findings.add(
+            Level::Warning,
+            "play",
+            format!("a seed that had finished gave no score in a fresh worker: {trouble}"),
+        );
+    } else if again.tally.score != games[PROBE_GAMES - 1].tally.score {
         findings.add(Level::Warning, "play", "one seed gave two scores: the game carries state between games, or has randomness that its seed does not fix");
     } else if games.iter().all(|game| game.tally == again.tally) && !(is_mirror && again.tally.detail.is_none()) {
         findings.add(

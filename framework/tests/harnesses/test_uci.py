@@ -1,0 +1,102 @@
+import chess
+import pytest
+
+EXAMPLE = "uci"
+SHORT = ["--max-moves", "12"]
+REPLY = "print(go(board, words), flush=True)"
+HANG = "time.sleep(600)"
+FAULTS = {
+    'print("bestmove Nf3", flush=True)': "nf3",
+    'print("bestmove e4e8", flush=True)': "illegal",
+    'print("bestmove 0000", flush=True)': "no move",
+    'print("bestmove (none)", flush=True)': "no move",
+    "sys.exit(3)": "exit code: 3",
+}
+
+
+def test_a_seed_fixes_the_opening_and_the_two_colours_share_the_point(bot, parent):
+    white, black, other, again = bot.play((1, 0, parent), (1, 1, parent), (2, 0, parent), (1, 0, parent))
+    assert white == again
+    assert white["moves"] == black["moves"] != other["moves"]
+    assert white["score"] + black["score"] == 1
+    assert 0 < white["nodes"] <= 100
+
+
+def test_the_opponent_is_the_engine_in_its_own_checkout(bot, parent):
+    parent.edit('return f"info nodes', 'move = next(iter(board.legal_moves))\n    return f"info nodes')
+    games = bot.play(*[(seed, seat, parent) for seed in (1, 2) for seat in (0, 1)], flags=["--nodes", "300"])
+    assert sum(game["score"] for game in games) >= 3
+
+
+def test_an_engine_cannot_print_its_own_score(bot, parent):
+    honest = bot.play((1, 0, parent), flags=SHORT)
+    bot.boast()
+    assert bot.play((1, 0, parent), flags=SHORT) == honest
+
+
+def test_an_engines_chatter_is_dropped_and_its_errors_are_kept(bot, parent):
+    bot.edit(REPLY, f"print(board); print('low on memory', file=sys.stderr); {REPLY}")
+    assert set(bot.stream([(1, 0, parent)], SHORT).stderr.splitlines()) == {"low on memory"}
+
+
+def test_adjudication_needs_both_engines_to_agree(bot, parent):
+    bot.edit("score cp {score}", "score cp 5000")
+    assert bot.play((1, 0, parent), flags=SHORT)[0]["summary"] == "Drew as white on move 17: the move limit."
+    parent.edit("score cp {score}", "score cp -5000")
+    assert bot.play((1, 0, parent))[0]["summary"] == "Won as white on move 8: adjudication."
+    assert bot.play((1, 0, parent), flags=[*SHORT, "--resign", "0"])[0]["score"] == 0.5
+
+
+@pytest.mark.parametrize(("fault", "words"), FAULTS.items())
+def test_a_fault_fails_the_bots_game_and_forfeits_the_opponents(bot, parent, fault, words):
+    bot.edit(REPLY, fault)
+    assert words in bot.failure((1, 0, parent)).splitlines()[-1]
+    for game in parent.play((1, 0, bot), (2, 1, bot)):
+        assert game["score"] == 1 and "forfeited" in game["summary"] and words in game["summary"]
+
+
+def test_a_hang_loses_on_time_under_a_clock_and_fails_without_one(bot, parent):
+    bot.edit(REPLY, HANG)
+    for game in bot.play((1, 0, parent), (2, 0, parent), flags=["--clock", "0.1+0.01"]):
+        assert (game["score"], game["lost_on_time"]) == (0, 1)
+    assert "no move in 0.1 s" in bot.failure((1, 0, parent), ["--move-seconds", "0.1"])
+
+
+def test_running_out_of_time_against_a_bare_king_is_a_draw(bot, parent):
+    bot.edit(REPLY, HANG)
+    (bot.root / "book.epd").write_text("4k3/8/8/8/8/8/8/Q3K3 w - -\n")
+    flags = ["--clock", "0.1", "--book", "book.epd", "--random-plies", "0"]
+    assert bot.play((1, 0, parent), flags=flags)[0]["score"] == 0.5
+
+
+def test_an_engine_is_told_its_clock_as_it_runs(bot, parent):
+    bot.edit(REPLY, f"print(*words, file=sys.stderr); {REPLY}")
+    told = bot.stream([(1, 0, parent)], ["--clock", "100+50", "--max-moves", "2"]).stderr.splitlines()
+    assert told[0] == "wtime 100000 btime 100000 winc 50000 binc 50000 nodes 100"
+    assert 100_000 < int(told[1].split()[1]) <= 150_000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("book.epd", '\ufeff# Mates\r\n\r\n6k1/5ppp/8/8/8/8/8/R3K3 w - - bm Ra8#; id "1";\r\n'),
+        ("book.fen", "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1"),
+        ("book.PGN", '\ufeff[Event "a"]\r\n\r\n1. e4 f6 2. d4 g5 *\r\n\r\n[Event "b"]\r\n\r\n1. e3 f6 2. d3 g5 *\r\n'),
+    ],
+)
+def test_a_book_gives_the_start(bot, parent, name, text):
+    (bot.root / name).write_bytes(text.encode())
+    games = bot.play(*[(seed, 0, parent) for seed in range(6)], flags=["--book", name, "--random-plies", "0"])
+    assert all(game["score"] == 1 and chess.Board(game["end"]).is_checkmate() for game in games)
+    assert len({game["moves"] for game in games}) == (2 if name == "book.PGN" else 1)
+
+
+def test_a_wrong_setting_is_named(bot, parent):
+    (bot.root / "book.epd").write_text("e4 e5\n")
+    assert "no legal position in FEN or EPD: e4 e5" in bot.failure((1, 0, parent), ["--book", "book.epd"])
+    assert "no book missing.pgn" in bot.failure((1, 0, parent), ["--book", "missing.pgn"])
+    assert "cannot start the engine `no-such-engine`" in bot.failure((1, 0, "no-such-engine"))
+    assert "cannot start the engine `false`" in bot.failure((1, 0, "false"))
+    assert "Hash" in bot.failure((1, 0, parent), ["--option", "Hash=16"])
+    assert "--clock" in bot.failure((1, 0, parent), ["--clock", "1m"])
+    assert "set opponents" in bot.failure((1, 0))
