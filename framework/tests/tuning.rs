@@ -62,6 +62,151 @@ fn an_interrupted_search_goes_on_without_playing_its_games_again() {
     assert_eq!(interrupted.history().len(), 1);
 }
 
+const STOPPABLE: &str = "[tune]\ngames_per_candidate = 4";
+const SEARCH: [&str; 5] = ["tune", "--games", "640", "--seed", "3"];
+const TWO_CONSTANTS: &str = "A=10 # tune: 0..100\nB=50 # tune: 0..100\n";
+const TWO_PEAKS: &str = "seed % 7 - (A - 90) * (A - 90) - (B - 20) * (B - 20)";
+
+/// A lab whose `command` ran out of budget after this many games, and may now go on.
+fn stopped_after(games: usize, command: &[&str]) -> Lab {
+    let lab = lab_scoring(TWO_CONSTANTS, TWO_PEAKS, STOPPABLE);
+    lab.write("policy-manager.toml", format!("[budget]\ngames_per_day = {games}"));
+    lab.run(command).exits(1).says(&["budget"]);
+    std::fs::remove_file(lab.root.join("policy-manager.toml")).unwrap();
+    lab
+}
+
+#[test]
+fn a_stopped_search_takes_a_narrower_range_and_keeps_what_else_it_found() {
+    // In the search, in its trial, and in a cycle's search.
+    in_every_case([(500, &SEARCH[..]), (650, &SEARCH), (200, &["evolve", "--seed", "3"])], |(games, command)| {
+        let lab = stopped_after(games, command);
+        lab.commit(&[("bot.sh", &TWO_CONSTANTS.replacen("0..100", "0..15", 1))]);
+        let record = lab.json(&command[..1]);
+        assert_outcome(&record, "merged", &["better"]);
+        assert!(record["search"]["games"].as_u64() <= Some(640), "{record:#}");
+        assert_has(&lab.file_at(WEEK, "bot.sh"), &["A=15 # tune: 0..15\n"]);
+        assert!(value_of(&lab, "B") < 35.0, "{record:#}");
+        assert_eq!(lab.history().len(), 1);
+        lab.json(&["tune", "--games", "16"]);
+    });
+}
+
+#[test]
+fn a_stopped_search_follows_constants_that_are_added_removed_fixed_or_set() {
+    let cases = [
+        ("A=10 # tune: off\nB=50 # tune: 0..100\n", "A=10 # tune: off", 1),
+        ("B=50 # tune: 0..100\nA=$((2 * 45))\n", "A=$((2 * 45))", 1),
+        ("C=1 # tune: 0..9\nB=50 # tune: 0..100\nA=10 # tune: 0..100\n", " # tune: 0..9", 3),
+        ("A=95 # tune: 95..99\nB=50 # tune: 0..100\n", "A=95 #", 2),
+    ];
+    in_every_case(cases, |(bot, kept, constants)| {
+        let lab = stopped_after(400, &SEARCH);
+        lab.commit(&[("bot.sh", bot)]);
+        let record = lab.json(&["tune"]);
+        assert_outcome(&record, "merged", &["better"]);
+        assert_eq!(record["search"]["constants"], constants);
+        assert_has(&lab.file_at(WEEK, "bot.sh"), &[kept]);
+        assert!((value_of(&lab, "B") - 20.0).abs() < 8.0, "{record:#}");
+    });
+}
+
+#[test]
+fn a_stopped_search_plays_the_new_bot_and_is_not_disturbed_by_prose() {
+    let lab = stopped_after(200, &SEARCH);
+    lab.commit(&[("play.sh", &stream_scoring(&TWO_PEAKS.replace("20", "70")))]);
+    assert_outcome(&lab.run(&["tune", "--json"]).exits(0).says(&["the bot has changed"]).json(), "merged", &[]);
+    assert!((value_of(&lab, "B") - 70.0).abs() < 8.0);
+
+    let expected = lab_scoring(TWO_CONSTANTS, TWO_PEAKS, STOPPABLE).json(&SEARCH);
+    let lab = stopped_after(500, &SEARCH);
+    lab.commit(&[("README.md", "A bot.")]);
+    // Enough for the rest and the trial, and not for a second start.
+    lab.write("policy-manager.toml", "[budget]\ngames_per_day = 800");
+    assert_eq!(lab.json(&["tune"])["search"], expected["search"]);
+}
+
+#[test]
+fn a_range_that_is_committed_during_the_search_is_taken_up_before_the_trial() {
+    let lab = lab_scoring(TWO_CONSTANTS, TWO_PEAKS, STOPPABLE);
+    // Enough for one search and its trial.
+    lab.write("policy-manager.toml", "[budget]\ngames_per_day = 800");
+    let search = lab.command(&[&SEARCH[..], &["--json"]].concat()).spawn().unwrap();
+    let is_tuning = |activity: String| activity.contains("tuning: ");
+    eventually(|| std::fs::read_to_string(lab.root.join("runs/.state/activity-g.json")).is_ok_and(is_tuning));
+    lab.commit(&[("bot.sh", &TWO_CONSTANTS.replacen("0..100", "0..15", 1))]);
+    let record = Ran::of(search.wait_with_output().unwrap()).exits(0).json();
+    assert_outcome(&record, "merged", &["better"]);
+    assert_has(&lab.file_at(WEEK, "bot.sh"), &["A=15 # tune: 0..15\n"]);
+}
+
+#[test]
+fn a_journal_with_only_the_entries_that_the_release_wrote_is_retraced() {
+    let expected = lab_scoring(TWO_CONSTANTS, TWO_PEAKS, STOPPABLE).json(&SEARCH);
+    let lab = stopped_after(500, &SEARCH);
+    let journal = format!("runs/.state/journal.g.{}", words(&lab.history()[0]["id"]));
+    let is_released = |line: &&str| ["may fit", "leg ", "standing "].iter().all(|key| !line.contains(key));
+    lab.write(&journal, lab.read(&journal).lines().filter(is_released).collect::<Vec<_>>().join("\n"));
+    lab.write("policy-manager.toml", "[budget]\ngames_per_day = 800");
+    assert_eq!(lab.json(&["tune"])["search"], expected["search"]);
+}
+
+#[test]
+fn its_best_values_are_shown_while_it_runs_and_after_it_is_killed() {
+    let lab = lab_scoring(TWO_CONSTANTS, TWO_PEAKS, STOPPABLE);
+    let mut search = lab.command(&["tune", "--for", "1h", "--seed", "1"]).spawn().unwrap();
+    let is_shown = || {
+        let status = lab.json(&["status"]);
+        status["activity"].as_str().is_some_and(|words| words.contains("so far A "))
+            && status["open"][0]["search"]["mattered"] == 2
+    };
+    let shown = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| eventually(is_shown)));
+    search.kill().and_then(|()| search.wait()).unwrap();
+    assert!(shown.is_ok());
+
+    let open = &lab.json(&["status"])["open"][0];
+    let first = &open["search"]["values"][0];
+    let (name, to) = (words(&first["name"]), first["to"].as_f64().unwrap());
+    lab.run(&["status"]).says(&[&format!("best      {name} {to}, ")]);
+    lab.run(&["show", words(&open["id"])]).says(&["so far ", &format!(" -> {to}\n"), "mattered "]);
+}
+
+#[test]
+fn the_result_names_the_constants_that_mattered_in_little_space_however_many_there_are() {
+    let bot: String = (0..100).map(|index| format!("W{index}=50 # tune: 0..100\n")).collect();
+    let mut lab = lab_scoring(&bot, "seed % 7 + 3 * W17 - W90", "[tune]\ngames_per_candidate = 1");
+    let github = FakeGithub::start(&mut lab, "");
+    let record = lab.json(&["tune", "--games", "324", "--seed", "1"]);
+    assert_outcome(&record, "merged", &["better"]);
+    assert_has(words(&record["summary"]), &[" constants. Among them: W17 50 -> "]);
+    assert!(record.to_string().len() < 8000, "{record:#}");
+    assert_eq!(
+        (&record["search"]["constants"], &record["search"]["values"][0]["mattered"]),
+        (&100.into(), &true.into())
+    );
+    lab.run(&["show", words(&record["id"])]).says(&["mattered  W17", "others showed no clear effect", "and 60 more"]);
+    assert!(!lab.run_file(&record, "trace.jsonl").contains("\"values\":["));
+    assert_has(&github.hub().pulls[0].body, &["**Constants that mattered**\n> W17"]);
+}
+
+#[test]
+fn games_that_are_only_won_or_lost_are_tuned_and_resumed_alike() {
+    // It wins a fifth of its games at first, and four fifths at best.
+    let score = "(seed / 7 + A * 7919 + B * 104729) * 48271 % 1009 < 800 - (A - 70) * (A - 70) * 3 / 8";
+    let bot = "A=30 # tune: 0..100\nB=50 # tune: 0..100\n";
+    let [whole, stopped] = [0, 1].map(|_| lab_scoring(bot, score, STOPPABLE));
+    let command = ["tune", "--games", "1200", "--seed", "1"];
+    let record = whole.json(&command);
+    assert_outcome(&record, "merged", &["better"]);
+    assert!((value_of(&whole, "A") - 70.0).abs() < 10.0, "{record:#}");
+    whole.run(&["show", words(&record["id"])]).says(&["mattered  A; 1 other showed no clear effect"]);
+
+    stopped.write("policy-manager.toml", "[budget]\ngames_per_day = 700");
+    stopped.run(&command).exits(1);
+    stopped.write("policy-manager.toml", "[budget]\ngames_per_day = 1500");
+    assert_eq!(stopped.json(&["tune"])["search"], record["search"]);
+}
+
 #[test]
 fn a_search_by_the_clock_ends_with_a_trial() {
     let record = Lab::new("").json(&["tune", "--for", "1s"]);

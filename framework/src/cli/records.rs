@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::domain::{Attempt, OpponentReport, Outcome, Record, SideReport, TrialReport};
+use crate::domain::{Attempt, OpponentReport, Outcome, Record, SearchReport, SideReport, TrialReport};
 use crate::repo::short;
 use crate::text;
 
@@ -14,6 +14,9 @@ pub fn outcome(record: &Record) -> String {
     lines.extend(
         Some(format!("  {}", text::head(&record.summary, 400)))
             .filter(|_| !record.summary.is_empty() && record.reverts.is_none()),
+    );
+    lines.extend(
+        record.search.iter().filter_map(SearchReport::what_mattered).map(|words| format!("  mattered: {words}")),
     );
     if let (Some(Outcome::Merged | Outcome::Reverted), Some(commit)) = (record.outcome, &record.commit) {
         let caveat = if record.claims_a_gain() { " (the gain is optimistic: these games chose the edit)" } else { "" };
@@ -89,6 +92,7 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
     let files = format!("{} ({:+} bytes)", record.files_changed.join(", "), record.bytes_added);
     let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
     let trial = record.trial.as_ref().map(|trial| format!("{}\n{OPTIMISM}", sides(trial, ["parent", "candidate"])));
+    let search = record.search.as_ref();
     let facts = [
         (
             "attempt",
@@ -98,13 +102,18 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
         ("game", format!("{} {}{score}", record.game, record.game_id)),
         ("mistake", record.biggest_mistake.clone()),
         ("summary", record.summary.clone()),
+        (
+            if record.summary.is_empty() { "so far" } else { "values" },
+            search.map(SearchReport::moves).unwrap_or_default(),
+        ),
+        ("mattered", search.and_then(SearchReport::what_mattered).unwrap_or_default()),
         ("mode", record.spending()),
         ("commit", commit.unwrap_or_default()),
         ("pull", record.pr_url.clone().unwrap_or_default()),
         ("files", if record.files_changed.is_empty() { String::new() } else { files }),
         ("trial", trial.unwrap_or_default()),
         ("lost on", record.trial.iter().flat_map(TrialReport::describe_losses).collect::<Vec<_>>().join("\n")),
-        ("outraced", record.search.as_ref().map(|search| search.dropped.join("\n")).unwrap_or_default()),
+        ("outraced", search.map(|search| search.dropped.join("\n")).unwrap_or_default()),
         ("combines", record.combines.join(", ")),
         ("repeat", record.compare_command().unwrap_or_default()),
         ("warnings", warnings.cloned().collect::<Vec<_>>().join("\n")),

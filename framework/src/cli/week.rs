@@ -40,6 +40,7 @@ fn describe(status: &Status) -> String {
     let is_interrupted =
         status.activity.is_none() && status.open.iter().any(|open| open.reason_code == Some(ReasonCode::InProgress));
     let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
+    let searches = status.open.iter().filter_map(|open| open.search.as_ref()).filter(|search| search.constants > 0);
     let facts = [
         ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("base"))),
         ("games", format!("{}, of which {} wait for an attempt", status.games, status.queued)),
@@ -49,6 +50,7 @@ fn describe(status: &Status) -> String {
         ("probation", status.on_probation.clone().unwrap_or_default()),
         ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
         ("open", status.open.iter().map(brief).collect::<Vec<_>>().join("\n")),
+        ("best", searches.map(|search| search.best_values(8)).collect::<Vec<_>>().join("\n")),
         ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),
     ];

@@ -7,6 +7,7 @@ mod fault;
 mod publication;
 mod reason;
 mod record;
+mod search_report;
 mod trial_report;
 mod week;
 
@@ -16,6 +17,7 @@ pub use failpoint::Failpoint;
 pub use fault::{Fault, usage};
 pub use publication::{Publication, PullState};
 pub use reason::{Explanation, Reason, ReasonCode};
-pub use record::{Kind, Mode, Outcome, Record, SearchReport};
+pub use record::{Kind, Mode, Outcome, Record};
+pub use search_report::{SearchReport, TunedValue};
 pub use trial_report::{Loss, OpponentReport, SeededPair, SideReport, TrialReport, describe_elo};
 pub use week::{week_branch, week_end, week_name};

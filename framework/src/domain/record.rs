@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Evidence, Explanation, Reason, ReasonCode, TrialReport};
+use super::{Attempt, Evidence, Explanation, Reason, ReasonCode, SearchReport, TrialReport};
 use crate::stats::Verdict;
 use crate::text;
 
@@ -147,16 +147,6 @@ pub struct Record {
     /// The earlier attempts whose changes it tries together.
     #[serde(default)]
     pub combines: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SearchReport {
-    pub generations: usize,
-    pub candidates: usize,
-    /// Replays and the trial aside.
-    pub games: usize,
-    /// A race's latest losers, each with what became of it.
-    pub dropped: Vec<String>,
 }
 
 impl Attempt {

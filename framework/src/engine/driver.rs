@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::retry::after_fault;
-use super::stages::{follow_target, run_stage};
+use super::stages::{follow_target, is_search, run_stage};
 use super::transition::apply;
 use crate::bots::Workbench;
-use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode, Record};
+use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode, Record, Stage};
 use crate::project::GameSession;
 use crate::text::Redactor;
 
@@ -30,7 +30,10 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
     // Whatever held it up may have been mended by a commit, which its parent does not have.
     let mut was_held_up = matches!(attempt.explanation().code, ReasonCode::Outage | ReasonCode::NeedsPerson);
     let run = |attempt: &mut Attempt| {
-        let moved = if std::mem::take(&mut was_held_up) { follow_target(session, attempt)? } else { None };
+        // A search can take hours, and be stopped for days. It takes up what was committed meanwhile, such as a new range.
+        let may_be_stale = is_search(attempt) && matches!(attempt.stage, Stage::Propose { .. } | Stage::Gate { .. });
+        let follows = std::mem::take(&mut was_held_up) || may_be_stale;
+        let moved = if follows { follow_target(session, attempt)? } else { None };
         moved.map_or_else(|| run_stage(session, &bench, &log, attempt), Ok)
     };
     let done = step_through(attempt, run, |attempt| project.store.save_attempt(attempt), &project.redactor)?;

@@ -11,7 +11,7 @@ use crate::bots::{self, Workbench};
 use crate::branches::{base_tip, fetch_base, standing_graduation};
 use crate::config::Graduate;
 use crate::domain::{
-    Attempt, Candidate, Decision, Event, Fault, Kind, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
+    Attempt, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
 };
 use crate::gate::{self, Judgement, Standing};
 use crate::project::GameSession;
@@ -95,7 +95,12 @@ fn require_commit(&GameSession { project, .. }: &GameSession, stage: &Stage) -> 
     Ok(())
 }
 
-/// For an attempt that a fault held up: the event that moves it on, if its branch has new commits.
+/// Whether it tunes constants, and has published nothing. Moving it to a new parent costs no model's reply.
+pub fn is_search(Attempt { plan, notes, publication, .. }: &Attempt) -> bool {
+    plan.kind == Kind::Edit && notes.mode == Mode::Tune && !plan.dry_run && publication.is_none()
+}
+
+/// For an attempt that has waited: the event that moves it on, if its branch has new commits.
 pub fn follow_target(session: &GameSession, attempt: &Attempt) -> Result<Option<Event>> {
     let (project, Attempt { plan, stage, .. }) = (session.project, attempt);
     let seen = match stage {
@@ -111,7 +116,8 @@ pub fn follow_target(session: &GameSession, attempt: &Attempt) -> Result<Option<
     };
     require_commit(session, stage)?;
     match stage {
-        Stage::Check { candidate } | Stage::Gate { candidate } => {
+        // A search's values are written afresh, since a rebase would know nothing of a new range.
+        Stage::Check { candidate } | Stage::Gate { candidate } if !is_search(attempt) => {
             publish::rebase(project, plan, candidate, tip).map(Some)
         }
         _ => Ok(Some(Event::ParentChosen(tip))),

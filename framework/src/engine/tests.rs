@@ -99,6 +99,13 @@ fn these_are_all_the_transitions() {
 }
 
 #[test]
+fn an_unpublished_candidate_can_be_proposed_again_on_a_new_parent_and_then_meets_fresh_seeds() {
+    let mut attempt = attempt_at(Stage::Gate { candidate: candidate(1) });
+    apply(&mut attempt, Event::ParentChosen(commit(2)), &Redactor::default()).unwrap();
+    assert_eq!((attempt.stage, attempt.plan.retrials), (Stage::Propose { parent: commit(2) }, 1));
+}
+
+#[test]
 fn evidence_does_not_outlive_its_commit_and_an_approval_outlives_only_a_rebase() {
     for (event, keeps_approval) in [(Event::Rebased(candidate(2)), true), (Event::RevisionRequested(revision()), false)]
     {

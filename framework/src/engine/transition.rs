@@ -14,13 +14,15 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
         true => Tidy { ending: clean(why), work },
         false => Done { ending: clean(why), work },
     };
-    let is_retrial = matches!(event, Event::Rebased(_) | Event::RevisionRequested(_) | Event::LandedUnmeasured(_));
+    let is_retrial = matches!(event, Event::Rebased(_) | Event::RevisionRequested(_) | Event::LandedUnmeasured(_))
+        || matches!((&attempt.stage, &event), (Check { .. } | Gate { .. }, Event::ParentChosen(_)));
     let outdates_decision = matches!(event, Event::RevisionRequested(_) | Event::LandedUnmeasured(_));
 
     attempt.stage = match (&attempt.stage, event) {
         (Play { .. }, Event::ParentChosen(parent)) => Play { parent },
         (Queued | Analyse { .. }, Event::ParentChosen(parent)) => Analyse { parent },
         (Propose { .. }, Event::ParentChosen(parent)) => Propose { parent },
+        (Check { .. } | Gate { .. }, Event::ParentChosen(parent)) if !is_published => Propose { parent },
         (&Play { parent }, Event::Played) => Analyse { parent },
         (&Analyse { parent }, Event::Analysed) => Propose { parent },
         (Propose { .. } | Revise { .. } | Check { .. }, Event::Checked(candidate)) => Gate { candidate },

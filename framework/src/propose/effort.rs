@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::GameConfig;
 use crate::domain::SearchLimits;
-use crate::stats::Search;
+use crate::stats::{Fits, Search};
 
 const USUAL_SEEDS: usize = 6;
 const GAMES_PER_CONSTANT: usize = 400;
@@ -57,6 +57,14 @@ impl Effort {
                     limits.games.map_or(usize::MAX, |games| games / game.games_per_seed() / WANTED_GENERATIONS / 4);
                 affordable.clamp(usual, 2 * usual + 4) / 2 * 2
             }
+        }
+    }
+
+    /// A cycle's few generations leave none to spare for seeing what kind the scores are.
+    pub fn fits(&self, game: &GameConfig) -> Fits {
+        match self {
+            Self::Short { .. } => Fits::ManyAxes,
+            Self::Long(_) => Fits::ManyAxesOrOutcomes { games_per_seed: game.games_per_seed() },
         }
     }
 

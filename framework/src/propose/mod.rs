@@ -10,7 +10,9 @@ mod cost;
 mod dialogue;
 mod digest;
 mod effort;
+mod findings;
 mod json;
+mod leg;
 mod outline;
 mod pages;
 mod population;
@@ -21,6 +23,8 @@ mod space;
 mod tool_use;
 mod toolbox;
 mod tune;
+#[cfg(test)]
+mod tuner_benchmark;
 mod vet;
 
 use anyhow::Result;

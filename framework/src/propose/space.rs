@@ -10,9 +10,17 @@ pub struct Space<'a>(Vec<Scale<'a>>);
 
 struct Scale<'a> {
     constant: &'a Constant,
+    /// Its value where the coordinate is zero.
+    origin: f64,
     /// What one step adds to the value, or to its logarithm.
     step: f64,
     is_logarithmic: bool,
+}
+
+impl Scale<'_> {
+    fn place(&self, value: f64) -> f64 {
+        (if self.is_logarithmic { (value / self.origin).ln() } else { value - self.origin }) / self.step
+    }
 }
 
 impl<'a> Space<'a> {
@@ -45,6 +53,7 @@ impl<'a> Space<'a> {
             // A step that rounds away would leave an integer where it is.
             Scale {
                 constant,
+                origin: constant.value,
                 is_logarithmic,
                 step: (natural * reach).max(if constant.is_integer { 0.8 } else { f64::MIN_POSITIVE }),
             }
@@ -52,24 +61,32 @@ impl<'a> Space<'a> {
         Self(constants.iter().map(scale).collect())
     }
 
+    /// The same steps, from other values.
+    pub fn starting_at(mut self, values: &[f64]) -> Self {
+        self.0.iter_mut().zip(values).for_each(|(scale, &value)| scale.origin = value);
+        self
+    }
+
+    pub fn point(&self, values: &[f64]) -> Vec<f64> {
+        self.0.iter().zip(values).map(|(scale, &value)| scale.place(value)).collect()
+    }
+
     pub fn axes(&self) -> Vec<Axis> {
-        let axis = |&Scale { constant, step, is_logarithmic }: &Scale| {
-            let place =
-                |value: f64| if is_logarithmic { (value / constant.value).ln() } else { value - constant.value } / step;
-            let (low, high) = constant.range();
-            Axis { low: place(low), high: place(high), least_step: if constant.is_integer { 0.3 / step } else { 0.0 } }
+        let axis = |scale: &Scale| {
+            let (low, high) = scale.constant.range();
+            let least_step = if scale.constant.is_integer { 0.3 / scale.step } else { 0.0 };
+            Axis { low: scale.place(low), high: scale.place(high), least_step }
         };
         self.0.iter().map(axis).collect()
     }
 
     pub fn values(&self, point: &[f64]) -> Vec<f64> {
-        let value = |(&Scale { constant, step, is_logarithmic }, offset): (&Scale, &f64)| {
-            let exact =
-                if is_logarithmic { constant.value * (offset * step).exp() } else { constant.value + offset * step };
+        let value = |(&Scale { constant, origin, step, is_logarithmic }, &offset): (&Scale, &f64)| {
+            let exact = if is_logarithmic { origin * (offset * step).exp() } else { origin + offset * step };
             // Digits far below the step are noise, and would only make the diff harder to read.
             let steps_from_zero = if is_logarithmic { 1.0 } else { exact.abs() / step };
             let digits = (3.0 + steps_from_zero.log10().floor()).clamp(2.0, 15.0) as usize;
-            constant.fit(if constant.is_integer {
+            constant.fit(if constant.is_integer || offset == 0.0 {
                 exact
             } else {
                 format!("{exact:.*e}", digits - 1).parse().unwrap_or(exact)

@@ -9,22 +9,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::effort::{Effort, Used};
+use super::findings::{Bulletin, Findings};
+use super::leg::{Leg, Standing};
 use super::space::Space;
 use super::{Assignment, ChangeSet};
 use crate::arena::{Arena, Player, Purpose, in_order};
 use crate::bots::tunable_constants;
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
-use crate::domain::{Notes, SearchLimits, SearchReport, usage};
-use crate::edit::{Constant, Workspace, constants_in, list_changes, set_constants};
+use crate::domain::{Notes, SearchLimits, usage};
+use crate::edit::{Constant, Workspace, constants_in, set_constants};
 use crate::repo::Snapshot;
-use crate::stats::{Search, Sheet, rank};
+use crate::stats::{Fits, MOST_EVOLVED_AXES, Search, Sheet, Tuner};
 use crate::text;
 
 /// By how much a cycle's search shortens its steps and multiplies its games, after each rejection in a row. A rejection
 /// suggests that a peak is near, and the fourth search starts wide again, in case that peak is only a local one.
 const NEARNESS: [usize; 3] = [1, 2, 4];
 const BRIEF_GENERATIONS: usize = 4;
+const VALUES_IN_PROGRESS: usize = 4;
 
 /// How one set of values played.
 #[derive(Default, Serialize, Deserialize)]
@@ -44,6 +47,7 @@ struct Task<'a> {
     effort: Effort,
     /// How far it looks, as a share of the usual.
     reach: f64,
+    leg: Leg,
     /// For a model's search on practice seeds: what tells it from the others in its conversation.
     practice: Option<u64>,
 }
@@ -79,12 +83,19 @@ pub(super) fn tune_in_practice(
     call: u64,
 ) -> Result<(ChangeSet, usize)> {
     let effort = Effort::Long(SearchLimits { games: Some(games), seconds: None });
-    let task = Task { start, workspace, constants, effort, reach: 1.0, practice: Some(call) };
-    search(assignment, &task).map(|(tuned, report)| (tuned, report.games))
+    // An attempt may hold many practice searches, so their entries in the journal say whose they are.
+    let scope = format!("tuning {} {call} ", start.with_changes(workspace.changes())?.id);
+    let leg = Leg::first(scope, assignment.bench.arena()?.conditions(), constants);
+    let task = Task { start, workspace, constants, effort, reach: 1.0, leg, practice: Some(call) };
+    let found = search(assignment, &task, |_| Ok(()))?;
+    Ok((found.change_set(workspace)?, found.standing.used.games))
 }
 
 pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Workspace) -> Result<ChangeSet> {
     let &Assignment { project, game, plan, .. } = assignment;
+    // Sent back from its trial, it needs what this very process has added to the journal.
+    let log = (plan.retrials > 0).then(|| project.store.open_log(plan, assignment.log.reporter.clone())).transpose()?;
+    let assignment = &Assignment { log: log.as_ref().unwrap_or(assignment.log), ..*assignment };
     let constants = tunable_constants(workspace)?;
     let (effort, nearness) = match plan.long_search {
         Some(limits) => (Effort::long(limits, game, constants.len()), 1),
@@ -93,8 +104,12 @@ pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Works
             (Effort::short(game, game.tune.generations, nearness), nearness)
         }
     };
+    let leg = Leg::current(assignment, &constants)?;
+    // A late leg has too few games to come back from afar.
+    let share_left = 1.0 - effort.percent(&leg.start.used) as f64 / 100.0;
+    let reach = share_left.sqrt().max(0.25) / nearness as f64;
     notes.search = None;
-    search_and_note(assignment, notes, workspace, &constants, effort, 1.0 / nearness as f64)
+    search_and_note(assignment, notes, workspace, &constants, effort, reach, leg)
 }
 
 /// A model only guesses at a number that it introduces, and a bad guess would sink a good idea.
@@ -112,8 +127,9 @@ pub(super) fn tune_new_constants(
     if added.is_empty() {
         return Ok(None);
     }
-    let tuned =
-        search_and_note(assignment, notes, after, &added, Effort::short(assignment.game, BRIEF_GENERATIONS, 1), 1.0)?;
+    let effort = Effort::short(assignment.game, BRIEF_GENERATIONS, 1);
+    let leg = Leg::first(String::new(), assignment.bench.arena()?.conditions(), &added);
+    let tuned = search_and_note(assignment, notes, after, &added, effort, 1.0, leg)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
 }
 
@@ -124,54 +140,54 @@ fn search_and_note(
     constants: &[Constant],
     effort: Effort,
     reach: f64,
+    leg: Leg,
 ) -> Result<ChangeSet> {
     let start = &assignment.bench.parent(assignment.parent)?.snapshot;
-    let (tuned, found) = search(assignment, &Task { start, workspace, constants, effort, reach, practice: None })?;
-    let report = notes.search.get_or_insert_with(SearchReport::default);
-    report.generations += found.generations;
-    report.candidates += found.candidates;
-    report.games += found.games;
-    Ok(tuned)
+    let (task, mut bulletin) =
+        (Task { start, workspace, constants, effort, reach, leg, practice: None }, Bulletin::new(notes));
+    search(assignment, &task, |found| bulletin.post(assignment, found.report()))?.change_set(workspace)
 }
 
 /// Each finished candidate and each decision is in the journal, so a resumed search retraces its steps without playing.
-fn search(
+fn search<'a>(
     &Assignment { game, bench, log, plan, parent, .. }: &Assignment,
-    task: &Task,
-) -> Result<(ChangeSet, SearchReport)> {
-    let &Task { start, workspace, constants, ref effort, reach, practice } = task;
+    task: &Task<'a>,
+    mut announce: impl FnMut(&Findings) -> Result<()>,
+) -> Result<Findings<'a>> {
+    let &Task { start, workspace, constants, ref effort, reach, ref leg, practice } = task;
     let (parent, arena, journal) = (bench.parent(parent)?, bench.arena()?, &log.journal);
-    let (space, conditions) = (Space::around(constants, reach), arena.conditions());
-    // An attempt may hold many practice searches, so their entries in the journal say whose they are.
-    let (scope, purpose, seed) = match practice {
-        Some(call) => {
-            let files = start.with_changes(workspace.changes())?.id;
-            (format!("tuning {files} {call} "), Purpose::PracticeTuning, plan.seed.wrapping_add(call))
-        }
-        None => (String::new(), Purpose::SearchGames, plan.seed),
+    let (space, Leg { scope, conditions, .. }) = (Space::around(constants, reach).starting_at(&leg.start.values), leg);
+    let (purpose, seed) = match practice {
+        Some(call) => (Purpose::PracticeTuning, plan.seed.wrapping_add(call)),
+        None => (Purpose::SearchGames, plan.seed.wrapping_add(leg.number)),
     };
+    // A search that was begun when there was only CMA-ES can be retraced only by that.
+    let may_fit = journal.once(&format!("{scope}may fit"), || Ok(!journal.has(&format!("{scope}population"))))?;
     let population = journal.once(&format!("{scope}population"), || Ok(effort.population(game, constants.len())))?;
-    let mut search = Search::new(space.axes(), population);
+    let mut tuner = Tuner::new(space.axes(), population, if may_fit { effort.fits(game) } else { Fits::Never });
     let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
-    let mut used = Used::default();
+    let mut found = Findings::new(constants, leg.start.clone());
     loop {
+        announce(&found)?;
+        let (used, so_far) = (found.standing.used, found.report().best_values(VALUES_IN_PROGRESS));
         let number = used.generations + 1;
         let (next, is_retraced) =
             (effort.next_seeds(game, population, arena.jobs, &used), journal.has(&format!("{scope}used {number}")));
         if next.is_none() && !is_retraced {
-            break;
+            return Ok(found);
         }
         // Shared seeds within a generation, so that luck favours nobody; new ones for the next, so that none is learnt.
         let seeds: Vec<u32> =
             seeds.by_ref().take(journal.once(&format!("{scope}seeds {number}"), || Ok(next.unwrap_or(1)))?).collect();
-        let variants: Vec<Vec<f64>> = search.ask(&mut random).iter().map(|point| space.values(point)).collect();
+        let variants: Vec<Vec<f64>> = tuner.ask(&mut random).iter().map(|point| space.values(point)).collect();
         let (started, mut runs) = (Instant::now(), Vec::<Run>::new());
         let evaluate = |(): &mut (), index: usize, cancel: &AtomicBool| {
-            let mut variant = workspace.clone();
-            set_constants(&mut variant, constants, &variants[index])?;
             let key = text::fingerprint(format!("{conditions} {seeds:?} {:?}", variants[index]).as_bytes());
-            let run = || try_variant(arena, game, &parent, &start.with_changes(variant.changes())?, &seeds, cancel);
-            journal.once(&format!("{scope}search {key}"), run)
+            journal.once(&format!("{scope}search {key}"), || {
+                let mut variant = workspace.clone();
+                set_constants(&mut variant, constants, &variants[index])?;
+                try_variant(arena, game, &parent, &start.with_changes(variant.changes())?, &seeds, cancel)
+            })
         };
         let read = |run| {
             runs.push(run);
@@ -183,27 +199,28 @@ fn search(
                 log.reporter.count(
                     effort.percent(&used),
                     100,
-                    format_args!("tuning: generation {number}, {games} games, mean {mean}, best {best}"),
+                    format_args!(
+                        "tuning: generation {number}, {games} games, mean {mean}, best {best}; so far {so_far}"
+                    ),
                 );
             }
             Ok(ControlFlow::<()>::Continue(()))
         };
         in_order(arena.jobs, population, || (), evaluate, read)?;
-        search.tell(&rank(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>()));
-        used = journal.once(&format!("{scope}used {number}"), || {
+        tuner.tell(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>());
+        let used = journal.once(&format!("{scope}used {number}"), || {
             let means: Vec<_> =
                 runs.iter().map(|run| run.sheet.mean().map(|merit| game.yardstick().score(merit))).collect();
-            log.trace
-                .record("generation", json!({"number": number, "seeds": seeds, "values": variants, "means": means}));
+            let values = Some(&variants).filter(|_| constants.len() <= MOST_EVOLVED_AXES);
+            log.trace.record("generation", json!({"number": number, "seeds": seeds, "values": values, "means": means}));
             Ok(after(used, &runs, game, started))
         })?;
+        let mut mattered = tuner.mattered();
+        mattered.extend(leg.start.mattered.iter().filter(|index| !mattered.contains(index)).collect::<Vec<_>>());
+        let (candidates, values) = (found.standing.candidates + population, space.values(&tuner.best()));
+        found = Findings::new(constants, Standing { used, candidates, values, mattered });
+        leg.note(journal, &found.standing)?;
     }
-    let Used { generations, games, .. } = used;
-    let report = SearchReport { generations, candidates: generations * population, games, dropped: Vec::new() };
-    let mut workspace = workspace.clone();
-    let changes = set_constants(&mut workspace, constants, &space.values(&search.best()))?;
-    let summary = if changes.is_empty() { String::new() } else { format!("Tuned {}.", list_changes(&changes)) };
-    Ok((ChangeSet { workspace, summary }, report))
 }
 
 fn after(used: Used, runs: &[Run], game: &GameConfig, started: Instant) -> Used {

@@ -23,6 +23,7 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
         Some(verdict(record)),
         quoted("Biggest mistake", &record.biggest_mistake),
         quoted("The change", &record.summary),
+        record.search.as_ref().and_then(|search| quoted("Constants that mattered", &search.what_mattered()?)),
         Some(facts(record, game)),
         Some(format!("**Warnings**\n{}", warnings.join("\n"))).filter(|_| !warnings.is_empty()),
         record.compare_command().map(repeat),

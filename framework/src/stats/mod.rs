@@ -2,6 +2,8 @@
 
 mod bounded;
 mod elo;
+mod fit;
+mod influence;
 mod interval;
 mod pair;
 mod probation;
@@ -10,6 +12,7 @@ mod scale;
 mod search;
 mod sequential;
 mod speed;
+mod tuner;
 mod wager;
 
 pub use elo::{Meeting, Wdl, elo, elo_estimate, rate};
@@ -21,6 +24,7 @@ pub use scale::{Scale, Yardstick};
 pub use search::{Axis, Search};
 pub use sequential::{Decision, Rules, SequentialTest, Unplayable, Verdict};
 pub use speed::Timings;
+pub use tuner::{Fits, MOST_EVOLVED_AXES, Tuner};
 
 #[cfg(test)]
 mod beside_fishtest;

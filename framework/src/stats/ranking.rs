@@ -24,17 +24,36 @@ impl Sheet {
 /// Each score is taken relative to its seed's median, and one far outside the usual spread counts by its logarithm. So
 /// the order is that of the means, except that one freak game cannot decide it.
 pub fn rank(sheets: &[&Sheet]) -> Vec<usize> {
-    let seeds = sheets.iter().map(|sheet| sheet.0.len()).max().unwrap_or(0);
-    let par = |seed: usize| quantile(sheets.iter().filter_map(|sheet| *sheet.0.get(seed)?).collect(), 0.5);
-    let pars: Vec<f64> = (0..seeds).map(par).collect();
-    let leads = |sheet: &&Sheet| sheet.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
-    let leads: Vec<Vec<f64>> = sheets.iter().map(leads).collect();
-    let sizes = leads.iter().flatten().map(|lead| lead.abs()).filter(|&size| size > 0.0).collect();
-    let usual = (2.0 * quantile(sizes, 0.75)).max(f64::MIN_POSITIVE);
+    let (leads, usual) = leads(sheets);
     let totals: Vec<f64> = leads.iter().map(|leads| leads.iter().map(|lead| (lead / usual).asinh()).sum()).collect();
     let mut order: Vec<usize> = (0..sheets.len()).collect();
     order.sort_by(|&a, &b| leads[b].len().cmp(&leads[a].len()).then(totals[b].total_cmp(&totals[a])));
     order
+}
+
+/// Each sheet's mean lead, tempered as in [`rank`]. A game that it did not finish counts as the worst of all, or worse.
+pub(super) fn merits(sheets: &[&Sheet]) -> Vec<f64> {
+    let ((leads, usual), seeds) = (leads(sheets), most_seeds(sheets).max(1));
+    let worst = leads.iter().flatten().copied().fold(-usual, f64::min);
+    let merit = |leads: &Vec<f64>| {
+        let all = leads.iter().copied().chain(std::iter::repeat(worst)).take(seeds);
+        usual * all.map(|lead| (lead / usual).asinh()).sum::<f64>() / seeds as f64
+    };
+    leads.iter().map(merit).collect()
+}
+
+fn most_seeds(sheets: &[&Sheet]) -> usize {
+    sheets.iter().map(|sheet| sheet.0.len()).max().unwrap_or(0)
+}
+
+/// How far each finished game is above its seed's median, and the size up to which such a lead is usual.
+fn leads(sheets: &[&Sheet]) -> (Vec<Vec<f64>>, f64) {
+    let par = |seed: usize| quantile(sheets.iter().filter_map(|sheet| *sheet.0.get(seed)?).collect(), 0.5);
+    let pars: Vec<f64> = (0..most_seeds(sheets)).map(par).collect();
+    let leads = |sheet: &&Sheet| sheet.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
+    let leads: Vec<Vec<f64>> = sheets.iter().map(leads).collect();
+    let sizes = leads.iter().flatten().map(|lead| lead.abs()).filter(|&size| size > 0.0).collect();
+    (leads, (2.0 * quantile(sizes, 0.75)).max(f64::MIN_POSITIVE))
 }
 
 fn quantile(mut values: Vec<f64>, share: f64) -> f64 {

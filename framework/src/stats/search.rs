@@ -7,11 +7,19 @@ use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+#[derive(Clone)]
 pub struct Axis {
     pub low: f64,
     pub high: f64,
     /// Steps along it never get smaller than this. An integer would otherwise be rounded to one value for good.
     pub least_step: f64,
+}
+
+impl Axis {
+    /// The nearest place within bounds.
+    pub(super) fn hold(&self, place: f64) -> f64 {
+        place.clamp(self.low, self.high)
+    }
 }
 
 /// A search for the highest fitness. It starts at the origin with steps of one, so callers scale their coordinates.
@@ -149,7 +157,7 @@ impl Search {
     }
 
     fn within_bounds(&self, point: &DVector<f64>) -> Vec<f64> {
-        point.iter().zip(&self.axes).map(|(value, axis)| value.clamp(axis.low, axis.high)).collect()
+        point.iter().zip(&self.axes).map(|(&value, axis)| axis.hold(value)).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use sqlx::sqlite::SqliteArguments;
 
 use super::Store;
 use super::format::Progress;
-use crate::domain::{Attempt, Kind, Mode, Outcome, Record, usage};
+use crate::domain::{Attempt, Kind, Mode, Outcome, Record, SearchReport, usage};
 
 /// Of the attempts meant for one branch.
 #[derive(sqlx::FromRow)]
@@ -44,6 +44,13 @@ impl Store {
             let _ = std::fs::remove_file(self.journal_path(&attempt.plan));
         }
         Ok(())
+    }
+
+    /// Says how far a stage's search has come, and changes nothing else.
+    pub fn note_search(&self, id: &str, search: Option<SearchReport>) -> Result<()> {
+        let mut attempt = self.attempt(id)?;
+        attempt.notes.search = search;
+        self.save_attempt(&attempt)
     }
 
     /// The file shows a game's latest attempt, so an earlier one leaves it alone.

@@ -37,6 +37,11 @@ impl Journal {
         self.earlier.contains_key(key)
     }
 
+    /// The result that an earlier run stored under `key`.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.earlier.get(key).and_then(|value| T::deserialize(value).ok())
+    }
+
     /// Has a later run do the work of `key` again.
     pub fn forget(&self, key: &str) -> Result<()> {
         self.append(&(key, FORGOTTEN))
@@ -44,7 +49,7 @@ impl Journal {
 
     /// The result stored under `key` by an earlier run, or else that of `work`, which is stored.
     pub fn once<T: Serialize + DeserializeOwned>(&self, key: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Some(result) = self.earlier.get(key).and_then(|value| T::deserialize(value).ok()) {
+        if let Some(result) = self.get(key) {
             return Ok(result);
         }
         let result = work()?;
