@@ -55,6 +55,8 @@ fn a_zero_sum_trial_plays_only_head_to_head() {
         [2 * trial["pairs"].as_u64().unwrap(); 2]
     );
     assert_covers(&trial["elo"], TWO_STEPS);
+    let lab = duel("opponents = ['parent']");
+    lab.run(&["compare", "main", "main", "--no-worse", "10"]).exits(2).says(&["anything would pass", "10 Elo"]);
 }
 
 #[test]

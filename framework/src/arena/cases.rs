@@ -41,7 +41,7 @@ impl Cases {
         ensure!(names.len() <= MOST_FILES, wrong(format!("matches over {MOST_FILES} files; narrow it")));
         ensure!(
             !names.is_empty(),
-            wrong("matches no file; make the cases first. Paths start from the repository root".into())
+            wrong("matches no file; make the cases first. Write a glob from the repository root, as \"in/*\"".into())
         );
         names.sort();
         let (files, mut by_content) = (names.len(), BTreeMap::new());

@@ -5,7 +5,7 @@ use super::player::SeedResult;
 use super::totals::{Totals, loss_and_win};
 use super::{Arena, Saving, TrialPlan};
 use crate::domain::{Fault, Loss, OpponentReport, SeededPair, SideReport, TrialReport};
-use crate::stats::{Decision, Estimate, Pair, SequentialTest, Timings, Unplayable, Verdict, elo};
+use crate::stats::{Decision, Estimate, Pair, SequentialTest, Timings, Unplayable, Verdict, lead_for_gain};
 use crate::text;
 
 const LOSSES_KEPT: usize = 3;
@@ -117,13 +117,18 @@ impl<'a> Evidence<'a> {
         report.elo = match (parent, report.parent.mean) {
             _ if self.totals[0].games == 0 => self.totals[1].elo(results),
             (Some(_), Some(mean)) => {
-                let share = (mean - loss) / (win - loss);
-                let lead = |gain: f64| elo(share + gain / (win - loss).abs(), games) - elo(share, games);
+                let means: Vec<f64> = report.opponents.iter().filter_map(|against| against.parent).collect();
+                let means = if means.is_empty() { vec![mean] } else { means };
+                let shares: Vec<f64> = means.iter().map(|mean| (mean - loss) / (win - loss)).collect();
+                let lead = |gain: f64| lead_for_gain(&shares, gain / (win - loss).abs(), games);
                 Some(Estimate { mean: report.gain, low: report.gain_low, high: report.gain_high }.map(lead))
             }
             _ => return,
         };
-        (report.parent.wdl, report.candidate.wdl) = (parent, candidate);
+        // Without its games against itself, the parent's results could not be set beside the candidate's.
+        let is_whole = self.totals[0].games >= self.pairs.len() * self.arena.game.games_per_seed();
+        let is_comparable = is_whole || self.arena.game.seating.even_score.is_none();
+        (report.parent.wdl, report.candidate.wdl) = (parent.filter(|_| is_comparable), candidate);
     }
 
     fn warnings(&self, report: &TrialReport) -> Vec<String> {

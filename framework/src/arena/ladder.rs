@@ -50,6 +50,7 @@ impl Arena<'_> {
     pub fn ladder(&self, versions: &[Version], games_per_meeting: usize, seed: u64) -> Result<Ladder> {
         let (game, champions) = (self.game, [CHAMPIONS.to_owned()]);
         let named: Vec<&String> = game.opponents.iter().filter(|name| *name != PARENT && *name != CHAMPIONS).collect();
+        ensure!(game.seating.players == 2, usage("`ladder` rates games of two players, and `players` is more"));
         let count = versions.len() + named.len();
         let meets = |&[one, other]: &[usize; 2]| other >= versions.len() || (other < one && game.plays_itself());
         let pairings: Vec<[usize; 2]> =

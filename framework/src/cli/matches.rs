@@ -50,7 +50,7 @@ pub fn try_change(
 }
 
 fn checked(margin: &Margin, game: &GameConfig) -> Result<Option<f64>> {
-    let objection = margin.no_worse.and_then(|margin| objection_to_margin(margin, game.scoring.scale));
+    let objection = margin.no_worse.and_then(|margin| objection_to_margin(margin, &game.scoring));
     objection.map_or(Ok(margin.no_worse), |problem| Err(usage(format!("--no-worse {problem}"))))
 }
 

@@ -323,7 +323,7 @@ impl GameConfig {
             "trial.exact",
             "needs a finite `score_range` (above zero, on a log scale), which bounds the largest loss",
         )?;
-        if let Some(problem) = file.trial.no_worse.and_then(|margin| objection_to_margin(margin, scoring.scale)) {
+        if let Some(problem) = file.trial.no_worse.and_then(|margin| objection_to_margin(margin, &scoring)) {
             return Err(source.invalid("trial.no_worse", problem));
         }
         let analysis_games = file.analysis_games.unwrap_or((min_pairs / 8).clamp(1, 5));

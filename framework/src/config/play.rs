@@ -166,8 +166,11 @@ impl Seating {
 }
 
 /// For `trial.no_worse` and `--no-worse`.
-pub fn objection_to_margin(margin: f64, scale: Scale) -> Option<&'static str> {
-    match scale {
+pub fn objection_to_margin(margin: f64, scoring: &Scoring) -> Option<&'static str> {
+    match scoring.scale {
+        Scale::Linear if scoring.range.is_some_and(|[low, high]| margin >= (high - low) / 2.0) => Some(
+            "is half of `score_range` or more, so anything would pass. It is in points: where a win scores 1, 0.014 is 10 Elo",
+        ),
         Scale::Linear if !(margin > 0.0 && margin.is_finite()) => {
             Some("must be above zero: the points a game that may be lost")
         }

@@ -142,7 +142,7 @@ impl TrialReport {
 
     fn verdict_in_words(&self) -> String {
         match self.no_worse.filter(|_| self.verdict == Verdict::NoWorse) {
-            Some(margin) => format!("no worse (its margin was {})", self.scale.show(-margin)),
+            Some(margin) => format!("no worse than {} a game", self.scale.show(-margin)),
             None => self.verdict.name().to_owned(),
         }
     }
@@ -167,7 +167,9 @@ impl TrialReport {
             self.candidate.first_failure.as_ref().filter(|_| self.verdict == Verdict::Worse && self.cause.is_some());
         // The interval takes no account of the trial having looked after every pair, and the test does.
         let falls_short = self.verdict == Verdict::Inconclusive && self.gain_low > Some(0.0);
-        let evidence = if falls_short {
+        let evidence = if falls_short && self.exact {
+            evidence + ", which is short of an exact proof; more pairs, or a narrower `score_range`, can settle it"
+        } else if falls_short {
             evidence + ", which is promising but short of proof; a higher `trial.max_pairs` can settle it"
         } else {
             evidence

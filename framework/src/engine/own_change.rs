@@ -28,7 +28,7 @@ pub fn land(
     let plan = Plan { no_worse, ..new_plan(session, None, seed)? };
     let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
     let commit = repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))?.map_err(|conflict| {
-        usage(format!("this change cannot be put on {week}: {conflict}. Make it on top of that branch, and try again"))
+        usage(format!("this change cannot be put on {week}: {conflict}. Make it again on top of that branch (`git stash && git switch -c mine {week}`)"))
     })?;
     let tree = repo.tree_of(commit)?;
     ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));

@@ -44,6 +44,24 @@ pub fn elo(share: f64, games: usize) -> f64 {
     400.0 * (share / (1.0 - share)).log10()
 }
 
+/// The lead over a bot that takes these `shares` from its opponents, of one that takes `gain` more on average. Points come
+/// slowly against a far stronger or weaker opponent, so converting the mean share would understate it.
+pub fn lead_for_gain(shares: &[f64], gain: f64, games: usize) -> f64 {
+    let mean_share = |lead: f64| {
+        let share = |&share: &f64| 1.0 / (1.0 + 10f64.powf(-(elo(share, games) + lead) / 400.0));
+        shares.iter().map(share).sum::<f64>() / shares.len() as f64
+    };
+    let (wanted, mut low, mut high) = (elo(mean_share(0.0) + gain, games), -1e4, 1e4);
+    for _ in 0..50 {
+        let middle = f64::midpoint(low, high);
+        // At a clean sweep `elo` stands still, and the smallest lead that gets there is meant.
+        let is_short =
+            if gain > 0.0 { elo(mean_share(middle), games) < wanted } else { elo(mean_share(middle), games) <= wanted };
+        *(if is_short { &mut low } else { &mut high }) = middle;
+    }
+    if gain == 0.0 { 0.0 } else { low }
+}
+
 /// From each seed's share of its games' points. A seed's games are not independent, so seeds are what is counted.
 pub fn elo_estimate(shares: &Moments, games: usize) -> Estimate {
     const Z_SQUARED: f64 = 1.96 * 1.96;
@@ -115,6 +133,17 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+
+    #[test]
+    fn a_lead_is_the_same_among_unequal_opponents_and_finite_after_a_sweep() {
+        let shares = |own: f64| [0.0, -200.0, 300.0].map(|other| 1.0 / (1.0 + 10f64.powf((other - own) / 400.0)));
+        for lead in [-250.0, 100.0, 490.0] {
+            let gain = (shares(lead).iter().sum::<f64>() - shares(0.0).iter().sum::<f64>()) / 3.0;
+            assert!((lead_for_gain(&shares(0.0), gain, 1000) - lead).abs() < 1e-6);
+        }
+        assert!((lead_for_gain(&[0.5], 0.7, 100) - elo(1.0, 100)).abs() < 1e-6);
+        assert!((lead_for_gain(&[0.5], -0.7, 100) - elo(0.0, 100)).abs() < 1e-6);
+    }
 
     fn seeds(random: &mut ChaCha8Rng, lead: f64, count: usize) -> Vec<f64> {
         let chance = 1.0 / (1.0 + 10f64.powf(-lead / 400.0));

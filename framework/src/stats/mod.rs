@@ -15,7 +15,7 @@ mod speed;
 mod tuner;
 mod wager;
 
-pub use elo::{Meeting, Wdl, elo, elo_estimate, rate};
+pub use elo::{Meeting, Wdl, elo_estimate, lead_for_gain, rate};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};

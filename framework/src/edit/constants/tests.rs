@@ -33,6 +33,14 @@ fn each_language_keeps_its_form_and_integers_stay_integers() {
 }
 
 #[test]
+fn a_shells_arguments_and_redirections_are_no_values() {
+    for line in ["x=$(( $1 * 5 ))", "think 5 2>/dev/null", "DEPTH=${1:-5}"] {
+        let marked = format!("{line} # tune: 0..9");
+        assert_eq!(set("a.sh", &marked, &[7.0]), marked.replace('5', "7"));
+    }
+}
+
+#[test]
 fn only_top_level_plain_numbers_count() {
     let content =
         "\"\"\"Docs\nA = 1\n\"\"\"\nB = 2 * 3\nc = 1\n    D = 1\nE = 0x10\nF = 7 // 2\nG = 6  # tune: off\nH = 1\n";

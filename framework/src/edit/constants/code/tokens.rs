@@ -136,7 +136,13 @@ impl<'a> Lexer<'a, '_> {
         } else if let Some(number) = Number::starting(rest).filter(|_| self.may_start_number(first)) {
             // The 0 of `pair.0` is a name.
             let is_field = self.tokens.last().is_some_and(|last| last.text == "." && last.end == self.at);
-            (if is_field { Kind::Word } else { Kind::Number }, number.length())
+            // So are a shell's `$1` and the 2 of `2>`.
+            let is_redirect = self.syntax.comments_follow_a_space && rest[number.length()..].starts_with('>');
+            let is_name = is_field
+                || is_redirect
+                || self.content[..self.at].ends_with('$')
+                || self.content[..self.at].ends_with("${");
+            (if is_name { Kind::Word } else { Kind::Number }, number.length())
         } else if word_length(rest) > 0 {
             (Kind::Word, word_length(rest))
         } else if rest.starts_with("<- ") || rest.starts_with("\\\"") || rest.starts_with("\\'") {
@@ -152,6 +158,8 @@ impl<'a> Lexer<'a, '_> {
     fn may_start_number(&self, first: char) -> bool {
         let operand = self.tokens.last().filter(|last| last.is_operand());
         match first {
+            // A shell's `${DEPTH:-5}` has a default of five.
+            '-' if self.syntax.comments_follow_a_space && self.content[..self.at].ends_with(':') => false,
             '-' | '+' => operand.is_none() || (self.syntax.lists_with_spaces && self.follows_a_space()),
             '.' => operand.is_none_or(|operand| operand.end < self.at),
             _ => true,
