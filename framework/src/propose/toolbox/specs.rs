@@ -44,7 +44,8 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
             "Shows a page of a game's whole record, with what the bot wrote to stderr. id is a recent game's, or \
              VERSION:SEED for a practice game, as in v2:417 or parent:417. A version alone, as in v2, lists all its games \
              with the last line of each one's stderr: print figures there to gather them. find jumps to the first place \
-             with that text, and offset to that byte.",
+             with that text, and offset to that byte. A practice game that was neither among the best nor the worst is \
+             played again, which uses up one game.",
             only_first_required(json!({"id": text, "find": text, "offset": count})),
         ),
         Tool::ShowAttempt => ("Shows an earlier attempt's diff and its result.", object_schema(json!({"id": text}))),
