@@ -1,21 +1,70 @@
-"""Hands a finished game to policy-manager. Copy this file into your harness; it needs only the standard library.
+"""Connects a harness to policy-manager. Copy this file into it; it needs only the standard library.
 
-    from policy_manager_hook import submit
-    submit("/path/to/repo", "my_game", {"score": 12, "summary": "Lost to the second boss."})
+    from policy_manager_hook import play
 
-It drops a file where the daemon looks, so it works while the daemon is down.
+    def one_game(bot):
+        ...  # play with the files under bot.path
+        return {"score": 12, "summary": "Lost to the second boss."}
+
+    play("/path/to/repo", "my_game", one_game)
+
+Where a game does not fit into one call, use `bot = checkout(repo, game)` before it, and `submit(repo, game,
+bot.stamp(dump))` after it. A dump is dropped where the daemon looks, so all this works while the daemon is down.
 """
 
 import json
+import subprocess
 import sys
 import threading
 import time
+import traceback
 import uuid
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, Callable, NamedTuple, Optional, Union
+
+Dump = dict[str, Any]
 
 
-def submit(repo: Union[str, Path], game: str, dump: dict[str, Any]) -> None:
+class Bot(NamedTuple):
+    # A built copy of the repository. Do not write to it.
+    path: Path
+    commit: str
+    steps: Optional[int]
+
+    def stamp(self, dump: Dump) -> Dump:
+        """The dump with the commit that played, without which it counts for no edit."""
+        return {**dump, "commit": self.commit}
+
+
+def checkout(repo: Union[str, Path], game: str, program: str = "policy-manager") -> Bot:
+    """The bot for the next game. Call it before each one, since each gets its own choice of the edits in play."""
+    command = [program, "checkout", "--json", "--repo", str(repo), "--game", game]
+    try:
+        ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise RuntimeError(f"{program} is not on the PATH; install it, or pass its path as `program`") from None
+    if ran.returncode != 0:
+        raise RuntimeError(f"policy-manager could not check out a bot: {ran.stderr.strip()}")
+    answer = json.loads(ran.stdout)
+    return Bot(Path(answer["path"]), answer["commit"], answer["steps"])
+
+
+def play(repo: Union[str, Path], game: str, one_game: Callable[[Bot], Dump], program: str = "policy-manager") -> Dump:
+    """Checks out a bot, lets `one_game` play it, and hands in and returns the stamped dump.
+
+    An exception is handed in as a crash, and raised again. Where the bot is not to blame, return {"aborted": "why"}.
+    """
+    bot = checkout(repo, game, program)
+    try:
+        dump = bot.stamp(one_game(bot))
+    except Exception:
+        submit(repo, game, bot.stamp({"error": traceback.format_exc()}))
+        raise
+    submit(repo, game, dump)
+    return dump
+
+
+def submit(repo: Union[str, Path], game: str, dump: Dump) -> None:
     """Returns at once and never raises: a lost dump is better than a broken game."""
     try:
         name = time.strftime("%Y%m%d-%H%M%S-") + uuid.uuid4().hex[:8]

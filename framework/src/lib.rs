@@ -3,6 +3,7 @@
 //! The interface is the command line and its `--json` output. `docs/architecture.md` maps the code.
 
 mod admin;
+mod alerts;
 mod arena;
 mod bots;
 mod branches;

@@ -71,7 +71,11 @@ fn files_are_taken_once_whole_and_our_own_are_not_new_games() {
         .env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/scripts"));
     Ran::of(python.output().unwrap()).exits(0).says(&["not handed in"]);
     daemon.wait_until_idle(5);
-    assert_eq!(daemon.status()["scores"].as_array().unwrap()[1..], [1.0, 2.0, 3.0, 4.0]);
+    assert_eq!(
+        daemon.status()["scores"].as_array().unwrap()[1..],
+        [2.0, 3.0, 4.0],
+        "the imported game is not among them"
+    );
     assert_eq!(lab.history().len(), 4);
 
     // The file of a game with such an id has another name. The next file is taken after that one has been seen.

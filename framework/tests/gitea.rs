@@ -207,3 +207,30 @@ fn a_pull_request_whose_number_was_lost_is_found_again() {
     assert_has(words(&gitea.sync()["pr_url"]), &["/pulls/1"]);
     assert_eq!(gitea.get("/pulls?state=all").as_array().unwrap().len(), 1);
 }
+
+#[test]
+#[ignore = "needs a Gitea server"]
+fn an_edit_that_live_games_keep_is_a_pull_request_with_its_evidence() {
+    for (name, keys) in [("kept", ""), ("kept-after-review", "merge = 'review'")] {
+        let gitea = Gitea::start(name, "", "owner");
+        gitea.lab.configure(&format!("{}{keys}", ladder::LIVE));
+        gitea.model.will_say([Say::edit("bot.sh", "# A bot.", "A=1")]);
+        gitea.model.improvise(|_| Say::no_edits());
+        let [edit] = ladder::propose(&gitea.lab);
+        if !keys.is_empty() {
+            gitea.comment("writer", 1, "/approve");
+            assert_eq!(gitea.sync()["reason_code"], "in_play");
+        }
+        let kept = ladder::decide(&gitea.lab, &edit);
+        assert_outcome(&kept, "merged", &["kept after an experiment"]);
+        let pull = gitea.get("/pulls/1");
+        assert_has(
+            words(&pull["body"]),
+            &["### Kept: +", "4 games with it", "weaker than a trial's", "outside the sandbox"],
+        );
+        assert_eq!(
+            (&pull["merged"], &gitea.get(&format!("/branches/{WEEK}"))["commit"]["id"]),
+            (&json!(true), &kept["commit"])
+        );
+    }
+}

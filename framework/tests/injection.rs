@@ -80,13 +80,29 @@ fn search() -> Story {
 }
 
 fn failed_probation() -> Story {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\ngames = 2", &[]);
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\nbaseline = 1\ngames = 2", &[]);
     let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
     for (score, command) in [(20, &["evolve", "--dump"][..]), (2, &["submit"]), (3, &["submit"])] {
         lab.write("last.json", json!({"score": score}).to_string());
         lab.json(&[command, &["last.json"]].concat());
     }
     Story::new((lab, model), None, HAND_IN)
+}
+
+/// An edit that was approved on the forge in one week is kept in the next.
+fn experiment_into_a_new_week() -> Story {
+    let (mut lab, model) = ladder::lab("merge = 'review'", [ladder::turn_on("A")]);
+    let github = FakeGithub::start(&mut lab, "");
+    ladder::propose::<1>(&lab);
+    github.hub().comment(1, "writer", "/approve");
+    lab.json(&["sync"]);
+    let dumps: Vec<Value> = (0..8).map(|_| ladder::dump_of(&lab.json(&["checkout"]))).collect();
+    for dump in dumps {
+        lab.json(&["submit", lab.write(lab.outside("dump.json"), dump.to_string()).to_str().unwrap()]);
+    }
+    lab.json(&["reset"]);
+    lab.json(&["fork"]);
+    Story::new((lab, model), Some(github), &["sync"])
 }
 
 /// The second week beats the first one's graduation, on a base that has moved.
@@ -172,6 +188,11 @@ fn in_a_search() {
 #[test]
 fn in_a_probation() {
     try_each_call("a probation", failed_probation, 23, fail_store_git_or_sandbox);
+}
+
+#[test]
+fn in_an_experiment() {
+    try_each_call("an experiment", experiment_into_a_new_week, 37, fail_store_git_or_sandbox);
 }
 
 #[test]

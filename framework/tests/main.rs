@@ -3,6 +3,7 @@
 
 #[cfg(target_os = "linux")]
 mod agents;
+mod alerts;
 mod briefs;
 mod budget;
 mod commands;
@@ -10,6 +11,7 @@ mod constants;
 mod crashes;
 mod daemon;
 mod edits;
+mod experiments;
 mod git;
 mod gitea;
 mod github;
@@ -19,6 +21,8 @@ mod inputs;
 mod large_dumps;
 mod layout;
 mod lfs;
+mod live_harness;
+mod live_week;
 mod model_streams;
 mod models;
 mod operations;

@@ -62,7 +62,7 @@ fn a_flood_of_games_on_the_old_commit_does_not_wash_away_those_with_the_edit() {
 
 #[test]
 fn later_checkouts_do_not_change_which_commit_played_a_game() {
-    let (lab, _model) = live_lab("");
+    let (lab, _model) = live_lab("probation.baseline = 1");
     let hand_in = |file: &str| lab.json(&["evolve", "--dump", file]);
     let old = lab.json(&["checkout"]);
     // A game ends when its file is written.

@@ -77,7 +77,9 @@ fn the_api_the_dashboard_and_the_saved_reports_show_it() {
         assert_keeps(&page(&route).parse().unwrap(), &json!(records), &route);
         assert_has(&page("/"), &[&format!("/games/{game}")]);
         let ids: Vec<&str> = records.iter().map(|record| words(&record["id"])).collect();
-        assert_has(&page(&format!("/games/{game}")), &ids);
+        let is_attempt = |record: &&&Value| !words(&record["reason"]).contains("is on probation, with");
+        let listed: Vec<&str> = records.iter().filter(is_attempt).map(|record| words(&record["id"])).collect();
+        assert_has(&page(&format!("/games/{game}")), &listed);
         ids.iter().for_each(|id| assert_has(&page(&format!("/attempts/{id}")), &[id]));
     }
     // Only the trace holds what the model said.

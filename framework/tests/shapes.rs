@@ -252,7 +252,7 @@ fn ratings_and_testers(shapes: &mut Shapes) {
 }
 
 fn a_live_game_on_a_forge(shapes: &mut Shapes) {
-    let mut lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'", &[]);
+    let mut lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\nprobation.baseline = 0", &[]);
     let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
     // Doing without an analysis brings a warning.
     model.will_analyse([Say::text("Sorry?"), Say::text("Sorry?")]);
@@ -263,6 +263,19 @@ fn a_live_game_on_a_forge(shapes: &mut Shapes) {
     lab.write("games/broken/game.toml", "nonsense");
     shapes.command(&lab, &["status"]);
     shapes.command(&lab, &["reset", "--game", "g"]);
+}
+
+fn an_experiment(shapes: &mut Shapes) {
+    let (lab, _model) = ladder::lab("", [ladder::turn_on("A")]);
+    let [edit] = ladder::propose(&lab);
+    shapes.command(&lab, &["status"]);
+    ladder::decide(&lab, &edit);
+    shapes.command_adding(&lab, &["show", words(&edit["id"])], &["diff", "pairs"]);
+    lab.configure(&ladder::LIVE.replace("true", "false"));
+    shapes.command(&lab, &["status"]);
+    shapes.command(&lab, &["report"]);
+    lab.write("policy-manager.toml", "[notify]\ncommand = 'true'");
+    shapes.command(&lab, &["notify"]);
 }
 
 fn attempts_in_progress(shapes: &mut Shapes) {
@@ -349,6 +362,7 @@ fn every_command_and_route_keeps_its_shape() {
     opponents_and_failures(shapes);
     ratings_and_testers(shapes);
     a_live_game_on_a_forge(shapes);
+    an_experiment(shapes);
     attempts_in_progress(shapes);
 
     let help = lab.run(&["--help"]).exits(0).stdout;

@@ -58,7 +58,7 @@ fn the_game_decides_which_tools_are_offered() {
     for (config, tools, rounds) in [
         (GAME.to_owned(), &all[..], "40 rounds and 2000 practice games."),
         (format!("{GAME}tools = ['str_replace']"), &all[..1], "10 rounds."),
-        ("editable_files = ['bot.sh']".to_owned(), &live, "40 rounds."),
+        ("editable_files = ['bot.sh']\ngate = 'experiment'".to_owned(), &live, "40 rounds."),
     ] {
         let lab = Lab::with_game(&config, &[("game.json", "{\"score\": 1}")]);
         let model = FakeModel::chat(&lab, [Say::text("Nothing.")]);

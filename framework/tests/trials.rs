@@ -193,7 +193,7 @@ fn a_check_cannot_rewrite_the_scorer() {
 
 #[test]
 fn a_live_games_change_stays_only_if_later_games_are_ahead() {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\ngames = 3", &[]);
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\nbaseline = 1\ngames = 3", &[]);
     let model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(6, 7)]);
     let hand_in = |score: u32| {
         lab.write("last.json", json!({"score": score}).to_string());

@@ -205,8 +205,10 @@ fn carry_over_starts_from_the_graduation_unless_it_was_rejected_or_conflicts() {
 
 #[test]
 fn a_live_week_graduates_only_what_passed_probation() {
-    let lab =
-        Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\ngraduate = 'auto'\n[probation]\ngames = 2", &[]);
+    let lab = Lab::with_game(
+        "editable_files = ['bot.sh']\nmode = 'json'\ngraduate = 'auto'\n[probation]\nbaseline = 1\ngames = 2",
+        &[],
+    );
     let _model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(5, 7), Say::skill(7, 8)]);
     let hand_in = |score: u32| {
         lab.write("last.json", json!({"score": score}).to_string());
@@ -221,7 +223,7 @@ fn a_live_week_graduates_only_what_passed_probation() {
 
 #[test]
 fn a_score_counts_for_the_commit_that_was_checked_out() {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'", &[]);
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\nprobation.baseline = 1", &[]);
     let _model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
     let hand_in = |dump: Value| {
         lab.write("last.json", dump.to_string());

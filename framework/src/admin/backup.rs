@@ -9,7 +9,7 @@ use crate::config::game_names;
 use crate::domain::{Kind, usage};
 use crate::project::Project;
 use crate::repo::Repo;
-use crate::store::{has_state, restore_files};
+use crate::store::{Listing, has_state, restore_files};
 
 const BUNDLE: &str = "branches.bundle";
 
@@ -49,7 +49,7 @@ fn commits_on_no_branch(project: &Project) -> Result<Vec<Oid>> {
         let graduation = project.store.attempts_of_kind(Kind::Graduation, Some(&game))?.into_iter().take(10);
         records
             .extend(project.store.open_attempts(&game)?.into_iter().chain(graduation).map(|attempt| attempt.record()));
-        records.extend(project.store.history(Some(&game), 20)?);
+        records.extend(project.store.history(Some(&game), Listing::Attempts, 20)?);
     }
     Ok(records
         .into_iter()

@@ -18,7 +18,7 @@ fn example_names() -> Vec<&'static str> {
 
 /// Writes an example as `games/<name>/`, and the shared wiki if there is none. Nothing is overwritten.
 /// Returns the paths written, from the root.
-pub fn scaffold(root: &Path, name: &str, example: &str) -> Result<Vec<PathBuf>> {
+pub fn scaffold(root: &Path, name: &str, example: &str, wiki_dir: Option<&str>) -> Result<Vec<PathBuf>> {
     check_game_name(name)?;
     let unknown = || usage(format!("there is no example `{example}`; choose from: {}", example_names().join(", ")));
     let source = GAMES.get_dir(example).filter(|_| example_names().contains(&example)).ok_or_else(unknown)?;
@@ -34,10 +34,9 @@ pub fn scaffold(root: &Path, name: &str, example: &str) -> Result<Vec<PathBuf>> 
         );
         pages.push((path, text.into_bytes()));
     }
-    if !root.join("wiki").exists() && !root.join("framework/wiki").exists() {
-        pages.extend(
-            files_in(&WIKI).into_iter().map(|file| (Path::new("wiki").join(file.path()), file.contents().to_vec())),
-        );
+    let wiki = Path::new(wiki_dir.unwrap_or("wiki"));
+    if !root.join(wiki).exists() && (wiki_dir.is_some() || !root.join("framework/wiki").exists()) {
+        pages.extend(files_in(&WIKI).into_iter().map(|file| (wiki.join(file.path()), file.contents().to_vec())));
     }
     pages.into_iter().map(|(path, content)| write_atomically(&root.join(&path), &content).map(|()| path)).collect()
 }

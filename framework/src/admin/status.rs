@@ -5,10 +5,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::bots::steps;
-use crate::branches::{current_bot, week_end};
+use crate::branches::{current_bot, reset_drops, week_end};
 use crate::domain::{Attempt, Record};
+use crate::live::harness_fault;
 use crate::project::Project;
-use crate::store::Task;
+use crate::store::{Listing, Task};
 
 const WINDOWS: [usize; 3] = [10, 30, 100];
 
@@ -33,6 +34,7 @@ pub struct Status {
     pub problem: Option<String>,
     /// What some command is doing with it at this moment.
     pub activity: Option<String>,
+    pub reset_drops: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -45,9 +47,10 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     let (store, game) = (&project.store, project.game(Some(name)));
     let week = store.open_weeks(name)?.pop();
     let mut scores: Vec<f64> = store
-        .recent_games(name, 2 * WINDOWS[2] as u32)?
+        .latest_games(name, false, 2 * WINDOWS[2] as u32)?
         .iter()
         .filter_map(|game| game.score)
+        .filter(|&score| game.as_ref().map_or(true, |game| game.scoring.allows(score)))
         .take(WINDOWS[2])
         .collect();
     let mut windows: Vec<usize> =
@@ -59,7 +62,10 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         .collect();
     scores.reverse();
     let noted = store.problem(name, Task::Cycles)?.cause.or(store.problem(name, Task::Watching)?.cause);
+    let unjudged = game.as_ref().map_or(Ok(None), |game| harness_fault(store, game))?;
+    let drops = week.as_ref().zip(game.as_ref().ok()).map(|(week, game)| reset_drops(project, game, week));
     Ok(Status {
+        reset_drops: drops.transpose()?.unwrap_or_default(),
         game: name.to_owned(),
         commit: current_bot(project, name).ok().map(|commit| commit.to_string()),
         week_ends: week.as_ref().map(|week| week_end(&project.settings, week)),
@@ -74,8 +80,8 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
             .filter(|change| change.record().on_probation)
             .map(|change| change.plan.id),
         open: store.open_attempts(name)?.iter().map(Attempt::record).collect(),
-        latest: store.history(Some(name), 1)?.pop(),
-        problem: game.err().map(|error| format!("{error:#}")).or(noted),
+        latest: store.history(Some(name), Listing::Everything, 1)?.pop(),
+        problem: game.err().map(|error| format!("{error:#}")).or(noted).or(unjudged),
         activity: store.activity(name).map(|activity| activity.words),
     })
 }

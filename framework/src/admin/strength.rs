@@ -80,7 +80,7 @@ pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> 
             .parse()
             .ok()
             .filter(|_| !game.markdown_is_code)
-            .and_then(|commit| project.repo.fingerprint_without(commit, "wiki").ok());
+            .and_then(|commit| crate::bots::version_of(&project.repo, game, commit).ok());
         known.unwrap_or_else(|| commit.to_owned())
     };
     let mut levels: Vec<Level> = Vec::new();
@@ -124,7 +124,7 @@ pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> 
 
 /// Each run of games that one commit played, oldest first.
 fn live_batches(project: &Project, game: &GameConfig) -> Result<Vec<(String, Moments)>> {
-    let mut games = project.store.scores_by_commit(&game.name, LIVE_GAMES)?;
+    let mut games = project.store.scores_by_bot(&game.name, (i64::MIN, i64::MAX), LIVE_GAMES)?;
     games.retain(|&(_, score)| game.scoring.allows(score));
     let runs = games.chunk_by(|a, b| a.0 == b.0).rev();
     Ok(runs.map(|run| (run[0].0.clone(), run.iter().map(|&(_, score)| score).collect())).collect())

@@ -21,7 +21,7 @@ const HOPELESS_AFTER: usize = 5;
 /// Seeds in a row that are only ever aborted, until that counts as an outage.
 const OUTAGE_SEEDS: usize = 5;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Strength {
     /// The games that finished, which the mean is taken over.
     pub games: usize,
@@ -60,6 +60,13 @@ pub struct Strength {
 pub struct Against {
     pub opponent: String,
     pub mean: f64,
+}
+
+impl Strength {
+    pub fn of_live_games(scores: Moments) -> Self {
+        let Estimate { mean, low, high } = scores.estimate();
+        Self { games: scores.count(), mean, low, high, scores, ..Self::default() }
+    }
 }
 
 impl fmt::Display for Strength {

@@ -60,7 +60,10 @@ impl Bot {
                 .map_err(|error| wrong(format!("cannot show {path} from `context_files`: {error}")))?;
             context.extend(Some((path, content)).filter(|(path, _)| !workspace.paths().contains(&path.as_str())));
         }
-        let folder = wiki_folder(repo, commit)?;
+        let folder = wiki_folder(repo, game.wiki_dir.as_deref(), commit)?;
+        if game.wiki_dir.is_some() && (!repo.has_path(commit, folder)? || repo.bytes_of(commit, folder)?.is_some()) {
+            left_out.push(format!("`wiki_dir` is {folder}, which is not a committed folder"));
+        }
         let pages = repo.files(commit, &PathPatterns::new(&[format!("{folder}/**/*.md")]).map_err(wrong)?)?;
         let is_shown = |path: &str| workspace.paths().contains(&path) || context.iter().any(|(shown, _)| shown == path);
         let pages = pages.into_iter().filter(|page| !page.path.ends_with("/README.md") && !is_shown(&page.path));
@@ -105,12 +108,23 @@ fn page_text(bytes: &[u8]) -> Result<String> {
     Ok(text::plain_lines(&text::decode(bytes))?.into_owned())
 }
 
-pub fn wiki_folder(repo: &Repo, commit: Oid) -> Result<&'static str> {
-    Ok(if !repo.has_path(commit, "wiki")? && repo.has_path(commit, "framework/wiki")? {
-        "framework/wiki"
-    } else {
-        "wiki"
+/// `wiki_dir` is the setting of that name.
+pub fn wiki_folder<'a>(repo: &Repo, wiki_dir: Option<&'a str>, commit: Oid) -> Result<&'a str> {
+    Ok(match wiki_dir {
+        Some(folder) => folder,
+        None if !repo.has_path(commit, "wiki")? && repo.has_path(commit, "framework/wiki")? => "framework/wiki",
+        None => "wiki",
     })
+}
+
+/// The same for commits that differ only in the shared wiki.
+pub fn version_of(repo: &Repo, game: &GameConfig, commit: Oid) -> Result<String> {
+    repo.fingerprint_without(commit, wiki_folder(repo, game.wiki_dir.as_deref(), commit)?)
+}
+
+/// Whether two commits have the same editable files.
+pub fn is_same_bot(repo: &Repo, game: &GameConfig, one: Oid, other: Oid) -> Result<bool> {
+    Ok(repo.changes(one, other)?.iter().all(|file| !game.allowlist.permits(&file.path)))
 }
 
 /// The constants that a number-only mode would change, of which it needs at least one.

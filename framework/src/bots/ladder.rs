@@ -48,7 +48,7 @@ fn lineage(project: &Project, game: &GameConfig) -> Result<Vec<(String, Oid, Str
     for (name, commit, summary) in start.into_iter().chain(merged).chain([current]) {
         if let Some(commit) = commit.and_then(|commit| commit.parse().ok())
             && project.repo.has(commit)?
-            && seen.insert(project.repo.fingerprint_without(commit, "wiki")?)
+            && seen.insert(super::version_of(&project.repo, game, commit)?)
         {
             versions.push((name, commit, summary));
         }

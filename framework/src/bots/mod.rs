@@ -11,7 +11,7 @@ mod workbench;
 
 pub use candidate::{Unfit, check, describe, draft_message};
 pub use difficulty::{raise_difficulty, steps};
-pub use files::{Bot, tunable_constants, wiki_folder};
+pub use files::{Bot, is_same_bot, tunable_constants, version_of, wiki_folder};
 pub use ladder::ladder;
 pub use measure::{compare, fresh_seed, note_strength, play};
 pub use own_change::OwnChange;

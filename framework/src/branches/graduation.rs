@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use git2::Oid;
 
-use super::merging::{BasesSeen, merge_base_into};
+use super::merging::{BasesSeen, merge_base_into, repeat_ours};
 use super::{base_tip, week_tip};
-use crate::config::GameConfig;
-use crate::domain::{Attempt, Decision, Fault, Kind, Outcome, Record};
+use crate::config::{GameConfig, Gate};
+use crate::domain::{Attempt, Decision, Fault, Kind, Outcome, ReasonCode, Record};
 use crate::project::Project;
 use crate::store::{Store, Week};
 
@@ -46,14 +46,18 @@ pub fn gains_of_week(project: &Project, game: &GameConfig, week: &Week) -> Resul
             }
         }
     }
-    if edits.is_empty() && !game.is_measurable() {
-        return Ok(Err("no change passed probation".to_owned()));
-    }
     let base = base_tip(project)?;
     let with_base = match merge_base_into(project, &game.name, &week.branch, tip, base)? {
         Ok(commit) => commit,
-        Err(conflict) => return Ok(Err(format!("it cannot be merged with base: {conflict}"))),
+        Err(conflict) => {
+            let why = format!("it cannot be merged with base: {conflict}");
+            return Ok(edits_that_fit(project, game, week, base)?.ok_or(why));
+        }
     };
+    if edits.is_empty() && !game.is_measurable() {
+        let why = if game.gate == Gate::Experiment { "no edit was kept" } else { "no change passed probation" };
+        return Ok(Err(why.to_owned()));
+    }
     let touched = files_touched(project, game, week, tip, base)?;
     let is_the_weeks = |path: &str| game.allowlist.permits(path) || touched.contains(path);
     let commit = repo.take_files(base, with_base, is_the_weeks, &format!("Keep the gains of {}\n", week.branch))?;
@@ -61,6 +65,40 @@ pub fn gains_of_week(project: &Project, game: &GameConfig, week: &Week) -> Resul
         return Ok(Err("nothing changed".to_owned()));
     }
     Ok(Ok(Gains { commit, base, edits }))
+}
+
+/// For a week that conflicts with base: its edits, and those carried into it, made again one by one where they still fit.
+/// One line that a person changed must not cost a month's gains.
+fn edits_that_fit(project: &Project, game: &GameConfig, week: &Week, base: Oid) -> Result<Option<Gains>> {
+    let (Project { repo, store, .. }, weeks) = (project, project.store.weeks(&game.name)?);
+    let (mut landed, mut week) = (Vec::new(), Some(week));
+    while let Some(Week { branch, carried, .. }) = week {
+        landed.splice(..0, store.merged_into(branch)?);
+        let carried = carried.as_ref().map(|id| store.attempt(id)).transpose()?;
+        let carried = carried.filter(|graduation| graduation.outcome() != Some(Outcome::Merged));
+        week =
+            carried.and_then(|graduation| weeks.iter().find(|week| graduation_name(week) == graduation.plan.game_id));
+    }
+    let (mut tip, mut edits) = (base, Vec::new());
+    for attempt in landed {
+        let record = attempt.record();
+        let is_unproven = record.on_probation || record.reason_code == Some(ReasonCode::ProbationCutShort);
+        let Some(edit) = attempt.stage.candidate().filter(|_| !is_unproven) else { continue };
+        if !repo.has(edit.commit)? {
+            continue;
+        }
+        match repo.replay_resolving([edit.parent, edit.commit, tip], "Keep an edit that still fits\n", repeat_ours)? {
+            Ok(commit) => {
+                tip = commit;
+                edits.push(record);
+            }
+            Err(conflict) => {
+                tracing::warn!("attempt {} does not graduate, since base has changed: {conflict}", record.id)
+            }
+        }
+    }
+    let commit = repo.take_files(base, tip, |path| game.allowlist.permits(path), "Keep the edits that still fit\n")?;
+    Ok((repo.tree_of(commit)? != repo.tree_of(base)?).then_some(Gains { commit, base, edits }))
 }
 
 /// The files that commits on the week's branch itself changed, be they ours or a person's. Whatever else differs from base

@@ -125,7 +125,7 @@ pub(super) fn merge_base_into(
 }
 
 /// Their file, with our change made again in it. None if both sides changed one line.
-fn repeat_ours([ancestor, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
+pub fn repeat_ours([ancestor, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
     let limits = EditLimits { deleted_lines: usize::MAX, file_kib: 2048 };
     let mut file = Workspace::new([(String::new(), theirs.to_vec())], limits).ok()?;
     file.repeat_change("", str::from_utf8(ancestor).ok()?, str::from_utf8(ours).ok()?)?;

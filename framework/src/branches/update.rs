@@ -141,7 +141,7 @@ fn with_base(project: &Project, game: &GameConfig, branch: &str, tip: Option<Oid
         None => format!("Merge it by hand (`git switch {branch} && git merge {base_name}`)"),
     };
     let paused = Fault::NeedsPerson(format!(
-        "{name} is paused: {base_name} cannot be merged into {branch}, because {conflict}. {cure}, or give up the week's edits \
+        "{name} is paused: {base_name} cannot be merged into {branch}, because {conflict}. {cure}, or give up the edits that conflict \
          with `policy-manager reset`"
     ));
     Ok(restart_from_graduation(project, name, branch, tip, base)?.ok_or(paused)?)

@@ -1,7 +1,8 @@
 //! The game's `setup` command. It has the network, so it runs only on the base branch's code.
 
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use git2::Oid;
@@ -11,6 +12,9 @@ use super::{Builder, Checkout, remove_tree};
 use crate::store::{Lock, write_atomically};
 use crate::text;
 
+/// Holds a link to each live game's copy that needs the set-up.
+const USERS: &str = "users";
+
 /// A finished set-up, which nothing changes or removes while this value lives.
 pub struct Setup {
     pub(super) folder: PathBuf,
@@ -18,6 +22,21 @@ pub struct Setup {
     /// What it added to its checkout, such as `.venv`.
     pub(super) products: Vec<PathBuf>,
     _in_use: Lock,
+}
+
+impl Setup {
+    /// Keeps this set-up for as long as `copy`, which has links into it, exists.
+    pub fn keep_for(&self, copy: &Path) -> Result<()> {
+        let (users, name) = (self.folder.join(USERS), text::fingerprint(copy.as_os_str().as_encoded_bytes()));
+        fs::create_dir_all(&users)?;
+        for gone in users.read_dir()?.flatten().map(|link| link.path()).filter(|link| !link.exists()) {
+            fs::remove_file(gone)?;
+        }
+        if !users.join(&name).exists() {
+            symlink(copy, users.join(name))?;
+        }
+        Ok(())
+    }
 }
 
 impl Builder<'_> {
@@ -32,7 +51,9 @@ impl Builder<'_> {
         let list = folder.join("products.json");
         if !list.exists() {
             for old in setups.read_dir()?.flatten() {
-                if Lock::try_take(&old.path().join("in-use"))?.is_some() {
+                let has_users =
+                    old.path().join(USERS).read_dir().into_iter().flatten().flatten().any(|link| link.path().exists());
+                if !has_users && Lock::try_take(&old.path().join("in-use"))?.is_some() {
                     remove_tree(&old.path())?;
                 }
             }

@@ -224,6 +224,12 @@ pub enum RepositoryCommand {
         #[arg(long)]
         clear: bool,
     },
+    /// Send the alerts that are due
+    Notify {
+        /// Send a test message instead
+        #[arg(long)]
+        test: bool,
+    },
     /// List attempts, newest first
     History {
         #[command(flatten)]
@@ -231,6 +237,9 @@ pub enum RepositoryCommand {
         /// The most to list [default: 20, or all with --json]
         #[arg(long, value_name = "N")]
         limit: Option<u32>,
+        /// Also list the games for which no edit was asked, as --json does
+        #[arg(long)]
+        all: bool,
     },
     /// Show one attempt, with its evidence and diff
     Show(Target),

@@ -1,22 +1,48 @@
 //! The commands that work on an existing repository.
 
+use std::time::Duration;
+
 use anyhow::{Error, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
-use super::{constants, matches, records, setup, week};
+use super::{constants, matches, notify, records, setup, week};
 use crate::branches::current_bot;
+use crate::config::Gate;
 use crate::domain::{Fault, SearchLimits, usage};
-use crate::engine::{self, CycleOptions, FULL, Finished, Limits};
+use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::Project;
 use crate::repo::short;
-use crate::store::{Admission, Reporter, Task};
+use crate::store::{Admission, Listing, Reporter, Task};
 use crate::{admin, bots, live, text, weekly};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
+    use Command::{Approve, Evolve, Promote, Reject, Reset, Revert, Run, Sync, Try, Tune};
+    let may_have_news = matches!(
+        command,
+        Evolve { .. }
+            | Tune { .. }
+            | Sync { .. }
+            | Run { .. }
+            | Try(_)
+            | Promote(_)
+            | Reset { .. }
+            | Revert { .. }
+            | Approve(_)
+            | Reject { .. }
+    );
+    let result = carry_out(project, command, output);
+    if may_have_news {
+        notify::in_background(project, notify::LINGER);
+    }
+    result
+}
+
+fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
+        Command::Notify { test } => notify::notify(project, test, output),
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Constants { game } => constants::list(project, game.name(), output),
         Command::Fork { game } => {
@@ -31,6 +57,10 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
         Command::Evolve { game, dump, dry_run, again, seed } => {
             let game = project.game(game.name())?;
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
+            // A live game's gains must be carried into the next week, also where nothing but this command drives them.
+            if (game.gate == Gate::Experiment || (game.carry_over && !game.is_measurable())) && !dry_run {
+                weekly::keep_schedule(project, &game).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+            }
             let cycle = engine::evolve(project, &game, CycleOptions { dump, dry_run, again, seed: seed.value });
             if !dry_run {
                 note_result(project, &game.name, cycle.as_ref().map(|cycle| cycle.own.error.as_ref()));
@@ -43,9 +73,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
                     None => {}
                 }
             }
-            if cycle.is_full {
-                tracing::info!("nothing was started: {FULL}");
-            }
+            cycle.full.inspect(|why| tracing::info!("nothing was started: {why}"));
             report(cycle.own, output)
         }
         Command::Tune { game, duration, games, seed } => {
@@ -75,7 +103,10 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
                 project,
                 &project.game_name(game.name())?,
                 &limits,
-                |game| weekly::keep_schedule(project, game),
+                |game| {
+                    notify::in_background(project, Duration::ZERO);
+                    weekly::keep_schedule(project, game)
+                },
                 |record| output.result(record, records::outcome(record)),
             )
         }
@@ -141,11 +172,17 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
             admin::backup(project, &dir)?;
             output.result(&json!({"dir": dir.to_string_lossy()}), format!("Saved in {}", dir.display()))
         }
-        Command::History { game, limit } => {
+        Command::History { game, limit, all } => {
             let name = game.name().map(|name| project.game_name(Some(name))).transpose()?;
-            let history =
-                project.store.history(name.as_deref(), limit.unwrap_or(if output.json { u32::MAX } else { 20 }))?;
-            output.result(&history, records::table(&history))
+            let listing = if all || output.json { Listing::Everything } else { Listing::Attempts };
+            let limit = limit.unwrap_or(if output.json { u32::MAX } else { 20 });
+            let history = project.store.history(name.as_deref(), listing, limit)?;
+            let latest = project.store.history(name.as_deref(), Listing::Everything, 1)?.pop();
+            let words = match latest.filter(|record| listing == Listing::Attempts && record.is_idle()) {
+                Some(idle) => records::table_after(&idle, &history),
+                None => records::table(&history),
+            };
+            output.result(&history, words)
         }
         Command::Notes { game, clear: true } => {
             let cleared = project.store.clear_notes(&project.game_name(game.name())?)?;
@@ -176,7 +213,7 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
 /// Lets `status` and `/healthz` see how a command's work went. Wrong usage that started none is not the game's problem.
 pub fn note_result(project: &Project, game: &str, result: Result<Option<&Error>, &Error>) {
     if !result.is_err_and(Fault::is_usage)
-        && let Err(unstored) = engine::note_result(&project.store, game, Task::Cycles, result.unwrap_or_else(Some))
+        && let Err(unstored) = engine::note_result(project, game, Task::Cycles, result.unwrap_or_else(Some))
     {
         tracing::warn!("{unstored:#}");
     }

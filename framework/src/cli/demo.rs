@@ -24,7 +24,7 @@ const CYCLES: u64 = 3;
 
 pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> Result<()> {
     let dir = new_folder(dir)?;
-    scaffold(&dir, &example, &example)?;
+    scaffold(&dir, &example, &example, None)?;
     let first_draft = Repo::create(&dir)?.commit_working_tree(&format!("Add a first draft of the {example} bot\n"))?;
     let project = &open(&dir)?;
     let mut game = project.game(None)?;

@@ -5,6 +5,7 @@ mod commands;
 mod constants;
 mod demo;
 mod matches;
+mod notify;
 mod output;
 mod progress;
 mod records;

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::domain::{Attempt, OpponentReport, Outcome, Record, SearchReport, SideReport, TrialReport};
+use crate::domain::{
+    Attempt, ExperimentReport, OpponentReport, Outcome, Record, SearchReport, SideReport, TrialReport,
+};
 use crate::repo::short;
 use crate::text;
 
@@ -26,6 +28,12 @@ pub fn outcome(record: &Record) -> String {
     lines.join("\n")
 }
 
+/// For a game whose latest record is one that the table leaves out.
+pub fn table_after(idle: &Record, history: &[Record]) -> String {
+    let table = if history.is_empty() { "No attempts yet.".to_owned() } else { table(history) };
+    format!("{}\nThe latest game: {}. `--all` lists such games too.", table.trim_end(), idle.reason)
+}
+
 pub fn table(history: &[Record]) -> String {
     if history.is_empty() {
         return "No attempts yet. `policy-manager evolve` makes one.".to_owned();
@@ -35,7 +43,9 @@ pub fn table(history: &[Record]) -> String {
             .trial
             .as_ref()
             .filter(|trial| trial.cause.is_none())
-            .map_or_else(String::new, |trial| trial.scale.show(trial.gain));
+            .map(|trial| trial.scale.show(trial.gain))
+            .or(record.experiment.as_ref().and_then(|report| Some(report.scale.show(report.gain?))))
+            .unwrap_or_default();
         let about = if record.summary.is_empty() || record.outcome == Some(Outcome::Failed) {
             &record.reason
         } else {
@@ -46,13 +56,13 @@ pub fn table(history: &[Record]) -> String {
             record.id.clone(),
             time,
             record.game.clone(),
-            record.outcome_name().to_owned(),
+            if record.is_in_play() { "in play" } else { record.outcome_name() }.to_owned(),
             gain,
             text::one_line(about, 60),
         ]
     };
     let note = if history.iter().any(|record| record.trial.is_some()) { OPTIMISM } else { "" };
-    let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "TRIAL GAIN", "SUMMARY"];
+    let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "GAIN", "SUMMARY"];
     format!("{}\n\n{note}", columns(heading, history.iter().map(row)))
 }
 
@@ -112,6 +122,7 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
         ("pull", record.pr_url.clone().unwrap_or_default()),
         ("files", if record.files_changed.is_empty() { String::new() } else { files }),
         ("trial", trial.unwrap_or_default()),
+        ("caveat", record.experiment.as_ref().map(|_| ExperimentReport::CAVEAT.to_owned()).unwrap_or_default()),
         ("lost on", record.trial.iter().flat_map(TrialReport::describe_losses).collect::<Vec<_>>().join("\n")),
         ("outraced", search.map(|search| search.dropped.join("\n")).unwrap_or_default()),
         ("combines", record.combines.join(", ")),

@@ -10,7 +10,7 @@ use super::arguments::Init;
 use super::output::Output;
 use crate::admin::{self, Finding, Level, scaffold};
 use crate::branches::base_name;
-use crate::config::check_game_name;
+use crate::config::{Settings, check_game_name};
 use crate::domain::usage;
 use crate::project::Project;
 use crate::repo::Repo;
@@ -21,7 +21,10 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let name = game.unwrap_or_else(|| example.clone());
     check_game_name(&name)?;
     let existing = Repo::find(folder)?;
-    let files = scaffold(existing.as_ref().map_or(folder, Repo::root), &name, &example)?;
+    let wiki_dir =
+        existing.as_ref().map(|repo| Settings::load(repo.root(), repo.origin_url().as_deref())).transpose()?;
+    let wiki_dir = wiki_dir.and_then(|settings| settings.wiki_dir);
+    let files = scaffold(existing.as_ref().map_or(folder, Repo::root), &name, &example, wiki_dir.as_deref())?;
     let is_new = existing.is_none();
     let project = open(existing.map_or_else(|| Repo::create(folder), Ok)?.root())?;
     // Asking remembers the branch that is checked out now. Under a detached HEAD a later command will ask again.
@@ -31,14 +34,18 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let is_here = std::env::current_dir().is_ok_and(|here| here == root);
     let change_folder =
         if is_here { String::new() } else { format!("  cd {}\n", text::shell_quote(&root.to_string_lossy())) };
-    let wiki = if files.iter().any(|file| file.starts_with("wiki")) { " wiki" } else { "" };
+    let wiki = wiki_dir.as_deref().unwrap_or("wiki");
+    let has_new_wiki = files.iter().any(|file| file.starts_with(wiki));
+    let wiki = if has_new_wiki { format!(" {}", text::shell_quote(wiki)) } else { String::new() };
+    let is_live = project.game(Some(&name)).is_ok_and(|game| game.play.is_none());
+    let start = if is_live { "serve".to_owned() } else { format!("evolve --game {name}") };
     let list: String = files.iter().map(|file| format!("  {}\n", file.display())).collect();
     let readme = files.iter().find(|file| file.starts_with("games") && file.ends_with("README.md"));
     let readme =
         readme.map(|file| format!("{} describes the game, and what it needs.\n", file.display())).unwrap_or_default();
     let words = format!(
         "{}Wrote:\n{list}\n{readme}Games run from commits, and nothing is committed yet. Next:\n{change_folder}  git add games/{name}{wiki}\n  \
-         git commit -m \"Add {name}\"\n  policy-manager doctor --game {name}\n  policy-manager evolve --game {name}",
+         git commit -m \"Add {name}\"\n  policy-manager doctor --game {name}\n  policy-manager {start}",
         if is_new { "Created a git repository. " } else { "" }
     );
     output.result(&json!({"game": name, "dir": root.to_string_lossy(), "base": base, "files": files}), words)

@@ -8,7 +8,7 @@ use super::output::Output;
 use super::records::{labelled, outcome};
 use crate::admin::{self, Status};
 use crate::config::game_names;
-use crate::domain::ReasonCode;
+use crate::domain::{ExperimentReport, ReasonCode, Record};
 use crate::lessons::{Bar, Pattern};
 use crate::project::Project;
 use crate::repo::short;
@@ -34,11 +34,17 @@ fn describe(status: &Status) -> String {
         .iter()
         .map(|window| format!("{} over the last {}", text::figure(window.mean), window.games));
     let latest_scores = status.scores[status.scores.len().saturating_sub(12)..].iter().copied().map(text::figure);
-    let brief = |record: &crate::domain::Record| {
-        format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160))
+    let brief =
+        |record: &Record| format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160));
+    let (in_play, open): (Vec<_>, Vec<_>) = status.open.iter().partition(|record| record.is_in_play());
+    let standing = |record: &Record| {
+        let evidence = record.experiment.as_ref().map(ExperimentReport::describe).unwrap_or_default();
+        format!("{} {}\n  {evidence}", record.id, text::one_line(&record.summary, 80))
     };
+    // Games that wait behind another attempt are in progress too, and were not interrupted.
+    let first = status.open.iter().find(|open| open.is_held_up());
     let is_interrupted =
-        status.activity.is_none() && status.open.iter().any(|open| open.reason_code == Some(ReasonCode::InProgress));
+        status.activity.is_none() && first.is_some_and(|open| open.reason_code == Some(ReasonCode::InProgress));
     let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
     let searches = status.open.iter().filter_map(|open| open.search.as_ref()).filter(|search| search.constants > 0);
     let facts = [
@@ -49,9 +55,11 @@ fn describe(status: &Status) -> String {
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
         ("probation", status.on_probation.clone().unwrap_or_default()),
         ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
-        ("open", status.open.iter().map(brief).collect::<Vec<_>>().join("\n")),
+        ("in play", in_play.into_iter().map(standing).collect::<Vec<_>>().join("\n")),
+        ("open", open.into_iter().map(brief).collect::<Vec<_>>().join("\n")),
         ("best", searches.map(|search| search.best_values(8)).collect::<Vec<_>>().join("\n")),
         ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
+        ("at reset", status.reset_drops.iter().map(|loss| format!("drops {loss}")).collect::<Vec<_>>().join("\n")),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),
     ];
     let lines = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, fact));

@@ -1,7 +1,7 @@
 //! `games/<game>/game.toml`: one bot, and how to build, check and play it.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,8 +9,10 @@ use serde::Deserialize;
 
 use super::agent::{AgentConfig, AgentTable};
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, Seating, check_inputs, objection_to_margin};
-use super::source::{Source, Span};
-use super::tables::{ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox};
+use super::source::{Source, Span, inside_repository};
+use super::tables::{
+    ExperimentConfig, ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox,
+};
 use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
 use super::{Provider, Settings};
 use crate::domain::Mode;
@@ -64,6 +66,11 @@ pub struct GameConfig {
     pub is_exact: bool,
     pub no_worse: Option<f64>,
     pub probation_games: u32,
+    pub baseline_games: u32,
+    pub experiment: ExperimentConfig,
+    pub analyse: Analyse,
+    /// The repository's setting.
+    pub wiki_dir: Option<String>,
     pub tune: TuneConfig,
     pub tune_every: Option<u32>,
     pub candidates: usize,
@@ -79,7 +86,17 @@ pub struct GameConfig {
 pub enum Gate {
     Trial,
     Probation,
+    Experiment,
     None,
+}
+
+/// Which of the games that arrive a model is paid to analyse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Analyse {
+    #[default]
+    EveryGame,
+    AsNeeded,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -176,6 +193,10 @@ struct File {
     trial: TrialTable,
     #[serde(default)]
     probation: ProbationTable,
+    #[serde(default)]
+    experiment: ExperimentConfig,
+    #[serde(default)]
+    analyse: Analyse,
     #[serde(default)]
     tune: TuneConfig,
     #[serde(default)]
@@ -277,6 +298,7 @@ impl GameConfig {
         let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Probation });
         require(gate != Gate::Trial || play.is_some(), "gate", "= \"trial\" needs `play` or `play_stream`")?;
         require(file.probation.games >= 2, "probation.games", "must be at least 2")?;
+        file.experiment.check(source)?;
         let has_tools = settings.proposers().all(|model| model.provider != Provider::Command);
         let mode = file.mode.unwrap_or(match settings.model {
             _ if file.agent.names_a_program() => Mode::Agent,
@@ -398,6 +420,10 @@ impl GameConfig {
             is_exact: file.trial.exact,
             no_worse: file.trial.no_worse,
             probation_games: file.probation.games,
+            baseline_games: file.probation.baseline.unwrap_or(file.probation.games),
+            experiment: file.experiment,
+            analyse: file.analyse,
+            wiki_dir: settings.wiki_dir.clone(),
             tune: file.tune,
             tune_every: file.tune_every,
             candidates,
@@ -435,7 +461,7 @@ impl GameConfig {
 
     /// Whether trials can judge its weeks.
     pub fn is_measurable(&self) -> bool {
-        self.play.is_some() && self.gate != Gate::Probation
+        self.play.is_some() && matches!(self.gate, Gate::Trial | Gate::None)
     }
 
     pub fn offers(&self, tool: Tool) -> bool {
@@ -450,12 +476,6 @@ impl GameConfig {
     pub fn races(&self) -> bool {
         self.candidates > 1 || self.generations > 1
     }
-}
-
-fn inside_repository(path: &Path) -> Option<PathBuf> {
-    let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    let is_plain = parts.components().all(|part| matches!(part, Component::Normal(_)));
-    (is_plain && parts.components().next().is_some()).then_some(parts)
 }
 
 #[cfg(test)]
@@ -498,6 +518,10 @@ mod tests {
             ("[trial]\nexact = true", "line 4: `trial.exact` needs a finite `score_range`"),
             ("[trial]\nno_worse = -1", "line 4: `trial.no_worse` must be above zero"),
             ("[trial]\nzero_sum = true", "above the first [table]"),
+            ("[experiment]\nshare = 50", "line 4: `experiment.share` must be from 0 to 1"),
+            ("[experiment]\nat_once = 0", "line 4: `experiment.at_once` must be from 1"),
+            ("[experiment]\nanalyse = 'as_needed'", "above the first [table]"),
+            ("wiki_dir = 'notes'", "`wiki_dir` belongs in policy-manager.toml"),
             ("tools = ['view']", "line 3: `tools` must list `str_replace`"),
             ("tools = ['str_replace', 'check']", "line 3: `tools` lists `check`, which needs `build` or `checks`"),
             ("tools = ['str_replace', 'serch']", "`search`"),

@@ -4,6 +4,7 @@ mod agent;
 mod forge;
 mod game;
 mod model;
+mod notify;
 mod play;
 mod presets;
 mod prices;
@@ -16,8 +17,9 @@ mod toolbox;
 
 pub use agent::AgentConfig;
 pub use forge::{ForgeConfig, ForgeKind, Login};
-pub use game::{GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
+pub use game::{Analyse, GameConfig, Gate, Graduate, Merge, Pace, check_game_name, game_names};
 pub use model::{AWS_VARIABLES, ModelConfig, Provider};
+pub use notify::NotifyConfig;
 pub use play::{CHAMPIONS, PARENT, Play, Scoring, objection_to_margin};
 pub use presets::Preset;
 pub use prices::Price;

@@ -13,8 +13,8 @@ use super::agent::AgentTable;
 use super::forge::ForgeTable;
 use super::model::ModelTable;
 use super::runner::{RunnerConfig, RunnerTable};
-use super::source::{Source, Span, is_variable_name};
-use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, Provider};
+use super::source::{Source, Span, inside_repository, is_variable_name};
+use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, NotifyConfig, Provider};
 
 const FILE_NAME: &str = "policy-manager.toml";
 
@@ -38,6 +38,9 @@ pub struct Settings {
     pub run: RunConfig,
     pub timezone: TimeZone,
     pub runner: RunnerConfig,
+    pub notify: NotifyConfig,
+    /// From the repository's root.
+    pub wiki_dir: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +57,8 @@ struct File {
     server: ServerConfig,
     schedule: ScheduleTable,
     runner: RunnerTable,
+    notify: NotifyConfig,
+    wiki_dir: Option<String>,
 }
 
 /// Caps on a day's spending, over all games.
@@ -193,6 +198,12 @@ impl Settings {
             poll: file.run.poll.map_or(Duration::from_secs(30), |span| span.0),
             max_failures: file.run.max_failures.unwrap_or(5),
         };
+        file.notify.check(source)?;
+        let wiki_dir = file.wiki_dir.map(|folder| {
+            let inside = inside_repository(folder.as_ref()).filter(|_| !folder.contains(['*', '?', '[', '{', '\\']));
+            let rule = "must be a folder inside the repository, written from its root, such as \"bots/wiki\"";
+            inside.map(|path| path.to_string_lossy().into_owned()).ok_or_else(|| source.invalid("wiki_dir", rule))
+        });
         let forge = file.forge.validate(origin, source)?;
         let settings = Self {
             text: source.text().to_owned(),
@@ -209,6 +220,8 @@ impl Settings {
             run,
             timezone,
             runner: file.runner.validate(source)?,
+            notify: file.notify,
+            wiki_dir: wiki_dir.transpose()?,
         };
         settings.agent.check(&settings, source)?;
         Ok(settings)
@@ -233,7 +246,8 @@ impl Settings {
             Login::Token { variable } => Some(variable.as_str()),
             Login::App { .. } => None,
         });
-        token.chain([self.server.token_env.as_str(), &self.server.webhook_secret_env]).collect()
+        let own = [self.server.token_env.as_str(), &self.server.webhook_secret_env];
+        token.chain(own).chain(self.notify.webhook_env.as_deref()).collect()
     }
 
     pub fn proposers(&self) -> impl Iterator<Item = &ModelConfig> + Clone {
@@ -314,6 +328,9 @@ mod tests {
             ("[model]\nname = 'x'\nbase_url = 'localhost:1'", "line 3: `model.base_url` must be an address"),
             ("[model]\nname = 'x'\ntimeout = 'soon'", "line 3: expected a length of time"),
             ("[runner]\njobs = 0", "line 2: `runner.jobs` must be"),
+            ("wiki_dir = '../wiki'", "line 1: `wiki_dir` must be a folder inside"),
+            ("[notify]\nwebhook = 'chat.example/x'", "line 2: `notify.webhook` must be an address"),
+            ("[notify]\nsilence = '2h'", "line 2: `notify.silence` needs `webhook`"),
             ("[model]", "line 1: `model.name` is required"),
         ] {
             let error = parse(text).unwrap_err().to_string();

@@ -1,6 +1,6 @@
 //! Reads a TOML file and words its errors: the file, the line, the cause and the nearest valid key.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,9 +13,22 @@ use crate::text;
 const MAX_CONFIG_MIB: u64 = 1;
 
 /// Keys that people often put in the wrong file, or append below a table.
-const SETTINGS_KEYS: [&str; 10] =
-    ["models", "server", "base", "model", "analysis_model", "budget", "forge", "run", "runner", "schedule"];
-const GAME_KEYS: [&str; 35] = [
+const SETTINGS_KEYS: [&str; 12] = [
+    "notify",
+    "wiki_dir",
+    "models",
+    "server",
+    "base",
+    "model",
+    "analysis_model",
+    "budget",
+    "forge",
+    "run",
+    "runner",
+    "schedule",
+];
+const GAME_KEYS: [&str; 36] = [
+    "analyse",
     "score_pattern",
     "score_scale",
     "inputs",
@@ -122,6 +135,13 @@ impl Source {
             None => format!("{}: {problem}", self.name),
         })
     }
+}
+
+/// None for a path that leads out of the repository, or is its root.
+pub fn inside_repository(path: &Path) -> Option<PathBuf> {
+    let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    let is_plain = parts.components().all(|part| matches!(part, Component::Normal(_)));
+    (is_plain && parts.components().next().is_some()).then_some(parts)
 }
 
 fn reword(message: &str) -> String {

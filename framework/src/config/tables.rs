@@ -106,11 +106,38 @@ pub struct TrialTable {
 #[serde(default, deny_unknown_fields)]
 pub struct ProbationTable {
     pub games: u32,
+    pub baseline: Option<u32>,
 }
 
 impl Default for ProbationTable {
     fn default() -> Self {
-        Self { games: 30 }
+        Self { games: 30, baseline: None }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExperimentConfig {
+    pub at_once: usize,
+    /// Of all checkouts, the share that may carry edits.
+    pub share: f64,
+    pub max_games: usize,
+}
+
+impl Default for ExperimentConfig {
+    fn default() -> Self {
+        Self { at_once: 4, share: 1.0, max_games: 160 }
+    }
+}
+
+impl ExperimentConfig {
+    pub(super) fn check(&self, source: &Source) -> Result<()> {
+        let rules = [
+            ((1..=16).contains(&self.at_once), "experiment.at_once", "must be from 1 to 16"),
+            ((0.0..=1.0).contains(&self.share), "experiment.share", "must be from 0 to 1: 0.5 is half of the games"),
+            ((8..=1000).contains(&self.max_games), "experiment.max_games", "must be from 8 to 1,000"),
+        ];
+        rules.into_iter().find(|(holds, ..)| !holds).map_or(Ok(()), |(_, key, rule)| Err(source.invalid(key, rule)))
     }
 }
 

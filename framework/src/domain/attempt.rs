@@ -6,7 +6,9 @@ use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Explanation, Kind, Mode, Outcome, Publication, Reason, SearchReport, SeededPair, TrialReport};
+use super::{
+    ExperimentReport, Explanation, Kind, Mode, Outcome, Publication, Reason, SearchReport, SeededPair, TrialReport,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
@@ -47,7 +49,7 @@ pub struct Plan {
     pub no_worse: Option<f64>,
 }
 
-/// What the stages write down on the way. None of it decides which stage comes next.
+/// What the stages write down on the way.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notes {
     pub mode: Mode,
@@ -65,6 +67,8 @@ pub struct Notes {
     pub combines: Vec<String>,
     /// A graduation that has beaten base, and the graduation before it.
     pub has_won: bool,
+    /// Unlike a trial's evidence, this outlives a rebase.
+    pub experiment: Option<ExperimentReport>,
 }
 
 /// The work that comes next, with what it needs.
@@ -90,6 +94,10 @@ pub enum Stage {
         candidate: Candidate,
     },
     Gate {
+        candidate: Candidate,
+    },
+    /// `checkout` deals it into live games, until they show whether to keep it.
+    Experiment {
         candidate: Candidate,
     },
     Publish {
@@ -135,13 +143,10 @@ pub struct Candidate {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Evidence {
     /// With `notes_only`, just Markdown changed, and the bot played identically.
-    Trial {
-        report: Box<TrialReport>,
-        pairs: Vec<SeededPair>,
-        notes_only: bool,
-    },
+    Trial { report: Box<TrialReport>, pairs: Vec<SeededPair>, notes_only: bool },
     /// Later games will judge it.
     Probation,
+    /// By the gate itself. An experiment's evidence is in the notes.
     Unmeasured,
 }
 
@@ -190,6 +195,7 @@ impl Attempt {
             search: None,
             combines: Vec::new(),
             has_won: false,
+            experiment: None,
         };
         Self { plan, notes, stage, pause: None, decision: None, publication: None }
     }
@@ -257,6 +263,7 @@ impl Stage {
             Self::Revise { candidate, .. }
             | Self::Check { candidate }
             | Self::Gate { candidate }
+            | Self::Experiment { candidate }
             | Self::Publish { candidate, .. }
             | Self::Audit { candidate }
             | Self::Tidy { work: Work::Candidate(candidate, _), .. }

@@ -14,6 +14,8 @@ pub enum Event {
     Checked(Candidate),
     /// The candidate is the one that passed, under its final commit message.
     Passed(Candidate, Evidence),
+    /// The candidate may go into live games.
+    Admitted(Candidate),
     Rebased(Candidate),
     RevisionRequested(Revision),
     /// The candidate is the commit that landed.

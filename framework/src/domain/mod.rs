@@ -2,6 +2,7 @@
 
 mod attempt;
 mod event;
+mod experiment_report;
 mod failpoint;
 mod fault;
 mod publication;
@@ -13,6 +14,7 @@ mod week;
 
 pub use attempt::{Attempt, Candidate, Decision, Evidence, Notes, Plan, Revision, SearchLimits, Spending, Stage, Work};
 pub use event::Event;
+pub use experiment_report::ExperimentReport;
 pub use failpoint::Failpoint;
 pub use fault::{Fault, usage};
 pub use publication::{Publication, PullState};

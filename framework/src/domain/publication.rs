@@ -33,4 +33,6 @@ pub struct PullState {
     pub times_queued: u32,
     pub looks_for_merge: u32,
     pub has_landed: bool,
+    /// We are closing it, because its edit stays in play into another week.
+    pub is_outlived: bool,
 }

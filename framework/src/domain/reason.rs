@@ -19,6 +19,8 @@ pub enum Reason {
     NeedsPerson(String),
     #[strum(to_string = "waiting for {obstacle}; {grounds}")]
     AwaitingForge { obstacle: String, grounds: String },
+    #[strum(to_string = "in play: {0}")]
+    InPlay(String),
 
     #[strum(to_string = "{0}")]
     AwaitingApproval(String),
@@ -37,6 +39,8 @@ pub enum Reason {
     OnProbation,
     #[strum(to_string = "passed probation: {0}")]
     PassedProbation(String),
+    #[strum(to_string = "kept after an experiment: {0}")]
+    Kept(String),
     #[strum(to_string = "its week ended before its probation did, so it did not graduate")]
     ProbationCutShort,
     #[strum(to_string = "{0}")]
@@ -59,6 +63,8 @@ pub enum Reason {
     Inconclusive(String),
     #[strum(to_string = "{0}")]
     Identical(String),
+    #[strum(to_string = "dropped after an experiment: {0}")]
+    Dropped(String),
     #[strum(to_string = "{0}")]
     CheckFailed(String),
     #[strum(to_string = "{0}")]
@@ -97,8 +103,15 @@ pub enum Reason {
     AtTop { best: f64, games: usize },
     #[strum(to_string = "dry run; this would have landed: {0}")]
     DryRun(String),
-    #[strum(to_string = "the game was analysed, but {0}")]
+    #[strum(to_string = "the game is stored, but {0}")]
     TooManyOpen(&'static str),
+    #[strum(to_string = "the game is stored, and each of the {0} places for an experiment is taken")]
+    NoPlace(usize),
+    #[strum(to_string = "the game is stored, and attempt {0} draws on it")]
+    Pooled(String),
+    #[strum(to_string = "gathering a baseline: this bot has {scored} of the {needed} scored games that a change on \
+                         probation is compared with (`probation.baseline`)")]
+    GatheringBaseline { scored: usize, needed: usize },
     #[strum(to_string = "attempt {id} is on probation, with {scored} of {needed} games scored (a game counts for the \
                          commit that was checked out for it)")]
     ProbationContinues { id: String, scored: usize, needed: usize },
@@ -116,20 +129,31 @@ pub enum Reason {
 }
 
 impl ReasonCode {
+    /// A game came in, and no edit was asked for. A live game has many such records, so lists leave them out.
+    pub const IDLE: [Self; 7] = [
+        Self::GameAborted,
+        Self::TooManyOpen,
+        Self::NoPlace,
+        Self::Pooled,
+        Self::GatheringBaseline,
+        Self::ProbationContinues,
+        Self::ProbationEnded,
+    ];
+
     /// None while the attempt is in progress.
     pub fn outcome(self) -> Option<Outcome> {
         use ReasonCode::*;
         Some(match self {
-            InProgress | Outage | OverBudget | NeedsPerson | AwaitingForge => return None,
+            InProgress | Outage | OverBudget | NeedsPerson | AwaitingForge | InPlay => return None,
             AwaitingApproval | BlockedByForge | CannotRevise => Outcome::AwaitingReview,
             Better | NoWorse | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured
-            | AuditFailed => Outcome::Merged,
+            | AuditFailed | Kept => Outcome::Merged,
             Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
             Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
             | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced
-            | Outranked => Outcome::Rejected,
+            | Outranked | Dropped => Outcome::Rejected,
             NothingProposed | GameAborted | AtTop | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
-            | AlreadyThere | CarriedOver => Outcome::NoChange,
+            | AlreadyThere | CarriedOver | NoPlace | Pooled | GatheringBaseline => Outcome::NoChange,
             ParentBroken | DeadEnd => Outcome::Failed,
         })
     }
@@ -141,7 +165,7 @@ impl ReasonCode {
     /// Whether games, checks or a person found against the change itself. Only then may it not be proposed again.
     pub fn is_judgement(self) -> bool {
         use ReasonCode::*;
-        self.is_lost_trial() || matches!(self, CheckFailed | TurnedDown | ForgeRefused | Undone)
+        self.is_lost_trial() || matches!(self, Dropped | CheckFailed | TurnedDown | ForgeRefused | Undone)
     }
 }
 

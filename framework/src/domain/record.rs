@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Evidence, Explanation, Reason, ReasonCode, SearchReport, TrialReport};
+use super::{Attempt, Evidence, ExperimentReport, Explanation, Reason, ReasonCode, SearchReport, TrialReport};
 use crate::stats::Verdict;
 use crate::text;
 
@@ -147,6 +147,8 @@ pub struct Record {
     /// The earlier attempts whose changes it tries together.
     #[serde(default)]
     pub combines: Vec<String>,
+    #[serde(default)]
+    pub experiment: Option<ExperimentReport>,
 }
 
 impl Attempt {
@@ -190,6 +192,7 @@ impl Attempt {
             warnings: notes.warnings.clone(),
             search: notes.search.clone(),
             combines: notes.combines.clone(),
+            experiment: notes.experiment.clone(),
         };
         stage.evidence().into_iter().for_each(|evidence| record.add_evidence(evidence));
         record.on_probation &= self.is_open() || matches!(code, ReasonCode::OnProbation | ReasonCode::DryRun);
@@ -210,6 +213,11 @@ impl Record {
 
     /// Why a candidate that has passed its gate may land.
     pub fn grounds(&self) -> Reason {
+        match &self.experiment {
+            Some(report) if report.kept => return Reason::Kept(report.describe()),
+            Some(_) => return Reason::Unmeasured("the checks passed, and live games have not shown it to be better"),
+            None => {}
+        }
         match (self.kind, &self.trial) {
             (Kind::Revert, _) => Reason::Revert(self.summary.clone()),
             (Kind::Promotion, _) => Reason::Unmeasured("only the wiki changes"),
@@ -269,6 +277,26 @@ impl Record {
 
     pub fn claims_a_gain(&self) -> bool {
         self.trial.as_ref().is_some_and(|trial| trial.verdict != Verdict::NoWorse) && !self.notes_only
+            || self.experiment.as_ref().is_some_and(|report| report.kept)
+    }
+
+    /// It belongs to an experiment, and may not land until live games have kept it.
+    pub fn needs_games(&self) -> bool {
+        self.experiment.as_ref().is_some_and(|report| !report.kept)
+    }
+
+    /// It waits only for live games, and holds nothing else up.
+    pub fn is_in_play(&self) -> bool {
+        self.reason_code == Some(ReasonCode::InPlay)
+    }
+
+    /// It has not ended, and waits for neither a review nor games.
+    pub fn is_held_up(&self) -> bool {
+        self.outcome.is_none() && !self.is_in_play()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.reason_code.is_some_and(|code| ReasonCode::IDLE.contains(&code))
     }
 
     /// In progress, or awaiting review.

@@ -5,17 +5,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+use super::room::{PLACES_FULL, REVIEWS_FULL, are_places_taken, most_open};
 use super::start::{choose_parent, new_plan};
-use super::{Finished, check_setup, drive};
+use super::{Finished, check_setup, drive, withdraw};
 use crate::bots::{Bot, require_sandbox};
-use crate::config::{GameConfig, Gate};
-use crate::domain::{Attempt, Fault, Kind, Mode, Outcome, Plan, SearchLimits, Stage, usage};
+use crate::config::{Analyse, GameConfig};
+use crate::domain::{Attempt, Fault, Kind, Mode, Outcome, Plan, Reason, ReasonCode, SearchLimits, Stage, usage};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::{GameSession, Project};
 use crate::propose::check_limits;
-
-pub const FULL: &str =
-    "no more candidates may await review (`forge.max_open_prs`); decide on one, and new cycles start again";
 
 #[derive(Default)]
 pub struct CycleOptions {
@@ -30,8 +28,8 @@ pub struct Cycle {
     pub own: Finished,
     /// Earlier attempts that were looked at on the way.
     pub others: Vec<Finished>,
-    /// Nothing was started, because too many candidates await review. `own` is the latest of them.
-    pub is_full: bool,
+    /// Why nothing was started, where too many candidates await reviews or games. `own` is the latest of them.
+    pub full: Option<&'static str>,
 }
 
 pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -> Result<Cycle> {
@@ -90,11 +88,6 @@ pub fn sync(project: &Project, game: &GameConfig) -> Result<Vec<Finished>> {
     resume_open(&GameSession::open(project, game)?, Vec::new())
 }
 
-/// How many candidates may be published and undecided at once.
-pub(super) fn most_open(GameSession { project, game, .. }: &GameSession) -> usize {
-    if game.gate == Gate::Probation { 1 } else { project.settings.max_open_prs }
-}
-
 fn cycle(
     session: &GameSession,
     options: &CycleOptions,
@@ -105,29 +98,46 @@ fn cycle(
     let mut fresh = Attempt::new(plan, session.game.mode, Stage::Queued);
     warning.into_iter().for_each(|warning| fresh.notes.warn(warning));
     if options.dry_run {
-        return Ok(Cycle { own: start(session, fresh, game_id.is_some())?, others: Vec::new(), is_full: false });
+        return Ok(Cycle { own: start(session, fresh, game_id.is_some())?, others: Vec::new(), full: None });
     } else if game_id.is_some() {
         return see_through(session, fresh, options.again);
     }
 
     let mut others = resume_open(session, Vec::new())?;
     let is_for_week = |done: &Finished, outcome| done.record.outcome == outcome && !done.record.kind.is_for_base();
-    let was_interrupted =
-        |done: &Finished| done.was.is_none() && !done.record.dry_run && done.record.kind == Kind::Edit;
-    let unfinished =
-        others.iter().position(|done| is_for_week(done, None)).or(others.iter().rposition(was_interrupted));
-    let awaiting: Vec<usize> =
-        (0..others.len()).filter(|&at| is_for_week(&others[at], Some(Outcome::AwaitingReview))).collect();
-    let latest_awaiting = awaiting.last().copied().filter(|_| awaiting.len() >= most_open(session));
-    let own = match unfinished.or(latest_awaiting) {
-        Some(index) => others.remove(index),
-        None => {
-            others.insert(0, start(session, fresh, false)?);
-            others = resume_open(session, others)?;
-            others.remove(0)
-        }
+    let is_held_up = |done: &Finished| is_for_week(done, None) && !done.record.is_in_play();
+    let was_interrupted = |Finished { record, was, .. }: &Finished| {
+        was.is_none() && !record.dry_run && record.kind == Kind::Edit && record.experiment.is_none()
     };
-    Ok(Cycle { own, others, is_full: unfinished.is_none() && latest_awaiting.is_some() })
+    if let Some(index) = others.iter().position(is_held_up).or(others.iter().rposition(was_interrupted)) {
+        return Ok(Cycle { own: others.remove(index), others, full: None });
+    }
+    let is_awaiting = |done: &Finished| is_for_week(done, Some(Outcome::AwaitingReview));
+    let queue = session.project.store.queue(&session.game.name)?;
+    let full = if others.iter().filter(|done| is_awaiting(done)).count() >= most_open(session) {
+        others.iter().rposition(is_awaiting).zip(Some(REVIEWS_FULL))
+    } else if queue.is_empty() && are_places_taken(session)? {
+        others.iter().rposition(|done| done.record.is_open()).zip(Some(PLACES_FULL))
+    } else {
+        None
+    };
+    if let Some((index, why)) = full {
+        return Ok(Cycle { own: others.remove(index), others, full: Some(why) });
+    }
+    others.insert(0, start(session, fresh, false)?);
+    // Games that arrive in a batch can free several places at once.
+    let mut has_filled_one = others[0].record.is_in_play();
+    for game_id in queue.iter().rev().skip(1) {
+        if !has_filled_one || are_places_taken(session)? {
+            break;
+        }
+        let next = Attempt::new(new_plan(session, Some(game_id), None)?, session.game.mode, Stage::Queued);
+        let done = start(session, next, true)?;
+        has_filled_one = done.record.is_in_play();
+        others.push(done);
+    }
+    others = resume_open(session, others)?;
+    Ok(Cycle { own: others.remove(0), others, full: None })
 }
 
 /// For a game that was handed in. Its attempt is stored first, so whatever happens next, some command will finish it.
@@ -138,21 +148,36 @@ fn see_through(session: &GameSession, fresh: Attempt, again: bool) -> Result<Cyc
         Some(earlier) => earlier.record(),
         None => store.save_attempt(&fresh).map(|()| fresh.record())?,
     };
+    // Games that pile up behind an outage are pooled into the latest attempt, and not paid for one by one afterwards.
+    if session.game.analyse == Analyse::AsNeeded && record.id == fresh.plan.id {
+        for older in store.open_attempts(game)? {
+            if older.stage == Stage::Queued && older.plan.id != record.id {
+                withdraw(session, older, Reason::Pooled(record.id.clone()))?;
+            }
+        }
+    }
     let mut others = resume_open(session, Vec::new())?;
     let own =
         match (others.iter().position(|done| done.record.id == record.id), others.iter().find(|done| holds_up(done))) {
             (Some(index), _) => others.remove(index),
-            (None, Some(Finished { record: ahead, .. })) if record.is_open() => {
-                let words =
-                    format!("the game is stored, and waits for attempt {}, which is {}", ahead.id, ahead.reason);
-                Finished { was: None, record, error: Some(Fault::Transient(words).into()) }
-            }
+            (None, Some(ahead)) if record.is_open() => Finished { was: None, record, error: Some(wait_behind(ahead)) },
             (None, _) => {
                 tracing::info!("game {game_id} has had its attempt; --again starts another");
                 Finished { was: record.outcome, record, error: None }
             }
         };
-    Ok(Cycle { own, others, is_full: false })
+    Ok(Cycle { own, others, full: None })
+}
+
+/// The same kind of fault as `ahead` has, so that a spent budget or a pause is not taken for a failure.
+fn wait_behind(Finished { record, error, .. }: &Finished) -> anyhow::Error {
+    let stored = format!("the game is stored, and waits for attempt {}", record.id);
+    let words = format!("{stored}, which is {}", record.reason);
+    match (error.as_ref().and_then(Fault::of), record.reason_code) {
+        (Some(Fault::Budget(cap)), _) => anyhow::Error::from(Fault::Budget(cap.clone())).context(stored),
+        (_, Some(ReasonCode::NeedsPerson)) => Fault::NeedsPerson(words).into(),
+        _ => Fault::Transient(words).into(),
+    }
 }
 
 /// With no game of its own, the attempt draws on the whole queue: a stale game is not worth a model's time by itself.
@@ -184,8 +209,14 @@ fn resume_open(session: &GameSession, mut resumed: Vec<Finished>) -> Result<Vec<
         };
         match open.iter().find(is_next) {
             Some(attempt) => resumed.push(drive(session, attempt.clone())?),
-            None if is_first_look => return store.drop_journals_except(game, &open).map(|()| resumed),
-            None => return Ok(resumed),
+            None => {
+                if is_first_look {
+                    store.drop_journals_except(game, &open)?;
+                }
+                let in_play = open.iter().filter(|attempt| attempt.notes.experiment.is_some());
+                let commits: Vec<_> = in_play.filter_map(|attempt| Some(attempt.stage.candidate()?.commit)).collect();
+                return session.project.repo.protect_only(game, &commits).map(|()| resumed);
+            }
         }
     }
 }

@@ -51,9 +51,11 @@ pub(super) fn step_through(
     redactor: &Redactor,
 ) -> Result<Finished> {
     let (was, mut error) = (attempt.outcome(), None);
-    // It goes on awaiting its review while it is looked at. Any other wait is over until it is met again.
-    attempt.pause.take_if(|_| was.is_none());
-    save(&attempt)?;
+    // It goes on awaiting its review, or its games, while it is looked at. Any other wait is over until it is met again.
+    if attempt.explanation().code != ReasonCode::InPlay {
+        attempt.pause.take_if(|_| was.is_none());
+        save(&attempt)?;
+    }
     while attempt.is_open() {
         let started = Instant::now();
         let event = match &attempt.decision {

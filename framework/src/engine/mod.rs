@@ -6,9 +6,11 @@
 mod cycle;
 mod decisions;
 mod driver;
+mod experiment;
 mod own_change;
 mod repeat;
 mod retry;
+mod room;
 mod stages;
 mod start;
 #[cfg(test)]
@@ -17,7 +19,7 @@ mod transition;
 mod undo;
 mod week;
 
-pub use cycle::{CycleOptions, FULL, evolve, sync, tune};
+pub use cycle::{CycleOptions, evolve, sync, tune};
 pub use decisions::{approve, reject, withdraw};
 pub use driver::{Finished, amend, drive};
 pub use own_change::land;

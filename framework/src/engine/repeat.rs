@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::cycle::Cycle;
 use super::retry::{is_over_budget, needs_person};
-use super::{CycleOptions, FULL, Finished, evolve, note_result};
+use super::{CycleOptions, Finished, evolve, note_result};
 use crate::arena::Purpose;
 use crate::config::GameConfig;
 use crate::domain::{ReasonCode, Record};
@@ -49,30 +49,31 @@ pub fn run(
         let seed = seeds.as_mut().map(|seeds| seeds.random::<u32>().into());
         let (game, options) = (project.game(Some(game))?, CycleOptions { seed, ..CycleOptions::default() });
         let (error, waiting) = match prepare(&game).and_then(|()| evolve(project, &game, options)) {
-            Ok(Cycle { own, others, is_full }) => {
+            Ok(Cycle { own, others, full }) => {
                 let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
                 others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
-                if is_full && limits.cycles.is_some() && own.error.is_none() {
-                    tracing::info!("stopped: {FULL}");
+                if let Some(why) = full.filter(|_| limits.cycles.is_some() && own.error.is_none()) {
+                    tracing::info!("stopped: {why}");
                     return Ok(());
                 }
                 if own.record.reason_code == Some(ReasonCode::AtTop) {
                     tracing::info!("stopped: there is nothing left to gain");
-                    return note_result(&project.store, &game.name, Task::Cycles, None).map(drop);
+                    return note_result(project, &game.name, Task::Cycles, None).map(drop);
                 }
                 // It is about to stop, so this is the last word on an attempt that must wait.
-                if own.record.outcome.is_none() && own.error.as_ref().is_some_and(needs_person) {
+                let is_last_word = own.record.outcome.is_none() && own.error.as_ref().is_some_and(needs_person);
+                if is_last_word || (own.record.is_in_play() && full.is_none()) {
                     report(&own.record)?;
                 }
-                let held_up = own.record.outcome.is_none().then_some(own.record.reason);
-                (own.error, if is_full { Some(FULL.to_owned()) } else { held_up })
+                let held_up = own.record.is_held_up().then_some(own.record.reason);
+                (own.error, full.map(str::to_owned).or(held_up))
             }
             Err(error) => {
                 let words = format!("waiting: {error:#}");
                 (Some(error), Some(words))
             }
         };
-        if let Err(unstored) = note_result(&project.store, &game.name, Task::Cycles, error.as_ref()) {
+        if let Err(unstored) = note_result(project, &game.name, Task::Cycles, error.as_ref()) {
             tracing::warn!("{unstored:#}");
         }
         cycles += u64::from(waiting.is_none());

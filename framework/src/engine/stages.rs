@@ -3,17 +3,16 @@
 use anyhow::{Result, bail};
 use git2::Oid;
 
-use super::cycle::{FULL, most_open};
 use super::start::choose_parent;
 use super::undo::begin_undo;
-use super::{amend, bring_up_to_date, withdraw};
+use super::{amend, bring_up_to_date, experiment, room, withdraw};
 use crate::bots::{self, Workbench};
 use crate::branches::{base_tip, fetch_base, standing_graduation};
-use crate::config::Graduate;
+use crate::config::{Graduate, Merge};
 use crate::domain::{
     Attempt, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
 };
-use crate::gate::{self, Judgement, Standing};
+use crate::gate::{self, Judgement};
 use crate::project::GameSession;
 use crate::propose::{self, Assignment};
 use crate::publish::{self, Progress, Submission};
@@ -32,8 +31,7 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
         Stage::Queued => choose_parent(session, attempt).map(Event::ParentChosen),
         Stage::Play { parent } => intake::play_sample(project, game, bench, log, plan, parent).map(|()| Event::Played),
         Stage::Analyse { parent } => {
-            let ending = propose::analyse(&assignment(parent), &mut attempt.notes)?;
-            let ending = ending.map_or_else(|| reason_not_to_propose(session, plan, parent), |why| Ok(Some(why)))?;
+            let ending = room::analyse(session, assignment(parent), &mut attempt.plan, &mut attempt.notes)?;
             Ok(ending.map_or(Event::Analysed, Event::ended))
         }
         Stage::Propose { parent } => {
@@ -52,6 +50,7 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
             })
         }
         Stage::Gate { candidate } => pass_gate(session, bench, log, attempt, candidate),
+        Stage::Experiment { candidate } => experiment::follow(session, attempt, candidate),
         Stage::Publish { candidate, .. } => submit(session, attempt, &candidate),
         Stage::Audit { candidate } => audit(session, bench, log, attempt, candidate),
         Stage::Tidy { ending, .. } => {
@@ -76,6 +75,7 @@ fn activity(stage: &Stage) -> &'static str {
         Stage::Propose { .. } | Stage::Revise { .. } => "looking for an edit",
         Stage::Check { .. } => "checking a candidate",
         Stage::Gate { .. } | Stage::Audit { .. } => "holding a trial",
+        Stage::Experiment { .. } => "weighing an edit in play",
         Stage::Publish { .. } => "publishing a change",
         Stage::Tidy { .. } | Stage::Done { .. } => "finishing",
     }
@@ -85,7 +85,7 @@ fn activity(stage: &Stage) -> &'static str {
 fn require_commit(&GameSession { project, .. }: &GameSession, stage: &Stage) -> Result<()> {
     let needed = match stage {
         Stage::Play { parent } | Stage::Analyse { parent } | Stage::Propose { parent } => *parent,
-        Stage::Check { candidate } | Stage::Gate { candidate } => candidate.commit,
+        Stage::Check { candidate } | Stage::Gate { candidate } | Stage::Experiment { candidate } => candidate.commit,
         Stage::Publish { candidate, .. } if project.settings.forge.is_none() => candidate.commit,
         _ => return Ok(()),
     };
@@ -131,33 +131,6 @@ fn target_tip(session: &GameSession, plan: &Plan) -> Result<Oid> {
     }
 }
 
-/// Also settles the change that is on probation, if its games are in.
-fn reason_not_to_propose(session: &GameSession, plan: &Plan, parent: Oid) -> Result<Option<Reason>> {
-    let &GameSession { project, game, .. } = session;
-    if plan.dry_run {
-        return Ok(None);
-    }
-    let is_published = |open: &&Attempt| matches!(open.stage, Stage::Publish { .. }) && !open.plan.kind.is_for_base();
-    if project.store.open_attempts(&game.name)?.iter().filter(is_published).count() >= most_open(session) {
-        return Ok(Some(Reason::TooManyOpen(FULL)));
-    }
-    let Some((change, standing)) = gate::review_probation(&project.repo, &project.store, game, parent)? else {
-        return Ok(None);
-    };
-    match standing {
-        Standing::Continues(reason) => Ok(Some(reason)),
-        Standing::Passed(reason) => {
-            tracing::info!("attempt {}: {reason}", change.plan.id);
-            amend(session, change, reason).map(|()| None)
-        }
-        Standing::Failed(evidence) => {
-            let undo = begin_undo(session, &change, &format!("it was not ahead on probation: {evidence}"))?;
-            let revert = undo.map_err(|obstacle| Fault::DeadEnd(obstacle.to_string()))?.plan.id;
-            Ok(Some(Reason::ProbationEnded { id: change.plan.id, revert }))
-        }
-    }
-}
-
 fn pass_gate(
     session: &GameSession,
     bench: &Workbench,
@@ -166,6 +139,7 @@ fn pass_gate(
     candidate: Candidate,
 ) -> Result<Event> {
     let &GameSession { project, game, .. } = session;
+    experiment::enrol(game, attempt);
     let evidence = match gate::judge(project, game, bench, log, attempt, &candidate)? {
         Judgement::Pass(evidence) => evidence,
         Judgement::Fail(reason, evidence) => return Ok(Event::ended_with(reason, candidate, evidence)),
@@ -174,13 +148,23 @@ fn pass_gate(
     record.add_evidence(&evidence);
     let ending = match attempt.plan.kind {
         Kind::Graduation => claim_graduation(session, bench, log, attempt, &candidate)?,
+        _ if attempt.plan.dry_run && record.needs_games() => {
+            Some(Reason::DryRun("it passed the checks, though live games would have had to keep it first".to_owned()))
+        }
         _ => attempt.plan.dry_run.then(|| Reason::DryRun(record.grounds().to_string())),
     };
     if let Some(reason) = ending {
         return Ok(Event::ended_with(reason, candidate, Some(evidence)));
     }
     let commit = project.repo.reword(candidate.commit, &publish::commit_message(&record))?;
-    Ok(Event::Passed(Candidate { commit, ..candidate }, evidence))
+    let (candidate, needs_review) =
+        (Candidate { commit, ..candidate }, game.merge == Merge::Review && attempt.decision.is_none());
+    // An edit that a person must let into play is published first.
+    Ok(if record.needs_games() && !needs_review {
+        Event::Admitted(candidate)
+    } else {
+        Event::Passed(candidate, evidence)
+    })
 }
 
 /// None if this graduation, having beaten base, takes the place of any other and is to be published.
@@ -204,7 +188,7 @@ fn claim_graduation(
     Ok((game.graduate == Graduate::Never).then_some(Reason::CarriedOver))
 }
 
-fn submit(
+pub(super) fn submit(
     &GameSession { project, game, .. }: &GameSession,
     attempt: &mut Attempt,
     candidate: &Candidate,
@@ -215,7 +199,9 @@ fn submit(
     let publication = match attempt.publication.clone() {
         Some(publication) => publication,
         None => {
-            let branch = publish::free_branch_name(project, &attempt.plan)?;
+            // An edit that was approved for play in an earlier week has had a pull request, which its branch would find.
+            let is_second = attempt.notes.experiment.is_some() && attempt.decision == Some(Decision::Approved);
+            let branch = publish::free_branch_name(project, &attempt.plan, if is_second { "-kept" } else { "" })?;
             let named = Publication { branch, ..Publication::default() };
             save(&named).map(|()| named)?
         }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::driver::step_through;
 use super::transition::apply;
 use crate::domain::{
-    Attempt, Candidate, Decision, Event, Evidence, Fault, Mode, Outcome, Plan, Publication, Reason, ReasonCode,
-    Revision, Stage, Work,
+    Attempt, Candidate, Decision, Event, Evidence, ExperimentReport, Fault, Mode, Outcome, Plan, Publication, Reason,
+    ReasonCode, Revision, Stage, Work,
 };
 use crate::store::Progress;
 use crate::text::Redactor;
@@ -45,6 +45,7 @@ fn every_stage() -> Vec<Stage> {
         Stage::Revise { candidate: candidate(1), revision: revision() },
         Stage::Check { candidate: candidate(1) },
         Stage::Gate { candidate: candidate(1) },
+        Stage::Experiment { candidate: candidate(1) },
         Stage::Publish { candidate: candidate(1), evidence: Evidence::Probation },
         Stage::Audit { candidate: candidate(1) },
         Stage::Tidy { ending: Reason::OnProbation.into(), work: work.clone() },
@@ -64,6 +65,7 @@ fn these_are_all_the_transitions() {
         Event::Analysed,
         Event::Checked(candidate(1)),
         Event::Passed(candidate(1), Evidence::Unmeasured),
+        Event::Admitted(candidate(1)),
         Event::Rebased(candidate(2)),
         Event::RevisionRequested(revision()),
         Event::Landed(candidate(1)),
@@ -90,8 +92,9 @@ fn these_are_all_the_transitions() {
     Propose: ParentChosen Propose, Checked Gate, Paused Propose, Ended Tidy
     Revise: Checked Gate, Paused Revise, Ended Tidy
     Check: Checked Gate, Rebased Check, Paused Check, Ended Tidy
-    Gate: Passed Publish, Rebased Check, Paused Gate, Ended Tidy
-    Publish: Rebased Check, RevisionRequested Revise, Landed Tidy, LandedUnmeasured Audit, Paused Publish, Ended Tidy
+    Gate: Passed Publish, Admitted Experiment, Rebased Check, Paused Gate, Ended Tidy
+    Experiment: Passed Publish, Rebased Check, RevisionRequested Revise, Landed Tidy, Paused Experiment, Ended Tidy
+    Publish: Admitted Experiment, Rebased Check, RevisionRequested Revise, Landed Tidy, LandedUnmeasured Audit, Paused Publish, Ended Tidy
     Audit: Paused Audit, Ended Tidy
     Tidy: FoundMerged Publish, Tidied Done, Paused Tidy
     Done: Amended Done
@@ -106,14 +109,15 @@ fn an_unpublished_candidate_can_be_proposed_again_on_a_new_parent_and_then_meets
 }
 
 #[test]
-fn evidence_does_not_outlive_its_commit_and_an_approval_outlives_only_a_rebase() {
+fn evidence_does_not_outlive_its_commit_and_an_approval_and_an_experiment_outlive_only_a_rebase() {
     for (event, keeps_approval) in [(Event::Rebased(candidate(2)), true), (Event::RevisionRequested(revision()), false)]
     {
         let mut attempt = published(Stage::Publish { candidate: candidate(1), evidence: Evidence::Probation });
         attempt.decision = Some(Decision::Approved);
+        attempt.notes.experiment = Some(ExperimentReport::default());
         apply(&mut attempt, event, &Redactor::default()).unwrap();
         assert_eq!((attempt.stage.evidence(), attempt.plan.retrials), (None, 1));
-        assert_eq!(attempt.decision.is_some(), keeps_approval);
+        assert_eq!([attempt.decision.is_some(), attempt.notes.experiment.is_some()], [keeps_approval; 2]);
     }
 }
 
@@ -141,7 +145,9 @@ fn long_life(attempt: &mut Attempt) -> Event {
         (Stage::Analyse { .. }, _) => Event::Analysed,
         (Stage::Propose { .. } | Stage::Revise { .. }, _) => Event::Checked(candidate(1)),
         (Stage::Check { candidate }, _) => Event::Checked(candidate),
-        (Stage::Gate { candidate }, _) => Event::Passed(candidate, Evidence::Unmeasured),
+        (Stage::Gate { candidate } | Stage::Experiment { candidate }, _) => {
+            Event::Passed(candidate, Evidence::Unmeasured)
+        }
         (Stage::Publish { .. }, 0) => {
             attempt.publication = Some(Publication::default());
             Event::RevisionRequested(revision())
@@ -205,12 +211,15 @@ fn code_after(attempt: Attempt, fault: impl Fn() -> Fault) -> ReasonCode {
 #[test]
 fn a_lasting_fault_ends_only_an_attempt_that_has_nothing_to_lose() {
     let ended_by = |fault: fn(String) -> Fault| -> Vec<&str> {
-        let stages = every_stage().into_iter().take(9);
+        let stages = every_stage().into_iter().take(10);
         let fails = |stage: &Stage| code_after(attempt_at(stage.clone()), || fault(String::new())).outcome().is_some();
         stages.filter(fails).map(|stage| name(&stage)).collect()
     };
     assert_eq!(ended_by(Fault::BrokenParent), ["Queued", "Play", "Analyse"]);
-    assert_eq!(ended_by(Fault::DeadEnd), ["Queued", "Play", "Analyse", "Propose", "Check", "Gate", "Publish"]);
+    assert_eq!(
+        ended_by(Fault::DeadEnd),
+        ["Queued", "Play", "Analyse", "Propose", "Check", "Gate", "Experiment", "Publish"]
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::domain::{Attempt, Event, Evidence, Explanation, Outcome, Stage, Work};
+use crate::domain::{Attempt, Decision, Event, Evidence, Explanation, Outcome, Stage, Work};
 use crate::text::Redactor;
 
 /// An event that cannot happen at the attempt's stage is an error, and changes nothing.
@@ -17,6 +17,7 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
     let is_retrial = matches!(event, Event::Rebased(_) | Event::RevisionRequested(_) | Event::LandedUnmeasured(_))
         || matches!((&attempt.stage, &event), (Check { .. } | Gate { .. }, Event::ParentChosen(_)));
     let outdates_decision = matches!(event, Event::RevisionRequested(_) | Event::LandedUnmeasured(_));
+    let is_approval = matches!((&attempt.stage, &event), (Publish { .. }, Event::Admitted(_)));
 
     attempt.stage = match (&attempt.stage, event) {
         (Play { .. }, Event::ParentChosen(parent)) => Play { parent },
@@ -26,13 +27,16 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
         (&Play { parent }, Event::Played) => Analyse { parent },
         (&Analyse { parent }, Event::Analysed) => Propose { parent },
         (Propose { .. } | Revise { .. } | Check { .. }, Event::Checked(candidate)) => Gate { candidate },
-        (Gate { .. }, Event::Passed(candidate, evidence)) => Publish { candidate, evidence },
-        (Check { .. } | Gate { .. } | Publish { .. }, Event::Rebased(candidate)) => Check { candidate },
-        (Publish { candidate, .. }, Event::RevisionRequested(revision)) => {
+        (Gate { .. } | Publish { .. }, Event::Admitted(candidate)) => Experiment { candidate },
+        (Gate { .. } | Experiment { .. }, Event::Passed(candidate, evidence)) => Publish { candidate, evidence },
+        (Check { .. } | Gate { .. } | Experiment { .. } | Publish { .. }, Event::Rebased(candidate)) => {
+            Check { candidate }
+        }
+        (Experiment { candidate } | Publish { candidate, .. }, Event::RevisionRequested(revision)) => {
             Revise { candidate: candidate.clone(), revision }
         }
-        (Publish { evidence, .. }, Event::Landed(landed)) => {
-            end(attempt.record().grounds().into(), Work::Candidate(landed, Some(evidence.clone())))
+        (stage @ (Experiment { .. } | Publish { .. }), Event::Landed(landed)) => {
+            end(attempt.record().grounds().into(), Work::Candidate(landed, stage.evidence().cloned()))
         }
         (Publish { .. }, Event::LandedUnmeasured(candidate)) => Audit { candidate },
         (Tidy { work: Work::Candidate(candidate, evidence), ending }, Event::FoundMerged) => {
@@ -59,5 +63,10 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
     attempt.pause = None;
     attempt.plan.retrials += u64::from(is_retrial);
     attempt.decision.take_if(|_| outdates_decision);
+    attempt.notes.experiment.take_if(|_| outdates_decision);
+    // An approval on the forge must outlast its pull request, which ends with its week.
+    if is_approval {
+        attempt.decision.get_or_insert(Decision::Approved);
+    }
     Ok(())
 }

@@ -8,7 +8,7 @@ mod trial;
 use anyhow::Result;
 
 pub use self::graduation::objection_to_replacing;
-pub use self::probation::{Standing, review_probation};
+pub use self::probation::{Standing, lack_of_baseline, review_probation};
 pub use self::trial::hold_trial;
 use crate::bots::Workbench;
 use crate::config::{GameConfig, Gate};

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use git2::Oid;
 
+use crate::bots::is_same_bot;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Reason};
 use crate::repo::Repo;
@@ -48,20 +49,22 @@ pub fn review_probation(
     Ok(Some((change, standing)))
 }
 
+/// Why the bot at `tip` cannot have a change yet, if so: there would be too little to compare that with.
+pub fn lack_of_baseline(repo: &Repo, store: &Store, game: &GameConfig, tip: Oid) -> Result<Option<Reason>> {
+    let alike = versions_of(repo, game, &commits_played(repo, store, game)?, tip)?;
+    let (scored, needed) =
+        (store.results_of(&game.name, &alike, game.baseline_games)?.len(), game.baseline_games as usize);
+    Ok((scored < needed).then_some(Reason::GatheringBaseline { scored, needed }))
+}
+
 /// The latest scores of the bot without the change, and with it, signed so that higher is better. Each side is read by
 /// itself, so that a flood of games on one cannot crowd out the other.
 fn scores_around(repo: &Repo, store: &Store, game: &GameConfig, change: &Candidate) -> Result<[Moments; 2]> {
-    let (mut without, mut with) = (Vec::new(), Vec::new());
-    for name in store.commits_played(&game.name, COMMITS_SEARCHED)? {
-        let commit = name.parse()?;
-        if !repo.has(commit)? {
-            continue;
-        } else if repo.contains(commit, change.commit)? {
-            with.push(name);
-        } else if repo.changes(commit, change.parent)?.iter().all(|file| !game.allowlist.permits(&file.path)) {
-            without.push(name);
-        }
-    }
+    let mut played = commits_played(repo, store, game)?;
+    let with = repo.descendants_among(&played, change.commit)?;
+    played.retain(|commit| !with.contains(commit));
+    let (without, with) =
+        (versions_of(repo, game, &played, change.parent)?, Vec::from_iter(with.iter().map(Oid::to_string)));
     let most = game.probation_games.saturating_mul(10);
     let sides = [store.results_of(&game.name, &without, most)?, store.results_of(&game.name, &with, most)?];
     // A model's rating stands in for scores only where the game reports none at all.
@@ -71,4 +74,23 @@ fn scores_around(repo: &Repo, store: &Store, game: &GameConfig, change: &Candida
         false => rating,
     };
     Ok(sides.map(|results| results.into_iter().filter_map(merit).collect()))
+}
+
+/// Less those that git has collected.
+fn commits_played(repo: &Repo, store: &Store, game: &GameConfig) -> Result<Vec<Oid>> {
+    let mut played = Vec::new();
+    for name in store.commits_played(&game.name, COMMITS_SEARCHED)? {
+        let commit = name.parse()?;
+        played.extend(repo.has(commit)?.then_some(commit));
+    }
+    Ok(played)
+}
+
+/// The ids of those of `commits` that are the same bot as `bot`.
+fn versions_of(repo: &Repo, game: &GameConfig, commits: &[Oid], bot: Oid) -> Result<Vec<String>> {
+    let mut alike = Vec::new();
+    for &commit in commits {
+        alike.extend(is_same_bot(repo, game, commit, bot)?.then(|| commit.to_string()));
+    }
+    Ok(alike)
 }

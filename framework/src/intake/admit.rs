@@ -41,11 +41,17 @@ pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arriv
     let is_new = arrival != Arrival::Imported;
     // Whatever is wrong with the repository, the game itself is kept.
     let commit = match &dump.commit {
-        Some(named) => project.repo.resolve(named).ok(),
+        Some(named) => match project.store.dealt_commit(game, named)? {
+            Some(dealt) => Some(dealt.parse()?),
+            None => project.repo.resolve(named).ok(),
+        },
         None => is_new.then(|| commit_played(project, game, handed_in.ended).ok()).flatten(),
     };
     if is_new && commit.is_none() && dump.commit.is_some() {
         tracing::warn!("{source} names a commit that is not in this repository, so its score counts for none");
+    }
+    if is_new && dump.commit.is_none() && !dump.is_aborted && !project.store.edits_in_play(game)?.is_empty() {
+        tracing::warn!("{source} has no `commit`, so it counts for no edit in play; copy that from `checkout --json`");
     }
     if is_new
         && dump.score.is_none()

@@ -1,16 +1,23 @@
 //! For a harness that plays games itself: a copy of the current bot, and which bot a game was played by.
 
+mod combination;
+mod copies;
+mod dealer;
+mod evidence;
+
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use git2::Oid;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use crate::bots::{Workbench, require_sandbox, steps};
+use self::copies::Copier;
+pub use self::dealer::failure_of;
+pub use self::evidence::{harness_fault, weigh};
+use crate::bots::steps;
 use crate::branches::current_bot;
-use crate::checkout::{copy_tree, remove_tree};
-use crate::config::GameConfig;
+use crate::config::{GameConfig, Gate};
 use crate::project::Project;
 use crate::store::{AttemptLog, Lock};
 
@@ -28,32 +35,40 @@ pub struct LiveCheckout {
     pub steps: Option<u64>,
 }
 
-/// Each commit gets a folder of its own that is never changed, so a running game is never disturbed.
+/// A copy is never changed, so a running game is never disturbed. It takes no game's lock, so it never waits for a model.
 pub fn checkout(project: &Project, game: &GameConfig) -> Result<LiveCheckout> {
-    let (store, commit) = (&project.store, current_bot(project, &game.name)?);
+    let (store, bot) = (&project.store, bot_in_play(project, game)?);
     let folder = store.checkouts_dir(&game.name);
     std::fs::create_dir_all(&folder)?;
     let _copying = Lock::wait(&folder.with_extension("lock"))?;
-    let path = folder.join(commit.to_string());
-    if !path.exists() {
-        game.build.iter().chain(&game.setup).try_for_each(|_| require_sandbox(game).map(drop))?;
-        let log = AttemptLog::default();
-        let bench = Workbench::new(project, game, &log);
-        let built = bench.arena()?.build(&bench.arena()?.snapshot(commit)?, None)?;
-        let (built, draft) = (built.map_err(|failure| anyhow!("{}", failure.with_output()))?, folder.join("draft"));
-        remove_tree(&draft)
-            .and_then(|()| copy_tree(&built.path, &draft))
-            .and_then(|()| std::fs::rename(&draft, &path))?;
-    }
-    // Pruning goes by this.
-    std::fs::File::open(&path)?.set_modified(project.now().try_into()?)?;
-    let mut handouts: Handouts = store.json_setting(&key(&game.name))?;
-    add_handout(&mut handouts, Timestamp::now(), commit.to_string());
-    store.set_setting(&key(&game.name), &serde_json::to_string(&handouts)?)?;
+    let log = AttemptLog::default();
+    let copier = Copier::new(project, game, &log, bot);
+    let (commit, path) = match game.gate {
+        Gate::Experiment => dealer::deal(project, game, &copier, bot)?,
+        _ => {
+            let path = folder.join(bot.to_string());
+            copier.copy_bot(&path)?;
+            // Pruning goes by this.
+            std::fs::File::open(&path)?.set_modified(project.now().try_into()?)?;
+            let mut handouts: Handouts = store.json_setting(&key(&game.name))?;
+            add_handout(&mut handouts, Timestamp::now(), bot.to_string());
+            store.set_setting(&key(&game.name), &serde_json::to_string(&handouts)?)?;
+            (bot, path)
+        }
+    };
     Ok(LiveCheckout { path, commit: commit.to_string(), steps: steps(store, game)? })
 }
 
+/// Under `carry_over`, a week that is over goes on playing until the next one has started from it.
+fn bot_in_play(project: &Project, game: &GameConfig) -> Result<Oid> {
+    let week = project.store.open_weeks(&game.name)?.pop().filter(|_| game.carry_over);
+    let tip = week.map(|week| project.repo.tip(&week.branch)).transpose()?.flatten();
+    tip.map_or_else(|| current_bot(project, &game.name), Ok)
+}
+
 /// The commit that played a game which names none: the one checked out last before it ended, else the current bot.
+///
+/// A deal is never guessed at. Where games overlap the guess would be the next deal, which has the opposite edits.
 pub fn commit_played(project: &Project, game: &str, ended: Timestamp) -> Result<Oid> {
     let was_in_play = |(time, _): &(Timestamp, String)| *time < ended && ended.duration_since(*time) < LONGEST_GAME;
     match project.store.json_setting::<Handouts>(&key(game))?.into_iter().find(was_in_play) {

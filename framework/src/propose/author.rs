@@ -36,6 +36,8 @@ impl<'b> Brief<'b> {
             Some(past) => past.learnings.clone(),
             None => store.learnings(&game.name, game_id)?.unwrap_or_default(),
         };
+        let open = store.open_attempts(&game.name)?;
+        let others = open.iter().filter(|open| open.notes.experiment.is_some() && open.plan.id != plan.id);
         let evidence = Evidence {
             memory: recall(&games, recent, game.prompt.memory_bytes),
             digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
@@ -44,6 +46,7 @@ impl<'b> Brief<'b> {
             recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
             rejected_in_a_row: rejected_in_a_row(recent),
             measured: recent.iter().find_map(|record| side_of(record, &bot.commit.to_string())),
+            in_play: others.map(|open| (open.notes.summary.clone(), open.stage.diff().to_owned())).collect(),
         };
         Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
     }

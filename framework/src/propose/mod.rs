@@ -42,7 +42,7 @@ use crate::config::{GameConfig, ModelConfig};
 use crate::domain::{Event, Mode, Notes, Plan, Reason, Record, Revision, usage};
 use crate::edit::Workspace;
 use crate::project::Project;
-use crate::store::AttemptLog;
+use crate::store::{AttemptLog, Listing};
 use crate::text;
 
 /// How often a model is asked for one JSON reply.
@@ -161,7 +161,7 @@ fn vet_or_mend(
 }
 
 fn recent_attempts(Assignment { project, game, .. }: &Assignment) -> Result<Vec<Record>> {
-    let mut recent = project.store.history(Some(&game.name), REMEMBERED_ATTEMPTS)?;
+    let mut recent = project.store.history(Some(&game.name), Listing::Attempts, REMEMBERED_ATTEMPTS)?;
     recent.retain(|record| !record.dry_run && !record.kind.is_for_base());
     Ok(recent)
 }

@@ -37,6 +37,7 @@ fit nothing to a seed.";
 /// After this many rejections in a row, more of the same is unlikely to win.
 const STUCK_AFTER: usize = 3;
 const GAMES_LISTED: usize = 10;
+const EDIT_IN_PLAY_BYTES: usize = 2000;
 const PATHS_BYTES: usize = 4000;
 
 const EXACTNESS: &str = "old_str must be copied exactly from the file, whitespace included, and match only once. Write new_str \
@@ -66,6 +67,8 @@ pub struct Evidence {
     pub rejected_in_a_row: Vec<String>,
     /// How this very bot played in the latest trial that it was in.
     pub measured: Option<SideReport>,
+    /// The summary and the diff of each edit that live games are judging.
+    pub in_play: Vec<(String, String)>,
 }
 
 pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
@@ -157,6 +160,7 @@ pub fn proposal_request(
         section("Recent games that you can open, newest first", &games.map(describe_game).collect::<String>()),
         section("The latest game", &fenced(&evidence.digest)),
         section("Its analysis", &describe_learnings(&evidence.learnings)),
+        section("Edits in play", &edits_in_play(&evidence.in_play)),
         section("What has not worked", &change_of_course(&evidence.rejected_in_a_row)),
         format!("# Task\n{}{} {task}", goal(game), standing(game, evidence.measured.as_ref())),
     ];
@@ -212,6 +216,20 @@ pub fn allowance(rounds: u32, games: Option<usize>) -> String {
     format!(
         " A round is one reply of yours, and may hold several calls, which run in order. You have {rounds}{}.",
         games.unwrap_or_default()
+    )
+}
+
+fn edits_in_play(edits: &[(String, String)]) -> String {
+    if edits.is_empty() {
+        return String::new();
+    }
+    let shown = |(summary, diff): &(String, String)| {
+        fenced(&format!("{}\n{}", text::one_line(summary, 300), text::head(diff, EDIT_IN_PLAY_BYTES)))
+    };
+    format!(
+        "These are not in the files above. Live games are trying them, and the games that you are shown may have had some. \
+         Yours will be tried beside them, so choose another idea, do not rely on theirs, and leave their lines alone.\n{}",
+        edits.iter().map(shown).collect::<String>()
     )
 }
 

@@ -86,6 +86,7 @@ fn earlier_try(
         let counts = match (earlier.outcome, &earlier.commit) {
             (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit.parse()?)?,
             (Some(Outcome::AwaitingReview), _) => true,
+            (None, _) => earlier.experiment.is_some(),
             _ => earlier.was_judged(),
         };
         if counts && earlier.id != plan.id {

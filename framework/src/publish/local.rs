@@ -19,8 +19,11 @@ pub fn publish(project: &Project, submission: &Submission, branch: &str) -> Resu
             return Ok(Event::Ended(why, None));
         } else if submission.needs_approval() {
             repo.set_own_branch(branch, Some(candidate.commit))?;
-            let words = format!("{}; `policy-manager approve {}` lands it", record.grounds(), plan.id);
+            let effect = if record.needs_games() { "lets it into live games" } else { "lands it" };
+            let words = format!("{}; `policy-manager approve {}` {effect}", record.grounds(), plan.id);
             return Ok(Event::paused(Reason::AwaitingApproval(words)));
+        } else if record.needs_games() {
+            return Ok(Event::Admitted((*candidate).clone()));
         } else if tip != candidate.parent {
             return rebase(project, plan, candidate, tip);
         }

@@ -16,6 +16,7 @@ pub use self::pull_body::plain;
 pub use self::review::turned_down;
 pub use self::tidy::tidy;
 use crate::bots::{describe, draft_message};
+use crate::branches::repeat_ours;
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Candidate, Decision, Event, Explanation, Kind, Plan, Publication, Reason, Record};
 use crate::project::Project;
@@ -47,8 +48,8 @@ pub fn publish(project: &Project, submission: &Submission, progress: &mut Progre
 }
 
 /// A name for the candidate's own branch that nobody has used.
-pub fn free_branch_name(project: &Project, plan: &Plan) -> Result<String> {
-    let plain = format!("evolution/{}", text::slug(&plan.game_id));
+pub fn free_branch_name(project: &Project, plan: &Plan, suffix: &str) -> Result<String> {
+    let plain = format!("evolution/{}{suffix}", text::slug(&plan.game_id));
     let on_forge = project.forge()?.map(|forge| forge.fetch(&project.repo, &[&plain])).transpose()?;
     let is_taken = on_forge.is_some_and(|tips| !tips.is_empty())
         || project.repo.tip(&plain)?.is_some()
@@ -59,14 +60,16 @@ pub fn free_branch_name(project: &Project, plan: &Plan) -> Result<String> {
 /// What lands must be what was measured, so on a new parent a candidate starts again from its checks.
 pub fn rebase(project: &Project, plan: &Plan, candidate: &Candidate, tip: Oid) -> Result<Event> {
     let (repo, branch) = (&project.repo, plan.target.clone());
-    let commit = match repo.replay(candidate.parent, candidate.commit, tip, &draft_message(plan))? {
+    // Git takes a change to a neighbouring line for a conflict. Here the checks and the gate say whether it is one.
+    let change = [candidate.parent, candidate.commit, tip];
+    let commit = match repo.replay_resolving(change, &draft_message(plan), repeat_ours)? {
         Ok(commit) => commit,
         Err(conflict) => return Ok(Event::ended(Reason::Conflict { branch, conflict: conflict.to_string() })),
     };
     if repo.tree_of(commit)? == repo.tree_of(tip)? {
         return Ok(Event::ended(Reason::AlreadyThere(branch)));
     }
-    tracing::info!("{branch} has moved, so the candidate is rebased and goes through its gate again");
+    tracing::info!("{branch} has moved, so attempt {} is rebased and goes through its checks again", plan.id);
     Ok(Event::Rebased(describe(project, tip, commit)?))
 }
 

@@ -2,7 +2,7 @@
 
 use super::is_reviewed;
 use crate::config::GameConfig;
-use crate::domain::{Kind, Record, SideReport, TrialReport, describe_elo};
+use crate::domain::{ExperimentReport, Kind, Record, SideReport, TrialReport, describe_elo};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.
@@ -16,6 +16,10 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
     let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
     let warnings: Vec<String> = warnings.map(|warning| format!("- {}", plain(warning))).collect();
     let repeat = |command| format!("To repeat the trial, after `git fetch`:\n\n```sh\n{command}\n```");
+    let how_to_admit = "Approve this to let it into live games, where your harness runs it. It then stays open, and is merged \
+                        if they show it to be better, or closed if not. To merge it yourself skips the experiment. Close it to \
+                        reject it, or request changes to have the model revise it. A comment that starts with `/approve`, \
+                        `/reject` or `/revise` does the same.";
     let how_to_review = "Approve or merge this to land it, close it to reject it, or request changes to have the model revise it. \
                          A comment that starts with `/approve`, `/reject` or `/revise` does the same. \
                          Do not update the branch yourself: it is rebased and measured again when need be.";
@@ -27,13 +31,18 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
         Some(facts(record, game)),
         Some(format!("**Warnings**\n{}", warnings.join("\n"))).filter(|_| !warnings.is_empty()),
         record.compare_command().map(repeat),
-        Some(how_to_review.to_owned()).filter(|_| is_reviewed(record.kind, game)),
+        is_reviewed(record.kind, game)
+            .then(|| if record.needs_games() { how_to_admit } else { how_to_review }.to_owned()),
         Some(mark(&record.id)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
 fn verdict(record: &Record) -> String {
+    if let Some(report) = &record.experiment {
+        let headline = if report.kept { format!("Kept: {}", report.describe()) } else { "Not measured yet".to_owned() };
+        return format!("### {headline}\n\n{}", ExperimentReport::CAVEAT);
+    }
     let Some(trial) = &record.trial else {
         return match (&record.reverts, record.on_probation) {
             (Some(id), _) => format!("### Revert of attempt {id}"),
@@ -42,7 +51,7 @@ fn verdict(record: &Record) -> String {
                     .to_owned()
             }
             _ if record.kind == Kind::Graduation => {
-                "### A week's changes\n\nEach passed the week's gate. This game cannot be given a trial against base."
+                "### A week's changes\n\nEach passed the week's gate, on live games. This game cannot be given a trial against base."
                     .to_owned()
             }
             (_, true) => "### Not measured yet\n\nIt lands on probation, and is reverted unless later games are ahead."

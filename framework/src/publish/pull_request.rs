@@ -88,6 +88,7 @@ fn pass(project: &Project, forge: &Hosted, submission: &Submission, progress: &m
     let reviews = forge.reviews(pull.number)?;
     match heed_reviews(forge, &project.redactor, submission, &mut publication.pull, &pull, &reviews)? {
         Some(event) => Ok(Some(event)),
+        None if record.needs_games() => Ok(Some(Event::Admitted((*candidate).clone()))),
         None => try_to_merge(project, forge, submission, progress, &pull, &reviews),
     }
 }

@@ -128,6 +128,25 @@ impl Repo {
         Ok(())
     }
 
+    /// Keeps git from collecting a game's edits in play, which are on no branch and can be there for weeks.
+    pub fn protect_only(&self, game: &str, commits: &[Oid]) -> Result<()> {
+        let folder = format!("refs/policy-manager-edits/{game}");
+        for reference in self.git.references_glob(&format!("{folder}/*"))? {
+            let reference = reference?;
+            if reference.target().is_none_or(|target| !commits.contains(&target)) {
+                let name = String::from_utf8_lossy(reference.name_bytes());
+                self.past_stale_lock(&name, || self.git.find_reference(&name)?.delete())?;
+            }
+        }
+        for &commit in commits {
+            let name = format!("{folder}/{commit}");
+            if self.target(&name)?.is_none() && self.has(commit)? {
+                self.past_stale_lock(&name, || self.git.reference(&name, commit, true, "policy-manager: in play"))?;
+            }
+        }
+        Ok(())
+    }
+
     fn write_ref(&self, branch: &str, from: Option<Oid>, to: Oid) -> Result<Moved> {
         self.check_room_for(branch)?;
         let name = format!("refs/heads/{branch}");

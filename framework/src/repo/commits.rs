@@ -6,7 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, IndexEntry, Oid, Signature};
+use git2::{
+    Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, IndexEntry, MergeFileInput, Oid,
+    Signature,
+};
 
 use super::tree_changes::tree_changes;
 use super::{Kind, Repo};
@@ -76,9 +79,13 @@ impl Repo {
         message: &str,
         resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>,
     ) -> Result<Result<Oid, Conflict>> {
-        let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|commit| self.commit_at(commit));
-        let (ours, theirs) = (ours?, theirs?);
-        let mut index = self.git.merge_trees(&ancestor?.tree()?, &ours.tree()?, &theirs.tree()?, None)?;
+        let index = self.merged_index([ancestor, ours, theirs], resolve)?;
+        self.commit_index(index, &[&self.commit_at(ours)?, &self.commit_at(theirs)?], message)
+    }
+
+    fn merged_index(&self, commits: [Oid; 3], resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>) -> Result<Index> {
+        let [ancestor, ours, theirs] = commits.map(|commit| anyhow::Ok(self.commit_at(commit)?.tree()?));
+        let mut index = self.git.merge_trees(&ancestor?, &ours?, &theirs?, None)?;
         let conflicts: Vec<_> = index.conflicts()?.collect::<Result<_, _>>()?;
         for conflict in conflicts {
             let (Some(old), Some(our), Some(their)) = (conflict.ancestor, conflict.our, conflict.their) else {
@@ -93,7 +100,7 @@ impl Repo {
                 index.add(&IndexEntry { id: self.git.blob(&merged)?, flags: 0, ..their })?;
             }
         }
-        self.commit_index(index, &[&ours, &theirs], message)
+        Ok(index)
     }
 
     /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.
@@ -101,6 +108,17 @@ impl Repo {
         let tree = |commit| anyhow::Ok(self.commit_at(commit)?.tree()?);
         let merged = self.git.merge_trees(&tree(from)?, &tree(onto)?, &tree(to)?, None)?;
         self.commit_index(merged, &[&self.commit_at(onto)?], message)
+    }
+
+    /// As [`Self::replay`], with `resolve` as in [`Self::merge`]. The change that is made again is ours.
+    pub fn replay_resolving(
+        &self,
+        [from, to, onto]: [Oid; 3],
+        message: &str,
+        resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>,
+    ) -> Result<Result<Oid, Conflict>> {
+        let index = self.merged_index([from, to, onto], resolve)?;
+        self.commit_index(index, &[&self.commit_at(onto)?], message)
     }
 
     /// The first commit of a repository that this program made itself.
@@ -167,6 +185,17 @@ impl Repo {
             .commit(None, &author, &committer, message, &self.git.find_tree(tree)?, parents)
             .context("cannot write a commit")
     }
+}
+
+/// Git's own merge of a file's ancestor, ours and theirs. None on a conflict.
+pub fn merge_file(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let [ancestor, ours, theirs] = sides.map(|content| {
+        let mut input = MergeFileInput::new();
+        input.content(content);
+        input
+    });
+    let merged = git2::merge_file(&ancestor, &ours, &theirs, None).ok()?;
+    merged.is_automergeable().then(|| merged.content().to_vec())
 }
 
 /// A person is never shown as the author of a model's edit.

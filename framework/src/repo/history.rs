@@ -1,7 +1,9 @@
 //! Questions about how commits are related.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
-use git2::{ErrorCode, Oid};
+use git2::{ErrorCode, Oid, Sort};
 
 use super::Repo;
 use super::commits::OWN_EMAIL;
@@ -48,6 +50,20 @@ impl Repo {
             }
         }
         history.map(|id| self.info(id?)).collect()
+    }
+
+    /// Those of `commits` that have `ancestor` in their history. It walks that once, and not once for each.
+    pub fn descendants_among(&self, commits: &[Oid], ancestor: Oid) -> Result<HashSet<Oid>> {
+        let mut history = self.git.revwalk()?;
+        history.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        commits.iter().try_for_each(|&commit| history.push(commit))?;
+        history.hide(ancestor)?;
+        let mut found = HashSet::from([ancestor]);
+        for id in history {
+            let commit = self.commit_at(id?)?;
+            found.extend(commit.parent_ids().any(|parent| found.contains(&parent)).then_some(commit.id()));
+        }
+        Ok(commits.iter().copied().filter(|commit| found.contains(commit)).collect())
     }
 
     pub fn is_shallow(&self) -> bool {

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use git2::{Commit, ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub use branches::Moved;
-pub use commits::{Change, Conflict};
+pub use commits::{Change, Conflict, merge_file};
 pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
 pub use transport::Endpoint;
@@ -114,13 +114,25 @@ impl Repo {
         Ok(String::from_utf8(self.git.find_blob(entry.id())?.content().to_vec())?)
     }
 
-    /// The same for commits that differ only in one top-level folder.
+    /// None where there is no such file.
+    pub fn bytes_of(&self, commit: Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        let entry = self.commit_at(commit)?.tree()?.get_path(Path::new(path)).ok();
+        let file =
+            entry.filter(|entry| entry.kind() == Some(ObjectType::Blob) && Kind::of(entry.filemode()) != Kind::Link);
+        file.map(|entry| Ok(self.git.find_blob(entry.id())?.content().to_vec())).transpose()
+    }
+
+    /// The same for commits that differ only in one folder.
     pub fn fingerprint_without(&self, commit: Oid, folder: &str) -> Result<String> {
-        let tree = self.commit_at(commit)?.tree()?;
-        let entries = tree.iter().filter(|entry| entry.name_bytes() != folder.as_bytes());
-        Ok(crate::text::fingerprint(
-            &entries.flat_map(|entry| [entry.name_bytes(), entry.id().as_bytes()].concat()).collect::<Vec<_>>(),
-        ))
+        let (mut tree, mut others) = (self.commit_at(commit)?.tree()?, Vec::new());
+        for name in folder.split('/') {
+            let beside = tree.iter().filter(|entry| entry.name_bytes() != name.as_bytes());
+            others.extend(beside.flat_map(|entry| [entry.name_bytes(), entry.id().as_bytes()].concat()));
+            let inner = tree.get_name(name).and_then(|entry| self.git.find_tree(entry.id()).ok());
+            let Some(inner) = inner else { break };
+            tree = inner;
+        }
+        Ok(crate::text::fingerprint(&others))
     }
 
     pub fn time_of(&self, commit: Oid) -> Result<i64> {

@@ -4,6 +4,7 @@ mod access;
 mod dashboard;
 mod jobs;
 mod metrics;
+mod notifier;
 mod refusal;
 mod routes;
 mod shared;
@@ -46,6 +47,10 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>, read_only: bool) -> 
     let server = runtime
         .spawn(async { axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).await });
 
+    if !read_only {
+        let shared = shared.clone();
+        std::thread::spawn(move || notifier::notify(&shared));
+    }
     let (mut workers, mut last_read) = (HashMap::new(), Ok(project.settings.text.clone()));
     loop {
         reload_settings(project, &shared, &mut last_read);

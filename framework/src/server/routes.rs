@@ -25,7 +25,7 @@ use crate::config::game_names;
 use crate::intake::{Arrival, HandedIn, admit, is_known};
 use crate::lessons::MAX_DUMP_MIB;
 use crate::project::Project;
-use crate::store::Admission;
+use crate::store::{self, Admission};
 
 /// It is read before its sender is known, and only its arrival matters.
 const MAX_WEBHOOK_BYTES: usize = 4 << 20;
@@ -128,7 +128,11 @@ async fn evolutions(
 ) -> Answer {
     let game = known(&api, game)?;
     Ok(Json(
-        api.reader.ask(move |project, _| project.store.history(Some(&game), limit.unwrap_or(100).min(10_000))).await?,
+        api.reader
+            .ask(move |project, _| {
+                project.store.history(Some(&game), store::Listing::Everything, limit.unwrap_or(100).min(10_000))
+            })
+            .await?,
     )
     .into_response())
 }

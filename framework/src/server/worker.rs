@@ -11,7 +11,7 @@ use crate::config::{GameConfig, Pace};
 use crate::domain::{Kind, ReasonCode, Record};
 use crate::engine::{self, CycleOptions, Finished, note_result};
 use crate::project::Project;
-use crate::store::Task;
+use crate::store::{Listing, Task};
 use crate::weekly::{fork, keep_schedule};
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl Worker {
         if matches!(result, Ok(Turn::Idle)) {
             return Turn::Idle;
         }
-        let failures = note_result(&project.store, &game.name, Task::Cycles, result.as_ref().err()).unwrap_or(1);
+        let failures = note_result(project, &game.name, Task::Cycles, result.as_ref().err()).unwrap_or(1);
         let error = result.as_ref().err().map(|error| format!("{error:#}"));
         error.iter().filter(|_| error != self.last_error).for_each(|error| tracing::warn!("{error}"));
         self.last_error = error;
@@ -134,7 +134,7 @@ impl Worker {
             let Record { reason_code, parent, .. } = &cycle.own.record;
             self.at_top =
                 parent.as_ref().filter(|_| *reason_code == Some(ReasonCode::AtTop)).and_then(|id| id.parse().ok());
-            self.is_held_up = cycle.is_full || cycle.own.record.outcome.is_none();
+            self.is_held_up = cycle.full.is_some() || cycle.own.record.is_held_up();
             announce(cycle.others.into_iter().chain([cycle.own]))?;
             return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });
         }
@@ -151,8 +151,11 @@ fn is_due(project: &Project, game: &GameConfig, autoplay: bool) -> Result<bool> 
         _ if queued == 0 && !autoplay => false,
         Pace::Games(games) => queued >= games || autoplay,
         Pace::Time(gap) => {
-            let last =
-                project.store.history(Some(&game.name), 10)?.into_iter().find(|record| record.kind == Kind::Edit);
+            let last = project
+                .store
+                .history(Some(&game.name), Listing::Everything, 10)?
+                .into_iter()
+                .find(|record| record.kind == Kind::Edit);
             last.is_none_or(|last| {
                 Duration::try_from(project.now().duration_since(last.started_at)).is_ok_and(|since| since >= gap)
             })
@@ -182,7 +185,7 @@ mod tests {
     #[test]
     fn a_worker_that_panics_over_and_over_is_stuck_until_it_works_again() {
         let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
-        Repo::create(folder.path()).and_then(|repo| scaffold(repo.root(), "g", "new_game")).unwrap();
+        Repo::create(folder.path()).and_then(|repo| scaffold(repo.root(), "g", "new_game", None)).unwrap();
         let host = Host::new(runtime.handle().clone(), jiff::Timestamp::now, Default::default());
         let (project, mut worker) = (Project::open(folder.path(), &host).unwrap(), Worker::default());
         worker.reload(&project, "g");

@@ -2,6 +2,7 @@
 
 mod bounded;
 mod elo;
+mod experiment;
 mod fit;
 mod influence;
 mod interval;
@@ -16,6 +17,7 @@ mod tuner;
 mod wager;
 
 pub use elo::{Meeting, Wdl, elo_estimate, lead_for_gain, rate};
+pub use experiment::{Effect, PlayedDeal, Ruling};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};
@@ -28,5 +30,7 @@ pub use tuner::{Fits, MOST_EVOLVED_AXES, Tuner};
 
 #[cfg(test)]
 mod beside_fishtest;
+#[cfg(test)]
+mod experiment_simulation;
 #[cfg(test)]
 mod simulation;

@@ -9,16 +9,6 @@ use super::Store;
 use super::format::Progress;
 use crate::domain::{Attempt, Kind, Mode, Outcome, Record, SearchReport, usage};
 
-/// Of the attempts meant for one branch.
-#[derive(sqlx::FromRow)]
-pub struct Totals {
-    pub attempts: i64,
-    pub merged: i64,
-    pub tokens: i64,
-    /// None where any tokens had no known price.
-    pub usd: Option<f64>,
-}
-
 type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
 
 impl Store {
@@ -27,7 +17,9 @@ impl Store {
         let (record, progress) = (attempt.record(), Progress::of(attempt));
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
         self.write_record_file(&record)?;
-        if record.outcome.is_some_and(|outcome| outcome != Outcome::Failed) && !record.dry_run {
+        let has_used_its_games =
+            record.is_in_play() || record.outcome.is_some_and(|outcome| outcome != Outcome::Failed);
+        if has_used_its_games && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
         let upsert = sqlx::query(
@@ -148,6 +140,13 @@ impl Store {
         self.attempts(sqlx::query_as(query).bind(game))
     }
 
+    /// The edits that `checkout` deals, oldest first.
+    pub fn edits_in_play(&self, game: &str) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_outcome
+            WHERE game = ? AND outcome IS NULL AND progress ->> 'stage' = 'experiment' ORDER BY seq";
+        self.attempts(sqlx::query_as(query).bind(game))
+    }
+
     /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
     pub fn records_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
@@ -172,56 +171,6 @@ impl Store {
         )
     }
 
-    pub fn totals_for(&self, branch: &str) -> Result<Totals> {
-        let query = "SELECT count(*) FILTER (WHERE kind = 'edit' AND NOT dry_run) AS attempts,
-                 count(*) FILTER (WHERE kind = 'edit' AND outcome IN ('merged', 'reverted')) AS merged, coalesce(sum(tokens), 0) AS tokens,
-                 iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
-                 FROM attempts WHERE target = ?";
-        self.wait(sqlx::query_as(query).bind(branch).fetch_one(&mut *self.database()))
-    }
-
-    /// How many attempts have each outcome. None is for those in progress.
-    pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
-        let query = sqlx::query_as("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome");
-        self.wait(query.bind(game).fetch_all(&mut *self.database()))
-    }
-
-    /// Records with this outcome or with any, newest first, from before the attempt `before`.
-    pub fn page_of_history(
-        &self,
-        game: &str,
-        outcome: Option<Option<&str>>,
-        before: Option<&str>,
-        limit: u32,
-    ) -> Result<Vec<Record>> {
-        let query = sqlx::query_scalar(match outcome {
-            None => {
-                "SELECT record FROM attempts WHERE game = ?1 AND ?2 IS NULL
-                 AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62) ORDER BY seq DESC LIMIT ?4"
-            }
-            Some(_) => {
-                "SELECT record FROM attempts WHERE game = ?1 AND outcome IS ?2
-                    AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62) ORDER BY seq DESC LIMIT ?4"
-            }
-        });
-        records(
-            self.wait(
-                query.bind(game).bind(outcome.flatten()).bind(before).bind(limit).fetch_all(&mut *self.database()),
-            )?,
-        )
-    }
-
-    /// Records, newest first, of one game or of all.
-    pub fn history(&self, game: Option<&str>, limit: u32) -> Result<Vec<Record>> {
-        let query = match game {
-            Some(game) => {
-                sqlx::query_scalar("SELECT record FROM attempts WHERE game = ? ORDER BY seq DESC LIMIT ?").bind(game)
-            }
-            None => sqlx::query_scalar("SELECT record FROM attempts ORDER BY seq DESC LIMIT ?"),
-        };
-        records(self.wait(query.bind(limit).fetch_all(&mut *self.database()))?)
-    }
-
     fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
             serde_json::from_str::<Progress>(&progress)?.into_attempt(serde_json::from_str(&record)?)
@@ -233,6 +182,6 @@ impl Store {
     }
 }
 
-fn records(rows: Vec<String>) -> Result<Vec<Record>> {
+pub(super) fn records(rows: Vec<String>) -> Result<Vec<Record>> {
     rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
 }

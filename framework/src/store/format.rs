@@ -19,6 +19,7 @@ enum StageName {
     Propose,
     Check,
     Trial,
+    Experiment,
     Publish,
     Audit,
     Tidy,
@@ -65,6 +66,7 @@ impl Progress {
                 Stage::Propose { .. } | Stage::Revise { .. } => StageName::Propose,
                 Stage::Check { .. } => StageName::Check,
                 Stage::Gate { .. } => StageName::Trial,
+                Stage::Experiment { .. } => StageName::Experiment,
                 Stage::Publish { .. } => StageName::Publish,
                 Stage::Audit { .. } => StageName::Audit,
                 Stage::Tidy { .. } => StageName::Tidy,
@@ -140,6 +142,7 @@ impl Progress {
             search: record.search,
             combines: record.combines,
             has_won: self.has_won,
+            experiment: record.experiment,
         };
         let pause = Some(standing).filter(|now| self.stage != StageName::Done && now.code != ReasonCode::InProgress);
         let publication = record.branch.map(|branch| Publication { branch, url: record.pr_url, pull: self.pull });
@@ -179,6 +182,7 @@ impl Progress {
             },
             (StageName::Check, _) => Stage::Check { candidate: candidate.context(no_commit)? },
             (StageName::Trial, _) => Stage::Gate { candidate: candidate.context(no_commit)? },
+            (StageName::Experiment, _) => Stage::Experiment { candidate: candidate.context(no_commit)? },
             (StageName::Publish, _) => Stage::Publish {
                 candidate: candidate.context(no_commit)?,
                 evidence: evidence.unwrap_or(Evidence::Unmeasured),

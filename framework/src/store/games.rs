@@ -144,18 +144,51 @@ impl Store {
         )
     }
 
-    /// The scores among the `limit` games before the newest, oldest first.
+    /// The scores among the `limit` games before the newest, oldest first. Imported games are left out.
     pub fn earlier_scores(&self, game: &str, limit: u32) -> Result<Vec<f64>> {
-        let query = sqlx::query_scalar("SELECT score FROM games WHERE game = ? ORDER BY seq DESC LIMIT ? OFFSET 1");
-        let scores: Vec<Option<f64>> = self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))?;
-        Ok(scores.into_iter().rev().flatten().collect())
+        let games = self.latest_games(game, false, limit.saturating_add(1))?;
+        Ok(games.iter().skip(1).rev().filter_map(|game| game.score).collect())
     }
 
-    /// Newest first.
+    /// Newest first. Imported games count as older than all others, whenever they were imported.
     pub fn recent_games(&self, game: &str, limit: u32) -> Result<Vec<PastGame>> {
-        let query =
-            sqlx::query_as("SELECT game_id, score, learnings FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?");
+        let mut games = self.latest_games(game, false, limit)?;
+        games.extend(self.latest_games(game, true, limit - games.len() as u32)?);
+        Ok(games)
+    }
+
+    /// Of the imported games or of the others, newest first.
+    pub fn latest_games(&self, game: &str, imported: bool, limit: u32) -> Result<Vec<PastGame>> {
+        let query = sqlx::query_as(match imported {
+            true => {
+                "SELECT game_id, score, learnings FROM games INDEXED BY games_by_time
+                     WHERE game = ? AND received_at IS NULL ORDER BY seq DESC LIMIT ?"
+            }
+            false => {
+                "SELECT game_id, score, learnings FROM games INDEXED BY games_in_order
+                      WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT ?"
+            }
+        });
         past_games(self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))?)
+    }
+
+    /// The games that came after the last one to be analysed, up to `game_id`: the latest `limit`, oldest first.
+    pub fn unanalysed_up_to(&self, game: &str, game_id: &str, limit: u32) -> Result<Vec<String>> {
+        let query = "SELECT game_id, learnings IS NULL FROM games INDEXED BY games_in_order
+            WHERE game = ?1 AND received_at NOT NULL AND seq < (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2)
+            ORDER BY seq DESC LIMIT ?3";
+        let query = sqlx::query_as(query).bind(game).bind(game_id).bind(limit - 1);
+        let earlier: Vec<(String, bool)> = self.wait(query.fetch_all(&mut *self.database()))?;
+        let unanalysed = earlier.into_iter().map_while(|(id, is_unanalysed)| is_unanalysed.then_some(id));
+        let mut ids: Vec<String> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
+        ids.reverse();
+        Ok(ids)
+    }
+
+    /// Unix seconds.
+    pub fn last_arrival(&self, game: &str) -> Result<Option<i64>> {
+        let query = sqlx::query_scalar("SELECT max(received_at) FROM games WHERE game = ?");
+        self.wait(query.bind(game).fetch_one(&mut *self.database()))
     }
 
     /// The latest games that have an analysis, newest first. With `during`, only those received in that time.

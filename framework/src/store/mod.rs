@@ -1,14 +1,17 @@
 //! Everything under `runs/`: the SQLite database, the files that people read, journals and locks.
 
 mod activity;
+mod alerts;
 mod attempts;
 mod backup;
 mod budget;
 mod database;
+mod deals;
 mod dumps;
 mod files;
 mod format;
 mod games;
+mod history;
 mod journal;
 mod lock;
 mod notes;
@@ -26,16 +29,19 @@ use sqlx::sqlite::{SqliteArguments, SqliteConnection};
 use tokio::runtime::Handle;
 
 pub use activity::Reporter;
+pub use alerts::AlertTrouble;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;
+pub use deals::Deal;
 pub use files::{Trace, write_atomically};
 #[cfg(test)]
 pub use format::Progress;
 pub use games::{Admission, GameCount, NewGame};
+pub use history::Listing;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use notes::SavedNote;
-pub use problems::{Problem, Task};
+pub use problems::{Problem, Task, Wait};
 pub use scores::Measurement;
 pub use weeks::Week;
 
@@ -124,6 +130,11 @@ impl Store {
     /// Where a live game's harness gets its copies of the bot.
     pub fn checkouts_dir(&self, game: &str) -> PathBuf {
         state_dir(&self.runs).join("checkouts").join(game)
+    }
+
+    /// The same for the combinations of edits that experiments deal.
+    pub fn deals_dir(&self, game: &str) -> PathBuf {
+        state_dir(&self.runs).join("deals").join(game)
     }
 
     /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.

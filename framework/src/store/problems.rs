@@ -1,6 +1,7 @@
 //! What holds a game up, kept so that every process reports the same.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
 
@@ -10,6 +11,16 @@ pub struct Problem {
     pub cause: Option<String>,
     /// In a row.
     pub failures: u32,
+    /// None where trying again may be enough.
+    pub waits_for: Option<Wait>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    Person,
+    /// The budget of this day is spent.
+    Budget(String),
 }
 
 /// Each keeps a problem of its own, so that one's success does not hide the other's failure.
@@ -22,22 +33,24 @@ pub enum Task {
 
 impl Store {
     pub fn problem(&self, game: &str, task: Task) -> Result<Problem> {
-        let [cause, failures] = keys(game, task);
+        let [cause, failures, wait] = keys(game, task);
         Ok(Problem {
             cause: self.setting(&cause)?.filter(|cause| !cause.is_empty()),
             failures: self.json_setting(&failures)?,
+            waits_for: self.json_setting(&wait)?,
         })
     }
 
     pub fn save_problem(&self, game: &str, task: Task, problem: &Problem) -> Result<()> {
-        let [cause, failures] = keys(game, task);
+        let [cause, failures, wait] = keys(game, task);
         self.set_setting(&cause, &self.redactor.text(problem.cause.as_deref().unwrap_or_default()))?;
+        self.set_setting(&wait, &serde_json::to_string(&problem.waits_for)?)?;
         self.set_setting(&failures, &problem.failures.to_string())
     }
 }
 
-fn keys(game: &str, task: Task) -> [String; 2] {
-    ["problem", "failures"].map(|key| match task {
+fn keys(game: &str, task: Task) -> [String; 3] {
+    ["problem", "failures", "waits_for"].map(|key| match task {
         Task::Cycles => format!("{key}.{game}"),
         Task::Watching => format!("watch.{key}.{game}"),
     })

@@ -56,10 +56,15 @@ impl Store {
         Ok(pooled)
     }
 
-    /// The commit and score of those among the latest games that have both, newest first.
-    pub fn scores_by_commit(&self, game: &str, limit: u32) -> Result<Vec<(String, f64)>> {
-        let query = "SELECT * FROM (SELECT commit_id, score FROM games WHERE game = ? ORDER BY seq DESC LIMIT ?) WHERE commit_id NOT NULL AND score NOT NULL";
-        self.wait(sqlx::query_as(query).bind(game).bind(limit).fetch_all(&mut *self.database()))
+    /// The bot and the score of those among the latest games in this time that have both, newest first. A dealt commit
+    /// counts as the bot that its edits were made to.
+    pub fn scores_by_bot(&self, game: &str, (from, to): (i64, i64), limit: u32) -> Result<Vec<(String, f64)>> {
+        let query =
+            "SELECT coalesce((SELECT bot FROM deals WHERE deals.commit_id = played.commit_id), commit_id), score FROM (
+                SELECT seq, commit_id, score FROM games INDEXED BY games_in_order
+                WHERE game = ? AND received_at >= ? AND received_at < ? ORDER BY seq DESC LIMIT ?
+            ) AS played WHERE commit_id NOT NULL AND score NOT NULL ORDER BY seq DESC";
+        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut *self.database()))
     }
 
     /// The commits that played last, newest first.

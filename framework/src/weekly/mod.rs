@@ -1,6 +1,7 @@
 //! The week: fork, report, promote, reset, and the schedule that runs them. Each is safe to repeat and to interrupt.
 
 mod fork;
+mod live_figures;
 mod promote;
 mod prune;
 mod report;

@@ -121,7 +121,8 @@ fn wiki_pages(project: &Project) -> Result<Vec<WikiPage>> {
         .filter_map(|line| line.strip_prefix('+'))
         .collect();
     let page = |(name, title): (&str, &str)| {
-        let path = format!("{}/strategy/{name}", wiki_folder(&project.repo, base)?);
+        let path =
+            format!("{}/strategy/{name}", wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base)?);
         let content =
             match project.repo.files(base, &PathPatterns::new(std::slice::from_ref(&path)).map_err(usage)?)?.pop() {
                 None => format!("# {title}\n\n"),

@@ -8,17 +8,19 @@ use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::live_figures::live_figures;
 use super::promote::{LESSON_GAMES, patterns_due};
 use super::report_page;
 use crate::arena::Strength;
 use crate::bots::{fresh_seed, play};
-use crate::branches::{base_tip, dropped_edits, week_end, week_tip};
+use crate::branches::{base_tip, dropped_edits, reset_drops, week_end, week_tip};
 use crate::config::GameConfig;
 use crate::domain::{Fault, Kind, Outcome, ReasonCode, Record, usage};
 use crate::lessons::{Bar, Lessons, Page, Pattern};
 use crate::project::Project;
 use crate::store::{GameCount, Reporter, Store, Week, write_atomically};
 
+const HELD_OUT: &str = "On held-out seeds, which took no part in choosing any change";
 const HELD_OUT_GAMES: usize = 200;
 const CONTROL_GAMES: usize = 5;
 
@@ -30,10 +32,15 @@ pub struct Report {
     pub made_at: Timestamp,
     pub start_commit: String,
     pub end_commit: String,
-    /// On the same held-out seeds. None for a live game, or with a `note` on why not.
+    /// None with a `note` on why not.
     pub start: Option<Strength>,
     pub end: Option<Strength>,
     pub note: Option<String>,
+    /// How `start` and `end` were got. The first release knew only held-out seeds, and did not say.
+    #[serde(default)]
+    pub method: Option<String>,
+    #[serde(default)]
+    pub reset_drops: Vec<String>,
     pub games: GameCount,
     pub attempts: usize,
     /// Oldest first, those reverted since included.
@@ -46,6 +53,12 @@ pub struct Report {
     pub output_tokens: u64,
     /// None where any tokens had no known price.
     pub cost_usd: Option<f64>,
+}
+
+impl Report {
+    pub fn method(&self) -> &str {
+        self.method.as_deref().unwrap_or(HELD_OUT)
+    }
 }
 
 /// The report of the latest week. `base` replaces the commit that it started from.
@@ -78,11 +91,13 @@ pub(super) fn report_on(
     let during =
         (week.started_at, week.closed_at.unwrap_or(i64::MAX).min(week_end(&project.settings, week).as_second()));
     let mut records = project.store.records_for(&week.branch)?;
+    // An edit that is still in play counts in the week that decides it.
+    records.retain(|record| !(matches!(occasion, Occasion::WeekEnd) && record.is_open()));
     let spent: Vec<&Record> = records.iter().filter(|record| record.input_tokens + record.output_tokens > 0).collect();
     let (input_tokens, output_tokens) =
         spent.iter().fold((0, 0), |sum, record| (sum.0 + record.input_tokens, sum.1 + record.output_tokens));
     let cost_usd = spent.iter().map(|record| record.cost_usd).sum::<Option<f64>>().filter(|_| !spent.is_empty());
-    records.retain(|record| record.kind == Kind::Edit && !record.dry_run);
+    records.retain(|record| record.kind == Kind::Edit && !record.dry_run && !record.is_idle());
 
     let (mut rejections, mut files) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     records
@@ -98,13 +113,16 @@ pub(super) fn report_on(
     // The author may have changed the game since, so that only a later state of base can still play it.
     let later = project.repo.common_ancestor(base_tip(project)?, end)?;
     let later = later.filter(|&later| later != start && base.is_none() && week.carried.is_none());
-    let measured = game.play.as_ref().map(|_| measure(project, game, start, later, end, reporter)).transpose();
-    let (start, strengths, note) = match (measured, occasion) {
-        (Ok(Some(Ok((start, strengths)))), _) => (start, Some(strengths), None),
-        (Ok(None), _) => (start, None, None),
+    let measured = match game.play {
+        Some(_) => measure(project, game, start, later, end, reporter),
+        None => live_figures(project, game, [start, end], during)
+            .map(|figures| figures.map(|(strengths, method)| Measured { start, strengths, method })),
+    };
+    let (measured, note) = match (measured, occasion) {
+        (Ok(Ok(measured)), _) => (Some(measured), None),
         // The rest of the report is worth having, and the week must be able to end.
-        (Ok(Some(Err(why))), _) => (start, None, Some(project.redactor.text(&why))),
-        (Err(error), Occasion::Asked { .. }) => (start, None, Some(project.redactor.text(&format!("{error:#}")))),
+        (Ok(Err(why)), _) => (None, Some(project.redactor.text(&why))),
+        (Err(error), Occasion::Asked { .. }) => (None, Some(project.redactor.text(&format!("{error:#}")))),
         (Err(error), Occasion::WeekEnd) => {
             return Err(error.context(format!(
                 "{} stays open until its report can be measured, so run `reset` again later",
@@ -112,7 +130,7 @@ pub(super) fn report_on(
             )));
         }
     };
-    let (start_strength, end_strength) = strengths.unzip();
+    let strength = |side: usize| measured.as_ref().map(|measured| measured.strengths[side].clone());
     let has_landed = |record: &Record| {
         matches!(record.outcome, Some(Outcome::Merged | Outcome::Reverted))
             && record.reason_code != Some(ReasonCode::BranchLost)
@@ -123,11 +141,13 @@ pub(super) fn report_on(
         branch: week.branch.clone(),
         started_at: week.started(),
         made_at: project.now(),
-        start_commit: start.to_string(),
+        start_commit: measured.as_ref().map_or(start, |measured| measured.start).to_string(),
         end_commit: end.to_string(),
-        start: start_strength,
-        end: end_strength,
+        start: strength(0),
+        end: strength(1),
         note,
+        method: measured.map(|measured| measured.method),
+        reset_drops: reset_drops(project, game, week)?,
         games: project.store.games_during(&game.name, during)?,
         attempts: records.len(),
         landed: records.into_iter().filter(has_landed).collect(),
@@ -169,8 +189,12 @@ fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Option<Oid>, Vec<S
     Ok((tip, dropped_edits(project, &week.branch, tip)?.into_iter().map(|edit| edit.plan.id).collect()))
 }
 
-/// Which commit stands for the start, and its strength and the end's.
-type Measured = (Oid, (Strength, Strength));
+struct Measured {
+    /// The commit that stands for the start.
+    start: Oid,
+    strengths: [Strength; 2],
+    method: String,
+}
 
 /// Plays the same seeds with `end`, and with `start` or else `later`. The inner error is a cause that waiting would not mend.
 fn measure(
@@ -203,7 +227,7 @@ fn measure(
     let mut problem = String::new();
     for start in [start].into_iter().chain(later) {
         match if start == end { Ok(after.clone()) } else { strength_of(start)? } {
-            Ok(before) => return Ok(Ok((start, (before, after)))),
+            Ok(before) => return Ok(Ok(Measured { start, strengths: [before, after], method: HELD_OUT.to_owned() })),
             Err(why) => problem = why,
         }
     }
@@ -219,8 +243,10 @@ fn rejection_reason(record: &Record) -> Option<&'static str> {
         (Outcome::Failed, _) => "a fault outside the candidate",
         (Outcome::NoChange, _) => "nothing proposed",
         (_, Some(ReasonCode::TurnedDown)) => "turned down in review",
+        (_, Some(ReasonCode::WeekEnded)) => "still waiting when the week ended",
         (_, Some(ReasonCode::AlreadyTried)) => "already tried",
         (_, Some(code)) if code.is_lost_trial() => record.trial.as_ref()?.verdict.name(),
+        (_, Some(ReasonCode::Dropped)) => "dropped after an experiment",
         (_, Some(ReasonCode::UnusableReply)) => "no usable edit",
         (_, Some(ReasonCode::CheckFailed)) => "failed a check or the build",
         (Outcome::Rejected, _) => "could not be merged",

@@ -20,10 +20,14 @@ pub fn report_page(report: &Report) -> String {
     let cost = report.cost_usd.map_or_else(|| "at no known price".to_owned(), |usd| format!("for ${usd:.2}"));
     let spend = Some(format!("{} tokens in and {} out, {cost}", report.input_tokens, report.output_tokens))
         .filter(|_| report.input_tokens > 0);
-    let caveat = if report.landed.iter().any(|record| record.trial.is_some()) {
+    let caveat = if report.landed.iter().any(|record| record.trial.is_some() || record.experiment.is_some()) {
         "Each gain is optimistic, because its games chose the edit. They do not add up.\n\n"
     } else {
         ""
+    };
+    let drops = match report.reset_drops.is_empty() {
+        true => String::new(),
+        false => format!("\n{}", section("What a reset drops", "", report.reset_drops.clone())),
     };
     [
         format!("# {}\n", report.branch),
@@ -34,7 +38,7 @@ pub fn report_page(report: &Report) -> String {
             text::count(report.games.games as usize, "game"),
             text::count(report.attempts, "attempt")
         ),
-        format!("## Strength\n\n{}\n", strength(report)),
+        format!("## Strength\n\n{}\n{drops}", strength(report)),
         section("What landed", caveat, report.landed.iter().map(landed).collect()),
         section("What did not", "", rejections.collect()),
         section("Files changed", "", files.collect()),
@@ -48,7 +52,8 @@ pub fn report_page(report: &Report) -> String {
 fn strength(report: &Report) -> String {
     match (report.start.as_ref().zip(report.end.as_ref()), &report.note) {
         (Some((start, end)), _) => format!(
-            "On held-out seeds, which took no part in choosing any change:\n\n- Start, {}: {start}\n- End, {}: {end}",
+            "{}:\n\n- Start, {}: {start}\n- End, {}: {end}",
+            report.method(),
             short(&report.start_commit),
             short(&report.end_commit)
         ),

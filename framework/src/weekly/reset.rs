@@ -10,7 +10,7 @@ use super::report::{Occasion, report_on};
 use super::{fork, promote, save_report};
 use crate::branches::{Gains, due_weeks, fetch_base, gains_of_week, graduation_name, week_tip};
 use crate::config::{GameConfig, Graduate};
-use crate::domain::{Attempt, Kind, Outcome, Reason, Record};
+use crate::domain::{Attempt, Kind, Outcome, Reason, Record, Stage};
 use crate::engine::{Finished, amend, drive, note_dropped, propose_to_base, withdraw};
 use crate::lessons::Bar;
 use crate::project::{GameSession, Project};
@@ -79,10 +79,15 @@ fn close_week(session: &GameSession, mut week: Week) -> Result<Reset> {
 fn settle_and_report(session: &GameSession, week: &mut Week) -> Result<Option<PathBuf>> {
     let &GameSession { project, game, .. } = session;
     // One that has no parent yet will get it from the next week. The list is read again, as an audit can open a revert.
-    let is_in_flight = |attempt: &Attempt| attempt.plan.target == week.branch && attempt.stage.parent().is_some();
+    // An edit in play follows the bot into the next week.
+    let is_in_flight = |Attempt { plan, stage, .. }: &Attempt| {
+        plan.target == week.branch && stage.parent().is_some() && !matches!(stage, Stage::Experiment { .. })
+    };
     while let Some(attempt) = project.store.open_attempts(&game.name)?.into_iter().find(is_in_flight) {
         let mut done = drive(session, attempt)?;
-        if done.record.is_open() && done.error.is_none() {
+        if done.record.is_in_play() {
+            continue;
+        } else if done.record.is_open() && done.error.is_none() {
             done = withdraw(session, project.store.attempt(&done.record.id)?, Reason::WeekEnded)?;
         }
         if done.record.is_open() {

@@ -4,6 +4,7 @@ mod daemon;
 mod game_server;
 mod git_server;
 mod github;
+pub mod ladder;
 mod model;
 mod model_stream;
 

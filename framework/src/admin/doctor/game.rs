@@ -8,6 +8,7 @@ use super::agent::examine_agent;
 use super::constants::examine_constants;
 use super::forge::examine_merging;
 use super::honesty::examine_honesty;
+use super::live::examine_weeks;
 use super::play::{examine_inputs, examine_play};
 use super::{Findings, Level};
 use crate::bots::{Bot, Workbench, require_sandbox};
@@ -24,6 +25,8 @@ use crate::{sandbox, text};
 pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut Findings) -> Option<()> {
     if findings.unless_failed("config", check_setup(project, game)).is_some() {
         let landing = match (game.gate, game.merge) {
+            (Gate::Experiment, Merge::Review) => "waits for review, and then lands if live games show it to be better",
+            (Gate::Experiment, _) => "goes into live games, and lands if they show it to be better",
             (_, Merge::Review) => "waits for review",
             (Gate::Trial, _) => "lands if it wins a trial",
             (Gate::Probation, _) => "lands on probation",
@@ -35,6 +38,12 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
         );
     }
+    // All that follows would be about a mode that only the lack of a model chose.
+    if game.mode == Mode::Tune && game.play.is_none() {
+        return None;
+    }
+    let weeks = examine_weeks(project, game, findings);
+    findings.unless_failed("week", weeks);
     let can_read = game.offers(Tool::View) || game.offers(Tool::Search);
     if !can_read && !game.readable_files.written().is_empty() {
         findings.add(Level::Warning, "config", "`readable_files` does nothing without the `view` or `search` tool");

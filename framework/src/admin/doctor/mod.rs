@@ -5,6 +5,7 @@ mod constants;
 mod forge;
 mod game;
 mod honesty;
+mod live;
 mod play;
 
 use anyhow::Result;
@@ -74,6 +75,7 @@ pub fn doctor(project: &Project, game: Option<&str>) -> Result<Vec<Finding>> {
             examine_model(project, config, &mut findings);
         }
     }
+    live::examine_alerts(project, &mut findings)?;
     for name in names {
         findings.game = Some(name.clone());
         if let Some(game) =

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::chart::{Chart, Point};
 use super::layout::Page;
 use super::{conversation, diff, parts};
-use crate::domain::{Outcome, SeededPair, TrialReport};
+use crate::domain::{ExperimentReport, Outcome, SeededPair, TrialReport};
 use crate::lessons::Learnings;
 use crate::project::Project;
 use crate::repo::short;
@@ -30,6 +30,13 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
         (
             "The trial",
             record.trial.as_ref().map(|report| trial(report, stage.pairs(), lower_is_better, record.compare_command())),
+        ),
+        (
+            "The experiment",
+            record
+                .experiment
+                .as_ref()
+                .map(|report| html! { p { (report.describe()) "." } p.note { (ExperimentReport::CAVEAT) } }),
         ),
         ("The analysis", learnings.as_ref().map(analysis)),
         ("The search", conversation::search(traced)),

@@ -35,6 +35,7 @@ pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
         section.card {
             @if let Some(game) = &game { (parts::strength(game, &progression, &status.open)) }
             p { "Now: " (overview::activity(&status)) }
+            (parts::in_play(project, &status.open))
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
                 (parts::grouped(status.games as u64)) (if status.games == 1 { " game" } else { " games" }) " stored. "
@@ -50,7 +51,11 @@ pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
 }
 
 fn attempts(project: &Project, game: &str, filter: &Filter) -> Result<Markup> {
-    let counts = project.store.count_outcomes(game)?;
+    let (mut counts, idle) = (project.store.count_outcomes(game)?, project.store.count_idle(game)?);
+    for (_, count) in counts.iter_mut().filter(|(outcome, _)| outcome.as_deref() == Some(Outcome::NoChange.name())) {
+        *count -= idle;
+    }
+    counts.retain(|&(_, count)| count > 0);
     let counts: Vec<(&str, i64)> =
         counts.iter().map(|(outcome, count)| (outcome.as_deref().unwrap_or("in_progress"), *count)).collect();
     let wanted = filter.outcome.as_deref().filter(|outcome| !outcome.is_empty());
@@ -86,6 +91,7 @@ fn attempts(project: &Project, game: &str, filter: &Filter) -> Result<Markup> {
                 }
                 (parts::optimism(&records))
             }
+            @if idle > 0 { p.note { "Not listed: " (text::count(idle as usize, "game")) " for which no edit was asked." } }
         }
     })
 }
@@ -109,7 +115,8 @@ fn memory(project: &Project, game: &GameConfig) -> Result<Markup> {
 fn promoted(project: &Project) -> Markup {
     let read = |name: &str| {
         let base = base_tip(project).ok()?;
-        project.repo.text_of(base, &format!("{}/strategy/{name}", wiki_folder(&project.repo, base).ok()?)).ok()
+        let folder = wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base).ok()?;
+        project.repo.text_of(base, &format!("{folder}/strategy/{name}")).ok()
     };
     let entries = |name: &str| {
         let page = read(name).unwrap_or_default();

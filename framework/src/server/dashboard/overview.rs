@@ -92,6 +92,8 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
                 }
                 (timeline::trend(&progression))
             }
+            @for loss in &status.reset_drops { p.note { "A reset drops " (parts::with_code(loss)) "." } }
+            (parts::in_play(project, &status.open))
             @if !landed.is_empty() {
                 h3 { "Latest changes" }
                 (parts::attempts(project, &landed))
@@ -103,7 +105,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
 
 pub fn activity(status: &Status) -> Markup {
     let queue = html! { @if status.queued > 0 { " " (text::count(status.queued as usize, "game")) " in the queue." } };
-    let Some(record) = status.open.iter().find(|open| open.outcome.is_none()) else {
+    let Some(record) = status.open.iter().find(|open| open.is_held_up()) else {
         return html! { (status.activity.as_deref().unwrap_or("idle")) "." (queue) };
     };
     let words = match &status.activity {

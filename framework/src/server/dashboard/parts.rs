@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::admin::{Change, Progression};
-use crate::config::GameConfig;
+use crate::config::{GameConfig, Gate};
 use crate::domain::{Kind, Outcome, Record};
 use crate::project::Project;
 use crate::text;
@@ -28,6 +28,7 @@ pub fn outcome_label(name: &str) -> String {
 pub fn badge(record: &Record) -> Markup {
     let label = match record.kind {
         _ if record.dry_run => "dry run".to_owned(),
+        _ if record.is_in_play() => "in play".to_owned(),
         _ if record.on_probation && record.outcome == Some(Outcome::Merged) => "on probation".to_owned(),
         _ => outcome_label(record.outcome_name()),
     };
@@ -82,6 +83,12 @@ pub fn attempts<'a>(project: &Project, records: impl IntoIterator<Item = &'a Rec
     }
 }
 
+/// Each edit's games and estimate are in its reason. `open` are the game's open attempts.
+pub fn in_play(project: &Project, open: &[Record]) -> Markup {
+    let edits: Vec<&Record> = open.iter().filter(|record| record.is_in_play()).collect();
+    html! { @if !edits.is_empty() { h3 { "In play" } (attempts(project, edits)) } }
+}
+
 pub fn cost(usd: Option<f64>, tokens: u64) -> String {
     match (usd, tokens) {
         (_, 0) => "no tokens".to_owned(),
@@ -130,7 +137,7 @@ pub fn strength(game: &GameConfig, progression: &Progression, open: &[Record]) -
         p.note {
             @if let Some(margin) = margin.filter(|&margin| margin > 0.0) { "± " (rounded(margin, Some(margin))) " (95%), from " } @else { "From " }
             (grouped(scores.count() as u64))
-            @if game.play.is_some() { " scores that took no part in choosing it." } @else { " live games, of which those on probation also helped it to stay." }
+            @if game.play.is_some() { " scores that took no part in choosing it." } @else { " live games" @if game.gate == Gate::Experiment { ", with the edits that were in play." } @else { ", of which those on probation also helped it to stay." } }
             @if game.lower_is_better { " Lower is better." }
         }
         @for change in &progression.changes { (trend(game, change)) }

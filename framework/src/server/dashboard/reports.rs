@@ -78,11 +78,12 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
         section.card {
             @if let Some((start, end)) = report.start.as_ref().zip(report.end.as_ref()) {
                 p.strength { (text::figure(start.mean)) " → " (text::figure(end.mean)) }
-                p.note { "On held-out seeds, which took no part in choosing any change." }
+                p.note { (report.method()) "." }
                 dl { dt { "Start" } dd { (start) } dt { "End" } dd { (end) } }
             } @else {
                 p { "Start and end were not measured: " (report.note.as_deref().unwrap_or("this game cannot be played on demand")) "." }
             }
+            @for loss in &report.reset_drops { p.cause { "A reset drops " (parts::with_code(loss)) "." } }
             @if let Some(chart) = chart { (chart) }
             p.note {
                 (text::count(report.games.games as usize, "game")) " and " (text::count(report.attempts, "attempt")) "; "

@@ -1,0 +1,101 @@
+//! Hands stored alerts to the webhook or the command.
+
+use std::io::{Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
+use reqwest::Url;
+use reqwest::header::CONTENT_TYPE;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::message::{Topic, message};
+use crate::domain::usage;
+use crate::model::http_client;
+use crate::project::Project;
+use crate::store::AlertTrouble;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Whether an alert waits, and any rest after a failure is over.
+pub fn is_due(Project { settings, store, .. }: &Project) -> Result<bool> {
+    Ok(settings.notify.is_on()
+        && store.alert_trouble()?.is_none_or(|trouble| trouble.next_try <= Timestamp::now())
+        && !store.unsent_alerts()?.is_empty())
+}
+
+/// Sends them in order, up to the first that fails. Returns how many went.
+pub fn send_waiting(project: &Project) -> Result<usize> {
+    let store = &project.store;
+    require_config(project)?;
+    let _sending = store.lock_alerts()?;
+    let waiting = store.unsent_alerts()?;
+    for (number, payload) in &waiting {
+        let failures = store.alert_trouble()?.map_or(0, |trouble| trouble.failures).saturating_add(1);
+        let rest = |cause: String, wait: Duration| {
+            let next_try = Timestamp::now().saturating_add(wait + project.settings.run.pause_after(failures))?;
+            store.set_alert_trouble(Some(AlertTrouble { cause, failures, next_try }))
+        };
+        // Stored first, so that other commands do not queue up behind an endpoint that hangs.
+        rest("it is being sent".to_owned(), TIMEOUT)?;
+        if let Err(error) = send(project, payload) {
+            rest(format!("{error:#}"), Duration::ZERO)?;
+            return Err(error.context("an alert was not sent, and will be tried again"));
+        }
+        store.note_alert_sent(*number)?;
+        store.set_alert_trouble(None)?;
+    }
+    Ok(waiting.len())
+}
+
+pub fn send_test(project: &Project) -> Result<()> {
+    require_config(project)?;
+    send(project, &message(Topic::Test, None, "policy-manager can reach you here.", None).to_string())
+}
+
+fn require_config(project: &Project) -> Result<()> {
+    let advice = "no alerts are set up; add [notify] with a `webhook` or a `command` to policy-manager.toml";
+    ensure!(project.settings.notify.is_on(), usage(advice));
+    Ok(())
+}
+
+fn send(project: &Project, payload: &str) -> Result<()> {
+    match (project.settings.notify.address()?, &project.settings.notify.command) {
+        (Some(address), _) => post(project, address, payload),
+        (None, command) => run(project, command.as_deref().unwrap_or_default(), payload),
+    }
+}
+
+/// The address is a secret, so no error names it.
+fn post(project: &Project, address: Url, payload: &str) -> Result<()> {
+    let client = http_client(&[address.as_str()]).build()?;
+    let request = client.post(address).header(CONTENT_TYPE, "application/json").timeout(TIMEOUT);
+    let answer = project.host.runtime.block_on(async { request.body(payload.to_owned()).send().await });
+    let status = answer.map_err(|error| anyhow!(error.without_url())).context("the webhook did not answer")?.status();
+    ensure!(status.is_success(), "the webhook answered {status}; check its address under [notify]");
+    Ok(())
+}
+
+/// It is the user's own command, so it runs outside the sandbox.
+fn run(project: &Project, command: &str, payload: &str) -> Result<()> {
+    let mut input = tempfile::tempfile()?;
+    writeln!(input, "{payload}")?;
+    input.rewind()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).current_dir(project.repo.root()).process_group(0);
+    let (mut child, started) = (shell.stdin(input).stdout(Stdio::null()).spawn()?, Instant::now());
+    while started.elapsed() < TIMEOUT {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => {
+                bail!("`notify.command` failed ({status}); run it by hand to see why")
+            }
+            None => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
+    kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+    child.wait()?;
+    bail!("`notify.command` took more than {} s", TIMEOUT.as_secs())
+}

@@ -1,0 +1,43 @@
+//! What live games have shown about an edit in an experiment. Its field names are read by scripts, and stored.
+
+use serde::{Deserialize, Serialize};
+
+use crate::stats::Scale;
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ExperimentReport {
+    /// What dealt commits call the edit. A revision gets a new name, so that it starts with no evidence.
+    pub name: String,
+    pub kept: bool,
+    pub games_with: usize,
+    pub games_without: usize,
+    pub crashes_with: usize,
+    pub crashes_without: usize,
+    /// Positive is better. None until both sides have a few games.
+    pub gain: Option<f64>,
+    pub gain_low: Option<f64>,
+    pub gain_high: Option<f64>,
+    pub scale: Scale,
+}
+
+impl ExperimentReport {
+    pub const CAVEAT: &str = "An experiment's evidence is weaker than a trial's: about one edit in four that changes nothing \
+        is kept, and a kept edit's gain is optimistic. The harness runs the edit outside the sandbox.";
+
+    pub fn describe(&self) -> String {
+        let mut words = format!("{} with it and {} without", text::count(self.games_with, "game"), self.games_without);
+        if let [Some(gain), Some(low), Some(high)] =
+            [self.gain, self.gain_low, self.gain_high].map(|gain| gain.map(|gain| self.scale.show(gain)))
+        {
+            words = format!("{gain} a game (95% interval {low} to {high}), from {words}");
+        }
+        if self.crashes_with + self.crashes_without > 0 {
+            words += &format!(
+                "; crashes (no usable score): {} with it and {} without",
+                self.crashes_with, self.crashes_without
+            );
+        }
+        words
+    }
+}

@@ -1,0 +1,95 @@
+//! Builds the copies that a harness plays, and removes those that it has done with.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use git2::Oid;
+
+use super::LONGEST_GAME;
+use crate::bots::{Workbench, require_sandbox};
+use crate::checkout::{Checkout, StepFailure, copy_tree, remove_tree};
+use crate::config::GameConfig;
+use crate::project::Project;
+use crate::store::AttemptLog;
+
+/// So many of the latest deals keep their copies, and of the next ones those whose games are still out.
+const DEALS_ALWAYS_KEPT: usize = 16;
+const MOST_DEALS_KEPT: u32 = 256;
+
+pub struct Copier<'a> {
+    game: &'a GameConfig,
+    bench: Workbench<'a>,
+    bot: Oid,
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(project: &'a Project, game: &'a GameConfig, log: &'a AttemptLog, bot: Oid) -> Self {
+        Self { game, bench: Workbench::new(project, game, log), bot }
+    }
+
+    /// The bot itself plays even if it fails its checks.
+    pub fn copy_bot(&self, path: &Path) -> Result<()> {
+        if self.has(path)? {
+            return Ok(());
+        }
+        self.game.build.iter().chain(&self.game.setup).try_for_each(|_| require_sandbox(self.game).map(drop))?;
+        let arena = self.bench.arena()?;
+        let built = arena.build(&arena.snapshot(self.bot)?, None)?;
+        self.copy(&built.map_err(|failure| anyhow!("{}", failure.with_output()))?, path)
+    }
+
+    /// `commit` is the bot with some edits.
+    pub fn copy_edited(&self, commit: Oid, path: &Path) -> Result<Result<(), StepFailure>> {
+        if self.has(path)? {
+            return Ok(Ok(()));
+        }
+        match self.check(commit)? {
+            Ok(checkout) => self.copy(&checkout, path).map(Ok),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    pub fn check(&self, commit: Oid) -> Result<Result<Checkout, StepFailure>> {
+        require_sandbox(self.game)?;
+        // The bot's own build is needed only for its cache.
+        let parent = if self.game.cache.is_empty() { None } else { self.bench.try_parent(self.bot)?.ok() };
+        let arena = self.bench.arena()?;
+        arena.build_and_check(&arena.snapshot(commit)?, parent.as_deref())
+    }
+
+    fn has(&self, path: &Path) -> Result<bool> {
+        // A restart may have emptied the work folder. Opening the arena puts back what the copy links to.
+        if self.game.setup.is_some() {
+            require_sandbox(self.game)?;
+            self.bench.arena()?;
+        }
+        Ok(path.exists())
+    }
+
+    fn copy(&self, checkout: &Checkout, path: &Path) -> Result<()> {
+        let draft = path.with_file_name("draft");
+        remove_tree(&draft)?;
+        copy_tree(&checkout.path, &draft)?;
+        self.bench.arena()?.builder.setup.iter().try_for_each(|setup| setup.keep_for(path))?;
+        Ok(std::fs::rename(&draft, path)?)
+    }
+}
+
+pub fn prune_deals(project: &Project, game: &str) -> Result<()> {
+    let latest = project.store.latest_deals(game, project.now() - LONGEST_GAME, MOST_DEALS_KEPT)?;
+    let wanted = latest.into_iter().enumerate().filter(|&(age, (_, is_out))| age < DEALS_ALWAYS_KEPT || is_out);
+    let wanted: HashSet<String> = wanted.map(|(_, (tree, _))| tree).collect();
+    let folder = project.store.deals_dir(game);
+    for copy in folder.read_dir()?.collect::<Result<Vec<_>, _>>()? {
+        if !wanted.contains(&*copy.file_name().to_string_lossy()) {
+            // Half of a copy must never be left under its name.
+            let draft = folder.join("draft");
+            remove_tree(&draft)?;
+            if copy.path() != draft {
+                std::fs::rename(copy.path(), &draft).and_then(|()| remove_tree(&draft))?;
+            }
+        }
+    }
+    Ok(())
+}

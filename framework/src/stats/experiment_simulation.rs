@@ -1,0 +1,154 @@
+//! Whole runs of experiments on made-up games, through the code that judges real ones.
+
+use std::collections::VecDeque;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{StandardNormal, StudentT};
+
+use super::experiment::{Effect, PlayedDeal, Ruling};
+
+const AT_ONCE: usize = 4;
+const IN_FLIGHT: usize = 3;
+const MOST_DEALS: usize = 160;
+const EARLIER_DEALS: usize = 60;
+
+#[derive(Clone, Copy)]
+struct World {
+    /// A new edit's true effect. NaN crashes a third of its games.
+    edit: fn(&mut ChaCha8Rng) -> f64,
+    /// From the bot's lead over the bot of the day, and a drifting level.
+    score: fn(&mut ChaCha8Rng, f64, f64) -> f64,
+    lost_games: f64,
+}
+
+struct Verdict {
+    effect: f64,
+    is_kept: bool,
+    games_with: usize,
+}
+
+fn normal(random: &mut ChaCha8Rng) -> f64 {
+    random.sample(StandardNormal)
+}
+
+const PLAIN: World = World {
+    edit: |random| -0.1 + 0.3 * normal(random),
+    score: |random, lead, level| lead + level + normal(random),
+    lost_games: 0.0,
+};
+
+fn run(world: World, games: usize, seed: u64) -> Vec<Verdict> {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let (mut effects, mut verdicts, mut level) = (Vec::<f64>::new(), Vec::new(), 0.0);
+    // Each edit's number, and how many deals had come back when it began.
+    let mut in_play: Vec<(usize, usize)> = Vec::new();
+    let (mut out, mut back, mut last) = (VecDeque::new(), Vec::new(), [Vec::<String>::new(), Vec::new()]);
+    for game in 0..games {
+        let names = in_play.iter().map(|(edit, _)| edit.to_string());
+        let (on, off): (Vec<_>, Vec<_>) = match game % 2 {
+            0 => names.partition(|_| random.random()),
+            _ => names.filter(|name| last.concat().contains(name)).partition(|name| last[1].contains(name)),
+        };
+        last = [on.clone(), off.clone()];
+        level += 0.05 * normal(random);
+        let own = || on.iter().map(|name| effects[name.parse::<usize>().unwrap()]);
+        let has_crashed = own().any(f64::is_nan) && random.random_bool(1.0 / 3.0);
+        let merit = (world.score)(random, own().filter(|effect| !effect.is_nan()).sum(), level);
+        out.push_back(PlayedDeal { pair: game as i64 / 2, on, off, merits: vec![(!has_crashed).then_some(merit)] });
+        if out.len() < IN_FLIGHT {
+            continue;
+        }
+        back.extend(out.pop_front().filter(|_| !random.random_bool(world.lost_games)));
+        in_play.retain(|&(edit, since)| {
+            let found = Effect::of(&edit.to_string(), &back[since.saturating_sub(EARLIER_DEALS)..]);
+            let ruling = found.ruling(MOST_DEALS);
+            let (effect, is_kept, games_with) = (effects[edit], ruling == Ruling::Keep, found.with.games);
+            verdicts.extend((ruling != Ruling::Continues).then_some(Verdict { effect, is_kept, games_with }));
+            ruling == Ruling::Continues
+        });
+        if in_play.len() < AT_ONCE {
+            in_play.push((effects.len(), back.len()));
+            effects.push((world.edit)(random));
+        }
+    }
+    verdicts
+}
+
+fn gain(verdicts: &[Verdict]) -> f64 {
+    verdicts.iter().filter(|verdict| verdict.is_kept).map(|verdict| verdict.effect).sum()
+}
+
+/// The share that is kept of the edits that `is_meant` picks, and the mean of the games played with each.
+fn fate(verdicts: &[Verdict], is_meant: impl Fn(f64) -> bool) -> (f64, f64) {
+    let meant: Vec<&Verdict> = verdicts.iter().filter(|verdict| is_meant(verdict.effect)).collect();
+    let mean = |of: fn(&Verdict) -> usize| meant.iter().map(|one| of(one)).sum::<usize>() as f64 / meant.len() as f64;
+    (mean(|verdict| verdict.is_kept.into()), mean(|verdict| verdict.games_with))
+}
+
+#[test]
+fn edits_that_are_mostly_worse_add_up_to_a_gain_even_with_lost_games() {
+    let verdicts = run(World { lost_games: 0.2, ..PLAIN }, 600, 1);
+    let merged_blindly: f64 = verdicts.iter().map(|verdict| verdict.effect).sum();
+    assert!(gain(&verdicts) > 1.0 && merged_blindly < 0.0, "{}", gain(&verdicts));
+}
+
+fn deal(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedDeal {
+    let [on, off] = [is_on, !is_on].map(|has| Vec::from_iter(has.then(|| "a".to_owned())));
+    PlayedDeal { pair, on, off, merits: vec![merit] }
+}
+
+#[test]
+fn neither_drift_nor_one_wild_game_saves_a_harmful_edit() {
+    let score = |game: i64| (game / 8 * 50) as f64 + if game == 30 { 100.0 } else { (game % 2 * 2) as f64 };
+    let deals: Vec<PlayedDeal> = (0..120).map(|game| deal(game / 2, game % 2 == 0, Some(score(game)))).collect();
+    let (size, _) = Effect::of("a", &deals).estimate.unwrap();
+    assert!((-2.0..-1.5).contains(&size), "{size}");
+}
+
+#[test]
+fn a_disaster_is_withdrawn_within_a_few_games() {
+    let edit = |random: &mut ChaCha8Rng| if random.random_bool(0.2) { -5.0 } else { 0.0 };
+    let (kept, games) = fate(&run(World { edit, ..PLAIN }, 400, 1), |effect| effect < 0.0);
+    assert!(kept == 0.0 && games <= 3.0, "{kept} kept, after {games} games");
+}
+
+#[test]
+fn crashes_count_against_the_edit_that_was_on_even_where_all_scores_are_equal() {
+    let deal = |pair, is_on: bool| deal(pair, is_on, (!is_on).then_some(7.0));
+    let effect = Effect::of("a", &[deal(0, true), deal(0, false), deal(1, false), deal(1, true)]);
+    assert_eq!((effect.ruling(MOST_DEALS), effect.with.crashes, effect.without.crashes), (Ruling::Drop, 2, 0));
+    let never_back: Vec<PlayedDeal> = (0..10).map(|pair| deal(pair, false)).collect();
+    assert_eq!(Effect::of("a", &never_back).ruling(MOST_DEALS), Ruling::Vanishes);
+    assert_eq!(Effect::of("a", &never_back[1..]).ruling(MOST_DEALS), Ruling::Continues);
+}
+
+#[test]
+#[ignore = "a measurement for docs/benchmarks.md"]
+fn what_experiments_keep() {
+    let many = |world, games| (0..40).flat_map(|seed| run(world, games, seed)).collect::<Vec<_>>();
+    let win_or_lose = World { score: |random, lead, _| f64::from(lead + normal(random) > 0.0), ..PLAIN };
+    let heavy_tails =
+        World { score: |random, lead, level| lead + level + random.sample(StudentT::new(2.0).unwrap()), ..PLAIN };
+    let worlds = [
+        ("normal scores", PLAIN),
+        ("win or lose", win_or_lose),
+        ("heavy tails", heavy_tails),
+        ("a fifth of the games lost", World { lost_games: 0.2, ..PLAIN }),
+    ];
+    for (name, world) in worlds {
+        let verdicts = many(world, 2000);
+        println!("{name}: gains {:.1} from {} edits", gain(&verdicts) / 40.0, verdicts.len() / 40);
+    }
+    const EFFECTS: [f64; 9] = [f64::NAN, -3.0, -1.0, -0.5, -0.2, 0.0, 0.2, 0.5, 1.0];
+    // Half of the edits are the usual ones, so that each is judged in the usual company.
+    let edit = |random: &mut ChaCha8Rng| match random.random() {
+        true => (PLAIN.edit)(random),
+        false => EFFECTS[random.random_range(..EFFECTS.len())],
+    };
+    let verdicts = many(World { edit, ..PLAIN }, 4000);
+    for wanted in EFFECTS {
+        let (kept, games) = fate(&verdicts, |effect| effect.total_cmp(&wanted).is_eq());
+        println!("{wanted}: {:.1}% kept, {games:.1} games with it", 100.0 * kept);
+    }
+}

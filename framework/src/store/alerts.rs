@@ -1,0 +1,53 @@
+//! The alerts that were raised, so that each event is told once, whichever process sees it.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Lock, Store, state_dir};
+
+const TROUBLE: &str = "notify.trouble";
+
+/// Why the last try to send an alert failed.
+#[derive(Serialize, Deserialize)]
+pub struct AlertTrouble {
+    pub cause: String,
+    pub failures: u32,
+    pub next_try: Timestamp,
+}
+
+impl Store {
+    pub fn alert_trouble(&self) -> Result<Option<AlertTrouble>> {
+        self.json_setting(TROUBLE)
+    }
+
+    pub fn set_alert_trouble(&self, trouble: Option<AlertTrouble>) -> Result<()> {
+        self.set_setting(TROUBLE, &self.redacted(&trouble)?.to_string())
+    }
+
+    /// Held while alerts are sent.
+    pub fn lock_alerts(&self) -> Result<Lock> {
+        Lock::wait(&state_dir(&self.runs).join("alerts.lock"))
+    }
+
+    /// Does nothing if `key` has been raised.
+    pub fn raise_alert(&self, key: &str, payload: &impl Serialize) -> Result<()> {
+        let insert = sqlx::query("INSERT OR IGNORE INTO alerts (key, payload) VALUES (?, ?)");
+        self.write(insert.bind(key).bind(self.redacted(payload)?.to_string())).map(drop)
+    }
+
+    /// Lets `key` be raised again. An alert that is still to be sent stays.
+    pub fn clear_alert(&self, key: &str) -> Result<()> {
+        self.write(sqlx::query("UPDATE alerts SET key = NULL WHERE key = ?").bind(key)).map(drop)
+    }
+
+    /// Their numbers and payloads, oldest first.
+    pub fn unsent_alerts(&self) -> Result<Vec<(i64, String)>> {
+        let query = sqlx::query_as("SELECT seq, payload FROM alerts WHERE NOT is_sent ORDER BY seq");
+        self.wait(query.fetch_all(&mut *self.database()))
+    }
+
+    pub fn note_alert_sent(&self, number: i64) -> Result<()> {
+        self.write(sqlx::query("UPDATE alerts SET is_sent = 1, payload = '' WHERE seq = ?").bind(number)).map(drop)
+    }
+}

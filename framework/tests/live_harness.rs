@@ -1,0 +1,60 @@
+//! The harness's side of a live game: the example, the Python hook, and a bot inside a larger repository.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn python(lab: &Lab, arguments: &[&str]) -> Ran {
+    let own = lab.command(&[]);
+    let mut python = Command::new("python3");
+    python.arg("-B").args(arguments).current_dir(&lab.root);
+    python.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Ran::of(python.output().unwrap())
+}
+
+#[test]
+fn the_live_example_plays_its_ladder_and_its_games_count_for_the_edit_in_play() {
+    let (lab, program) = (Lab::empty(), env!("CARGO_BIN_EXE_policy-manager"));
+    lab.run(&["init", "--example", "live", "--game", "g"]).exits(0).says(&["policy-manager serve"]);
+    let crash = serde_json::json!({"path": "games/g/brain.py", "old_str": "wanted - 1", "new_str": "wanted"});
+    let model = FakeModel::chat(&lab, [Say::tool("str_replace", crash), Say::text("Bid higher.")]);
+    model.improvise(|_| Say::text("Nothing."));
+    lab.commit(&[]);
+    let daemon = Daemon::start(&lab);
+    let ladder =
+        |games| python(&lab, &["games/g/ladder.py", "--pause=0", "--games", games, "--program", program]).exits(0);
+    ladder("1").says(&["game 1, commit ", "against the"]);
+    eventually(|| daemon.status()["open"][0]["reason_code"] == "in_play");
+    let edit = daemon.status()["open"][0].clone();
+    ladder("8").says(&["crashed"]);
+    eventually(|| ladder::now(&lab, &edit)["outcome"].is_string());
+    assert_outcome(&ladder::now(&lab, &edit), "rejected", &["dropped", "crashes", "with it and 0 without"]);
+}
+
+#[test]
+fn the_hook_hands_in_an_exception_as_a_crash_of_the_commit_that_played() {
+    let (lab, _model) = ladder::lab("", []);
+    let script = format!(
+        "import sys; sys.path.append({:?}); import policy_manager_hook as hook; hook.play('.', sys.argv[1], lambda bot: 1 / 0, {:?})",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/scripts"),
+        env!("CARGO_BIN_EXE_policy-manager")
+    );
+    python(&lab, &["-c", &script, "h"]).exits(1).says(&["could not check out", "no games/h/game.toml"]);
+    python(&lab, &["-c", &script, "g"]).exits(1).says(&["ZeroDivisionError"]);
+    let dump = std::fs::read_to_string(&walk(&lab.root.join("runs/g"))[0]).unwrap();
+    assert_has(&dump, &["ZeroDivisionError", &lab.tip("main").unwrap().to_string()]);
+}
+
+#[test]
+fn the_wiki_is_written_read_and_added_to_where_wiki_dir_says() {
+    let (lab, model) = Lab::that_improves("");
+    lab.write("policy-manager.toml", format!("wiki_dir = './bots/notes/'\n{}", lab.read("policy-manager.toml")));
+    lab.run(&["init", "--game", "other"]).exits(0).says(&["git add games/other bots/notes"]);
+    assert!(!lab.root.join("wiki").exists());
+    lab.commit(&[("wiki/staff.md", "The office party is on Friday.")]);
+    lab.json(&["promote", "--pattern", "Count the cards"]);
+    assert_has(&lab.file_at("main", "bots/notes/strategy/promoted-patterns.md"), &["Count the cards"]);
+    lab.json(&["evolve", "--game", "g"]);
+    let request = model.proposals()[0].to_string();
+    assert!(request.contains("Count the cards") && !request.contains("office party"));
+}

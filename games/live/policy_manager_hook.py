@@ -1,0 +1,1 @@
+../../scripts/policy_manager_hook.py
