@@ -47,6 +47,12 @@ fn a_file_of_parameters_is_tuned_and_keeps_its_comments() {
     assert_eq!(lab.file_at(WEEK, "p.yaml"), parameters.replace('5', &skill.to_string()));
     assert_eq!(lab.file_at(WEEK, "bot.sh"), bot);
 
+    lab.json(&["reset"]);
+    lab.commit(&[("p.yaml", "skill: 5\rrows: 6\r")]);
+    assert_eq!(keys(&lab.json(&["constants"])["constants"]), ["skill", "rows"]);
+    lab.commit(&[("p.yaml", "skill: '5'\n")]);
+    lab.run(&["constants"]).says(&["p.yaml", "one in quotes is text"]);
+
     for (file, advice) in [("q.json", "add it to `editable_files`"), ("bot.sh", "no .json, .yaml or .toml")] {
         lab.configure(&format!("{GAME}tune.files = ['{file}']"));
         lab.run(&["constants"]).exits(2).says(&[advice]);

@@ -148,11 +148,13 @@ impl<'a> Reader<'a, '_> {
     fn yaml(&mut self) -> Result<(), saphyr_parser::ScanError> {
         // The parser counts characters.
         let offsets: Vec<usize> = self.content.char_indices().map(|(offset, _)| offset).collect();
+        // It also ends a line at a carriage return that stands alone.
+        let lines = Lines::new(&self.content.replace("\r\n", " \n").replace('\r', "\n"));
         let mut open: Vec<Collection> = Vec::new();
         for event in Parser::new_from_str(self.content) {
             let (event, span) = event?;
             let [offset, end] = [span.start, span.end].map(|mark| {
-                let line_start = self.lines.start(mark.line());
+                let line_start = lines.start(mark.line());
                 let character = offsets.partition_point(|&offset| offset < line_start) + mark.col();
                 offsets.get(character).copied().unwrap_or(self.content.len())
             });

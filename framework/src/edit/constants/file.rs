@@ -59,6 +59,10 @@ impl File<'_> {
                 Some(Err(problem)) if holds_parameters => return Err(problem),
                 _ => source.sites(&markers),
             };
+            if holds_parameters && sites.is_empty() {
+                let words = "this file is in `tune.files` and has no numbers; one in quotes is text, and is not tuned";
+                findings.warnings.push(self.warning(1, words));
+            }
             self.add_sites(&sites, &lines, &markers, &mut findings);
         }
         findings.chosen.sort_by_key(|constant| constant.offset);
