@@ -95,7 +95,7 @@ def measure(bot: PublicBot, options: argparse.Namespace) -> None:
     if not record["commit"]:
         print("Held-out gain: none, as the search gave no candidate")
         return
-    # It is measured whether or not it landed, and on a fixed number of pairs: to stop when ahead would flatter it.
+    # It is measured whether or not it landed, and never stopped for being ahead, which would flatter it.
     config = options.folder / "games" / bot.example / "game.toml"
     lines = [line for line in bot.config.splitlines() if not line.startswith("trial")]
     config.write_text("\n".join([*lines, f"trial = {{ min_pairs = {options.pairs}, max_pairs = {options.pairs} }}"]))
