@@ -34,6 +34,7 @@ fn without_times(mut trial: Value) -> Value {
     for side in ["parent", "candidate"] {
         trial[side]["seconds_per_game"].take();
     }
+    trial["time_ratio"].take();
     trial
 }
 

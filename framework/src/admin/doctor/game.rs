@@ -38,10 +38,6 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
         );
     }
-    // All that follows would be about a mode that only the lack of a model chose.
-    if game.mode == Mode::Tune && game.play.is_none() {
-        return None;
-    }
     let weeks = examine_weeks(project, game, findings);
     findings.unless_failed("week", weeks);
     let can_read = game.offers(Tool::View) || game.offers(Tool::Search);
@@ -67,8 +63,10 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     examine_files(game, &bot, findings);
     let merging = examine_merging(project, game, findings);
     findings.unless_failed("merging", merging);
-    let budget = examine_budget(project, game, &bot, findings);
-    findings.unless_failed("budget", budget);
+    if !lacks_a_model(game) {
+        let budget = examine_budget(project, game, &bot, findings);
+        findings.unless_failed("budget", budget);
+    }
     match (findings.unless_failed("sandbox", require_sandbox(game))?, sandbox::availability()) {
         (Some(warning), _) => findings.add(Level::Warning, "sandbox", warning),
         (None, Ok(abi)) if game.sandbox.enabled => {
@@ -166,7 +164,14 @@ fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
             findings.add(Level::Warning, "files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
         }
     }
-    examine_constants(game, &bot.workspace, findings);
+    if !lacks_a_model(game) {
+        examine_constants(game, &bot.workspace, findings);
+    }
+}
+
+/// A live game falls into `tune` mode only for that reason, and advice on tuning would mislead its author.
+fn lacks_a_model(game: &GameConfig) -> bool {
+    game.mode == Mode::Tune && game.play.is_none()
 }
 
 /// Whether a command runs the file, as opposed to naming it for a tool to inspect.
