@@ -63,7 +63,7 @@ def lived(tmp_path_factory):
         "usd_per_million = { input = 2, output = 10 }\n[budget]\nusd_per_day = 1\n"
     )
     with (repository.root / "games/snake/game.toml").open("a") as config:
-        config.write("carry_over = true\n[trial]\nmax_pairs = 60\n")
+        config.write("[trial]\nmax_pairs = 60\n")
     repository.commit()
     days = {"merged": "14T09", "marked_up": "15T14", "broken": "17T11", "merged_again": "18T16"}
     repository.attempts = {name: repository.run("evolve", "--seed", on[:2], on=on) for name, on in days.items()}
