@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const ALWAYS_POSSIBLE: [&str; 3] = ["own scratch", "own socket pair", "own granted folder"];
+const ALWAYS_POSSIBLE: [&str; 6] =
+    ["own scratch", "own socket pair", "own granted folder", "own child", "own group", "own thread"];
 
 /// Plays `fixtures/probe.py` as the game, and returns its dump.
 fn probe(sandbox_keys: &str, landlock_abi: &str) -> Value {

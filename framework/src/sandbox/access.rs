@@ -6,16 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::platform::SYSTEM_FOLDERS;
 use super::toolchains;
 use crate::config::GameConfig;
 use crate::domain::usage;
 use crate::edit::is_secret_file;
-
-#[rustfmt::skip]
-const SYSTEM: &[&str] = &[
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/snap",
-    "/proc", "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm",
-];
 
 /// The starts of names in `/etc` that programs need. The rest stays closed: it holds keys, and root owns them all.
 #[rustfmt::skip]
@@ -84,7 +79,7 @@ impl Access {
         let etc = children(Path::new("/etc"))
             .filter(is_needed)
             .chain(ETC_CERTIFICATES.iter().map(|path| Path::new("/etc").join(path)));
-        for path in SYSTEM.iter().map(PathBuf::from).chain(etc).flat_map(|path| path.canonicalize()) {
+        for path in SYSTEM_FOLDERS.iter().map(PathBuf::from).chain(etc).flat_map(|path| path.canonicalize()) {
             guarded.grant_around(path, &mut access.read);
         }
         for path in toolchains::folders(game, guarded).into_iter().flat_map(|path| path.canonicalize()) {

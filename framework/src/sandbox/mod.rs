@@ -7,16 +7,21 @@ mod agent;
 mod denial;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 mod pool;
 mod process;
 mod protocol;
 mod queue;
 mod scratch;
+// It is only text, so Linux tests it too.
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
 mod supervisor;
 mod toolchains;
-// Linux compiles it too, so that it cannot fall behind.
-#[cfg_attr(target_os = "linux", expect(dead_code))]
-mod unconfined;
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+compile_error!("policy-manager runs on Linux and macOS; on Windows, install it inside WSL 2");
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -27,7 +32,7 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::AgentGrants;
 pub use denial::tells_of_missing_file;
-pub use platform::{availability, end_with_this_thread, own_program};
+pub use platform::{availability, describe, end_with_this_thread, own_program};
 pub use pool::SupervisorPool;
 pub use process::{Cancelled, Deadline, Ending, Process};
 pub use queue::Queue;
@@ -37,9 +42,9 @@ pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
 use self::access::{Access, Guarded};
 #[cfg(target_os = "linux")]
 use self::linux as platform;
+#[cfg(target_os = "macos")]
+use self::macos as platform;
 use self::protocol::{Confinement, Launch};
-#[cfg(not(target_os = "linux"))]
-use self::unconfined as platform;
 use crate::config::{GameConfig, SandboxConfig};
 
 /// What a command may do beyond reading.
@@ -56,8 +61,8 @@ pub enum Role<'a> {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sandbox {
     config: SandboxConfig,
-    /// None where commands run unconfined.
-    landlock_abi: Option<u32>,
+    /// The version of the platform's sandbox, or None where commands run unconfined.
+    abi: Option<u32>,
     access: Access,
     environment: BTreeMap<String, String>,
     /// Paths in each private home folder that link to somewhere else.
@@ -84,7 +89,7 @@ impl Sandbox {
         environment.extend(inherited(passed));
         Ok(Self {
             config: game.sandbox.clone(),
-            landlock_abi: availability().ok().filter(|_| game.sandbox.enabled),
+            abi: availability().ok().filter(|_| game.sandbox.enabled),
             home_links: access.home_links.clone(),
             access,
             environment,
@@ -95,14 +100,13 @@ impl Sandbox {
     }
 
     pub fn is_confined(&self) -> bool {
-        self.landlock_abi.is_some()
+        self.abi.is_some()
     }
 
     /// For a sandbox that was laid out on another machine. It never turns a confined one into an open one.
     pub fn fit_to_this_machine(&mut self) -> Result<()> {
         if self.is_confined() {
-            self.landlock_abi =
-                Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);
+            self.abi = Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);
         }
         Ok(())
     }
@@ -171,7 +175,7 @@ impl Sandbox {
             memory_mb: self.config.memory_mb,
             file_mb: self.config.file_mb,
             processes: self.config.processes,
-            confinement: self.landlock_abi.map(|abi| Confinement { abi, read, write, network }),
+            confinement: self.abi.map(|abi| Confinement { abi, read, write, network }),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The service's supervisors. Starting one costs as much as a quick game, so each is kept for the next command.
 
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -34,11 +34,11 @@ impl SupervisorPool {
     pub(super) fn take(&self, descriptors: &[BorrowedFd]) -> Result<Supervisor> {
         self.failpoint.pass("the sandbox")?;
         let mut idle = std::iter::from_fn(|| self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop());
-        if let Some(alive) = idle.find(|supervisor| send_descriptors(&supervisor.socket, descriptors).is_ok()) {
+        if let Some(alive) = idle.find(|supervisor| supervisor.hand_over(descriptors).is_ok()) {
             return Ok(alive);
         }
         let supervisor = Supervisor::spawn()?;
-        send_descriptors(&supervisor.socket, descriptors)?;
+        supervisor.hand_over(descriptors)?;
         Ok(supervisor)
     }
 
@@ -55,6 +55,12 @@ impl Supervisor {
         command.arg0("pm-supervisor").arg(SUPERVISOR_ARGUMENT).env_clear().current_dir("/").process_group(0);
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Self { process, socket })
+    }
+
+    /// Waits until they have arrived: macOS may discard a socket that its sender closes while it is on the way.
+    fn hand_over(&self, descriptors: &[BorrowedFd]) -> io::Result<()> {
+        send_descriptors(&self.socket, descriptors)?;
+        (&self.socket).read_exact(&mut [0])
     }
 }
 

@@ -1,8 +1,8 @@
 //! What the service and a supervisor say to each other.
 //!
-//! For each command the service sends a new socket and the command's three streams, and on that socket one line, a
-//! [`Launch`]. Closing its end, or dying, means "stop". The supervisor answers with a [`Fate`] once no process of the
-//! command is left, and waits for the next.
+//! For each command the service sends a new socket and the command's three streams, which the supervisor acknowledges
+//! with one byte. On the new socket follows one line, a [`Launch`]. Closing its end, or dying, means "stop". The
+//! supervisor answers with a [`Fate`] once no process of the command is left, and waits for the next.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut};

@@ -21,17 +21,29 @@ const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
 pub fn supervise() -> ExitCode {
     // In a process group of its own and deaf to polite signals, it survives whatever ends the service.
     handle_signals(libc::SIG_IGN);
-    if platform::become_supervisor().is_err() {
+    if platform::become_supervisor().and_then(|()| keep_descriptors_from_commands()).is_err() {
         return ExitCode::FAILURE;
     }
     let mut descendants = Descendants::default();
     // The streams stay open until the command is over, whatever it does with its own copies.
     while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
+        let _ = rustix::io::write(io::stdin(), b" ");
         let mut control = UnixStream::from(control);
         let fate = run(&control, &streams, &mut descendants).unwrap_or_else(|error| Fate::Broken(format!("{error:#}")));
         let _ = control.write_all(&serde_json::to_vec(&fate).unwrap_or_default());
     }
     ExitCode::SUCCESS
+}
+
+/// The service may itself have inherited descriptors, and an open descriptor is beyond a sandbox's reach.
+fn keep_descriptors_from_commands() -> io::Result<()> {
+    for entry in std::fs::read_dir("/dev/fd")? {
+        if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|name| name.parse::<i32>().ok()) {
+            // SAFETY: setting a flag on a descriptor touches no memory.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
 }
 
 fn run(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendants) -> Result<Fate> {
@@ -50,7 +62,7 @@ fn run(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendan
 }
 
 fn command(launch: &Launch, [input, output, errors]: &[OwnedFd; 3]) -> io::Result<Command> {
-    let mut command = Command::new("/bin/sh");
+    let mut command = platform::shell_command(launch.confinement.as_ref());
     command.arg("-c").arg(&launch.command).current_dir(&launch.directory).env_clear().envs(&launch.environment);
     command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
     let file_mb = launch.file_mb;
@@ -94,7 +106,7 @@ fn watch(shell: &Shell, launch: &Launch, control: &UnixStream, descendants: &mut
         }
         if inspected.elapsed() >= INSPECTION_INTERVAL {
             inspected = Instant::now();
-            let (processes, memory_bytes) = descendants.measure();
+            let (processes, memory_bytes) = descendants.measure(shell.pid);
             if memory_bytes >> 20 >= u64::from(launch.memory_mb) {
                 return Ok(Fate::OverMemory(launch.memory_mb));
             }

@@ -71,7 +71,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
         (Some(warning), _) => findings.add(Level::Warning, "sandbox", warning),
         (None, Ok(abi)) if game.sandbox.enabled => {
             let network = if game.sandbox.network { "with the network open" } else { "no network" };
-            findings.add(Level::Ok, "sandbox", format!("Landlock version {abi} and seccomp; {network}"));
+            findings.add(Level::Ok, "sandbox", format!("{}; {network}", sandbox::describe(abi)));
         }
         _ => findings.add(Level::Warning, "sandbox", "turned off, so edited code runs with your rights"),
     }

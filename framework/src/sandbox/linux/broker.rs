@@ -1,7 +1,8 @@
-//! Changes a file's mode or times on a command's behalf, if the file lies where the command may write.
+//! Answers the system calls that Landlock cannot judge.
 //!
-//! The supervisor opens the file, checks where the descriptor leads, and acts on that descriptor. The command's own
-//! call never runs, so swapping the path in between gains nothing.
+//! To change a file's mode or times, the supervisor opens the file, checks that the command may write there, and acts on
+//! that descriptor. The command's own call never runs, so swapping the path in between gains nothing. On old kernels it
+//! also lets a signal through if the target is one of the command's own processes.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -12,6 +13,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
+
+use super::descendants::is_descendant;
+use super::filter::SIGNALLING;
 
 pub struct Broker {
     pub listener: OwnedFd,
@@ -31,8 +35,14 @@ impl Broker {
         if unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
             return;
         }
-        let error = self.carry_out(&call).err().map_or(0, |error| -error.raw_os_error());
-        let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags: 0 };
+        let answer = if SIGNALLING.contains(&call.data.nr.into()) {
+            // The target is a number in a register, so the caller cannot change it before its call goes on.
+            may_signal(call.data.args[0] as i32).map(|()| libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
+        } else {
+            self.carry_out(&call).map(|()| 0)
+        };
+        let (error, flags) = (answer.err().map_or(0, |error| -error.raw_os_error()), answer.unwrap_or(0));
+        let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
         // SAFETY: as above.
         unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
     }
@@ -62,6 +72,15 @@ impl Broker {
         // A device or a shared folder such as /dev/shm may be opened for writing, but is not the command's to change.
         let is_inside = |folder: &PathBuf| location.starts_with(folder) && !location.starts_with("/dev");
         if self.writable.iter().any(is_inside) { Ok(pinned) } else { Err(Errno::PERM) }
+    }
+}
+
+fn may_signal(target: i32) -> Result<(), Errno> {
+    const EVERY_PROCESS: i32 = -1;
+    match is_descendant(target) {
+        Some(true) if target != EVERY_PROCESS => Ok(()),
+        Some(_) => Err(Errno::PERM),
+        None => Err(Errno::SRCH),
     }
 }
 

@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::DirEntryExt;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ struct Status {
 
 impl Descendants {
     /// How many there are, and the bytes of memory that they hold. Mapped files are not counted: the kernel can drop them.
-    pub fn measure(&mut self) -> (usize, u64) {
+    pub fn measure(&mut self, _shell: Pid) -> (usize, u64) {
         let found = self.list();
         let resident = |pid: &i32| {
             let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
@@ -91,6 +92,19 @@ impl Descendants {
         }
         found
     }
+}
+
+/// Whether this process or thread, or for a negative number this process group, is below the supervisor.
+/// None if there is no such thing.
+pub fn is_descendant(target: i32) -> Option<bool> {
+    if target < 0 {
+        let group = target.checked_neg().and_then(Pid::from_raw)?;
+        let is_ours = Descendants::default().list().iter().any(|&(_, found)| found == group.as_raw_pid());
+        return (is_ours || rustix::process::test_kill_process_group(group) != Err(Errno::SRCH)).then_some(is_ours);
+    }
+    let parent_of = |pid: &i32| status(*pid, 0).map(|status| status.parent);
+    let mut ancestors = std::iter::successors(Some(parent_of(&target)?), parent_of);
+    Some(ancestors.any(|ancestor| ancestor == std::process::id() as i32))
 }
 
 fn status(pid: i32, inode: u64) -> Option<Status> {

@@ -63,6 +63,10 @@ const BROKERED: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] libc::SYS_chmod,
 ];
 
+/// Their first argument is the process, group or thread that gets a signal.
+pub const SIGNALLING: &[c_long] =
+    &[libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo, libc::SYS_rt_tgsigqueueinfo];
+
 /// Their first argument is a process, and zero means the caller.
 const ONLY_ON_SELF: &[c_long] = &[
     libc::SYS_prlimit64,
@@ -119,7 +123,7 @@ impl Filter {
             choose(1, !0, &[libc::TIOCSTI as u32, libc::TIOCLINUX as u32, 0x8901, 0x8902], DENY, ALLOW);
         let by_type = choose(1, 0xFF00, &[0x5400, 0x8900, 0x4600, 0x6400, 0x0000], ALLOW, error(libc::ENOTTY));
         program.on(libc::SYS_ioctl, &[&typing_and_owning[..typing_and_owning.len() - 1], &by_type].concat());
-        self.cover_for_old_landlock(&mut program);
+        self.cover_for_old_landlock(&mut program, brokered);
         program.0.push(give(ALLOW));
         program.0
     }
@@ -137,19 +141,14 @@ impl Filter {
         program.on(libc::SYS_socketpair, &[only_unix, choose(1, 0xF, &tied, ALLOW, error(libc::EACCES))].concat());
     }
 
-    fn cover_for_old_landlock(&self, program: &mut Program) {
+    fn cover_for_old_landlock(&self, program: &mut Program, brokered: u32) {
         if self.abi < ABI_WITH_SCOPES {
             const F_SETOWN_EX: u32 = 15;
-            program.on(libc::SYS_kill, &choose(0, !0, &[0], ALLOW, DENY));
+            program.on(libc::SYS_kill, &choose(0, !0, &[0], ALLOW, brokered));
+            program.always(SIGNALLING, brokered);
             program.on(libc::SYS_fcntl, &choose(1, !0, &[libc::F_SETOWN as u32, F_SETOWN_EX], DENY, ALLOW));
-            let signalling = [
-                libc::SYS_tkill,
-                libc::SYS_tgkill,
-                libc::SYS_rt_sigqueueinfo,
-                libc::SYS_rt_tgsigqueueinfo,
-                libc::SYS_pidfd_send_signal,
-            ];
-            program.always(&signalling, DENY);
+            // A descriptor could be swapped after a check. Told that the call is missing, programs use `kill`.
+            program.always(&[libc::SYS_pidfd_send_signal], error(libc::ENOSYS));
         }
         if self.abi < ABI_WITH_TRUNCATE {
             // Opening for reading (or for neither) with O_TRUNC empties a file.

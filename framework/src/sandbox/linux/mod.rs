@@ -16,6 +16,13 @@ use rustix::process::Signal;
 pub use descendants::Descendants;
 pub use shell::Shell;
 
+use super::protocol::Confinement;
+
+#[rustfmt::skip]
+pub const SYSTEM_FOLDERS: &[&str] = &[
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/snap",
+    "/proc", "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm",
+];
 /// Later versions add nothing that the system call filter does not already cover.
 const NEWEST_ABI_USED: u32 = 6;
 /// Lets the fallbacks for older kernels be tested on a new one.
@@ -37,6 +44,15 @@ pub fn availability() -> Result<u32, String> {
     }
 }
 
+pub fn describe(abi: u32) -> String {
+    format!("Landlock version {abi} and seccomp")
+}
+
+/// [`Shell::spawn`] confines it.
+pub fn shell_command(_: Option<&Confinement>) -> Command {
+    Command::new("/bin/sh")
+}
+
 /// This path still leads to the running program after an upgrade has replaced its file.
 pub fn own_program() -> io::Result<PathBuf> {
     Ok(PathBuf::from("/proc/self/exe"))
@@ -55,12 +71,5 @@ pub fn become_supervisor() -> io::Result<()> {
     rustix::thread::set_name(c"pm-supervisor")?;
     // Should the machine run out of memory first, the kernel picks a game and not the service.
     let _ = fs::write("/proc/self/oom_score_adj", "1000");
-    // The service may itself have inherited descriptors, and an open descriptor is beyond Landlock's reach.
-    for entry in fs::read_dir("/proc/self/fd")? {
-        if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|name| name.parse::<i32>().ok()) {
-            // SAFETY: setting a flag on a descriptor touches no memory.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
-    }
     Ok(())
 }

@@ -1,0 +1,80 @@
+//! The arguments that make macOS's `sandbox-exec` confine a command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::protocol::Confinement;
+
+/// Kernel values are listed, because `kern.procargs2` would give away the service's environment.
+const ALWAYS: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork)
+(allow signal process-info* (target same-sandbox))
+(allow file-read-metadata)
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name "kern.argmax" "kern.hostname" "kern.maxfilesperproc" "kern.usrstack64" "kern.version" "vm.loadavg"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+"#;
+
+/// TCP and UDP, and the system services that look up names and check certificates.
+const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow system-socket)
+(allow mach-lookup
+  (global-name "com.apple.trustd.agent" "com.apple.networkd" "com.apple.SystemConfiguration.configd"
+    "com.apple.SystemConfiguration.DNSConfiguration"))
+"#;
+
+/// Each path is passed as a parameter, so nothing in a file's name can be read as a rule.
+pub fn arguments(confinement: &Confinement) -> Vec<OsString> {
+    let mut profile = format!("{ALWAYS}{}", if confinement.network { NETWORK } else { "" });
+    let mut arguments = Vec::new();
+    let read = real(&confinement.read).map(|path| ("", path));
+    let write = real(&confinement.write).map(|path| (" file-write*", path));
+    for (number, (writing, path)) in read.chain(write).enumerate() {
+        profile += &format!("(allow file-read* file-map-executable{writing} (subpath (param \"PATH_{number}\")))\n");
+        let mut parameter = OsString::from(format!("PATH_{number}="));
+        parameter.push(path);
+        arguments.extend(["-D".into(), parameter]);
+    }
+    arguments.extend(["-p".into(), profile.into()]);
+    arguments
+}
+
+/// Rules match a path after its links are followed, and on macOS `/tmp`, `/var` and `/etc` are links.
+fn real(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    paths.iter().flat_map(|path| path.canonicalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_real_and_stay_out_of_the_profile() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (odd, link) = (root.join("a\")) (allow default"), root.join("link"));
+        std::fs::create_dir(&odd).unwrap();
+        std::os::unix::fs::symlink(&odd, &link).unwrap();
+        let read = vec![root.join("missing"), root.clone()];
+        let arguments = arguments(&Confinement { abi: 1, read, write: vec![link], network: false });
+        let [given @ .., profile] = &arguments.iter().map(|word| word.to_str().unwrap()).collect::<Vec<_>>()[..] else {
+            panic!("no arguments")
+        };
+        let (root, odd) = (format!("PATH_0={}", root.display()), format!("PATH_1={}", odd.display()));
+        assert_eq!(given, ["-D", &root, "-D", &odd, "-p"]);
+        let writing: Vec<_> = profile.lines().filter(|rule| rule.contains("file-write*")).collect();
+        assert!(matches!(writing[..], [rule] if rule.contains("PATH_1")), "{profile}");
+        assert!(!profile.contains("allow default") && !profile.contains("network"), "{profile}");
+    }
+
+    #[test]
+    fn the_network_is_opened_on_request() {
+        let arguments = arguments(&Confinement { abi: 1, read: vec![], write: vec![], network: true });
+        assert!(arguments[1].to_str().unwrap().contains("(allow network-outbound (remote ip"));
+    }
+}
