@@ -179,6 +179,36 @@ fn a_check_that_stays_failed_closes_the_pull_request() {
 }
 
 #[test]
+fn a_token_that_cannot_read_check_runs_goes_by_githubs_own_verdict() {
+    let (lab, _model, github) = on_github("");
+    github.hub().protection = Some(json!({"required_status_checks": {"contexts": ["test"]}}));
+    assert!(!lab.run(&["doctor"]).exits(0).stdout.contains("check runs"));
+    github.hub().is_fine_grained = true;
+    github.hub().is_blocked = true;
+    lab.run(&["doctor"]).exits(0).says(&["cannot read check runs"]);
+    assert_has(words(&lab.evolve()["reason"]), &["`test`, which this token cannot read"]);
+    assert_eq!(github.count("/merge") + github.count("/merge-async"), 0);
+    github.hub().is_blocked = false;
+    assert_landed_once(&lab, &github, &sync(&lab));
+}
+
+#[test]
+fn polling_an_unchanged_pull_request_spends_none_of_the_rate_limit() {
+    let (lab, _model, github) = on_github("merge = 'review'");
+    lab.evolve();
+    let daemon = Daemon::start(&lab);
+    let after_polls = |polls: usize| {
+        let before = github.count("GET /pulls/1");
+        eventually(|| github.count("GET /pulls/1") >= before + polls);
+        github.hub().charged
+    };
+    assert_eq!(after_polls(4), after_polls(4));
+    github.hub().comment(1, "writer", "/approve");
+    eventually(|| github.hub().pulls[0].merged_as.is_some());
+    drop(daemon);
+}
+
+#[test]
 fn a_merge_queue_is_joined_and_waited_for() {
     let (lab, _model, github) = on_github("");
     github.hub().rules = json!([{"type": "merge_queue"}]);
@@ -387,8 +417,8 @@ fn doctor_checks_the_token_and_the_settings_and_changes_nothing() {
     lab.run(&["doctor"]).exits(0).says(&["the token may push", "by rebase, after the merge queue"]);
     github.hub().settings["allow_rebase_merge"] = json!(false);
     lab.run(&["doctor"]).exits(0).says(&["rebase merging is turned off"]);
-    github.hub().settings["permissions"]["push"] = json!(false);
-    lab.run(&["doctor"]).exits(1).says(&["not write to it"]);
+    github.hub().may_push = false;
+    lab.run(&["doctor"]).exits(1).says(&["HTTP 403", "that the token may write to o/r"]);
     lab.environment.push(("GITHUB_TOKEN".into(), "a-wrong-token".into()));
     lab.run(&["doctor"]).exits(1).says(&["does not accept the token"]);
     assert!(!lab.run(&["evolve"]).exits(1).says(&["HTTP 401", &github.url]).stderr.contains("a-wrong-token"));

@@ -1,13 +1,14 @@
 //! REST calls through octocrab's untyped routes, which also fit Gitea. Reads are retried, and writes never are.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use octocrab::Octocrab;
 use reqwest::Method;
-use reqwest::header::HeaderMap;
+use reqwest::header::{ETAG, HeaderMap, IF_NONE_MATCH};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -19,9 +20,12 @@ const READ_TRIES: u32 = 3;
 /// A longer wait is taken without the game's lock.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const MAX_PAGES: usize = 100;
+/// Room for the routes of several open pull requests.
+const MAX_SEEN: usize = 128;
 /// The rate limit is stored, because pressing on after a restart risks a ban just the same.
 const NOT_BEFORE: &str = "forge.not_before";
 
+#[derive(Clone)]
 pub struct Answer {
     pub status: u16,
     pub body: Value,
@@ -77,6 +81,8 @@ pub struct Api {
     pub prefix: String,
     pub pause_between_writes: Duration,
     pub last_write: Cell<Option<Instant>>,
+    /// Recent answers by route. GitHub's "not modified" costs nothing of the rate limit, and most polls get it.
+    pub seen: RefCell<HashMap<String, Answer>>,
 }
 
 impl Api {
@@ -158,15 +164,28 @@ impl Api {
 
     async fn send(&self, method: &Method, route: &str, body: Option<&Value>) -> octocrab::Result<Answer> {
         let route = format!("{}{route}", self.prefix);
+        let earlier = self.seen.borrow().get(&route).filter(|_| method == Method::GET).cloned();
+        let condition = earlier.iter().filter_map(|earlier| Some((IF_NONE_MATCH, earlier.headers.get(ETAG)?.clone())));
         let response = match *method {
-            Method::POST => self.client._post(route, body).await?,
-            Method::PUT => self.client._put(route, body).await?,
-            Method::PATCH => self.client._patch(route, body).await?,
-            _ => self.client._get(route).await?,
+            Method::POST => self.client._post(&route, body).await?,
+            Method::PUT => self.client._put(&route, body).await?,
+            Method::PATCH => self.client._patch(&route, body).await?,
+            _ => self.client._get_with_headers(&route, Some(condition.collect())).await?,
         };
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        if let (304, Some(earlier)) = (status, earlier) {
+            return Ok(earlier);
+        }
         let body = text::parse_loose_json(&self.client.body_to_string(response).await?).unwrap_or(Value::Null);
-        Ok(Answer { status, body, headers })
+        let answer = Answer { status, body, headers };
+        if method == Method::GET && status == 200 && answer.headers.contains_key(ETAG) {
+            let mut seen = self.seen.borrow_mut();
+            if seen.len() >= MAX_SEEN {
+                seen.clear();
+            }
+            seen.insert(route, answer.clone());
+        }
+        Ok(answer)
     }
 
     /// When requests may go on, and how many limits have come close together.

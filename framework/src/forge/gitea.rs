@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Merging;
 use super::api::{Api, escaped};
 use super::pulls::MergeRequest;
-use super::requirements::{Check, Requirements};
+use super::requirements::{Check, Checks, Requirements};
 
 pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
     let branch = api.get_if_offered(&format!("/branches/{}", escaped(branch)))?;
@@ -21,7 +21,7 @@ pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
     })
 }
 
-pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
+pub fn checks(api: &Api, commit: Oid) -> Result<Checks> {
     let result = |status: serde_json::Value| {
         let state = match status["status"].as_str() {
             Some("success" | "skipped") => Check::Passed,
@@ -30,7 +30,8 @@ pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
         };
         (status["context"].as_str().unwrap_or_default().to_owned(), state)
     };
-    Ok(api.list(&format!("/commits/{commit}/status"), Some("statuses"))?.into_iter().map(result).collect())
+    let statuses = api.list(&format!("/commits/{commit}/status"), Some("statuses"))?;
+    Ok(Checks { results: statuses.into_iter().map(result).collect(), is_complete: true })
 }
 
 /// `force_merge` is never sent, so Gitea holds admins to the rules too.

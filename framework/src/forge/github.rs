@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Merging;
 use super::api::{Api, escaped};
 use super::pulls::MergeRequest;
-use super::requirements::{Check, Requirements};
+use super::requirements::{Check, Checks, Requirements};
 use crate::domain::Fault;
 
 const ASYNC_POLLS: u32 = 10;
@@ -65,9 +65,13 @@ fn check_names(list: &Value) -> impl Iterator<Item = String> {
 }
 
 /// Statuses and check runs: a required check may be either. The combined state is no use, as it is `pending` for none.
-pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
+pub fn checks(api: &Api, commit: Oid) -> Result<Checks> {
     let statuses = api.list(&format!("/commits/{commit}/status"), Some("statuses"))?;
-    let runs = api.list(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?;
+    let is_complete = may_read_check_runs(api, &commit.to_string())?;
+    let runs = match is_complete {
+        true => api.list(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?,
+        false => Vec::new(),
+    };
     let result = |name: &Value, state: &Value| {
         let state = match state.as_str() {
             Some("success" | "neutral" | "skipped") => Check::Passed,
@@ -77,12 +81,22 @@ pub fn checks(api: &Api, commit: Oid) -> Result<Vec<(String, Check)>> {
         (name.as_str().unwrap_or_default().to_owned(), state)
     };
     let statuses = statuses.iter().map(|status| result(&status["context"], &status["state"]));
-    Ok(statuses.chain(runs.iter().map(|run| result(&run["name"], &run["conclusion"]))).collect())
+    let results = statuses.chain(runs.iter().map(|run| result(&run["name"], &run["conclusion"]))).collect();
+    Ok(Checks { results, is_complete })
+}
+
+/// A fine-grained token may not, whatever permissions it was given.
+pub fn may_read_check_runs(api: &Api, revision: &str) -> Result<bool> {
+    Ok(api.get(&format!("/commits/{}/check-runs?per_page=1", escaped(revision)))?.status != 403)
 }
 
 pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> Result<Merging> {
-    let mut body = json!({"sha": request.head.to_string(), "merge_method": request.method});
-    if request.method != "rebase" {
+    let mut body = json!({"sha": request.head.to_string()});
+    // A queue has its own method and message, and refuses a request that names any.
+    if !requirements.has_queue {
+        body["merge_method"] = json!(request.method);
+    }
+    if !requirements.has_queue && request.method != "rebase" {
         let (title, message) = request.message.split_once("\n\n").unwrap_or((request.message, ""));
         (body["commit_title"], body["commit_message"]) = (json!(title), json!(message));
     }

@@ -69,7 +69,15 @@ impl Hosted {
         // GitHub asks for a second between writes. A server on this machine needs no such care.
         let pause_between_writes =
             Duration::from_secs((config.kind == ForgeKind::Github && !is_loopback(&address)).into());
-        let api = Api { client, runtime, store, prefix, pause_between_writes, last_write: Cell::new(None) };
+        let api = Api {
+            client,
+            runtime,
+            store,
+            prefix,
+            pause_between_writes,
+            last_write: Cell::new(None),
+            seen: Default::default(),
+        };
         Ok(Self { config: config.clone(), api, token, http })
     }
 
@@ -92,13 +100,6 @@ impl Hosted {
     /// Sees that the token may push and read pull requests, without changing anything.
     pub fn check_access(&self, repo: &Repo) -> Result<()> {
         let settings = self.settings()?;
-        // An App's token lists no such permissions, and the push below finds out instead.
-        if self.token.is_some() && settings["permissions"]["push"] == false {
-            bail!(Fault::NeedsPerson(format!(
-                "the token may read {} but not write to it; give it write access",
-                self.config.repo
-            )));
-        }
         if settings["archived"] == true || settings["has_pull_requests"] == false {
             bail!(Fault::NeedsPerson(format!("{} is archived or has pull requests turned off", self.config.repo)));
         }
@@ -109,6 +110,7 @@ impl Hosted {
         }
         self.api.get("/pulls?per_page=1&limit=1")?.expect_to("list pull requests")?;
         self.api.get("/issues/comments?per_page=1&limit=1")?.expect_to("read comments")?;
+        // The `permissions` in the settings are no guide: an installation's token always reads them as false.
         Ok(repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))?)
     }
 
@@ -141,7 +143,7 @@ impl Hosted {
                 ))
             }
             _ if words.contains("corrupt message") || words.contains("certificate") => Fault::NeedsPerson(format!(
-                "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts"
+                "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts (see SSL_CERT_FILE)"
             )),
             _ => Fault::Transient(words),
         }

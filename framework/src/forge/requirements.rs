@@ -22,6 +22,13 @@ pub enum Check {
     Failed,
 }
 
+#[derive(Default)]
+pub struct Checks {
+    pub results: Vec<(String, Check)>,
+    /// False where the token cannot see every kind of check.
+    pub is_complete: bool,
+}
+
 /// Why a pull request may not be merged yet, to complete "waiting for ...".
 #[derive(Debug)]
 pub enum Obstacle {
@@ -38,6 +45,10 @@ impl Hosted {
         if self.is_github() { github::requirements(&self.api, branch) } else { gitea::requirements(&self.api, branch) }
     }
 
+    pub fn may_read_all_checks(&self, branch: &str) -> Result<bool> {
+        Ok(!self.is_github() || github::may_read_check_runs(&self.api, branch)?)
+    }
+
     pub fn obstacle(
         &self,
         pull: &Pull,
@@ -45,8 +56,8 @@ impl Hosted {
         requirements: &Requirements,
         reviews: &[Review],
     ) -> Result<Option<Obstacle>> {
-        let results = match (requirements.checks.is_empty(), self.is_github()) {
-            (true, _) => Vec::new(),
+        let Checks { results, is_complete } = match (requirements.checks.is_empty(), self.is_github()) {
+            (true, _) => Checks::default(),
             (_, true) => github::checks(&self.api, head)?,
             (_, false) => gitea::checks(&self.api, head)?,
         };
@@ -59,9 +70,9 @@ impl Hosted {
             matching
                 .map(|(_, state)| *state)
                 .reduce(|worst, state| if state > worst { state } else { worst })
-                .unwrap_or(Check::Pending)
+                .or(is_complete.then_some(Check::Pending))
         };
-        let named = |state: Check| {
+        let named = |state: Option<Check>| {
             let names: Vec<_> = requirements
                 .checks
                 .iter()
@@ -71,7 +82,7 @@ impl Hosted {
             Some(format!("the required check {}", names.join(", "))).filter(|_| !names.is_empty())
         };
         if let Some(obstacle) =
-            named(Check::Failed).map(Obstacle::FailedCheck).or(named(Check::Pending).map(Obstacle::Pending))
+            named(Some(Check::Failed)).map(Obstacle::FailedCheck).or(named(Some(Check::Pending)).map(Obstacle::Pending))
         {
             return Ok(Some(obstacle));
         }
@@ -86,9 +97,11 @@ impl Hosted {
                 requirements.approvals
             )),
             // With a queue this is the usual state, and the queue itself enforces the rules.
-            ("blocked", _) if !requirements.has_queue => {
-                needs_person("the branch's protection (a review, a code owner, an open thread or a signature)")
-            }
+            ("blocked", _) if !requirements.has_queue => match named(None) {
+                // GitHub's own verdict is all that there is to go by.
+                Some(unseen) => Some(Obstacle::Pending(format!("{unseen}, which this token cannot read"))),
+                None => needs_person("the branch's protection (a review, a code owner, an open thread or a signature)"),
+            },
             ("behind" | "dirty" | "unknown", _) | (_, None | Some(false)) => Some(Obstacle::Undecided),
             _ => (pull.head != head.to_string()).then_some(Obstacle::Undecided),
         })

@@ -53,6 +53,13 @@ pub struct Hub {
     pub rules: Value,
     pub statuses: Vec<Value>,
     pub check_runs: Vec<Value>,
+    /// Such a token cannot call the Checks API.
+    pub is_fine_grained: bool,
+    pub may_push: bool,
+    /// Whether protection stands in the way of every pull request.
+    pub is_blocked: bool,
+    /// API requests that count against the rate limit, which a 304 does not.
+    pub charged: usize,
     /// How many looks at a new pull request give `mergeable: null`.
     pub undecided_looks: u32,
     /// Each fires once, on the first request whose "METHOD /path" ends with its text.
@@ -76,7 +83,8 @@ impl FakeGithub {
         lab.git.remote_anonymous(git.path().to_str().unwrap()).unwrap().push(&["refs/heads/main"], None).unwrap();
         lab.git.remote("origin", "git@forge.invalid:o/r.git").unwrap();
         let (pulls, statuses, check_runs, faults, requests) = Default::default();
-        let (settings, rules) = (json!({"permissions": {"push": true}, "allow_rebase_merge": true}), json!([]));
+        // An installation's token reads `push` as false, whatever it may do.
+        let (settings, rules) = (json!({"permissions": {"push": false}, "allow_rebase_merge": true}), json!([]));
         let hub = Hub {
             git,
             pulls,
@@ -85,6 +93,10 @@ impl FakeGithub {
             rules,
             statuses,
             check_runs,
+            is_fine_grained: false,
+            may_push: true,
+            is_blocked: false,
+            charged: 0,
             undecided_looks: 1,
             faults,
             chaos: None,
@@ -214,14 +226,21 @@ impl Hub {
             }
             _ if credentials != format!("Bearer {TOKEN}") => refuse(401, "Bad credentials"),
             _ if headers["x-github-api-version"] != "2022-11-28" => refuse(400, "Unknown version"),
-            _ => self.serve_api(request, query, &serde_json::from_slice(bytes).unwrap_or_default()),
+            _ => {
+                let response = self.serve_api(request, query, &serde_json::from_slice(bytes).unwrap_or_default());
+                if headers.get("if-none-match").is_some_and(|tag| Some(tag) == response.headers().get("etag")) {
+                    return StatusCode::NOT_MODIFIED.into_response();
+                }
+                self.charged += 1;
+                response
+            }
         }
     }
 
     fn serve_git(&mut self, request: &str, query: &str, bytes: &[u8]) -> Response {
         match request {
             "POST /git-upload-pack" => git_server::upload_pack(&self.git, bytes),
-            _ if query.contains("receive") && self.settings["permissions"]["push"] == false => return refuse(403, ""),
+            _ if query.contains("receive") && !self.may_push => return refuse(403, ""),
             "POST /git-receive-pack" => git_server::receive_pack(&self.git, bytes, |branch, new| {
                 for pull in self.pulls.iter_mut().filter(|pull| pull.head == branch && !pull.is_closed) {
                     if pull.is_queued {
@@ -249,6 +268,9 @@ impl Hub {
             ["GET", "branches", ..] => json!({"protected": self.protection.is_some()}),
             ["GET", "rules", ..] => self.rules.clone(),
             ["GET", "commits", _, "status"] => return paged(&self.statuses, query, Some("statuses")),
+            ["GET", "commits", _, "check-runs"] if self.is_fine_grained => {
+                return refuse(403, "Resource not accessible by personal access token");
+            }
             ["GET", "commits", _, "check-runs"] => return paged(&self.check_runs, query, Some("check_runs")),
             ["GET", "collaborators", login, "permission"] => {
                 json!({"permission": if login == "writer" { "write" } else { "read" }})
@@ -285,7 +307,7 @@ impl Hub {
             }
             _ => return refuse(404, "Not Found"),
         };
-        Json(answer).into_response()
+        tagged(answer)
     }
 
     fn open(&mut self, request: &Value) -> Response {
@@ -312,9 +334,11 @@ impl Hub {
 
     fn merge_on_request(&mut self, number: usize, is_async: bool, body: &Value) -> Response {
         let has_queue = self.rules.to_string().contains("merge_queue");
-        if self.pulls[number - 1].is_closed
+        if has_queue && body.as_object().unwrap().keys().any(|field| field != "sha") {
+            return refuse(422, "Only sha may be given for a merge queue");
+        } else if self.pulls[number - 1].is_closed
             || (has_queue && !is_async)
-            || self.settings[format!("allow_{}_merge", body["merge_method"].as_str().unwrap())] == false
+            || self.settings[format!("allow_{}_merge", body["merge_method"].as_str().unwrap_or("queued"))] == false
         {
             return refuse(405, "Pull Request is not mergeable");
         } else if body["sha"] != self.describe(number)["head"]["sha"] {
@@ -332,11 +356,12 @@ impl Hub {
         let pull = &self.pulls[number - 1];
         let head = self.tip(&pull.head).filter(|_| !pull.is_closed).or(pull.last_head).unwrap().to_string();
         let is_decided = pull.looks > self.undecided_looks;
+        let state = if self.is_blocked { "blocked" } else { "clean" };
         json!({
             "number": number, "html_url": format!("https://forge.invalid/o/r/pull/{number}"), "body": pull.body,
             "state": if pull.is_closed { "closed" } else { "open" }, "merged": pull.merged_as.is_some(),
             "merge_commit_sha": pull.merged_as.map_or("f".repeat(40), |commit| commit.to_string()),
-            "mergeable": is_decided.then_some(true), "mergeable_state": if is_decided { "clean" } else { "unknown" },
+            "mergeable": is_decided.then_some(true), "mergeable_state": if is_decided { state } else { "unknown" },
             "head": {"ref": pull.head, "sha": head}, "base": {"ref": pull.base},
         })
     }
@@ -351,5 +376,10 @@ fn paged(items: &[Value], query: &str, key: Option<&str>) -> Response {
     let shown = json!(items.iter().skip(page * PAGE).take(PAGE).collect::<Vec<_>>());
     let next = (items.len() > (page + 1) * PAGE)
         .then(|| [("link", format!("<https://forge.invalid/x?page={}>; rel=\"next\"", page + 1))]);
-    (next, Json(key.map_or(shown.clone(), |key| json!({key: shown})))).into_response()
+    (next, tagged(key.map_or(shown.clone(), |key| json!({key: shown})))).into_response()
+}
+
+fn tagged(body: Value) -> Response {
+    let hash = Oid::hash_object(git2::ObjectType::Blob, body.to_string().as_bytes()).unwrap();
+    ([("etag", format!("W/\"{hash}\""))], Json(body)).into_response()
 }

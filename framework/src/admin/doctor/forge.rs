@@ -35,6 +35,11 @@ pub(super) fn examine_merging(project: &Project, game: &GameConfig, findings: &m
     let Some(forge) = project.forge()? else { return Ok(()) };
     let required = forge.requirements(&current_week(project, &game.name)?)?;
     let method = forge.merge_method(&required)?;
+    if !required.checks.is_empty() && !forge.may_read_all_checks(&base_name(project)?)? {
+        let words = "this token cannot read check runs, so a failed check looks like one that is still running; \
+                     a classic token or a GitHub App can tell them apart";
+        findings.add(Level::Warning, "merging", words);
+    }
     let mut waits: Vec<String> = required.checks.iter().map(|name| format!("the check `{name}`")).collect();
     waits.extend((required.approvals > 0).then(|| text::count(required.approvals as usize, "approving review")));
     waits.extend(required.has_queue.then(|| "the merge queue".to_owned()));
