@@ -57,11 +57,11 @@ fn assert_same_verdict(lab: &Lab, harm: impl FnOnce()) -> Ran {
     ran
 }
 
-/// Puts a script in place of `srun`. It gets the program to run as its arguments.
+/// Puts a script in place of `srun`. It gets the program to run as its arguments, and everything in `$given`.
 fn fake_srun(lab: &mut Lab, script: &str) {
     let srun = lab.write(
         lab.outside("bin/srun"),
-        format!("#!/bin/sh\nwhile [ \"${{1#--}}\" != \"$1\" ]; do shift; done\n{script}"),
+        format!("#!/bin/sh\ngiven=\"$*\"\nwhile [ \"${{1#--}}\" != \"$1\" ]; do shift; done\n{script}"),
     );
     std::fs::set_permissions(&srun, std::fs::Permissions::from_mode(0o755)).unwrap();
     lab.environment
@@ -83,6 +83,21 @@ fn a_lost_job_and_one_that_never_starts_change_nothing() {
             .unwrap();
     };
     assert_same_verdict(&lab, lose_a_node).says(&["a Slurm job was lost"]);
+}
+
+#[test]
+fn steps_inside_an_allocation_run_side_by_side() {
+    let mut lab = lab_with_two_bots("0.03");
+    let steps = lab.outside("steps");
+    // As in Slurm, a step that does not ask for less holds the whole allocation, and later ones wait for it.
+    let script = format!(
+        "case $given in *--exact*--mem*) ;; *) mkdir '{0}.all' || exec sleep 600;; esac\necho >> '{0}'; exec \"$@\"",
+        steps.display()
+    );
+    fake_srun(&mut lab, &script);
+    lab.environment.push(("SLURM_JOB_ID".into(), "7".into()));
+    assert_same_verdict(&lab, || ());
+    assert!(lab.read(&steps).lines().count() > 1);
 }
 
 #[test]

@@ -45,6 +45,7 @@ impl Job {
         let mut command = Command::new("srun");
         command
             .args(["--job-name=policy-manager", "--nodes=1", "--ntasks=1", "--chdir=/"])
+            .args(sharing_an_allocation(options))
             .args(options)
             .arg(program)
             .arg(WORKER_ARGUMENT);
@@ -134,6 +135,16 @@ impl Job {
         let _ = self.errors.rewind().and_then(|()| (&self.errors).take(1 << 20).read_to_end(&mut said));
         let said = text::one_line(&text::tail(&String::from_utf8_lossy(&said), 400), 400);
         Lost(if said.is_empty() { "`srun` ended".to_owned() } else { said })
+    }
+}
+
+/// Inside `sbatch` or `salloc` each `srun` is a step. By default a step takes all of the allocation's processors and
+/// memory on its node, and the others wait for it. With `--mem=0` it may use the memory without reserving it.
+fn sharing_an_allocation(options: &[String]) -> &'static [&'static str] {
+    match std::env::var_os("SLURM_JOB_ID") {
+        None => &[],
+        Some(_) if options.iter().any(|option| option.starts_with("--mem")) => &["--exact"],
+        Some(_) => &["--exact", "--mem=0"],
     }
 }
 
