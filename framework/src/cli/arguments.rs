@@ -51,8 +51,21 @@ pub enum Command {
     Restore { dir: PathBuf },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of a config file, for your editor
+    Schema {
+        #[arg(ignore_case = true)]
+        file: ConfigFile,
+    },
     #[command(flatten)]
     InRepository(RepositoryCommand),
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ConfigFile {
+    /// A game's game.toml
+    Game,
+    /// policy-manager.toml
+    Settings,
 }
 
 #[derive(Args)]

@@ -18,10 +18,10 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use jiff::Timestamp;
 
-use self::arguments::{Arguments, Command, LogFormat, RepositoryCommand};
+use self::arguments::{Arguments, Command, ConfigFile, LogFormat, RepositoryCommand};
 use self::output::Output;
 use self::progress::{Console, Style};
-use crate::config::Settings;
+use crate::config::{GAME_SCHEMA, SETTINGS_SCHEMA, Settings};
 use crate::domain::{Failpoint, Fault};
 use crate::project::{Host, Project};
 use crate::repo::{Repo, limit_cache};
@@ -75,6 +75,10 @@ fn run(Arguments { repo, json, command, .. }: Arguments, console: &Console) -> R
             Output { json: false, console }
                 .words(&String::from_utf8_lossy(&script).replace("policy__subcmd__manager", "policy__manager"))
         }
+        Command::Schema { file } => Output { json: false, console }.words(match file {
+            ConfigFile::Game => GAME_SCHEMA.trim_end(),
+            ConfigFile::Settings => SETTINGS_SCHEMA.trim_end(),
+        }),
         Command::Restore { dir } => {
             let branches = crate::admin::restore(&Repo::discover(&repo)?, &dir)?;
             let words = format!("Restored runs/, and {} of the service's branches that were missing", branches.len());

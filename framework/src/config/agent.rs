@@ -43,6 +43,7 @@ impl AgentConfig {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AgentTable {
     preset: Option<Preset>,

@@ -10,6 +10,7 @@ use super::model::web_address;
 use super::source::{Source, is_variable_name};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ForgeKind {
     #[default]
@@ -38,6 +39,7 @@ pub enum Login {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ForgeTable {
     kind: ForgeKind,

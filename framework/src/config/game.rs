@@ -1,24 +1,22 @@
 //! `games/<game>/game.toml`: one bot, and how to build, check and play it.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::agent::{AgentConfig, AgentTable};
+use super::agent::AgentConfig;
+use super::game_file::{GameFile, Goal};
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, Seating, check_inputs, objection_to_margin};
 use super::source::{Source, Span, inside_repository};
-use super::tables::{
-    ExperimentConfig, ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig, check_sandbox,
-};
+use super::tables::{ExperimentConfig, PromptConfig, RaceConfig, SandboxConfig, TuneConfig, check_sandbox};
 use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
 use super::{Provider, Settings};
 use crate::domain::Mode;
 use crate::domain::usage;
 use crate::edit::{Allowlist, PathPatterns};
-use crate::stats::{Scale, Yardstick};
+use crate::stats::Yardstick;
 
 #[derive(Clone, Debug)]
 pub struct GameConfig {
@@ -82,6 +80,7 @@ pub struct GameConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Gate {
     Trial,
@@ -92,6 +91,7 @@ pub enum Gate {
 
 /// Which of the games that arrive a model is paid to analyse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Analyse {
     #[default]
@@ -100,6 +100,7 @@ pub enum Analyse {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Merge {
     #[default]
@@ -108,6 +109,7 @@ pub enum Merge {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Graduate {
     Review,
@@ -120,96 +122,6 @@ pub enum Graduate {
 pub enum Pace {
     Games(u32),
     Time(Duration),
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    editable_files: Vec<String>,
-    #[serde(default)]
-    context_files: Vec<String>,
-    #[serde(default)]
-    readable_files: Vec<String>,
-    policy_dir_glob: Option<String>,
-    mode: Option<Mode>,
-    #[serde(default)]
-    agent: AgentTable,
-    tools: Option<Vec<Tool>>,
-    max_rounds: Option<u32>,
-    max_practice_games: Option<usize>,
-    system_prompt_template: Option<String>,
-    analysis_prompt_template: Option<String>,
-    setup: Option<String>,
-    build: Option<String>,
-    #[serde(default)]
-    cache: Vec<PathBuf>,
-    #[serde(default)]
-    checks: Vec<String>,
-    play: Option<String>,
-    play_stream: Option<String>,
-    referee: Option<String>,
-    referee_stream: Option<String>,
-    score_range: Option<[f64; 2]>,
-    score_pattern: Option<String>,
-    #[serde(default)]
-    score_scale: Scale,
-    inputs: Option<String>,
-    #[serde(default)]
-    metrics: Vec<String>,
-    #[serde(default)]
-    limits: BTreeMap<String, f64>,
-    max_slowdown: Option<f64>,
-    players: Option<u8>,
-    #[serde(default)]
-    zero_sum: bool,
-    #[serde(default)]
-    opponents: Vec<String>,
-    tune_every: Option<u32>,
-    candidates: Option<usize>,
-    generations: Option<usize>,
-    analysis_games: Option<usize>,
-    #[serde(default)]
-    race: RaceConfig,
-    steps: Option<u64>,
-    #[serde(default)]
-    steps_increase: u64,
-    #[serde(default)]
-    autoplay: bool,
-    evolve_every: Option<toml::Value>,
-    graduate: Option<Graduate>,
-    #[serde(default)]
-    carry_over: bool,
-    goal: Option<Goal>,
-    timeout: Option<Span>,
-    check_timeout: Option<Span>,
-    build_timeout: Option<Span>,
-    gate: Option<Gate>,
-    #[serde(default)]
-    merge: Merge,
-    #[serde(default)]
-    markdown_is_code: bool,
-    max_deleted_lines: Option<usize>,
-    #[serde(default)]
-    trial: TrialTable,
-    #[serde(default)]
-    probation: ProbationTable,
-    #[serde(default)]
-    experiment: ExperimentConfig,
-    #[serde(default)]
-    analyse: Analyse,
-    #[serde(default)]
-    tune: TuneConfig,
-    #[serde(default)]
-    prompt: PromptConfig,
-    #[serde(default)]
-    sandbox: SandboxConfig,
-}
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Goal {
-    Max,
-    Min,
 }
 
 /// The games that have a `game.toml` in the working tree, in order.
@@ -239,7 +151,7 @@ impl GameConfig {
     }
 
     fn parse(name: &str, source: &Source, settings: &Settings) -> Result<Self> {
-        let file: File = source.parse()?;
+        let file: GameFile = source.parse()?;
         let require =
             |holds: bool, key: &str, problem: &str| if holds { Ok(()) } else { Err(source.invalid(key, problem)) };
         let bad_pattern =

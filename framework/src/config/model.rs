@@ -13,6 +13,7 @@ use super::request::{self, Effort, Header};
 use super::source::{Source, Span, is_variable_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Provider {
     OpenaiCompatible,
@@ -101,14 +102,18 @@ impl ModelConfig {
 }
 
 #[derive(Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
     provider: Option<Provider>,
+    /// The model's id.
     name: Option<String>,
     base_url: Option<String>,
     region: Option<String>,
     command: Option<String>,
+    /// The name of the variable that holds the key.
     api_key_env: Option<String>,
+    /// The price of a million tokens.
     usd_per_million: Option<Price>,
     max_tokens: Option<u32>,
     max_tokens_field: Option<String>,
@@ -116,7 +121,9 @@ pub struct ModelTable {
     anthropic_version: Option<String>,
     temperature: Option<f64>,
     reasoning_effort: Option<Effort>,
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, Value>>"))]
     extra_body: Option<toml::Table>,
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, Value>>"))]
     headers: Option<toml::Table>,
     stream: Option<bool>,
     timeout: Option<Span>,

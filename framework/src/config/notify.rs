@@ -8,6 +8,7 @@ use super::source::{Source, Span, is_variable_name};
 use crate::domain::usage;
 
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NotifyConfig {
     pub webhook: Option<String>,

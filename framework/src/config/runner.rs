@@ -18,6 +18,7 @@ pub struct RunnerConfig {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RunnerTable {
     kind: RunnerKind,
@@ -27,6 +28,7 @@ pub struct RunnerTable {
 }
 
 #[derive(Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum RunnerKind {
     #[default]

@@ -44,11 +44,16 @@ pub struct Settings {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
-struct File {
+pub(super) struct SettingsFile {
+    /// The branch that each week starts from.
     base: Option<String>,
+    /// The model that makes edits.
     model: Option<ModelTable>,
+    /// More models, which take turns in a race.
     models: Vec<ModelTable>,
+    /// The model that reads games, if it is not the one that edits.
     analysis_model: Option<ModelTable>,
     agent: AgentTable,
     budget: Budget,
@@ -58,11 +63,13 @@ struct File {
     schedule: ScheduleTable,
     runner: RunnerTable,
     notify: NotifyConfig,
+    /// The folder of the notes that all games share.
     wiki_dir: Option<String>,
 }
 
 /// Caps on a day's spending, over all games.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub usd_per_day: Option<f64>,
@@ -85,6 +92,7 @@ impl RunConfig {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerConfig {
     pub listen: SocketAddr,
@@ -107,6 +115,7 @@ impl Default for ServerConfig {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct RunTable {
     poll: Option<Span>,
@@ -114,6 +123,7 @@ struct RunTable {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct ScheduleTable {
     week_ends: Option<String>,
@@ -142,7 +152,7 @@ impl Settings {
     }
 
     fn parse(source: &Source, origin: Option<&str>) -> Result<Self> {
-        let file: File = source.parse()?;
+        let file: SettingsFile = source.parse()?;
         if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {
             return Err(source.invalid("base", "must be the name of a branch, such as \"main\""));
         }
@@ -336,6 +346,14 @@ mod tests {
             let error = parse(text).unwrap_err().to_string();
             assert!(error.starts_with("policy-manager.toml") && error.contains(expected), "{error}");
         }
+    }
+
+    #[test]
+    fn letter_case_is_kept_in_what_goes_to_the_server() {
+        let model = parse("[model]\nprovider = 'OpenRouter'\nname = 'M'\nextra_body.provider = 'Azure'").unwrap().model;
+        let ModelConfig { provider, name, extra_body, .. } = model.unwrap();
+        assert_eq!((provider, name.as_str()), (Provider::Openrouter, "M"));
+        assert_eq!(extra_body.unwrap()["provider"], "Azure");
     }
 
     #[test]

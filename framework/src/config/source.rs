@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
+use toml::de::{DeTable, DeValue};
 
 use crate::domain::usage;
 use crate::text;
@@ -66,6 +67,15 @@ const GAME_KEYS: [&str; 36] = [
     "evolve_every",
 ];
 
+/// Keys whose value is one of a few words, which may be written in any letter case.
+#[rustfmt::skip]
+const CHOICE_KEYS: [&str; 12] = [
+    "analyse", "gate", "goal", "graduate", "kind", "merge", "mode", "preset", "provider", "reasoning_effort",
+    "score_scale", "tools",
+];
+/// What these hold goes to a model's server as it was written.
+const VERBATIM_KEYS: [&str; 2] = ["extra_body", "headers"];
+
 pub struct Source {
     name: String,
     text: String,
@@ -92,7 +102,11 @@ impl Source {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
+        let parsed = DeTable::parse(&self.text).and_then(|mut table| {
+            table.get_mut().iter_mut().for_each(|(key, value)| lower_choices(key.get_ref(), value.get_mut()));
+            T::deserialize(toml::de::Deserializer::from(table))
+        });
+        parsed.map_err(|error| {
             let before = error.span().filter(|span| span.end > 0).and_then(|span| self.text.get(..span.start));
             self.error_at(before.map(|before| before.matches('\n').count()), &reword(error.message()))
         })
@@ -137,6 +151,17 @@ impl Source {
     }
 }
 
+fn lower_choices(key: &str, value: &mut DeValue) {
+    match value {
+        DeValue::String(word) if CHOICE_KEYS.contains(&key) => *word = word.to_lowercase().into(),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| lower_choices(key, item.get_mut())),
+        DeValue::Table(table) if !VERBATIM_KEYS.contains(&key) => {
+            table.iter_mut().for_each(|(key, value)| lower_choices(key.get_ref(), value.get_mut()));
+        }
+        _ => {}
+    }
+}
+
 /// None for a path that leads out of the repository, or is its root.
 pub fn inside_repository(path: &Path) -> Option<PathBuf> {
     let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
@@ -173,7 +198,8 @@ fn reword(message: &str) -> String {
 
 /// A positive length of time: `"90s"`, `"1.5m"`, or a number of seconds.
 #[derive(Clone, Copy, Debug)]
-pub struct Span(pub Duration);
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Span(#[cfg_attr(test, schemars(with = "super::schema::tests::TextOrNumber"))] pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -9,6 +9,7 @@ use super::Settings;
 use super::source::{Source, is_variable_name};
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TuneConfig {
     pub generations: usize,
@@ -24,6 +25,7 @@ impl Default for TuneConfig {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RaceConfig {
     /// On average: the leaders get more.
@@ -38,6 +40,7 @@ impl Default for RaceConfig {
 
 /// How many bytes each part of a prompt may take.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PromptConfig {
     pub digest_bytes: usize,
@@ -62,12 +65,17 @@ impl Default for PromptConfig {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
+    /// False runs edited code with your own rights.
     pub enabled: bool,
     pub network: bool,
+    /// More paths that commands may read.
     pub read: Vec<PathBuf>,
+    /// Folders outside the repository that commands may write to.
     pub write: Vec<PathBuf>,
+    /// The names of variables to pass through.
     pub env: Vec<String>,
     pub memory_mb: u32,
     pub output_mb: u32,
@@ -93,16 +101,21 @@ impl Default for SandboxConfig {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TrialTable {
+    /// The accepted risk of landing an edit that is no better.
     pub alpha: Option<f64>,
+    /// The fewest pairs of games that an edit must play to win.
     pub min_pairs: Option<usize>,
+    /// The most pairs of games in a trial.
     pub max_pairs: Option<usize>,
     pub exact: bool,
     pub no_worse: Option<f64>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ProbationTable {
     pub games: u32,
@@ -116,6 +129,7 @@ impl Default for ProbationTable {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ExperimentConfig {
     pub at_once: usize,

@@ -10,6 +10,7 @@ use super::source::Source;
 const MOST_PRACTICE_GAMES: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::EnumIter, strum::IntoStaticStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Tool {

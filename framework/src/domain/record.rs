@@ -8,6 +8,7 @@ use crate::stats::Verdict;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     ToolUse,
@@ -16,6 +17,7 @@ pub enum Mode {
     Tune,
     Agent,
     /// A person's own change. No config may name it.
+    #[cfg_attr(test, schemars(skip))]
     Manual,
 }
 
