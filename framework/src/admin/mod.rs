@@ -14,4 +14,4 @@ pub use health::stuck;
 pub use import::import;
 pub use scaffold::scaffold;
 pub use status::{Status, status};
-pub use strength::{Change, Progression, progression};
+pub use strength::{Change, Fate, LEAST_LIVE_GAMES, Progression, WeekChange, progression};

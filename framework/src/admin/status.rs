@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::bots::steps;
 use crate::branches::{current_bot, reset_drops, week_end};
 use crate::domain::{Attempt, Record};
+use crate::engine::standing_problem;
 use crate::live::harness_fault;
 use crate::project::Project;
 use crate::store::{Listing, Task};
@@ -61,7 +62,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         .map(|games| RollingMean { games, mean: scores[..games].iter().sum::<f64>() / games as f64 })
         .collect();
     scores.reverse();
-    let noted = store.problem(name, Task::Cycles)?.cause.or(store.problem(name, Task::Watching)?.cause);
+    let noted = standing_problem(project, name)?.or(store.problem(name, Task::Watching)?.cause);
     let unjudged = game.as_ref().map_or(Ok(None), |game| harness_fault(store, game))?;
     let drops = week.as_ref().zip(game.as_ref().ok()).map(|(week, game)| reset_drops(project, game, week));
     Ok(Status {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::branches::current_bot;
+use crate::branches::{current_bot, graduation_name};
 use crate::config::GameConfig;
-use crate::domain::week_name;
+use crate::domain::{Outcome, Record, week_name};
 use crate::project::Project;
 use crate::stats::Moments;
 use crate::store::{Measurement, Week};
@@ -14,6 +14,8 @@ use crate::store::{Measurement, Week};
 /// How many of a live game's latest scores are looked through.
 const LIVE_GAMES: u32 = 1000;
 const MOST_VERSIONS: usize = 150;
+/// Live games trickle in one by one, and the first few of a version say next to nothing.
+pub const LEAST_LIVE_GAMES: usize = 10;
 
 /// One version of the bot, and its scores.
 #[derive(Clone)]
@@ -26,9 +28,24 @@ pub struct Level {
 
 /// How one version did against an earlier one.
 pub struct Change {
-    pub label: String,
     pub from: Moments,
     pub to: Moments,
+}
+
+pub struct WeekChange {
+    pub week: String,
+    pub change: Change,
+    pub fate: Fate,
+}
+
+/// What became of a week's work.
+#[derive(PartialEq)]
+pub enum Fate {
+    /// The bot as it stands has it.
+    Kept,
+    /// The graduation with this id is open.
+    Waiting(String),
+    Dropped,
 }
 
 impl Change {
@@ -45,8 +62,18 @@ pub struct Progression {
     /// The versions whose scores can be compared, oldest first. The bot as it stands is the last, if it has been measured.
     pub levels: Vec<Level>,
     pub is_current: bool,
-    /// This week's and last week's, or failing those, since the earliest version.
-    pub changes: Vec<Change>,
+    /// The attempt that is on probation in the bot as it stands. Its games are left out until they have judged it.
+    pub on_probation: Option<String>,
+    /// This week's and last week's.
+    pub weeks: Vec<WeekChange>,
+}
+
+impl Progression {
+    /// From the earliest version to the latest.
+    pub fn overall(&self) -> Option<Change> {
+        let (first, last) = (self.levels.first()?, self.levels.last()?);
+        (first.version != last.version).then_some(Change { from: first.scores, to: last.scores })
+    }
 }
 
 pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> {
@@ -92,11 +119,15 @@ pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> 
         }
     }
 
+    levels.retain(|level| game.play.is_some() || level.scores.count() >= LEAST_LIVE_GAMES);
+    let on_probation = probation_in(project, game, &current)?;
+    if let Some(change) = &on_probation {
+        let unjudged: Vec<String> = change.commit.iter().chain([&current]).map(|commit| version_of(commit)).collect();
+        levels.retain(|level| !unjudged.contains(&level.version));
+    }
+
     let level_of = |commit: &str| {
         Some(version_of(commit)).and_then(|version| levels.iter().find(|level| level.version == version)).cloned()
-    };
-    let change = |label: String, from: Level, to: Level| {
-        (from.version != to.version).then_some(Change { label, from: from.scores, to: to.scores })
     };
     let of_week = |(week, tip): (&Week, &String)| {
         // Where the tip has not been measured yet, the week's latest version that has been stands in.
@@ -109,17 +140,33 @@ pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> 
                 .is_some_and(|(commit, tip)| project.repo.contains(tip, commit).unwrap_or(false))
         };
         let end = level_of(tip).or_else(|| levels.last().filter(is_of_week).cloned())?;
-        change(format!("in {}", week_name(&week.branch)), level_of(&week.start_commit)?, end)
+        let start = level_of(&week.start_commit).filter(|start| start.version != end.version)?;
+        let fate = if end.version == version_of(&current) { Ok(Fate::Kept) } else { fate_of(project, game, week) };
+        let (week, change) = (week_name(&week.branch).to_owned(), Change { from: start.scores, to: end.scores });
+        Some(fate.map(|fate| WeekChange { week, change, fate }))
     };
-    let mut changes: Vec<Change> = weeks.iter().zip(&tips).filter_map(of_week).collect();
+    let weeks = weeks.iter().zip(&tips).filter_map(of_week).collect::<Result<_>>()?;
     let now = level_of(&current);
     let is_current = now.is_some();
     // After a reset or a revert the bot is an earlier version again.
     levels.extend(now.filter(|now| levels.last().is_some_and(|last| last.version != now.version)));
-    if let ([], [first, .., last]) = (&changes[..], &levels[..]) {
-        changes.extend(change("since the earliest version measured".to_owned(), first.clone(), last.clone()));
-    }
-    Ok(Progression { measurements, levels, is_current, changes })
+    Ok(Progression { measurements, levels, is_current, on_probation: on_probation.map(|change| change.id), weeks })
+}
+
+fn probation_in(project: &Project, game: &GameConfig, bot: &str) -> Result<Option<Record>> {
+    let change = project.store.latest_merge(&game.name)?.map(|change| change.record());
+    let Some(change) = change.filter(|change| change.on_probation) else { return Ok(None) };
+    let commit = change.commit.as_deref().unwrap_or(bot);
+    Ok(project.repo.contains(bot.parse()?, commit.parse()?)?.then_some(change))
+}
+
+fn fate_of(project: &Project, game: &GameConfig, week: &Week) -> Result<Fate> {
+    Ok(match project.store.attempt_on(&game.name, &graduation_name(week))? {
+        _ if week.closed_at.is_none() => Fate::Kept,
+        Some(won) if won.outcome() == Some(Outcome::Merged) || (game.carry_over && won.notes.has_won) => Fate::Kept,
+        Some(open) if open.is_open() => Fate::Waiting(open.plan.id),
+        _ => Fate::Dropped,
+    })
 }
 
 /// Each run of games that one commit played, oldest first.

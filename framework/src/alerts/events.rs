@@ -102,7 +102,7 @@ fn summary(report: &Report) -> String {
         report.branch,
         text::count(report.games.games as usize, "game"),
         text::count(report.attempts, "attempt"),
-        report.landed.len(),
+        report.count_kept(),
         strength.map(|(start, end)| format!(" Start: {start}. End: {end}.")).unwrap_or_default(),
         report.reset_drops.iter().map(|loss| format!(" The reset drops {loss}.")).collect::<String>(),
         report_name(&report.branch)

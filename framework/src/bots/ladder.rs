@@ -35,8 +35,7 @@ pub fn ladder(project: &Project, game: &GameConfig, most_versions: usize, games:
 
 /// The name, commit and summary of each version that git still has, oldest first.
 fn lineage(project: &Project, game: &GameConfig) -> Result<Vec<(String, Oid, String)>> {
-    let mut merges =
-        project.store.page_of_history(&game.name, Some(Some(Outcome::Merged.name())), None, MERGES_LOOKED_AT)?;
+    let mut merges = project.store.latest_with_outcome(&game.name, Outcome::Merged, MERGES_LOOKED_AT)?;
     merges.retain(|record| record.kind == Kind::Edit && !record.notes_only);
     let start = merges
         .last()

@@ -10,7 +10,7 @@ use crate::arena::{Arena, Strength, TrialPlan};
 use crate::branches::base_tip;
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
-use crate::domain::{Fault, TrialReport};
+use crate::domain::{Fault, Outcome, Record, TrialReport};
 use crate::project::Project;
 use crate::repo::short;
 use crate::stats::Moments;
@@ -42,6 +42,24 @@ pub fn play(
     let strength = arena.measure(&checkout, games, seed)?;
     note_strength(project, game, arena, commit, &format!("play {seed}"), &strength.scores)?;
     Ok(strength)
+}
+
+/// The strength of a change that has just won its trial, whose own figure is optimistic. None if it has not landed.
+pub fn measure_landed(project: &Project, game: &GameConfig, record: &Record) -> Result<Option<Strength>> {
+    const MOST_SEEDS: usize = 100;
+    let (Some(Outcome::Merged), Some(trial), Some(parent), Some(commit)) =
+        (record.outcome, &record.trial, &record.parent, &record.commit)
+    else {
+        return Ok(None);
+    };
+    // A fixed set of cases is played whole, as the parent's was.
+    let seeds = if game.inputs.is_some() { trial.pairs } else { trial.pairs.min(MOST_SEEDS) };
+    let measure = |commit: &str| play(project, game, commit.parse()?, seeds, trial.seed, &Reporter::default());
+    // Otherwise the parent's side of the trial has measured it.
+    if game.plays_itself() {
+        measure(parent)?;
+    }
+    measure(commit).map(Some)
 }
 
 pub fn compare(

@@ -13,7 +13,7 @@ pub use candidate::{Unfit, check, describe, draft_message};
 pub use difficulty::{raise_difficulty, steps};
 pub use files::{Bot, is_same_bot, tunable_constants, version_of, wiki_folder};
 pub use ladder::ladder;
-pub use measure::{compare, fresh_seed, note_strength, play};
+pub use measure::{compare, fresh_seed, measure_landed, note_strength, play};
 pub use own_change::OwnChange;
 pub use wear::{note_wear, wear_warning};
 pub use workbench::{Workbench, require_sandbox};

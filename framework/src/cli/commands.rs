@@ -84,7 +84,15 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let game = project.game(game.name())?;
             let done = engine::tune(project, &game, limits, seed.value);
             note_result(project, &game.name, done.as_ref().map(|done| done.error.as_ref()));
-            report(done?, output)
+            let done = done?;
+            let record = done.record.clone();
+            report(done, output)?;
+            match bots::measure_landed(project, &game, &record) {
+                Ok(Some(strength)) => tracing::info!("measured again, apart from the search and the trial: {strength}"),
+                Ok(None) => {}
+                Err(error) => tracing::warn!("it has landed, but could not be measured again: {error:#}"),
+            }
+            Ok(())
         }
         Command::Sync { game } => {
             let game = project.game(game.name())?;

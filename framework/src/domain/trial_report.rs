@@ -106,6 +106,15 @@ pub fn describe_elo(Estimate { mean, low, high }: &Estimate) -> String {
 }
 
 impl TrialReport {
+    /// Covers the words that came from games.
+    pub fn redact(&mut self, redactor: &text::Redactor) {
+        let single = [&mut self.cause, &mut self.parent.first_failure, &mut self.candidate.first_failure];
+        let notes = self.losses.iter_mut().map(|loss| &mut loss.note);
+        for words in single.into_iter().flatten().chain(notes).chain(&mut self.warnings) {
+            *words = redactor.text(words);
+        }
+    }
+
     /// Whether it ended ahead, by half a standard error or more, but not by enough.
     pub fn is_near_miss(&self) -> bool {
         let is_ahead = |(low, high): (f64, f64)| self.gain > 0.0 && self.gain >= (high - low) / 8.0;

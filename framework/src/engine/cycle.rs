@@ -44,6 +44,7 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
         let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
         // The lock is not held here, so other commands can go on meanwhile.
         let Some(&Fault::RateLimited(until)) = error.and_then(Fault::of) else {
+            super::housekeeping::collect_daily(project);
             return cycle.map(|cycle| Cycle { others: others.into_iter().chain(cycle.others).collect(), ..cycle });
         };
         others.extend(cycle.into_iter().flat_map(|cycle| cycle.others));

@@ -7,6 +7,7 @@ use crate::bots::require_sandbox;
 use crate::domain::{Attempt, Decision, Reason, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
+use crate::store::Task;
 
 pub fn approve(project: &Project, id: &str) -> Result<Finished> {
     decide(project, id, Decision::Approved)
@@ -44,7 +45,13 @@ fn decide(project: &Project, id: &str, decision: Decision) -> Result<Finished> {
         // A rejection that is still being carried out stands.
         let earlier =
             attempt.decision.clone().filter(|earlier| *earlier != Decision::Approved && decision == Decision::Approved);
-        drive(session, Attempt { decision: earlier.or(Some(decision)), ..attempt })
+        let was_held_up = attempt.record().is_held_up();
+        let done = drive(session, Attempt { decision: earlier.or(Some(decision)), ..attempt })?;
+        // What held this attempt up was the game's problem, and went with it.
+        if was_held_up && !done.record.is_open() && done.error.is_none() {
+            super::note_result(project, &session.game.name, Task::Cycles, None)?;
+        }
+        Ok(done)
     })?;
     let saved = "the decision is saved, and the next `sync`, `evolve` or `run` will carry it out";
     let is_open = done.record.is_open();

@@ -1,10 +1,8 @@
 //! The one policy for faults: what becomes of the attempt, and whether going on can help.
 
-use anyhow::{Error, Result};
+use anyhow::Error;
 
 use crate::domain::{Attempt, Event, Fault, Outcome, Reason, Stage};
-use crate::project::Project;
-use crate::store::{Problem, Task, Wait};
 
 /// An attempt keeps its work and waits, unless it has nothing to lose or can never go on.
 pub fn after_fault(attempt: &Attempt, error: &Error) -> Event {
@@ -38,23 +36,4 @@ pub fn needs_person(error: &Error) -> bool {
 /// A spent budget is a wait for tomorrow, and no failure.
 pub fn is_over_budget(error: &Error) -> bool {
     matches!(Fault::of(error), Some(Fault::Budget(_)))
-}
-
-/// Stores how a game's latest work went, for `status`, `/healthz` and alerts. Returns how many failures have come in a row.
-pub fn note_result(project: &Project, game: &str, task: Task, error: Option<&Error>) -> Result<u32> {
-    let (store, today) = (&project.store, project.settings.day_of(project.now()));
-    let known = store.problem(game, task)?;
-    let problem = error.map_or_else(Problem::default, |error| Problem {
-        cause: Some(format!("{error:#}")),
-        failures: known.failures.saturating_add(u32::from(!is_over_budget(error))),
-        waits_for: match Fault::of(error) {
-            Some(Fault::Budget(_)) => Some(Wait::Budget(today)),
-            Some(Fault::NeedsPerson(_) | Fault::BrokenParent(_) | Fault::Usage(_)) => Some(Wait::Person),
-            _ => None,
-        },
-    });
-    if problem != known {
-        store.save_problem(game, task, &problem)?;
-    }
-    Ok(problem.failures)
 }

@@ -24,7 +24,7 @@ const UNAUDITED: &str = "what was merged is not what was measured, and it could 
 pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, attempt: &mut Attempt) -> Result<Event> {
     let &GameSession { project, game, .. } = session;
     let (stage, plan) = (attempt.stage.clone(), &attempt.plan.clone());
-    log.reporter.stage(activity(&stage));
+    log.reporter.stage(activity(&stage, attempt.notes.mode));
     require_commit(session, &stage)?;
     let assignment = |parent| Assignment { project, game, bench, log, plan, parent };
     match stage {
@@ -67,11 +67,12 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
     }
 }
 
-fn activity(stage: &Stage) -> &'static str {
+fn activity(stage: &Stage, mode: Mode) -> &'static str {
     match stage {
         Stage::Queued => "getting ready",
         Stage::Play { .. } => "playing a game to learn from",
         Stage::Analyse { .. } => "analysing a game",
+        Stage::Propose { .. } if mode == Mode::Tune => "tuning the constants",
         Stage::Propose { .. } | Stage::Revise { .. } => "looking for an edit",
         Stage::Check { .. } => "checking a candidate",
         Stage::Gate { .. } | Stage::Audit { .. } => "holding a trial",

@@ -8,7 +8,7 @@ use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
 use crate::bots::{Workbench, note_strength, note_wear, wear_warning};
 use crate::config::GameConfig;
-use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason, TrialReport};
+use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
 use crate::project::Project;
 use crate::stats::{Moments, Verdict};
 use crate::store::AttemptLog;
@@ -40,8 +40,8 @@ pub fn hold_trial(
         trial.rules.alpha /= 10.0;
     }
 
-    let (report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
-    let mut report = serde_json::from_value::<TrialReport>(project.redactor.json(json!(report)))?;
+    let (mut report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
+    report.redact(&project.redactor);
     if let Some(cases) = &bench.arena()?.cases {
         log.journal.once(&format!("wear {}", trial.seed), || note_wear(store, game, cases))?;
         report.warnings.extend(wear_warning(store, game, cases)?);

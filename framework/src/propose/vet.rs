@@ -42,6 +42,8 @@ pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &Chan
         notes.summary = format!("Edit {}.", files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "));
     }
     let candidate = describe(project, parent, project.repo.commit_files(start, parent, &files, &draft_message(plan))?)?;
+    // Should the attempt fail before this stage ends, its record will have no diff.
+    assignment.log.trace.record("draft", serde_json::json!({"diff": candidate.diff}));
     tracing::info!("candidate: {}", text::head(&notes.summary, 300));
     if let Some(reason) = earlier_try(assignment, &candidate)? {
         return Ok(Vetted::Refused(Some(candidate), reason));

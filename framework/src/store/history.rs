@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Store;
 use super::attempts::records;
-use crate::domain::{ReasonCode, Record};
+use crate::domain::{Outcome, ReasonCode, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Listing {
@@ -20,11 +20,29 @@ impl Listing {
     }
 }
 
+/// Which of a game's attempts to list. An empty field leaves none out.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct HistoryFilter {
+    /// An outcome's name, or `in_progress`.
+    pub outcome: String,
+    /// Words in the id, the summary, the reason or a changed file's name.
+    pub search: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Towards {
+    Older,
+    Newer,
+}
+
 /// Of the attempts meant for one branch.
 #[derive(sqlx::FromRow)]
 pub struct Totals {
     pub attempts: i64,
+    /// Those that were reverted since are not among them.
     pub merged: i64,
+    pub reverted: i64,
     pub tokens: i64,
     /// None where any tokens had no known price.
     pub usd: Option<f64>,
@@ -46,28 +64,47 @@ impl Store {
         records(self.wait(query.bind(game).bind(listing.hidden()).bind(limit).fetch_all(&mut *self.database()))?)
     }
 
-    /// Attempts with this outcome or with any, newest first, from before the attempt `before`.
+    /// Newest first.
+    pub fn latest_with_outcome(&self, game: &str, outcome: Outcome, limit: u32) -> Result<Vec<Record>> {
+        let query =
+            sqlx::query_scalar("SELECT record FROM attempts WHERE game = ? AND outcome = ? ORDER BY seq DESC LIMIT ?");
+        records(self.wait(query.bind(game).bind(outcome.name()).bind(limit).fetch_all(&mut *self.database()))?)
+    }
+
+    /// The attempts on one side of the attempt `from`, nearest first. All are older than one that does not exist.
     pub fn page_of_history(
         &self,
         game: &str,
-        outcome: Option<Option<&str>>,
-        before: Option<&str>,
+        filter: &HistoryFilter,
+        (towards, from): (Towards, &str),
         limit: u32,
     ) -> Result<Vec<Record>> {
-        let query = sqlx::query_scalar(match outcome {
-            None => {
-                "SELECT record FROM attempts WHERE game = ?1 AND ?2 IS NULL
-                 AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62)
-                 AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?4)) ORDER BY seq DESC LIMIT ?5"
-            }
-            Some(_) => {
-                "SELECT record FROM attempts WHERE game = ?1 AND outcome IS ?2
-                 AND seq < coalesce((SELECT seq FROM attempts WHERE id = ?3), 1 << 62)
-                 AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?4)) ORDER BY seq DESC LIMIT ?5"
-            }
+        macro_rules! matching {
+            ($side:literal, $order:literal) => {
+                concat!(
+                    "SELECT record FROM attempts INDEXED BY attempts_in_order
+                     WHERE game = ?1 AND ?2 IN ('', coalesce(outcome, 'in_progress'))
+                     AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?3))
+                     AND (?4 = '' OR instr(lower(concat_ws(' ', id, kind, record ->> 'summary', record ->> 'reason',
+                         record ->> 'files_changed')), lower(?4)))
+                     AND seq ", $side, " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)
+                     ORDER BY seq ", $order, " LIMIT ?6"
+                )
+            };
+        }
+        let query = sqlx::query_scalar(match towards {
+            Towards::Older => matching!("<", "DESC"),
+            Towards::Newer => matching!(">", "ASC"),
         });
-        let query = query.bind(game).bind(outcome.flatten()).bind(before).bind(Listing::Attempts.hidden()).bind(limit);
-        records(self.wait(query.fetch_all(&mut *self.database()))?)
+        let query = query.bind(game).bind(&filter.outcome).bind(Listing::Attempts.hidden()).bind(filter.search.trim());
+        records(self.wait(query.bind(from).bind(limit).fetch_all(&mut *self.database()))?)
+    }
+
+    /// The id of the attempt that undid this one.
+    pub fn revert_of(&self, change: &Record) -> Result<Option<String>> {
+        let query = "SELECT id FROM attempts INDEXED BY attempts_by_kind
+            WHERE kind = 'revert' AND game = ? AND outcome = 'merged' AND record ->> 'reverts' = ?";
+        self.wait(sqlx::query_scalar(query).bind(&change.game).bind(&change.id).fetch_optional(&mut *self.database()))
     }
 
     /// How many records have each outcome. None is for those in progress.
@@ -88,7 +125,8 @@ impl Store {
     pub fn totals_for(&self, branch: &str) -> Result<Totals> {
         let query = "SELECT count(*) FILTER (WHERE kind = 'edit' AND NOT dry_run AND CASE outcome
                      WHEN 'no_change' THEN coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?2)) ELSE 1 END) AS attempts,
-                 count(*) FILTER (WHERE kind = 'edit' AND outcome IN ('merged', 'reverted')) AS merged, coalesce(sum(tokens), 0) AS tokens,
+                 count(*) FILTER (WHERE kind = 'edit' AND outcome = 'merged') AS merged,
+                 count(*) FILTER (WHERE kind = 'edit' AND outcome = 'reverted') AS reverted, coalesce(sum(tokens), 0) AS tokens,
                  iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
                  FROM attempts WHERE target = ?1";
         self.wait(sqlx::query_as(query).bind(branch).bind(Listing::Attempts.hidden()).fetch_one(&mut *self.database()))

@@ -37,7 +37,7 @@ pub use files::{Trace, write_atomically};
 #[cfg(test)]
 pub use format::Progress;
 pub use games::{Admission, GameCount, NewGame};
-pub use history::Listing;
+pub use history::{HistoryFilter, Listing, Towards};
 pub use journal::Journal;
 pub use lock::Lock;
 pub use notes::SavedNote;

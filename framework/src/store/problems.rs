@@ -13,6 +13,8 @@ pub struct Problem {
     pub failures: u32,
     /// None where trying again may be enough.
     pub waits_for: Option<Wait>,
+    /// A fingerprint of the config and the bot that it happened with.
+    pub circumstances: Option<String>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -33,24 +35,26 @@ pub enum Task {
 
 impl Store {
     pub fn problem(&self, game: &str, task: Task) -> Result<Problem> {
-        let [cause, failures, wait] = keys(game, task);
+        let [cause, failures, wait, circumstances] = keys(game, task);
         Ok(Problem {
             cause: self.setting(&cause)?.filter(|cause| !cause.is_empty()),
             failures: self.json_setting(&failures)?,
             waits_for: self.json_setting(&wait)?,
+            circumstances: self.json_setting(&circumstances)?,
         })
     }
 
     pub fn save_problem(&self, game: &str, task: Task, problem: &Problem) -> Result<()> {
-        let [cause, failures, wait] = keys(game, task);
+        let [cause, failures, wait, circumstances] = keys(game, task);
         self.set_setting(&cause, &self.redactor.text(problem.cause.as_deref().unwrap_or_default()))?;
         self.set_setting(&wait, &serde_json::to_string(&problem.waits_for)?)?;
+        self.set_setting(&circumstances, &serde_json::to_string(&problem.circumstances)?)?;
         self.set_setting(&failures, &problem.failures.to_string())
     }
 }
 
-fn keys(game: &str, task: Task) -> [String; 3] {
-    ["problem", "failures", "waits_for"].map(|key| match task {
+fn keys(game: &str, task: Task) -> [String; 4] {
+    ["problem", "failures", "waits_for", "circumstances"].map(|key| match task {
         Task::Cycles => format!("{key}.{game}"),
         Task::Watching => format!("watch.{key}.{game}"),
     })

@@ -56,6 +56,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// How many edits landed and were not reverted.
+    pub fn count_kept(&self) -> usize {
+        self.landed.iter().filter(|record| record.outcome == Some(Outcome::Merged)).count()
+    }
+
     pub fn method(&self) -> &str {
         self.method.as_deref().unwrap_or(HELD_OUT)
     }

@@ -23,20 +23,24 @@ class Repository:
         self.environment = {**os.environ, "POLICY_MANAGER_NOW": str(self.clock), "TMPDIR": str(folder), "PATH": path}
         subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=self.root, check=True)
 
-    def run(self, *arguments, on=None):
+    def run(self, *arguments, on=None, exits=0):
         if on:
             self.clock.write_text(f"2026-12-{on}:00:00Z")
         ran = subprocess.run([BINARY, "--json", *arguments], cwd=self.root, env=self.environment, capture_output=True)
-        assert ran.returncode == 0, ran.stderr.decode()
-        return json.loads(ran.stdout)
+        assert ran.returncode == exits, ran.stderr.decode()
+        return json.loads(ran.stdout or "null")
+
+    def write(self, path, text):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(text)
 
     def commit(self):
         commit = "git add . && git -c user.name=author -c user.email=author@localhost commit -qm Start"
         subprocess.run(commit, shell=True, cwd=self.root, check=True)
 
     @contextmanager
-    def served(self):
-        command = [BINARY, "serve", "--read-only", "--listen", "127.0.0.1:0"]
+    def served(self, address="127.0.0.1:0"):
+        command = [BINARY, "serve", "--read-only", "--listen", address]
         with subprocess.Popen(
             command, cwd=self.root, env=self.environment, stderr=subprocess.PIPE, text=True
         ) as server:

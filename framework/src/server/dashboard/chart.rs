@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
+use super::axis::Axis;
 use crate::stats::Estimate;
-use crate::text;
 
 pub struct Point {
     pub x: f64,
@@ -36,44 +36,17 @@ pub struct Chart {
     pub label_of: Option<Box<dyn Fn(f64) -> String>>,
 }
 
-struct Scale(f64, f64);
-
-impl Scale {
-    fn over(values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = values
-            .filter(|value| value.is_finite())
-            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        if low < high {
-            Self(low, high)
-        } else {
-            Self(low - 1.0_f64.max(low.abs() * 1e-12), low + 1.0_f64.max(low.abs() * 1e-12))
-        }
-    }
-
-    fn share(&self, value: f64) -> f64 {
-        ((value - self.0) / (self.1 - self.0)).clamp(0.0, 1.0)
-    }
-
-    /// Round values within it.
-    fn ticks(&self) -> Vec<f64> {
-        let rough = (self.1 - self.0) / 4.0;
-        let unit = 10_f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit * 1.3 >= rough).unwrap_or(10.0) * unit;
-        (0..8).map(|index| ((self.0 / step).ceil() + f64::from(index)) * step).filter(|tick| *tick <= self.1).collect()
-    }
-}
-
 impl Chart {
     pub fn render(&self) -> Markup {
         let points = || self.line.iter().chain(&self.dots);
-        let across = Scale::over(points().map(|point| point.x).chain(self.events.iter().map(|event| event.x)));
+        let across = Axis::over(points().map(|point| point.x).chain(self.events.iter().map(|event| event.x)));
         // The interval of two or three games is so wide that it would flatten everything else, so it is cut off.
-        let means = Scale::over(points().map(|point| point.estimate.mean));
+        let means = Axis::over(points().map(|point| point.estimate.mean));
         let is_within_reason =
             |end: &f64| points().count() < 4 || (end - means.0.midpoint(means.1)).abs() < 1.5 * (means.1 - means.0);
         let ends =
             points().flat_map(|point| [point.estimate.low, point.estimate.high]).flatten().filter(is_within_reason);
-        let up = Scale::over(points().map(|point| point.estimate.mean).chain(ends).chain(self.has_zero.then_some(0.0)));
+        let up = Axis::over(points().map(|point| point.estimate.mean).chain(ends).chain(self.has_zero.then_some(0.0)));
         let top = if self.events.is_empty() { 5.0 } else { 16.0 };
         let (x, y) =
             (|value: f64| 2.0 + 96.0 * across.share(value), |value: f64| 96.0 - (96.0 - top) * up.share(value));
@@ -86,11 +59,13 @@ impl Chart {
         let band = path(
             highs.chain(self.line.iter().rev().filter_map(|point| Some((point.x, point.estimate.low?)))).collect(),
         );
+        let ticks = up.ticks();
         html! {
+            @if let Some(base) = ticks.base { p.note { "The axis counts from " (base) "." } }
             svg.chart.small[self.is_small] role="group" aria-label=(self.description) {
-                @for tick in up.ticks() {
+                @for (tick, label) in ticks.labels {
                     line.grid.zero[tick == 0.0 && self.has_zero] x1="0" x2="100%" y1=(percent(y(tick))) y2=(percent(y(tick))) {}
-                    text.tick x="-8" y=(percent(y(tick))) dy="4" text-anchor="end" { (text::figure(tick)) }
+                    text.tick x="-8" y=(percent(y(tick))) dy="4" text-anchor="end" { (label) }
                 }
                 @if let Some(label_of) = &self.label_of {
                     @for (at, anchor) in [(across.0, "start"), (across.1, "end")] {
@@ -109,7 +84,7 @@ impl Chart {
                         title { (event.title) }
                         line x1=(at) x2=(at) y1=(if event.link.is_some() { "30" } else { "14" }) y2="100%" {}
                         // The list of attempts has the same links, so the keyboard need not stop at each.
-                        @if let Some(link) = &event.link { a href=(link) tabindex="-1" aria-label=(event.title) { (mark) } } @else { (mark) }
+                        @if let Some(link) = &event.link { a href=(link) tabindex="-1" { title { (event.title) } (mark) } } @else { (mark) }
                     }
                 }
                 @for point in points() {

@@ -1,17 +1,13 @@
-//! An attempt's trace: what was said to and by models, what its commands printed, and how its search went.
+//! An attempt's trace: what was said to and by models, and what its commands printed.
 
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::chart::{Chart, Point};
-use crate::stats::Moments;
-use crate::text;
-
-fn words(value: &Value) -> &str {
+pub fn words(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -93,47 +89,6 @@ pub fn checks(events: &[Value]) -> Option<Markup> {
                 span.note { " " (words(&step["ending"])) " after " (format!("{:.2}", step["seconds"].as_f64().unwrap_or_default())) " s" }
             };
             (fold(format!("step-{index}"), title, step["output"].as_str().filter(|output| !output.is_empty()).unwrap_or("(no output)"), !passed))
-        }
-    })
-}
-
-pub fn search(events: &[Value]) -> Option<Markup> {
-    let generation = |event: &Value| {
-        let (number, means): (f64, Moments) =
-            (event["number"].as_f64()?, items(&event["means"]).iter().filter_map(Value::as_f64).collect());
-        let title = format!("Generation {number}: mean {}", text::figure(means.mean()));
-        (means.count() > 0).then(|| Point { x: number, estimate: means.estimate(), kind: "games", title })
-    };
-    let line: Vec<Point> =
-        events.iter().filter(|event| event["event"] == "generation").filter_map(generation).collect();
-    let races: Vec<&Value> = events.iter().filter(|event| event["event"] == "race").collect();
-    let is_tuned = line.len() > 1;
-    let chart = Chart {
-        description: "The mean score of each generation's candidates".to_owned(),
-        is_small: true,
-        line,
-        label_of: Some(Box::new(|at| format!("generation {at}"))),
-        ..Chart::default()
-    };
-    (is_tuned || !races.is_empty()).then(|| {
-        html! {
-            p.note { "These games chose the candidate, so they are no evidence for it." }
-            @if is_tuned { (chart.render()) }
-            @for (index, race) in races.iter().enumerate() {
-                details id={ "race-" (index) } open[index + 1 == races.len()] {
-                    summary { "The race of generation " (race["generation"].to_string()) }
-                    table {
-                        thead { tr { th { "Candidate" } th { "Mean" } th { "Seeds" } } }
-                        @for row in items(&race["standings"]) {
-                            tr {
-                                td { (words(&row["summary"])) " " span.note { (words(&row["model"])) } }
-                                td { (row["mean"].as_f64().map_or_else(|| "failed".to_owned(), text::figure)) }
-                                td { (row["seeds"].to_string()) }
-                            }
-                        }
-                    }
-                }
-            }
         }
     })
 }

@@ -2,39 +2,28 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use serde::Deserialize;
 
 use super::layout::Page;
-use super::{overview, parts, timeline};
+use super::{attempt_list, overview, parts, search, strength, timeline, trouble};
 use crate::admin;
 use crate::bots::wiki_folder;
 use crate::branches::base_tip;
 use crate::config::GameConfig;
-use crate::domain::Outcome;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::project::Project;
-use crate::text;
 
-const ATTEMPTS_A_PAGE: u32 = 25;
-
-#[derive(Deserialize)]
-pub struct Filter {
-    outcome: Option<String>,
-    /// The id of the last attempt on the page before.
-    before: Option<String>,
-}
-
-pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
+pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Result<Page> {
     let status = admin::status(project, &project.game_name(Some(name))?)?;
     let game = project.game(Some(name)).ok();
     let progression = game.as_ref().map(|game| admin::progression(project, game)).transpose()?.unwrap_or_default();
     let chart = timeline::timeline(project, name, &progression, i64::MIN..=i64::MAX, status.games)?;
     let body = html! {
         h1 { (name) }
-        (overview::trouble(project, &status)?)
+        (trouble::banners(project, std::slice::from_ref(&status))?)
         section.card {
-            @if let Some(game) = &game { (parts::strength(game, &progression, &status.open)) }
+            @if let Some(game) = &game { (strength::strength(game, &progression)) }
             p { "Now: " (overview::activity(&status)) }
+            (search::under_way(&status.open))
             (parts::in_play(project, &status.open))
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
@@ -44,61 +33,15 @@ pub fn page(project: &Project, name: &str, filter: &Filter) -> Result<Page> {
                 }
             }
         }
-        (attempts(project, name, filter)?)
+        (attempt_list::section(project, name, wanted)?)
         @if let Some(game) = &game { div.columns { (memory(project, game)?) (promoted(project)) } }
     };
     Ok(Page { title: name.to_owned(), body })
 }
 
-fn attempts(project: &Project, game: &str, filter: &Filter) -> Result<Markup> {
-    let (mut counts, idle) = (project.store.count_outcomes(game)?, project.store.count_idle(game)?);
-    for (_, count) in counts.iter_mut().filter(|(outcome, _)| outcome.as_deref() == Some(Outcome::NoChange.name())) {
-        *count -= idle;
-    }
-    counts.retain(|&(_, count)| count > 0);
-    let counts: Vec<(&str, i64)> =
-        counts.iter().map(|(outcome, count)| (outcome.as_deref().unwrap_or("in_progress"), *count)).collect();
-    let wanted = filter.outcome.as_deref().filter(|outcome| !outcome.is_empty());
-    let stored = wanted.map(|outcome| Some(outcome).filter(|outcome| *outcome != "in_progress"));
-    let mut records = project.store.page_of_history(game, stored, filter.before.as_deref(), ATTEMPTS_A_PAGE + 1)?;
-    let has_more = records.len() > ATTEMPTS_A_PAGE as usize;
-    records.truncate(ATTEMPTS_A_PAGE as usize);
-    let address = |outcome: Option<&str>, before: &str| {
-        format!("?outcome={}{before}#attempts", text::percent_encode(outcome.unwrap_or_default()))
-    };
-    let names = Outcome::ALL.map(Outcome::name).into_iter().chain(["in_progress"]);
-    let choices = names
-        .filter_map(|name| counts.iter().find(|(known, _)| *known == name))
-        .map(|&(name, count)| (Some(name), count));
-    let choices = [(None, counts.iter().map(|(_, count)| count).sum())].into_iter().chain(choices);
-    Ok(html! {
-        section.card id="attempts" {
-            h2 { "Attempts" }
-            @if counts.is_empty() {
-                (parts::empty("No attempts yet. Make one:", &format!("policy-manager evolve --game {game}")))
-            } @else {
-                nav.filters aria-label="Outcomes" {
-                    @for (outcome, count) in choices {
-                        a href=(address(outcome, "")) aria-current=[(outcome == wanted).then_some("true")] {
-                            (parts::outcome_label(outcome.unwrap_or("all"))) " " b { (parts::grouped(count as u64)) }
-                        }
-                    }
-                }
-                (parts::attempts(project, &records))
-                @if records.is_empty() { (parts::empty("No attempt has this outcome.", "")) }
-                @if let Some(last) = records.last().filter(|_| has_more) {
-                    p { a href=(address(wanted, &format!("&before={}", text::percent_encode(&last.id)))) { "Older attempts" } }
-                }
-                (parts::optimism(&records))
-            }
-            @if idle > 0 { p.note { "Not listed: " (text::count(idle as usize, "game")) " for which no edit was asked." } }
-        }
-    })
-}
-
 fn memory(project: &Project, game: &GameConfig) -> Result<Markup> {
     let memory = recall(&project.store.recent_games(&game.name, REMEMBERED_GAMES)?, &[], game.prompt.memory_bytes);
-    let lines: Vec<&str> = memory.lines().collect();
+    let (lines, notes) = (memory.lines().collect::<Vec<_>>(), project.store.notes(&game.name)?);
     Ok(html! {
         section.card {
             h2 { "Memory" }
@@ -107,7 +50,11 @@ fn memory(project: &Project, game: &GameConfig) -> Result<Markup> {
                 h3 { (section[0].trim_end_matches(':')) }
                 (parts::list(section[1..].iter().map(|line| &line[2..])))
             }
-            @if memory.is_empty() { (parts::empty("Nothing yet. It fills as games are analysed.", "")) }
+            @if !notes.is_empty() {
+                h3 { "The model's own notes" }
+                ul { @for note in notes.iter().rev() { li { (note.text) " " a.note href=(parts::address_of(&note.attempt)) { (note.attempt) } } } }
+            }
+            @if memory.is_empty() && notes.is_empty() { (parts::empty("Nothing yet. It fills as games are analysed.", "")) }
         }
     })
 }

@@ -32,7 +32,7 @@ impl Page {
                             a href="/reports" { "Reports" }
                         }
                     }
-                    p id="offline" role="status" hidden { "The server is not answering, so this may be out of date." }
+                    p id="offline" role="status" hidden {}
                     main id="main" tabindex="-1" { (self.body) }
                 }
             }

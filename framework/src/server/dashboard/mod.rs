@@ -2,6 +2,8 @@
 //! allows no script or style but our own two files.
 
 mod attempt;
+mod attempt_list;
+mod axis;
 mod chart;
 mod conversation;
 mod diff;
@@ -10,7 +12,11 @@ mod layout;
 mod overview;
 mod parts;
 mod reports;
+mod search;
+mod strength;
 mod timeline;
+mod trial;
+mod trouble;
 
 use anyhow::Result;
 use axum::Router;
@@ -24,12 +30,13 @@ use self::layout::Page;
 use super::jobs::JobThread;
 use crate::domain::Fault;
 use crate::project::Project;
+use crate::text::Redactor;
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; \
-         form-action 'none'; frame-ancestors 'none'",
+         form-action 'self'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::REFERRER_POLICY, "no-referrer"),
@@ -75,10 +82,19 @@ async fn answer(reader: JobThread, make: impl FnOnce(&Project) -> Result<Page> +
                 (status, Page { title: title.to_owned(), body })
             }
         };
-        Ok((status, project.redactor.text(&page.render(project).into_string())))
+        Ok((status, redact_text(&page.render(project).into_string(), &project.redactor)))
     });
     match made.await {
         Ok((status, page)) => (status, HEADERS, Html(page)).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, HEADERS, error.to_string()).into_response(),
     }
+}
+
+/// Leaves the tags alone, since a token may be a word that they use. Values are escaped, so every `>` ends a tag.
+fn redact_text(page: &str, redactor: &Redactor) -> String {
+    let redact = |piece: &str| {
+        let (words, tag) = piece.split_at(piece.find('<').unwrap_or(piece.len()));
+        redactor.text(words) + tag
+    };
+    page.split_inclusive('>').map(redact).collect()
 }

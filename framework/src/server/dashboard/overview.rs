@@ -4,8 +4,8 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::layout::Page;
-use super::{parts, timeline};
-use crate::admin::{Status, progression, status, stuck};
+use super::{parts, search, strength, timeline, trouble};
+use crate::admin::{Status, progression, status};
 use crate::config::game_names;
 use crate::domain::{Outcome, ReasonCode, Record, week_name};
 use crate::project::Project;
@@ -20,7 +20,7 @@ pub fn page(project: &Project) -> Result<Page> {
     let reviews: Vec<&Record> = open.filter(|record| record.outcome == Some(Outcome::AwaitingReview)).collect();
     let body = html! {
         h1 { "Overview" }
-        @for status in &statuses { (trouble(project, status)?) }
+        (trouble::banners(project, &statuses)?)
         @if statuses.is_empty() {
             (parts::empty("This repository has no game yet. Add one:", "policy-manager init --game my_game"))
         }
@@ -43,32 +43,11 @@ pub fn page(project: &Project) -> Result<Page> {
     Ok(Page { title: "Overview".to_owned(), body })
 }
 
-/// Nothing, for a game that is well.
-pub fn trouble(project: &Project, status: &Status) -> Result<Markup> {
-    let stuck = stuck(project, &status.game)?;
-    let last_failure = status.latest.as_ref().filter(|record| record.outcome == Some(Outcome::Failed));
-    let cause = status.problem.as_ref().or(last_failure.map(|record| &record.reason));
-    Ok(html! {
-        @if stuck.is_some() || cause.is_some() {
-            section.card.trouble {
-                h2 { (parts::game_link(&status.game)) @if stuck.is_some() { " is stuck" } @else { " needs attention" } }
-                @for words in stuck.iter().chain(cause) { p.cause { (parts::with_code(words)) } }
-            }
-        }
-    })
-}
-
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let Ok(game) = project.game(Some(&status.game)) else { return Ok(html! {}) };
     let progression = progression(project, &game)?;
-    let mut landed =
-        project.store.page_of_history(&game.name, Some(Some(Outcome::Merged.name())), None, 4 * CHANGES_SHOWN)?;
-    landed.extend(project.store.page_of_history(
-        &game.name,
-        Some(Some(Outcome::Reverted.name())),
-        None,
-        CHANGES_SHOWN,
-    )?);
+    let mut landed = project.store.latest_with_outcome(&game.name, Outcome::Merged, 4 * CHANGES_SHOWN)?;
+    landed.extend(project.store.latest_with_outcome(&game.name, Outcome::Reverted, CHANGES_SHOWN)?);
     landed.retain(|record| !record.kind.is_for_base());
     landed.sort_by_key(|record| std::cmp::Reverse(record.started_at));
     landed.truncate(CHANGES_SHOWN as usize);
@@ -78,14 +57,15 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
         weeks.extend((totals.attempts > 0).then(|| (week_name(&week.branch).to_owned(), totals)));
     }
     Ok(html! {
-        section.card {
+        section.card data-key=(game.name) {
             div.game {
                 div {
                     h2 { (parts::game_link(&game.name)) }
-                    (parts::strength(&game, &progression, &status.open))
+                    (strength::strength(&game, &progression))
                     @for (name, week) in weeks {
                         p.note {
-                            (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed; "
+                            (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed"
+                            @if week.reverted > 0 { ", and " (week.reverted) " more reverted" } "; "
                             (parts::cost(week.usd, week.tokens as u64)) "."
                         }
                     }
@@ -93,6 +73,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
                 (timeline::trend(&progression))
             }
             @for loss in &status.reset_drops { p.note { "A reset drops " (parts::with_code(loss)) "." } }
+            (search::under_way(&status.open))
             (parts::in_play(project, &status.open))
             @if !landed.is_empty() {
                 h3 { "Latest changes" }
@@ -115,7 +96,7 @@ pub fn activity(status: &Status) -> Markup {
     };
     html! {
         @if status.activity.is_some() { span.pulse aria-hidden="true" {} }
-        a href=(parts::attempt_address(record)) { (text::one_line(words, 300)) } (queue)
+        a href=(parts::address_of(&record.id)) { (text::one_line(words, 300)) } (queue)
     }
 }
 
@@ -130,20 +111,20 @@ fn spending(project: &Project) -> Result<Markup> {
         if unit == "usd" { parts::dollars(amount) } else { format!("{} {unit}", parts::grouped(amount as u64)) }
     };
     Ok(html! {
-            section.card {
-                h2 { "Spent today" }
-                @for (unit, spent, cap) in shown {
-                    p.spend {
-                        span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
-                        @if let Some(cap) = cap {
-                            meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
-                        }
+        section.card {
+            h2 { "Spent today" }
+            @for (unit, spent, cap) in shown {
+                p.spend {
+                    span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
+                    @if let Some(cap) = cap {
+                        meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
                     }
                 }
-                p.note { "This includes what is reserved for requests under way, or whose replies were lost." }
-    @if today.iter().all(|(_, _, cap)| cap.is_none()) {
-                    p.note { "There is no daily cap. Set one under " code { "[budget]" } " in policy-manager.toml." }
-                }
             }
-        })
+            p.note { "This includes what is reserved for requests under way, or whose replies were lost." }
+            @if today.iter().all(|(_, _, cap)| cap.is_none()) {
+                p.note { "There is no daily cap. Set one under " code { "[budget]" } " in policy-manager.toml." }
+            }
+        }
+    })
 }

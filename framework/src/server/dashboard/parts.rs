@@ -3,8 +3,6 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::admin::{Change, Progression};
-use crate::config::{GameConfig, Gate};
 use crate::domain::{Kind, Outcome, Record};
 use crate::project::Project;
 use crate::text;
@@ -44,8 +42,15 @@ pub fn game_link(game: &str) -> Markup {
     html! { a href={ "/games/" (text::percent_encode(game)) } { (game) } }
 }
 
-pub fn attempt_address(record: &Record) -> String {
-    format!("/attempts/{}", text::percent_encode(&record.id))
+pub fn address_of(attempt: &str) -> String {
+    format!("/attempts/{}", text::percent_encode(attempt))
+}
+
+/// Nothing, unless the attempt was reverted.
+pub fn revert_link(project: &Project, record: &Record) -> Markup {
+    let is_reverted = record.outcome == Some(Outcome::Reverted);
+    let revert = is_reverted.then(|| project.store.revert_of(record).ok().flatten()).flatten();
+    html! { @if let Some(id) = revert { a href=(address_of(&id)) { "Its revert" } } }
 }
 
 pub fn headline(record: &Record, bytes: usize) -> String {
@@ -70,11 +75,14 @@ pub fn attempts<'a>(project: &Project, records: impl IntoIterator<Item = &'a Rec
     html! {
         ul.attempts {
             @for record in records {
-                li {
+                li data-key=(record.id) {
                     (badge(record))
                     div {
-                        a href=(attempt_address(record)) { (headline(record, 140)) }
-                        p.note { (with_code(&text::one_line(&record.reason, 200))) " " (pull_link(record)) }
+                        a href=(address_of(&record.id)) { (headline(record, 140)) }
+                        p.note {
+                            (record.kind.name()) " " code { (record.id) } " · " (with_code(&text::one_line(&record.reason, 200)))
+                            " " (pull_link(record)) " " (revert_link(project, record))
+                        }
                     }
                     span.note { (when(project, record.started_at)) }
                 }
@@ -86,7 +94,7 @@ pub fn attempts<'a>(project: &Project, records: impl IntoIterator<Item = &'a Rec
 /// Each edit's games and estimate are in its reason. `open` are the game's open attempts.
 pub fn in_play(project: &Project, open: &[Record]) -> Markup {
     let edits: Vec<&Record> = open.iter().filter(|record| record.is_in_play()).collect();
-    html! { @if !edits.is_empty() { h3 { "In play" } (attempts(project, edits)) } }
+    html! { @if !edits.is_empty() { div data-key="in play" { h3 { "In play" } (attempts(project, edits)) } } }
 }
 
 pub fn cost(usd: Option<f64>, tokens: u64) -> String {
@@ -112,64 +120,6 @@ pub fn empty(words: &str, command: &str) -> Markup {
 
 pub fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> Markup {
     html! { ul { @for item in items { li { (item) } } } }
-}
-
-/// How strong the bot is, and whether it got better. `open` are the game's open attempts.
-pub fn strength(game: &GameConfig, progression: &Progression, open: &[Record]) -> Markup {
-    let Some(latest) = progression.levels.last() else {
-        return match game.play {
-            Some(_) => empty(
-                "Not measured yet. The first trial does that, or:",
-                &format!("policy-manager play --game {}", game.name),
-            ),
-            None => {
-                empty("No scored game yet. Hand one in:", &format!("policy-manager submit --game {} FILE", game.name))
-            }
-        };
-    };
-    let (scores, margin) = (latest.scores, latest.scores.margin(0.025));
-    let graduation = open.iter().find(|record| record.kind == Kind::Graduation).filter(|_| !game.carry_over);
-    html! {
-        p.strength {
-            (rounded(scores.mean(), margin))
-            small { " mean score, " @if progression.is_current { "as it stands" } @else { "before its latest change" } }
-        }
-        p.note {
-            @if let Some(margin) = margin.filter(|&margin| margin > 0.0) { "± " (rounded(margin, Some(margin))) " (95%), from " } @else { "From " }
-            (grouped(scores.count() as u64))
-            @if game.play.is_some() { " scores that took no part in choosing it." } @else { " live games" @if game.gate == Gate::Experiment { ", with the edits that were in play." } @else { ", of which those on probation also helped it to stay." } }
-            @if game.lower_is_better { " Lower is better." }
-        }
-        @for change in &progression.changes { (trend(game, change)) }
-        @if let Some(graduation) = graduation {
-            p { "This week started from base again. " a href=(attempt_address(graduation)) { "An earlier week's gains" } " wait for approval." }
-        }
-    }
-}
-
-/// A change within the noise is called that.
-fn trend(game: &GameConfig, change: &Change) -> Markup {
-    let (size, margin) = change.size();
-    let (class, word) = match margin.filter(|margin| size.abs() > *margin) {
-        Some(_) if game.merit(size) > 0.0 => ("good", "Better"),
-        Some(_) => ("bad", "Worse"),
-        None => ("level", "No clear change"),
-    };
-    html! {
-        p.trend {
-            strong class=(class) { (word) " " (change.label) }
-            ": " (rounded(change.from.mean(), margin)) " → " (rounded(change.to.mean(), margin))
-            @if let Some(margin) = margin { span.note { " (± " (rounded(margin, Some(margin))) ")" } }
-        }
-    }
-}
-
-/// To the second digit of its margin, since the rest is noise.
-fn rounded(value: f64, margin: Option<f64>) -> String {
-    match margin.filter(|margin| (1e-6..1e9).contains(margin) && value.abs() < 1e12) {
-        Some(margin) => format!("{value:.*}", (1.0 - margin.log10().floor()).max(0.0) as usize),
-        None => text::figure(value),
-    }
 }
 
 /// The caveat that goes under a list of attempts, if any had a trial.

@@ -43,7 +43,7 @@ pub fn list(project: &Project) -> Result<Page> {
                                 td { a href={ "/reports/" (text::percent_encode(&report_name(&report.branch))) } { (week_name(&report.branch)) } }
                                 td { (mean(&report.start)) }
                                 td { (mean(&report.end)) }
-                                td { (report.landed.len()) " of " (report.attempts) }
+                                td { (report.count_kept()) " of " (report.attempts) }
                             }
                         }
                     }

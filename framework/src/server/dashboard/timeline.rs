@@ -79,7 +79,7 @@ pub fn timeline(
 
     let mut events = Vec::new();
     for outcome in [Outcome::Merged, Outcome::Reverted] {
-        for record in project.store.page_of_history(game, Some(Some(outcome.name())), None, MOST_EVENTS)? {
+        for record in project.store.latest_with_outcome(game, outcome, MOST_EVENTS)? {
             let (kind, symbol) = match record.kind {
                 Kind::Edit => ("merged", "▲"),
                 Kind::Revert => ("reverted", "▼"),
@@ -87,13 +87,7 @@ pub fn timeline(
             };
             let (x, title) =
                 ((record.started_at.as_second() as f64 + record.elapsed_s).floor(), parts::headline(&record, 120));
-            events.push(Event {
-                x,
-                kind,
-                symbol: symbol.to_owned(),
-                title,
-                link: Some(parts::attempt_address(&record)),
-            });
+            events.push(Event { x, kind, symbol: symbol.to_owned(), title, link: Some(parts::address_of(&record.id)) });
         }
     }
     let weeks = project.store.weeks(game)?;
