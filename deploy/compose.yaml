@@ -15,8 +15,17 @@ services:
       POLICY_MANAGER_WEBHOOK_SECRET:
       ANTHROPIC_API_KEY:
       OPENROUTER_API_KEY:
+      OPENAI_API_KEY:
+      GEMINI_API_KEY:
+      AWS_BEARER_TOKEN_BEDROCK:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+      AWS_REGION:
       GITHUB_TOKEN:
       GITEA_TOKEN:
+      HTTPS_PROXY:
+      NO_PROXY:
     ports:
       - "127.0.0.1:8420:8420"
     volumes:

@@ -67,6 +67,10 @@ def play(repo: Union[str, Path], game: str, one_game: Callable[[Bot], Dump], pro
 def submit(repo: Union[str, Path], game: str, dump: Dump) -> None:
     """Returns at once and never raises: a lost dump is better than a broken game."""
     try:
+        games = sorted(config.parent.name for config in Path(repo).glob("games/*/game.toml"))
+        if game not in games:
+            known = f"the games there are: {', '.join(games)}" if games else "it has no games/<game>/game.toml"
+            print(f"policy-manager: {repo} has no game {game!r}, so nothing reads its dumps; {known}", file=sys.stderr)
         name = time.strftime("%Y%m%d-%H%M%S-") + uuid.uuid4().hex[:8]
         # Serialised now, as the game may go on to change the dump. The disk is left to another thread.
         text = json.dumps({"game_id": name, **dump}, default=str, skipkeys=True)

@@ -10,11 +10,13 @@ mod commands;
 mod constants;
 mod crashes;
 mod daemon;
+mod deployment;
 mod edits;
 mod experiments;
 mod git;
 mod gitea;
 mod github;
+mod housekeeping;
 mod injection;
 mod inputs;
 #[cfg(target_os = "linux")]

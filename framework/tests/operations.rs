@@ -22,7 +22,9 @@ fn health_fails_while_cycles_keep_failing_and_only_the_token_learns_why() {
     lab.environment.push(("POLICY_MANAGER_TOKEN".into(), KEY.into()));
     lab.configure(&lab.read("games/g/game.toml").replace("bot.sh']\nchecks", "missing.sh']\nchecks"));
     let daemon = Daemon::start(&lab);
-    eventually(|| daemon.request("GET /healthz", &[], "") == (503, json!({"status": "stuck", "causes": []})));
+    eventually(|| {
+        daemon.request("GET /healthz", &[], "") == (503, json!({"status": "stuck", "causes": [], "stuck": ["g"]}))
+    });
     let token = [("Authorization", &*format!("Bearer {KEY}"))];
     assert_has(&daemon.text("GET /healthz", &token).1, &["g: it has failed"]);
     assert_has(&daemon.text("GET /", &token).1, &["is stuck", "missing.sh, which does not exist"]);

@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use git2::Oid;
 
-use crate::config::game_names;
-use crate::domain::{Kind, usage};
+use crate::domain::usage;
+use crate::engine::commits_on_no_branch;
 use crate::project::Project;
 use crate::repo::Repo;
-use crate::store::{Listing, has_state, restore_files};
+use crate::store::{has_state, restore_files};
 
 const BUNDLE: &str = "branches.bundle";
 
@@ -40,22 +39,9 @@ pub fn backup(project: &Project, folder: &Path) -> Result<()> {
     project.repo.write_bundle(&draft.path().join(BUNDLE), &loose)?;
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(std::fs::File::open(draft.path())?)?;
+    #[cfg(not(target_os = "linux"))]
+    rustix::fs::sync();
     Ok(std::fs::rename(draft.keep(), folder)?)
-}
-
-fn commits_on_no_branch(project: &Project) -> Result<Vec<Oid>> {
-    let mut records = Vec::new();
-    for game in game_names(project.repo.root()) {
-        let graduation = project.store.attempts_of_kind(Kind::Graduation, Some(&game))?.into_iter().take(10);
-        records
-            .extend(project.store.open_attempts(&game)?.into_iter().chain(graduation).map(|attempt| attempt.record()));
-        records.extend(project.store.history(Some(&game), Listing::Attempts, 20)?);
-    }
-    Ok(records
-        .into_iter()
-        .flat_map(|record| [record.commit, record.parent])
-        .filter_map(|commit| commit?.parse().ok())
-        .collect())
 }
 
 /// Nothing that is already there is replaced. Returns the branches that it made.

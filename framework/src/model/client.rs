@@ -224,7 +224,11 @@ impl Model {
             format!("the model at {server} did not answer in time; raise `timeout` in [model] if it is only slow")
         } else {
             let cause = anyhow::Error::new(error).root_cause().to_string();
-            format!("cannot reach the model at {server} ({cause}); check that it is running, and `base_url`")
+            let advice = match cause.contains("certificate") {
+                true => "if a private authority signed it, set SSL_CERT_FILE to a file that holds that authority",
+                false => "check that it is running, and `base_url`",
+            };
+            format!("cannot reach the model at {server} ({cause}); {advice}")
         };
         ModelError::Passing { message, wait: None, may_be_billed }
     }

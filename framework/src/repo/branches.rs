@@ -128,9 +128,9 @@ impl Repo {
         Ok(())
     }
 
-    /// Keeps git from collecting a game's edits in play, which are on no branch and can be there for weeks.
-    pub fn protect_only(&self, game: &str, commits: &[Oid]) -> Result<()> {
-        let folder = format!("refs/policy-manager-edits/{game}");
+    /// Keeps git from collecting commits that are on no branch, such as a game's edits in play.
+    pub fn protect_only(&self, holder: &str, commits: &[Oid]) -> Result<()> {
+        let folder = format!("refs/policy-manager-edits/{holder}");
         for reference in self.git.references_glob(&format!("{folder}/*"))? {
             let reference = reference?;
             if reference.target().is_none_or(|target| !commits.contains(&target)) {

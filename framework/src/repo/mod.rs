@@ -2,6 +2,7 @@
 
 mod branches;
 mod bundle;
+mod collect;
 mod commits;
 mod history;
 mod remote;

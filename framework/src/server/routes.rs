@@ -26,6 +26,7 @@ use crate::intake::{Arrival, HandedIn, admit, is_known};
 use crate::lessons::MAX_DUMP_MIB;
 use crate::project::Project;
 use crate::store::{self, Admission};
+use crate::text;
 
 /// It is read before its sender is known, and only its arrival matters.
 const MAX_WEBHOOK_BYTES: usize = 4 << 20;
@@ -80,10 +81,10 @@ fn too_large() -> Refused {
 
 fn known(api: &Api, game: String) -> Result<String, Refused> {
     if api.shared.has_game(&game) {
-        Ok(game)
-    } else {
-        Err((StatusCode::NOT_FOUND, "there is no such game; GET /api/games lists them").into())
+        return Ok(game);
     }
+    let (game, games) = (text::one_line(&game, 80), game_names(&api.shared.root).join(", "));
+    Err(Refused(StatusCode::NOT_FOUND, format!("there is no such game as `{game}`; the games here are: {games}")))
 }
 
 async fn metrics(State(api): State<Arc<Api>>) -> Answer {
@@ -91,22 +92,23 @@ async fn metrics(State(api): State<Arc<Api>>) -> Answer {
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response())
 }
 
-/// Anyone may ask, but only those with access are told why.
+/// Anyone may ask which games are stuck, but only those with access are told why.
 async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
     let look = api.intake.as_ref().unwrap_or(&api.reader).ask(|project, _| {
         project.store.setting("base")?;
-        let cause = |game: String| Ok(stuck(project, &game)?.map(|cause| format!("{game}: {cause}")));
+        let cause = |game: String| Ok(stuck(project, &game)?.map(|cause| (game.clone(), format!("{game}: {cause}"))));
         game_names(project.repo.root()).into_iter().filter_map(|game| cause(game).transpose()).collect()
     });
-    let mut causes: Vec<String> = match tokio::time::timeout(HEALTH_PATIENCE, look).await {
-        Ok(causes) => causes.unwrap_or_else(|error| vec![format!("{error:#}")]),
-        Err(_) => vec!["the database does not answer".to_owned()],
+    let (games, mut causes): (Vec<String>, Vec<String>) = match tokio::time::timeout(HEALTH_PATIENCE, look).await {
+        Ok(found) => found.unwrap_or_else(|error| (Vec::new(), vec![format!("{error:#}")])),
+        Err(_) => (Vec::new(), vec!["the database does not answer".to_owned()]),
     };
     if causes.is_empty() {
         return Json(json!({"status": "ok"})).into_response();
     }
     causes.retain(|_| api.access.check(&Method::GET, &headers).is_ok());
-    (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "stuck", "causes": causes}))).into_response()
+    let body = json!({"status": "stuck", "causes": causes, "stuck": games});
+    (StatusCode::SERVICE_UNAVAILABLE, Json(body)).into_response()
 }
 
 async fn games(State(api): State<Arc<Api>>) -> Answer {
