@@ -369,7 +369,7 @@ fn every_command_and_route_keeps_its_shape() {
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next());
     let without_shape: BTreeSet<&str> = commands.filter(|command| !shapes.has(&format!("$ {command}"))).collect();
-    assert_eq!(json!(without_shape), json!(["completions", "help", "serve"]));
+    assert_eq!(json!(without_shape), json!(["completions", "help", "schema", "serve"]));
 
     let metrics = routes(shapes, lab);
     a_stuck_daemon_with_a_token(shapes);

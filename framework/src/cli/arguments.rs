@@ -143,7 +143,7 @@ pub enum RepositoryCommand {
         /// Search for this long, such as 10m or 8h
         #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
         duration: Option<Duration>,
-        /// The most games for the search to play [default: 400 for each constant, or no limit with --for]
+        /// The most games for the search to play [default: those of 400 seeds for each constant, or no limit with --for]
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(16..))]
         games: Option<u32>,
         #[command(flatten)]
