@@ -11,7 +11,7 @@ use super::output::Output;
 use crate::admin::{self, Finding, Level, scaffold};
 use crate::branches::base_name;
 use crate::config::{Settings, check_game_name};
-use crate::domain::usage;
+use crate::domain::{Mode, usage};
 use crate::project::Project;
 use crate::repo::Repo;
 use crate::text;
@@ -37,8 +37,11 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let wiki = wiki_dir.as_deref().unwrap_or("wiki");
     let has_new_wiki = files.iter().any(|file| file.starts_with(wiki));
     let wiki = if has_new_wiki { format!(" {}", text::shell_quote(wiki)) } else { String::new() };
-    let is_live = project.game(Some(&name)).is_ok_and(|game| game.play.is_none());
-    let start = if is_live { "serve".to_owned() } else { format!("evolve --game {name}") };
+    let start = match project.game(Some(&name)) {
+        Ok(game) if game.play.is_none() => "serve".to_owned(),
+        Ok(game) if game.mode == Mode::Tune => format!("tune --game {name} --for 1m"),
+        _ => format!("evolve --game {name}"),
+    };
     let list: String = files.iter().map(|file| format!("  {}\n", file.display())).collect();
     let readme = files.iter().find(|file| file.starts_with("games") && file.ends_with("README.md"));
     let readme =

@@ -146,7 +146,10 @@ impl TrialReport {
 
     pub fn describe_blind_spot(&self) -> Option<String> {
         let unit = if self.games > 2 * self.pairs || !self.opponents.is_empty() { "seed" } else { "game" };
-        self.blind_spot.map(|share| format!("a loss rarer than 1 {unit} in {:.0} could have been missed", 1.0 / share))
+        self.blind_spot.map(|share| match (1.0 / share).round() {
+            ..2.0 => format!("so few {unit}s could have missed even a common loss"),
+            rarity => format!("a loss rarer than 1 {unit} in {rarity:.0} could have been missed"),
+        })
     }
 
     fn verdict_in_words(&self) -> String {

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from test_dashboard import LIVE, section
 
 PLAY = "play = '. ./bot.sh; echo $((SKILL * 10 + {seed} * (SKILL + 3) % 7))'\n[trial]\nmin_pairs = 10\n"
-MODEL = "[model]\nprovider = 'command'\ncommand = 'sh model.sh'\n"
+MODEL = "[model]\nprovider = 'command'\ncommand = 'cd {} && sh model.sh'\n"
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def edit(repository, old, new, summary="Be bolder.", *options, exits=0):
     repository.write("reply.json", json.dumps({"edits": [change], "summary": summary}))
     if not (repository.root / "model.sh").exists():
         repository.write("model.sh", "grep -q '# Editable files' && cat reply.json || echo '{\"score\": 5}'")
-    repository.write("policy-manager.toml", MODEL)
+    repository.write("policy-manager.toml", MODEL.format(repository.root))
     return repository.run("evolve", *options, exits=exits)
 
 
