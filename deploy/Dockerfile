@@ -5,8 +5,8 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked \
-    && install -D target/release/policy-manager /out/policy-manager
+    cargo build --profile dist --locked \
+    && install -D target/dist/policy-manager /out/policy-manager
 
 FROM debian:bookworm-slim
 # Debian drops superseded versions, so pinned ones would break the build.

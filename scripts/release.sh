@@ -26,7 +26,7 @@ done
 
 mkdir -p dist
 for target in "$@"; do
-  options=(--release --locked --strip --target "$target" --out dist)
+  options=(--profile dist --locked --strip --target "$target" --out dist)
   # Zig compiles the C parts for any processor, and links against glibc 2.17 whatever this machine has.
   if [[ $target == *-linux-gnu ]]; then
     options+=(--zig --compatibility manylinux2014)
@@ -36,7 +36,7 @@ for target in "$@"; do
   name=policy-manager-$version-$target
   rm -rf "${built:?}/$name"
   mkdir "$built/$name"
-  cp -R "$built/$target/release/policy-manager" README.md deploy docs schemas scripts/policy_manager_hook.py "$built/$name"
+  cp -R "$built/$target/dist/policy-manager" README.md deploy docs schemas scripts/policy_manager_hook.py "$built/$name"
   tar -czf "dist/$name.tar.gz" -C "$built" "$name"
 done
 ls -l dist

@@ -1,6 +1,6 @@
 """Measures the daemon on loopback: intake during a trial, durability, idle cost, and reading a large store.
 
-cargo build --release && python3 framework/benches/daemon.py target/release/policy-manager
+cargo build --profile dist && python3 framework/benches/daemon.py target/dist/policy-manager
 """
 
 import http.client

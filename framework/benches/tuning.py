@@ -1,6 +1,6 @@
 """Measures `tune`, with its default settings, on the Tetris and LunarLander examples.
 
-cargo build --release && python3 framework/benches/tuning.py target/release/policy-manager tetris 1 2 3 4 5
+cargo build --profile dist && python3 framework/benches/tuning.py target/dist/policy-manager tetris 1 2 3 4 5
 
 The numbers are the seeds of the runs. `dt10` in place of `tetris` plays the published weights, and `lunar_lander` needs
 Gymnasium. TUNE_FLAGS is passed on to `tune`.

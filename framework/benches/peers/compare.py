@@ -55,8 +55,8 @@ def parse_options() -> argparse.Namespace:
     add(
         "--binary",
         type=Path,
-        default=HERE.parents[2] / "target/release/policy-manager",
-        help="default: target/release/policy-manager",
+        default=HERE.parents[2] / "target/dist/policy-manager",
+        help="default: target/dist/policy-manager",
     )
     return parser.parse_args()
 

@@ -80,7 +80,7 @@ def search(binary: Path, arena: Arena, setting: Setting) -> Best:
 
 def tool(binary: Path) -> Tool:
     if not binary.is_file():
-        raise BenchError(f"{binary} does not exist: run `cargo build --release`, or pass --binary")
+        raise BenchError(f"{binary} does not exist: run `cargo build --profile dist`, or pass --binary")
     return Tool(
         "policy-manager",
         DIALECT,
