@@ -103,7 +103,7 @@ impl Store {
     /// The id of the attempt that undid this one.
     pub fn revert_of(&self, change: &Record) -> Result<Option<String>> {
         let query = "SELECT id FROM attempts INDEXED BY attempts_by_kind
-            WHERE kind = 'revert' AND game = ? AND outcome = 'merged' AND record ->> 'reverts' = ?";
+            WHERE kind = 'revert' AND game = ? AND outcome = 'reverted' AND record ->> 'reverts' = ?";
         self.wait(sqlx::query_scalar(query).bind(&change.game).bind(&change.id).fetch_optional(&mut *self.database()))
     }
 

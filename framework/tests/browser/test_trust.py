@@ -155,10 +155,24 @@ def test_a_live_headline_waits_for_enough_games_and_for_probation(page, bot):
         expect(page.locator(".strength")).to_contain_text("+20")
 
 
+def test_an_edit_in_play_shows_its_games_and_is_not_called_better(page, bot):
+    repository = bot("gate = 'experiment'")
+    hand_in(repository, [50])
+    record = edit(repository, 5, 7)
+    for _ in range(6):
+        hand_in(repository, [50])
+    with repository.served() as url:
+        page.goto(url)
+        in_play = page.locator("[data-key='in play'] li")
+        expect(in_play).to_contain_text(record["id"])
+        expect(in_play).to_contain_text(re.compile(r"\d+ games? with it and \d+ without"))
+        expect(page.locator("main")).not_to_contain_text("Better")
+
+
 def test_after_a_reset_the_gain_waits_for_approval_and_is_not_called_better(page, bot):
     repository = bot()
     edit(repository, 5, 7)
-    graduation = repository.run("reset", on="20T23")
+    [week] = repository.run("reset", on="20T23")["ended"]
     repository.run("fork", on="21T00")
     with repository.served() as url:
         page.goto(url)
@@ -169,7 +183,7 @@ def test_after_a_reset_the_gain_waits_for_approval_and_is_not_called_better(page
         expect(section(page, "What the week brings to base")).to_contain_text("SKILL=7")
         expect(page.locator("main")).not_to_contain_text(re.compile("Made by|From game|Candidate"))
 
-        repository.run("reject", graduation["graduation"]["id"], "--reason", "no")
+        repository.run("reject", week["graduation"]["id"], "--reason", "no")
         page.goto(url)
         expect(page.locator(".trend")).to_contain_text("was not kept")
         expect(page.locator(".strength")).to_contain_text("mean score, as it stands")

@@ -80,7 +80,8 @@ pub fn attempts<'a>(project: &Project, records: impl IntoIterator<Item = &'a Rec
                     div {
                         a href=(address_of(&record.id)) { (headline(record, 140)) }
                         p.note {
-                            (record.kind.name()) " " code { (record.id) } " · " (with_code(&text::one_line(&record.reason, 200)))
+                            (record.kind.name()) " " code { (record.id) }
+                            @if record.reason != record.summary { " · " (with_code(&text::one_line(&record.reason, 200))) }
                             " " (pull_link(record)) " " (revert_link(project, record))
                         }
                     }

@@ -34,11 +34,11 @@ pub fn strength(game: &GameConfig, progression: &Progression) -> Markup {
     let gained = progression.overall().and_then(|change| gain(game, &change)).filter(|_| progression.is_current);
     html! {
         @if let Some(gained) = &gained {
-            p.strength.good { (gained) small { " better than the first version measured" } }
+            p.strength.good { (gained) " " small { "better than the first version measured" } }
         } @else if let Some(waiting) = &waiting {
-            p.strength.awaiting_review { (waiting) small { " better, once you approve it" } }
+            p.strength.awaiting_review { (waiting) " " small { "better, once you approve it" } }
         } @else {
-            p.strength { (mean) small { " mean score, " (when) } }
+            p.strength { (mean) " " small { "mean score, " (when) } }
         }
         p.note {
             @if gained.is_some() || waiting.is_some() { "Mean score " (when) ": " (mean) " " }
