@@ -222,10 +222,14 @@ fn each_worker_has_a_port_of_its_own() {
 
 /// Runs the binary on what looks like a kernel without Landlock.
 fn without_landlock(lab: &Lab, arguments: &[&str]) -> Ran {
+    without_system_call(libc::SYS_landlock_create_ruleset, lab, arguments)
+}
+
+fn without_system_call(call: libc::c_long, lab: &Lab, arguments: &[&str]) -> Ran {
     let step = |code: u32, jf: u8, k: u32| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let filter = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, libc::SYS_landlock_create_ruleset as u32),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, call as u32),
         step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
         step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ALLOW),
     ];
@@ -251,6 +255,12 @@ fn with_no_sandbox_a_models_code_needs_consent_and_numbers_get_a_warning() {
     without_landlock(&lab, &["evolve"]).exits(0).says(&["warning: there is no sandbox", "merged"]);
     lab.configure(&format!("{GAME}mode = 'json'\n[sandbox]\nenabled = false"));
     without_landlock(&lab, &["evolve"]).exits(0).says(&["merged"]);
+}
+
+#[test]
+fn a_system_that_cannot_adopt_orphans_runs_no_game_and_says_why() {
+    let lab = Lab::new("[sandbox]\nenabled = false");
+    without_system_call(libc::SYS_prctl, &lab, &["play"]).exits(1).says(&["adopt orphans", "emulator"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::protocol::send_descriptors;
 use super::{SUPERVISOR_ARGUMENT, own_program};
@@ -38,7 +38,7 @@ impl SupervisorPool {
             return Ok(alive);
         }
         let supervisor = Supervisor::spawn()?;
-        supervisor.hand_over(descriptors)?;
+        supervisor.hand_over(descriptors).context("policy-manager started a copy of itself, which ended at once")?;
         Ok(supervisor)
     }
 

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rustix::process::{Resource, Rlimit, WaitOptions};
 
 use super::platform::{self, Descendants, Shell};
@@ -21,18 +21,26 @@ const INSPECTION_INTERVAL: Duration = Duration::from_millis(50);
 pub fn supervise() -> ExitCode {
     // In a process group of its own and deaf to polite signals, it survives whatever ends the service.
     handle_signals(libc::SIG_IGN);
-    if platform::become_supervisor().and_then(|()| keep_descriptors_from_commands()).is_err() {
-        return ExitCode::FAILURE;
-    }
+    // It has nowhere to say why it cannot work, except in its answer to a command.
+    let unfit = prepare().err().map(|error| format!("{error:#}"));
     let mut descendants = Descendants::default();
     // The streams stay open until the command is over, whatever it does with its own copies.
     while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
         let _ = rustix::io::write(io::stdin(), b" ");
         let mut control = UnixStream::from(control);
-        let fate = run(&control, &streams, &mut descendants).unwrap_or_else(|error| Fate::Broken(format!("{error:#}")));
+        let fate = run(&control, &streams, &mut descendants, unfit.as_deref())
+            .unwrap_or_else(|error| Fate::Broken(format!("{error:#}")));
         let _ = control.write_all(&serde_json::to_vec(&fate).unwrap_or_default());
     }
     ExitCode::SUCCESS
+}
+
+fn prepare() -> Result<()> {
+    platform::become_supervisor().context(
+        "this system does not let a process adopt orphans, so games could not be stopped; under an emulator, use a newer one",
+    )?;
+    keep_descriptors_from_commands()
+        .context("cannot list /dev/fd; see that it exists, and on Linux that /proc is mounted")
 }
 
 /// The service may itself have inherited descriptors, and an open descriptor is beyond a sandbox's reach.
@@ -46,12 +54,20 @@ fn keep_descriptors_from_commands() -> io::Result<()> {
     Ok(())
 }
 
-fn run(control: &UnixStream, streams: &[OwnedFd; 3], descendants: &mut Descendants) -> Result<Fate> {
+fn run(
+    control: &UnixStream,
+    streams: &[OwnedFd; 3],
+    descendants: &mut Descendants,
+    unfit: Option<&str>,
+) -> Result<Fate> {
     for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
         rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
     }
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
+    if let Some(cause) = unfit {
+        bail!("{cause}");
+    }
     let launch: Launch = serde_json::from_str(&line)?;
     let _scratch = Scratch::create(&launch)?;
     let shell =
