@@ -127,6 +127,20 @@ fn commands_run_at_once_take_turns() {
 }
 
 #[test]
+fn a_revert_that_cannot_reach_the_base_branch_names_the_commit_to_revert_there() {
+    let (lab, _model) = Lab::that_improves("graduate = 'auto'");
+    let edit = lab.evolve();
+    let advice = format!("git revert {}", &words(&edit["commit"])[..10]);
+    lab.json(&["reset"]);
+    lab.run(&["revert", words(&edit["id"])]).exits(2).says(&["only the current week's edits", &advice]);
+
+    let edit = lab.evolve();
+    let advice = format!("`git revert {}` on main", &words(&edit["commit"])[..10]);
+    lab.git.reference("refs/heads/main", words(&edit["commit"]).parse().unwrap(), true, "fast-forward").unwrap();
+    lab.run(&["revert", words(&edit["id"])]).exits(0).says(&["reverted", &advice]);
+}
+
+#[test]
 fn a_revert_is_a_new_commit_that_is_made_once_and_remembered() {
     let (lab, model) = Lab::that_improves("");
     let (first, second) = (lab.evolve(), lab.evolve());

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use git2::Oid;
 
-use crate::branches::{current_bot, graduation_name};
+use crate::branches::{current_bot, graduation_name, standing_graduation};
 use crate::config::GameConfig;
 use crate::domain::{Outcome, Record, week_name};
 use crate::project::Project;
@@ -77,7 +78,7 @@ impl Progression {
 }
 
 pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> {
-    let Ok(current) = current_bot(project, &game.name).map(|commit| commit.to_string()) else {
+    let Ok(current) = standing_bot(project, game).map(|commit| commit.to_string()) else {
         return Ok(Progression::default());
     };
     let weeks = project.store.weeks(&game.name)?;
@@ -151,6 +152,18 @@ pub fn progression(project: &Project, game: &GameConfig) -> Result<Progression> 
     // After a reset or a revert the bot is an earlier version again.
     levels.extend(now.filter(|now| levels.last().is_some_and(|last| last.version != now.version)));
     Ok(Progression { measurements, levels, is_current, on_probation: on_probation.map(|change| change.id), weeks })
+}
+
+/// Between a reset and the next fork, this is the bot that the next week will start with.
+fn standing_bot(project: &Project, game: &GameConfig) -> Result<Oid> {
+    if game.carry_over
+        && project.store.open_weeks(&game.name)?.is_empty()
+        && let Some(graduation) = standing_graduation(&project.store, &game.name)?
+        && let Some(carried) = graduation.stage.candidate()
+    {
+        return Ok(carried.commit);
+    }
+    current_bot(project, &game.name)
 }
 
 fn probation_in(project: &Project, game: &GameConfig, bot: &str) -> Result<Option<Record>> {

@@ -6,15 +6,19 @@ use super::decisions::with_attempt;
 use super::start::{new_plan, store_ready_made};
 use super::{Finished, bring_up_to_date, drive};
 use crate::bots::draft_message;
+use crate::branches::{base_name, base_tip};
 use crate::domain::{Attempt, Fault, Kind, Outcome, Plan, usage};
 use crate::project::{GameSession, Project};
+use crate::repo::short;
 use crate::text;
 
 pub fn revert(project: &Project, id: &str, reason: Option<&str>) -> Result<Finished> {
     with_attempt(project, id, |session, change| {
         let (record, was) = (change.record(), change.outcome());
         let (id, kind) = (&change.plan.id, record.kind.name());
-        let advice = format!("attempt {id} is a {kind}, and only an edit can be undone here; use `git revert`");
+        let commit = record.commit.as_ref().map_or("COMMIT".to_owned(), short);
+        let advice =
+            format!("attempt {id} is a {kind}, and only an edit can be undone here; use `git revert {commit}`");
         ensure!(record.kind == Kind::Edit, usage(advice));
         if was == Some(Outcome::Reverted) {
             return Ok(Finished { record, error: None, was });
@@ -24,9 +28,18 @@ pub fn revert(project: &Project, id: &str, reason: Option<&str>) -> Result<Finis
         let mut done = drive(session, begin_undo(session, &change, reason.unwrap_or("asked for by hand"))??)?;
         if done.record.outcome == Some(Outcome::Rejected) {
             done.error = Some(anyhow!("attempt {id} was not reverted: {}", done.record.reason));
+        } else if is_in_base(project, &change)? {
+            let base = base_name(project)?;
+            tracing::warn!(
+                "this edit was merged into {base} too, and next week starts from there; run `git revert {commit}` on {base}"
+            );
         }
         Ok(done)
     })
+}
+
+fn is_in_base(project: &Project, change: &Attempt) -> Result<bool> {
+    change.stage.candidate().map_or(Ok(false), |landed| project.repo.contains(base_tip(project)?, landed.commit))
 }
 
 /// Stores the attempt that undoes `change`, unless one is under way. The inner error is an obstacle that will not pass.
@@ -45,7 +58,11 @@ pub(super) fn begin_undo(session: &GameSession, change: &Attempt, reason: &str) 
     }
     let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
     if !repo.contains(tip, landed.commit)? {
-        return Ok(Err(Fault::Usage(format!("attempt {id} is not part of {week}, so there is nothing to undo there"))));
+        return Ok(Err(Fault::Usage(format!(
+            "attempt {id} is not a commit of {week}, and only the current week's edits can be undone here. \
+             If its change was kept, run `git revert {}` on the branch that has it",
+            short(landed.commit)
+        ))));
     }
     let commit = match repo.replay(landed.commit, landed.parent, tip, &draft_message(&plan))? {
         Ok(commit) => commit,

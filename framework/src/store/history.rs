@@ -36,6 +36,9 @@ pub enum Towards {
     Newer,
 }
 
+/// Each word costs a pass over a game's history.
+const MOST_SEARCH_WORDS: usize = 20;
+
 /// Of the attempts meant for one branch.
 #[derive(sqlx::FromRow)]
 pub struct Totals {
@@ -85,8 +88,9 @@ impl Store {
                     "SELECT record FROM attempts INDEXED BY attempts_in_order
                      WHERE game = ?1 AND ?2 IN ('', coalesce(outcome, 'in_progress'))
                      AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?3))
-                     AND (?4 = '' OR instr(lower(concat_ws(' ', id, kind, record ->> 'summary', record ->> 'reason',
-                         record ->> 'files_changed')), lower(?4)))
+                     AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS word WHERE NOT instr(lower(concat_ws(' ', attempts.id, kind,
+                         outcome, record ->> 'summary', record ->> 'reason', record ->> 'files_changed', record ->> 'commit')),
+                         lower(word.value)))
                      AND seq ", $side, " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)
                      ORDER BY seq ", $order, " LIMIT ?6"
                 )
@@ -96,7 +100,9 @@ impl Store {
             Towards::Older => matching!("<", "DESC"),
             Towards::Newer => matching!(">", "ASC"),
         });
-        let query = query.bind(game).bind(&filter.outcome).bind(Listing::Attempts.hidden()).bind(filter.search.trim());
+        let words =
+            serde_json::to_string(&filter.search.split_whitespace().take(MOST_SEARCH_WORDS).collect::<Vec<_>>())?;
+        let query = query.bind(game).bind(&filter.outcome).bind(Listing::Attempts.hidden()).bind(words);
         records(self.wait(query.bind(from).bind(limit).fetch_all(&mut *self.database()))?)
     }
 

@@ -119,8 +119,10 @@ fn begin_graduation(session: &GameSession, week: &Week) -> Result<Result<Attempt
         Err(why) => return Ok(Err(why)),
     };
     let each: Vec<String> = edits.iter().map(|record| text::head(&record.summary, 200)).collect();
-    let summary =
-        format!("Keep the gains of {}. {}: {}", week.branch, text::count(edits.len(), "change"), each.join(" / "));
+    let summary = match edits.len() {
+        0 => format!("Keep the files of {} as they stand.", week.branch),
+        count => format!("Keep the gains of {}. {}: {}", week.branch, text::count(count, "change"), each.join(" / ")),
+    };
     propose_to_base(session, Kind::Graduation, &name, &summary, [base, commit]).map(Ok)
 }
 

@@ -78,7 +78,7 @@ def test_a_title_is_not_cut_at_an_abbreviation(page, bot):
 
 def test_lists_have_ids_a_search_and_links_both_ways(page, bot):
     repository = bot("play = 'echo 1'\ngate = 'none'")
-    ids = [edit(repository, 5 + step, 6 + step, f"Step {step} of 100%.")["id"] for step in range(52)][::-1]
+    ids = [edit(repository, 5 + step, 6 + step, f"Step #{step}: 100%.")["id"] for step in range(52)][::-1]
     with repository.served() as url:
         page.goto(f"{url}/games/g")
         shown = page.locator("#attempts li .note > code:first-child")
@@ -86,7 +86,9 @@ def test_lists_have_ids_a_search_and_links_both_ways(page, bot):
         for way, start in [("Older", 25), ("Older", 50), ("Newer", 25), ("Newer", 0)]:
             page.get_by_role("link", name=f"{way} attempts").click()
             expect(shown).to_have_text(ids[start : start + 25])
-        for words, found in [("STEP 7 of 100%", [ids[-8]]), (ids[30][:8], [ids[30]]), ("_", [])]:
+        commit = repository.run("show", ids[3])["commit"]
+        searches = [("100% merged STEP #7:", [ids[-8]]), (ids[30][:8], [ids[30]]), (commit[:10], [ids[3]]), ("_", [])]
+        for words, found in searches:
             page.get_by_role("searchbox").fill(words)
             page.keyboard.press("Enter")
             expect(shown).to_have_text(found)
@@ -187,6 +189,16 @@ def test_after_a_reset_the_gain_waits_for_approval_and_is_not_called_better(page
         page.goto(url)
         expect(page.locator(".trend")).to_contain_text("was not kept")
         expect(page.locator(".strength")).to_contain_text("mean score, as it stands")
+
+
+def test_a_gain_that_is_carried_over_stays_in_the_headline_before_and_after_the_fork(page, bot):
+    repository = bot("carry_over = true\n" + PLAY)
+    edit(repository, 5, 7)
+    with repository.served() as url:
+        for step, when in [("reset", "20T23"), ("fork", "21T00")]:
+            repository.run(step, on=when)
+            page.goto(url)
+            expect(page.locator(".strength")).to_have_text(re.compile(r"^\+\d.* better than the first"))
 
 
 def test_a_reverted_edit_is_not_counted_as_landed_and_leads_to_its_revert(page, bot):
