@@ -2,14 +2,12 @@
 //!
 //! The interface is the command line and its `--json` output. `docs/architecture.md` maps the code.
 
-mod admin;
 mod alerts;
 mod arena;
-mod bots;
-mod branches;
 mod checkout;
 mod cli;
 mod config;
+mod doctor;
 mod domain;
 mod edit;
 mod engine;
@@ -17,6 +15,7 @@ mod forge;
 mod gate;
 mod intake;
 mod lessons;
+mod line;
 mod live;
 mod model;
 mod project;
@@ -27,9 +26,12 @@ mod runner;
 mod sandbox;
 mod server;
 mod stats;
+mod status;
 mod store;
+mod strength;
 mod text;
-mod weekly;
+mod week;
+mod workbench;
 
 pub use cli::main;
 

@@ -4,14 +4,14 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::message::{Topic, message};
-use crate::admin::stuck;
 use crate::config::game_names;
 use crate::domain::Outcome;
 use crate::live::harness_fault;
 use crate::project::Project;
+use crate::status::stuck;
 use crate::store::{Task, Wait};
 use crate::text;
-use crate::weekly::{Report, report_name, saved_report};
+use crate::week::{Report, report_name, saved_report};
 
 /// Whoever turns alerts on does not want to hear of old weeks.
 const REPORT_IS_NEWS_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);

@@ -22,7 +22,7 @@ const HOPELESS_AFTER: usize = 5;
 const OUTAGE_SEEDS: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Strength {
+pub struct ScoreSummary {
     /// The games that finished, which the mean is taken over.
     pub games: usize,
     pub mean: f64,
@@ -62,14 +62,14 @@ pub struct Against {
     pub mean: f64,
 }
 
-impl Strength {
+impl ScoreSummary {
     pub fn of_live_games(scores: Moments) -> Self {
         let Estimate { mean, low, high } = scores.estimate();
         Self { games: scores.count(), mean, low, high, scores, ..Self::default() }
     }
 }
 
-impl fmt::Display for Strength {
+impl fmt::Display for ScoreSummary {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "mean {}", text::figure(self.mean))?;
         match self.low.zip(self.high) {
@@ -109,7 +109,7 @@ impl fmt::Display for Strength {
 
 impl Arena<'_> {
     /// A measurement that an outage cuts short is an error, not a mean over the rest.
-    pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<Strength> {
+    pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<ScoreSummary> {
         let seeds: Vec<u32> = self.seeds(Purpose::Measure, seed).take(games).collect();
         if seeds.len() < games {
             tracing::info!("only {} of the `inputs` are held out, and each is played once", seeds.len());
@@ -149,7 +149,7 @@ impl Arena<'_> {
             |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
         let opponents = self.game.opponents.iter().enumerate().filter_map(against).collect();
         let results = loss_and_win(self.game, std::slice::from_ref(&totals));
-        Ok(Strength {
+        Ok(ScoreSummary {
             geometric_mean: (self.game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
             wdl: results.and_then(|results| totals.wdl(results)),
             elo: results.and_then(|results| totals.elo(results)),

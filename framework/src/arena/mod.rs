@@ -1,7 +1,6 @@
 //! Plays matches: a measurement of one bot, a race among several, and a trial of a candidate against its parent.
 
 mod cases;
-mod evidence;
 mod ladder;
 mod machine;
 mod measure;
@@ -14,6 +13,7 @@ mod race;
 mod seeds;
 mod totals;
 mod trial;
+mod trial_tally;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -24,13 +24,13 @@ use git2::Oid;
 pub use cases::Cases;
 pub use ladder::{Ladder, Version};
 pub use machine::Machine;
-pub use measure::Strength;
+pub use measure::ScoreSummary;
 pub use parallel::in_order;
 pub use player::Player;
 pub use practice::PracticeGame;
 pub use race::{Entrant, Race};
 pub use seeds::{PRACTICE_SEEDS, Purpose};
-pub use trial::{Saving, TrialPlan};
+pub use trial::{MarginCondition, TrialPlan};
 
 use self::opponents::Opponents;
 use crate::checkout::{Builder, Checkout, StepFailure, WorkArea};

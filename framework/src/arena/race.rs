@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Arena, Player, in_order};
 use crate::checkout::Checkout;
-use crate::stats::{Sheet, rank, rounds};
+use crate::stats::{SeedScores, rank, rounds};
 use crate::store::Journal;
 
 pub struct Race<'a> {
@@ -22,7 +22,7 @@ pub struct Race<'a> {
 
 pub struct Entrant {
     pub place: usize,
-    pub sheet: Sheet,
+    pub scores: SeedScores,
 }
 
 /// An entrant's idle players, kept between rounds because a stream can be slow to start.
@@ -45,18 +45,18 @@ impl Race<'_> {
             let (checkout, pool) =
                 (checkouts[place].wait(), || pools[place].lock().unwrap_or_else(PoisonError::into_inner));
             let mut player = pool().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
-            let mut sheet = Sheet::default();
+            let mut scores = SeedScores::default();
             for &seed in &seeds[range] {
                 let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
-                let score = if sheet.is_hopeless() {
+                let score = if scores.is_hopeless() {
                     None
                 } else {
                     self.journal.once(&key, || Ok(player.settle_unless_down(seed, cancel)?.tally.score))?
                 };
-                sheet.0.push(score.map(|score| self.arena.game.yardstick().merit(score)));
+                scores.0.push(score.map(|score| self.arena.game.transform().merit(score)));
             }
             pool().push(player);
-            anyhow::Ok(Entrant { place, sheet })
+            anyhow::Ok(Entrant { place, scores })
         };
 
         let (cancel, mut played) = (AtomicBool::new(false), plan[0].1);
@@ -78,7 +78,7 @@ impl Race<'_> {
         let mut staying = entrants.len();
         sort(&mut entrants);
         for &(room, until) in &plan[1..] {
-            staying = entrants[..staying.min(room)].iter().take_while(|entrant| !entrant.sheet.is_hopeless()).count();
+            staying = entrants[..staying.min(room)].iter().take_while(|entrant| !entrant.scores.is_hopeless()).count();
             entrants[staying..]
                 .iter()
                 .for_each(|out| pools[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
@@ -96,7 +96,7 @@ impl Race<'_> {
                 entrants
                     .iter_mut()
                     .filter(|entrant| entrant.place == stretch.place)
-                    .for_each(|entrant| entrant.sheet.0.extend(&stretch.sheet.0));
+                    .for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
                 Ok(ControlFlow::<()>::Continue(()))
             };
             in_order(
@@ -114,7 +114,7 @@ impl Race<'_> {
 }
 
 fn sort(entrants: &mut [Entrant]) {
-    let order = rank(&entrants.iter().map(|entrant| &entrant.sheet).collect::<Vec<_>>());
+    let order = rank(&entrants.iter().map(|entrant| &entrant.scores).collect::<Vec<_>>());
     let places: Vec<usize> = order.into_iter().map(|index| entrants[index].place).collect();
     entrants.sort_by_key(|entrant| places.iter().position(|&place| place == entrant.place));
 }

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::evidence::Evidence;
 use super::player::SeedResult;
+use super::trial_tally::TrialTally;
 use super::{Arena, Player, Purpose, in_order};
 use crate::checkout::Checkout;
 use crate::config::{GameConfig, Play};
@@ -24,12 +24,12 @@ pub struct TrialPlan {
     pub always_replay: bool,
     /// Only numbers differ, so the candidate cannot have learnt to print its own score.
     pub is_tuned: bool,
-    pub saving: Saving,
+    pub margin_condition: MarginCondition,
 }
 
 /// What a candidate has to offer, for `no_worse` to apply to it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Saving {
+pub enum MarginCondition {
     Granted,
     IfFaster,
 }
@@ -42,7 +42,7 @@ impl TrialPlan {
                 alpha,
                 min_pairs,
                 max_pairs,
-                yardstick: game.yardstick(),
+                transform: game.transform(),
                 exact: game.scoring.range.filter(|_| game.is_exact),
                 no_worse: None,
                 seeded: game.play.as_ref().is_some_and(Play::takes_seed),
@@ -52,7 +52,7 @@ impl TrialPlan {
             seed,
             always_replay: false,
             is_tuned: false,
-            saving: Saving::Granted,
+            margin_condition: MarginCondition::Granted,
         }
     }
 }
@@ -71,29 +71,30 @@ impl Arena<'_> {
         let mut plan = plan.clone();
         (plan.rules.min_pairs, plan.rules.max_pairs) = (plan.rules.min_pairs.min(seeds.len()), seeds.len());
         // Only its own games can tell how fast the parent is.
-        let is_timed = self.game.max_slowdown.is_some() || plan.saving == Saving::IfFaster;
+        let is_timed = self.game.max_slowdown.is_some() || plan.margin_condition == MarginCondition::IfFaster;
         let is_head_to_head = self.game.seating.even_score.is_some() && !is_timed;
-        let stumbled_keys = Mutex::new(Vec::new());
+        let failed_keys = Mutex::new(Vec::new());
         let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
             let (seed, mut results) = (seeds[index], <[SeedResult; 2]>::default());
             // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
             for side in if is_head_to_head { [1, 0] } else { [index % 2, 1 - index % 2] } {
                 // Where the candidate's game broke, the parent may have broken it, so it must show that it can play the seed.
-                players[side].skips_mirror_games = is_head_to_head && side == 0 && !results[1].tally.stumbled();
+                players[side].skips_mirror_games =
+                    is_head_to_head && side == 0 && !results[1].tally.failed_or_aborted();
                 let key = format!("game {conditions} {seed} {side}");
                 let play = || players[side].settle_with_control(seed, sides[0], Some(sides[1]), cancel);
                 results[side] = journal.once(&key, play)?;
-                if results[side].tally.stumbled() {
-                    stumbled_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key);
+                if results[side].tally.failed_or_aborted() {
+                    failed_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key);
                 }
             }
             Ok((seed, results))
         };
-        let mut evidence = Evidence::new(self, &plan);
+        let mut tally = TrialTally::new(self, &plan);
         let read = |(seed, results)| {
-            let ending = evidence.push(seed, results).transpose();
-            let gain = self.game.scoring.scale.show(evidence.test.gain_so_far());
-            self.reporter.count(evidence.pairs.len(), seeds.len(), format_args!("trial: gain so far {gain}"));
+            let ending = tally.push(seed, results).transpose();
+            let gain = self.game.scoring.scale.show(tally.test.gain_so_far());
+            self.reporter.count(tally.pairs.len(), seeds.len(), format_args!("trial: gain so far {gain}"));
             Ok(ending.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
         let new_players = || sides.map(|checkout| Player::new(self, checkout));
@@ -102,12 +103,12 @@ impl Arena<'_> {
             Ok(decision) => decision,
             Err(unplayable) => {
                 // Left in the journal, these games would stop every later try in the same way.
-                let keys = stumbled_keys.into_inner().unwrap_or_else(PoisonError::into_inner);
+                let keys = failed_keys.into_inner().unwrap_or_else(PoisonError::into_inner);
                 keys.iter().try_for_each(|key| journal.forget(key))?;
-                return Err(evidence.fault(&unplayable).into());
+                return Err(tally.fault(&unplayable).into());
             }
         };
-        let (mut report, pairs) = evidence.report(decision);
+        let (mut report, pairs) = tally.report(decision);
         if let Some(last) = pairs.last().filter(|_| plan.always_replay || report.verdict.passes()) {
             report.warnings.extend(self.replay(sides[1], last, journal)?);
         }

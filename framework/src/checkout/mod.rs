@@ -4,12 +4,12 @@
 //! repository, because tools search upwards for their settings (`Cargo.toml`, `package.json`) and would find the user's
 //! files, which the sandbox forbids them to read.
 
+mod agent_checkout;
 mod builder;
 mod checks;
 mod disk;
 mod hints;
 mod lfs;
-mod loan;
 mod setup;
 mod stamps;
 mod step;
@@ -23,9 +23,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use crate::sandbox::remove_tree;
+pub use agent_checkout::AgentCheckout;
 pub use builder::Builder;
 pub use disk::copy_tree;
-pub use loan::Loan;
 pub use step::StepFailure;
 pub use work_area::WorkArea;
 

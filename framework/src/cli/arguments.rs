@@ -219,7 +219,7 @@ pub enum RepositoryCommand {
         game: Game,
     },
     /// Report on the week
-    Report(Report),
+    Report(ReportArguments),
     /// Add recurring rules and mistakes to the wiki on the base branch
     Promote(Promote),
     /// End the week: save its report, and put its gains forward for the base branch
@@ -302,7 +302,7 @@ pub struct Margin {
 }
 
 #[derive(Args)]
-pub struct Report {
+pub struct ReportArguments {
     #[command(flatten)]
     pub game: Game,
     /// Compare with this revision [default: the commit that the week started from]

@@ -7,16 +7,16 @@ use serde_json::json;
 
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
-use super::{constants, matches, notify, records, setup, week};
-use crate::branches::current_bot;
+use super::{constants, matches, notify, records, setup, weeks};
 use crate::config::Gate;
 use crate::domain::{Fault, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
+use crate::line::current_bot;
 use crate::project::Project;
 use crate::repo::short;
 use crate::store::{Admission, Listing, Reporter, Task};
-use crate::{admin, bots, live, text, weekly};
+use crate::{live, text, week};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     use Command::{Approve, Evolve, Promote, Reject, Reset, Revert, Run, Sync, Try, Tune};
@@ -46,7 +46,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Constants { game } => constants::list(project, game.name(), output),
         Command::Fork { game } => {
-            let fork = weekly::fork(project, &project.game(game.name())?)?;
+            let fork = week::fork(project, &project.game(game.name())?)?;
             let action = match (fork.created, fork.has_base) {
                 (_, false) => "is behind",
                 (true, _) => "forked from",
@@ -59,7 +59,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
             // A live game's gains must be carried into the next week, also where nothing but this command drives them.
             if (game.gate == Gate::Experiment || (game.carry_over && !game.is_measurable())) && !dry_run {
-                weekly::keep_schedule(project, &game).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+                week::keep_schedule(project, &game).unwrap_or_else(|error| tracing::warn!("{error:#}"));
             }
             let cycle = engine::evolve(project, &game, CycleOptions { dump, dry_run, again, seed: seed.value });
             if !dry_run {
@@ -87,7 +87,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let done = done?;
             let record = done.record.clone();
             report(done, output)?;
-            match bots::measure_landed(project, &game, &record) {
+            match crate::strength::measure_landed(project, &game, &record) {
                 Ok(Some(strength)) => tracing::info!("measured again, apart from the search and the trial: {strength}"),
                 Ok(None) => {}
                 Err(error) => tracing::warn!("it has landed, but could not be measured again: {error:#}"),
@@ -113,7 +113,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
                 &limits,
                 |game| {
                     notify::in_background(project, Duration::ZERO);
-                    weekly::keep_schedule(project, game)
+                    week::keep_schedule(project, game)
                 },
                 |record| output.result(record, records::outcome(record)),
             )
@@ -121,12 +121,12 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Play { game, rev, games, seed } => {
             let game = project.game(game.name())?;
             let commit = rev.map_or_else(|| current_bot(project, &game.name), |rev| project.repo.resolve(&rev))?;
-            let strength = bots::play(
+            let strength = crate::strength::play(
                 project,
                 &game,
                 commit,
                 games as usize,
-                seed.value.unwrap_or_else(bots::fresh_seed),
+                seed.value.unwrap_or_else(crate::strength::fresh_seed),
                 &Reporter::default(),
             )?;
             strength
@@ -144,8 +144,9 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         }
         Command::Try(arguments) => matches::try_change(project, arguments, output),
         Command::Ladder { game, games, versions, seed } => {
-            let seed = seed.value.unwrap_or_else(bots::fresh_seed);
-            let ladder = bots::ladder(project, &project.game(game.name())?, versions as usize, games as usize, seed)?;
+            let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
+            let ladder =
+                crate::strength::ladder(project, &project.game(game.name())?, versions as usize, games as usize, seed)?;
             output.result(&ladder, matches::standings(&ladder))
         }
         Command::Submit { game, file } => {
@@ -157,7 +158,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             output.result(&json!({"game": name, "game_id": admitted.game_id, "new": is_new}), words)
         }
         Command::Import { game, dir } => {
-            let totals = admin::import(project, &project.game_name(game.name())?, &dir)?;
+            let totals = crate::intake::import(project, &project.game_name(game.name())?, &dir)?;
             output.result(
                 &totals,
                 format!(
@@ -172,12 +173,12 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let checkout = live::checkout(project, &project.game(game.name())?)?;
             output.result(&checkout, checkout.path.display().to_string())
         }
-        Command::Status { game } => week::status(project, game.name(), output),
-        Command::Report(arguments) => week::report(project, arguments, output),
-        Command::Promote(arguments) => week::promote(project, arguments, output),
-        Command::Reset { game } => week::reset(project, game.name(), output),
+        Command::Status { game } => weeks::status(project, game.name(), output),
+        Command::Report(arguments) => weeks::report(project, arguments, output),
+        Command::Promote(arguments) => weeks::promote(project, arguments, output),
+        Command::Reset { game } => weeks::reset(project, game.name(), output),
         Command::Backup { dir } => {
-            admin::backup(project, &dir)?;
+            super::backup::backup(project, &dir)?;
             output.result(&json!({"dir": dir.to_string_lossy()}), format!("Saved in {}", dir.display()))
         }
         Command::History { game, limit, all } => {

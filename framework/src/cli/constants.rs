@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::output::Output;
-use crate::admin::GUESS_ADVICE;
-use crate::bots::Bot;
-use crate::branches::{current_week, preview_week};
+use crate::doctor::GUESS_ADVICE;
 use crate::domain::usage;
 use crate::edit::{Constant, Skipped, Survey, survey};
+use crate::line::{current_week, preview_week};
 use crate::project::Project;
 use crate::repo::short;
 use crate::text;
+use crate::workbench::Bot;
 
 /// A large program has hundreds of numbers that nobody asked about.
 const UNMARKED_SHOWN: usize = 30;

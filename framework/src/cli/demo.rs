@@ -8,13 +8,13 @@ use serde_json::json;
 use super::arguments::Demo;
 use super::output::Output;
 use super::{Open, records};
-use crate::admin::scaffold;
-use crate::bots::{fresh_seed, play};
-use crate::branches::{current_bot, current_week};
 use crate::domain::{Outcome, usage};
 use crate::engine::{CycleOptions, evolve};
+use crate::line::{current_bot, current_week};
+use crate::project::scaffold;
 use crate::repo::Repo;
 use crate::store::Reporter;
+use crate::strength::{fresh_seed, play};
 use crate::text;
 
 const HELD_OUT_GAMES: usize = 200;

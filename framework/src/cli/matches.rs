@@ -7,11 +7,11 @@ use super::arguments::{Margin, Seed, Try};
 use super::output::Output;
 use super::{commands, records};
 use crate::arena::Ladder;
-use crate::bots::{self, OwnChange};
 use crate::config::{GameConfig, objection_to_margin};
 use crate::domain::usage;
 use crate::project::Project;
 use crate::repo::short;
+use crate::workbench::OwnChange;
 use crate::{engine, text};
 
 /// `sides` are the old commit and the new, each with its name.
@@ -23,8 +23,8 @@ pub fn compare(
     seed: &Seed,
     output: &Output,
 ) -> Result<()> {
-    let seed = seed.value.unwrap_or_else(bots::fresh_seed);
-    let trial = bots::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
+    let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
+    let trial = crate::strength::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
     trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))
 }

@@ -1,6 +1,7 @@
 //! Arguments and printing, and nothing else.
 
 mod arguments;
+mod backup;
 mod commands;
 mod constants;
 mod demo;
@@ -10,7 +11,7 @@ mod output;
 mod progress;
 mod records;
 mod setup;
-mod week;
+mod weeks;
 
 use std::process::ExitCode;
 
@@ -80,7 +81,7 @@ fn run(Arguments { repo, json, command, .. }: Arguments, console: &Console) -> R
             ConfigFile::Settings => SETTINGS_SCHEMA.trim_end(),
         }),
         Command::Restore { dir } => {
-            let branches = crate::admin::restore(&Repo::discover(&repo)?, &dir)?;
+            let branches = backup::restore(&Repo::discover(&repo)?, &dir)?;
             let words = format!("Restored runs/, and {} of the service's branches that were missing", branches.len());
             output.result(&serde_json::json!({"branches": branches}), words)
         }

@@ -8,11 +8,13 @@ use serde_json::json;
 use super::Open;
 use super::arguments::Init;
 use super::output::Output;
-use crate::admin::{self, Finding, Level, scaffold};
-use crate::branches::base_name;
 use crate::config::{Settings, check_game_name};
+use crate::doctor::Finding;
+use crate::doctor::Level;
 use crate::domain::{Mode, usage};
+use crate::line::base_name;
 use crate::project::Project;
+use crate::project::scaffold;
 use crate::repo::Repo;
 use crate::text;
 
@@ -55,7 +57,7 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
 }
 
 pub fn doctor(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
-    let findings = admin::doctor(project, game)?;
+    let findings = crate::doctor::doctor(project, game)?;
     let mut words = String::new();
     for (index, Finding { level, game, topic, message }) in findings.iter().enumerate() {
         if let Some(name) = game.as_ref().filter(|_| index == 0 || findings[index - 1].game != *game) {

@@ -16,7 +16,7 @@ use super::{Provider, Settings};
 use crate::domain::Mode;
 use crate::domain::usage;
 use crate::edit::{Allowlist, PathPatterns};
-use crate::stats::Yardstick;
+use crate::stats::ScoreTransform;
 
 #[derive(Clone, Debug)]
 pub struct GameConfig {
@@ -358,8 +358,8 @@ impl GameConfig {
         if self.lower_is_better { -score } else { score }
     }
 
-    pub fn yardstick(&self) -> Yardstick {
-        Yardstick { scale: self.scoring.scale, lower_is_better: self.lower_is_better }
+    pub fn transform(&self) -> ScoreTransform {
+        ScoreTransform { scale: self.scoring.scale, lower_is_better: self.lower_is_better }
     }
 
     pub fn games_per_seed(&self) -> usize {

@@ -5,15 +5,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::room::{PLACES_FULL, REVIEWS_FULL, are_places_taken, most_open};
+use super::capacity::{PLACES_FULL, REVIEWS_FULL, are_places_taken, most_open};
 use super::start::{choose_parent, new_plan};
 use super::{Finished, check_setup, drive, withdraw};
-use crate::bots::{Bot, require_sandbox};
 use crate::config::{Analyse, GameConfig};
 use crate::domain::{Attempt, Fault, Kind, Mode, Outcome, Plan, Reason, ReasonCode, SearchLimits, Stage, usage};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::{GameSession, Project};
 use crate::propose::check_limits;
+use crate::workbench::{Bot, require_sandbox};
 
 #[derive(Default)]
 pub struct CycleOptions {
@@ -101,7 +101,7 @@ fn cycle(
     if options.dry_run {
         return Ok(Cycle { own: start(session, fresh, game_id.is_some())?, others: Vec::new(), full: None });
     } else if game_id.is_some() {
-        return see_through(session, fresh, options.again);
+        return process_submitted_game(session, fresh, options.again);
     }
 
     let mut others = resume_open(session, Vec::new())?;
@@ -142,7 +142,7 @@ fn cycle(
 }
 
 /// For a game that was handed in. Its attempt is stored first, so whatever happens next, some command will finish it.
-fn see_through(session: &GameSession, fresh: Attempt, again: bool) -> Result<Cycle> {
+fn process_submitted_game(session: &GameSession, fresh: Attempt, again: bool) -> Result<Cycle> {
     let (store, Plan { game, game_id, .. }) = (&session.project.store, &fresh.plan);
     let stands = |earlier: &Attempt| earlier.outcome().is_none_or(|outcome| !again && outcome != Outcome::Failed);
     let record = match store.attempt_on(game, game_id)?.filter(stands) {

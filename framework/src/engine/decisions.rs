@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::{Finished, drive};
-use crate::bots::require_sandbox;
 use crate::domain::{Attempt, Decision, Reason, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
 use crate::store::Task;
+use crate::workbench::require_sandbox;
 
 pub fn approve(project: &Project, id: &str) -> Result<Finished> {
     decide(project, id, Decision::Approved)

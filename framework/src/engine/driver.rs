@@ -8,10 +8,10 @@ use serde_json::json;
 use super::retry::after_fault;
 use super::stages::{follow_target, is_search, run_stage};
 use super::transition::apply;
-use crate::bots::Workbench;
 use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode, Record, Stage};
 use crate::project::GameSession;
 use crate::text::Redactor;
+use crate::workbench::Workbench;
 
 /// An attempt that went as far as it could for now.
 pub struct Finished {

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use git2::Oid;
 
 use super::stages::submit;
-use crate::branches::current_week;
 use crate::config::{GameConfig, Gate};
 use crate::domain::{Attempt, Candidate, Event, Evidence, ExperimentReport, Kind, Plan, Reason};
 use crate::gate::needs_trial;
+use crate::line::current_week;
 use crate::project::GameSession;
 use crate::stats::Ruling;
 use crate::{live, publish};
@@ -35,7 +35,7 @@ pub(super) fn follow(session: &GameSession, attempt: &mut Attempt, candidate: Ca
     attempt.notes.experiment = Some(report.clone());
     match ruling {
         Ruling::Drop => return Ok(Event::ended(Reason::Dropped(evidence))),
-        Ruling::Vanishes => {
+        Ruling::MissingResults => {
             return Ok(Event::ended(Reason::Dropped(format!("games with it seldom come back; {evidence}"))));
         }
         Ruling::Continues | Ruling::Keep => {}

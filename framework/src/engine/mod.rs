@@ -3,6 +3,7 @@
 //! `stages` does the work of a stage and reports an event, `transition` says where each event leads, `retry` says what a
 //! fault means, and `driver` goes round and stores each step. The rest starts attempts, and decides about them.
 
+mod capacity;
 mod cycle;
 mod decisions;
 mod driver;
@@ -12,7 +13,6 @@ mod own_change;
 mod problems;
 mod repeat;
 mod retry;
-mod room;
 mod stages;
 mod start;
 #[cfg(test)]

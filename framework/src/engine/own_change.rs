@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 
 use super::start::{check_room, new_plan, store_ready_made};
 use super::{Finished, bring_up_to_date, drive};
-use crate::bots::{OwnChange, draft_message, require_sandbox};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Mode, Plan, usage};
 use crate::project::{GameSession, Project};
 use crate::text;
+use crate::workbench::{OwnChange, draft_message, require_sandbox};
 
 pub fn land(
     project: &Project,

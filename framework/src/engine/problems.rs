@@ -3,8 +3,8 @@
 use anyhow::{Error, Result};
 
 use super::retry::is_over_budget;
-use crate::branches::base_tip;
 use crate::domain::Fault;
+use crate::line::base_tip;
 use crate::project::Project;
 use crate::store::{Problem, Task, Wait};
 use crate::text;

@@ -5,18 +5,18 @@ use git2::Oid;
 
 use super::start::choose_parent;
 use super::undo::begin_undo;
-use super::{amend, bring_up_to_date, experiment, room, withdraw};
-use crate::bots::{self, Workbench};
-use crate::branches::{base_tip, fetch_base, standing_graduation};
+use super::{amend, bring_up_to_date, capacity, experiment, withdraw};
 use crate::config::{Graduate, Merge};
 use crate::domain::{
     Attempt, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
 };
 use crate::gate::{self, Judgement};
+use crate::line::{base_tip, fetch_base, standing_graduation};
 use crate::project::GameSession;
-use crate::propose::{self, Assignment};
+use crate::propose::{self, ProposalContext};
 use crate::publish::{self, Progress, Submission};
 use crate::store::AttemptLog;
+use crate::workbench::{self, Workbench};
 use crate::{intake, text};
 
 const UNAUDITED: &str = "what was merged is not what was measured, and it could not be measured again";
@@ -26,25 +26,25 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
     let (stage, plan) = (attempt.stage.clone(), &attempt.plan.clone());
     log.reporter.stage(activity(&stage, attempt.notes.mode));
     require_commit(session, &stage)?;
-    let assignment = |parent| Assignment { project, game, bench, log, plan, parent };
+    let context = |parent| ProposalContext { project, game, bench, log, plan, parent };
     match stage {
         Stage::Queued => choose_parent(session, attempt).map(Event::ParentChosen),
         Stage::Play { parent } => intake::play_sample(project, game, bench, log, plan, parent).map(|()| Event::Played),
         Stage::Analyse { parent } => {
-            let ending = room::analyse(session, assignment(parent), &mut attempt.plan, &mut attempt.notes)?;
+            let ending = capacity::analyse(session, context(parent), &mut attempt.plan, &mut attempt.notes)?;
             Ok(ending.map_or(Event::Analysed, Event::ended))
         }
         Stage::Propose { parent } => {
-            propose::propose(&assignment(parent), &mut attempt.notes).or_else(propose::end_on_secret)
+            propose::propose(&context(parent), &mut attempt.notes).or_else(propose::end_on_secret)
         }
         Stage::Revise { candidate, revision } => {
             let number = attempt.publication.as_ref().map_or(0, |publication| publication.pull.revisions);
-            propose::revise(&assignment(candidate.parent), &mut attempt.notes, &revision, number)
+            propose::revise(&context(candidate.parent), &mut attempt.notes, &revision, number)
                 .or_else(propose::end_on_secret)
         }
         Stage::Check { candidate: Candidate { parent, commit, .. } } => {
-            let candidate = bots::describe(project, parent, commit)?;
-            Ok(match bots::check(&project.repo, game, bench, plan.kind, attempt.notes.mode, &candidate)? {
+            let candidate = workbench::describe(project, parent, commit)?;
+            Ok(match workbench::check(&project.repo, game, bench, plan.kind, attempt.notes.mode, &candidate)? {
                 Ok(()) => Event::Checked(candidate),
                 Err(unfit) => Event::ended_with(unfit.into(), candidate, None),
             })
@@ -237,8 +237,8 @@ fn audit(
         Err(error) if matches!(Fault::of(&error), Some(Fault::BrokenParent(_))) => {
             // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
             let tip = target_tip(session, &attempt.plan)?;
-            let is_mended =
-                tip != landed.commit && bots::play(project, game, tip, 1, attempt.plan.seed, &log.reporter).is_ok();
+            let is_mended = tip != landed.commit
+                && crate::strength::play(project, game, tip, 1, attempt.plan.seed, &log.reporter).is_ok();
             return if is_mended { Ok(Event::ended(Reason::Unmeasured(UNAUDITED))) } else { Err(error) };
         }
         judgement => judgement?,

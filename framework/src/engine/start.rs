@@ -4,14 +4,15 @@ use anyhow::{Result, ensure};
 use git2::Oid;
 
 use super::bring_up_to_date;
-use crate::bots::{Bot, describe, fresh_seed, tunable_constants};
-use crate::branches::{base_name, current_week, preview_week};
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
 use crate::edit::warnings_in;
+use crate::line::{base_name, current_week, preview_week};
 use crate::project::{GameSession, Project};
 use crate::propose::agent_variables;
+use crate::strength::fresh_seed;
 use crate::text;
+use crate::workbench::{Bot, describe, tunable_constants};
 
 /// An edit for the current week, prompted by `game_id` or by a game that it will play itself.
 pub(super) fn new_plan(

@@ -5,12 +5,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::decisions::with_attempt;
 use super::start::{new_plan, store_ready_made};
 use super::{Finished, bring_up_to_date, drive};
-use crate::bots::draft_message;
-use crate::branches::{base_name, base_tip};
 use crate::domain::{Attempt, Fault, Kind, Outcome, Plan, usage};
+use crate::line::{base_name, base_tip};
 use crate::project::{GameSession, Project};
 use crate::repo::short;
 use crate::text;
+use crate::workbench::draft_message;
 
 pub fn revert(project: &Project, id: &str, reason: Option<&str>) -> Result<Finished> {
     with_attempt(project, id, |session, change| {

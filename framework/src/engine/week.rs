@@ -4,8 +4,8 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::amend;
-use crate::branches::{dropped_edits, restarted_from, update_week};
 use crate::domain::{Attempt, Reason};
+use crate::line::{dropped_edits, restarted_from, update_week};
 use crate::project::GameSession;
 
 /// Forks the week's branch or brings base's new commits into it, and returns its tip.

@@ -16,7 +16,7 @@ pub use reviews::{Opinion, Review};
 use crate::domain::Fault;
 
 /// Tries `pass` again after a passing error. It must look at the forge before each write, so that none is repeated.
-pub fn persevering<T>(mut pass: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn with_retries<T>(mut pass: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
     for pause_ms in [100, 400, 1500] {
         match pass() {
             Err(error) if Fault::is_transient(&error) => {

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use crate::arena::TrialPlan;
-use crate::bots::Workbench;
-use crate::branches::graduation_name;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Plan};
+use crate::line::graduation_name;
 use crate::project::Project;
 use crate::stats::Verdict;
 use crate::store::Journal;
+use crate::workbench::Workbench;
 
 /// None if `candidate`, which has beaten base, takes the place of `rival`.
 pub fn objection_to_replacing(

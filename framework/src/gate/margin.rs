@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::arena::Saving;
-use crate::branches::graduation_name;
+use crate::arena::MarginCondition;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Kind, Mode};
 use crate::edit::code_size;
+use crate::line::graduation_name;
 use crate::project::Project;
 use crate::stats::Verdict;
 
@@ -19,12 +19,12 @@ pub(super) fn allowed_loss(
     game: &GameConfig,
     Attempt { plan, notes, .. }: &Attempt,
     candidate: &Candidate,
-) -> Result<(Option<f64>, Saving)> {
+) -> Result<(Option<f64>, MarginCondition)> {
     Ok(match (plan.kind, notes.mode) {
-        (Kind::Graduation, _) => (widest_margin_of_week(project, game, &plan.game_id)?, Saving::Granted),
-        (_, Mode::Manual | Mode::Tune) => (plan.no_worse, Saving::Granted),
-        _ if game.no_worse.is_some() && !is_shorter(project, candidate) => (game.no_worse, Saving::IfFaster),
-        _ => (game.no_worse, Saving::Granted),
+        (Kind::Graduation, _) => (widest_margin_of_week(project, game, &plan.game_id)?, MarginCondition::Granted),
+        (_, Mode::Manual | Mode::Tune) => (plan.no_worse, MarginCondition::Granted),
+        _ if game.no_worse.is_some() && !is_shorter(project, candidate) => (game.no_worse, MarginCondition::IfFaster),
+        _ => (game.no_worse, MarginCondition::Granted),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Decides whether a checked candidate may land: evidence in, decision out.
 
 mod graduation;
+mod holdout_reuse;
 mod margin;
 mod probation;
 mod trial;
@@ -8,13 +9,14 @@ mod trial;
 use anyhow::Result;
 
 pub use self::graduation::objection_to_replacing;
+pub use self::holdout_reuse::holdout_warning;
 pub use self::probation::{Standing, lack_of_baseline, review_probation};
 pub use self::trial::hold_trial;
-use crate::bots::Workbench;
 use crate::config::{GameConfig, Gate};
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Mode, Plan, Reason};
 use crate::project::Project;
 use crate::store::AttemptLog;
+use crate::workbench::Workbench;
 
 pub enum Judgement {
     Pass(Evidence),

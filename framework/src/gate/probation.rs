@@ -3,13 +3,13 @@
 use anyhow::Result;
 use git2::Oid;
 
-use crate::bots::is_same_bot;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Reason};
 use crate::repo::Repo;
 use crate::stats::{Moments, Probation, judge_probation};
 use crate::store::Store;
 use crate::text;
+use crate::workbench::is_same_bot;
 
 /// The versions of a bot, back from the latest to play, that are searched for its games.
 const COMMITS_SEARCHED: u32 = 200;
@@ -70,7 +70,7 @@ fn scores_around(repo: &Repo, store: &Store, game: &GameConfig, change: &Candida
     // A model's rating stands in for scores only where the game reports none at all.
     let has_scores = sides.iter().flatten().any(|(score, _)| score.is_some());
     let merit = |(score, rating): (Option<f64>, Option<f64>)| match has_scores {
-        true => score.filter(|&score| game.scoring.allows(score)).map(|score| game.yardstick().merit(score)),
+        true => score.filter(|&score| game.scoring.allows(score)).map(|score| game.transform().merit(score)),
         false => rating,
     };
     Ok(sides.map(|results| results.into_iter().filter_map(merit).collect()))

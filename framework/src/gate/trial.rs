@@ -4,14 +4,16 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Judgement;
+use super::holdout_reuse::{holdout_warning, note_holdout_use};
 use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
-use crate::bots::{Workbench, note_strength, note_wear, wear_warning};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
 use crate::project::Project;
 use crate::stats::{Moments, Verdict};
 use crate::store::AttemptLog;
+use crate::strength::note_strength;
+use crate::workbench::Workbench;
 
 /// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
 const LOSSES_AT_PEAK: u32 = 50;
@@ -34,7 +36,7 @@ pub fn hold_trial(
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_notes;
     trial.is_tuned = !attempt.notes.mode.writes_code();
-    (trial.rules.no_worse, trial.saving) = allowed_loss(project, game, attempt, candidate)?;
+    (trial.rules.no_worse, trial.margin_condition) = allowed_loss(project, game, attempt, candidate)?;
     trial.rules.parent_has_failed = store.setting(&failing_key)?.as_ref() == Some(&parent_id);
     if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
         trial.rules.alpha /= 10.0;
@@ -43,8 +45,8 @@ pub fn hold_trial(
     let (mut report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
     report.redact(&project.redactor);
     if let Some(cases) = &bench.arena()?.cases {
-        log.journal.once(&format!("wear {}", trial.seed), || note_wear(store, game, cases))?;
-        report.warnings.extend(wear_warning(store, game, cases)?);
+        log.journal.once(&format!("wear {}", trial.seed), || note_holdout_use(store, game, cases))?;
+        report.warnings.extend(holdout_warning(store, game, cases)?);
     }
     log.trace.record("trial", json!({"report": report, "pairs": pairs}));
     // The parent was chosen before these seeds were drawn, so its side of any trial measures it for free.

@@ -2,8 +2,10 @@
 
 mod admit;
 mod handed_in;
+mod import;
 mod sample;
 
 pub use admit::{Arrival, admit, is_known};
 pub use handed_in::HandedIn;
+pub use import::import;
 pub use sample::{BATCH_FIELD, SAMPLE_TRIES, play_sample, worst_and_typical};

@@ -5,13 +5,13 @@ use git2::Oid;
 use serde_json::{Value, json};
 
 use crate::arena::{Player, Purpose};
-use crate::bots::Workbench;
 use crate::config::GameConfig;
 use crate::domain::{Fault, Plan};
 use crate::lessons::Dump;
 use crate::project::Project;
 use crate::runner::Played;
 use crate::store::{AttemptLog, NewGame};
+use crate::workbench::Workbench;
 
 /// Seeds that the parent gets to finish a game on, before it counts as unable to play.
 pub const SAMPLE_TRIES: usize = 5;

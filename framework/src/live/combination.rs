@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use git2::Oid;
 
-use crate::branches::repeat_ours;
 use crate::domain::Candidate;
+use crate::line::reapply_change;
 use crate::repo::{Repo, merge_file};
 
-pub struct Edit {
+pub struct EditInPlay {
     pub name: String,
     pub candidate: Candidate,
 }
@@ -17,7 +17,7 @@ pub struct Edit {
 pub type Files = Vec<(String, Vec<u8>)>;
 
 /// The files that differ in `bot` once it has all of `edits`. None if two of them, or one and the bot, changed the same line.
-pub fn combine(repo: &Repo, bot: Oid, edits: &[&Edit]) -> Result<Option<Files>> {
+pub fn combine(repo: &Repo, bot: Oid, edits: &[&EditInPlay]) -> Result<Option<Files>> {
     let mut files: BTreeMap<String, Vec<u8>> = BTreeMap::new();
     for Candidate { parent, commit, files: paths, .. } in edits.iter().map(|edit| &edit.candidate) {
         for path in paths {
@@ -26,7 +26,7 @@ pub fn combine(repo: &Repo, bot: Oid, edits: &[&Edit]) -> Result<Option<Files>> 
                 (before, after, now) if before == now => after,
                 (Some(before), Some(after), Some(now)) => {
                     let sides = [&before[..], &after, &now];
-                    merge_file(sides).or_else(|| repeat_ours(sides)).filter(|merged| *merged != now)
+                    merge_file(sides).or_else(|| reapply_change(sides)).filter(|merged| *merged != now)
                 }
                 _ => None,
             };

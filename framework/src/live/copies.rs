@@ -7,11 +7,11 @@ use anyhow::{Result, anyhow};
 use git2::Oid;
 
 use super::LONGEST_GAME;
-use crate::bots::{Workbench, require_sandbox};
 use crate::checkout::{Checkout, StepFailure, copy_tree, remove_tree};
 use crate::config::GameConfig;
 use crate::project::Project;
 use crate::store::AttemptLog;
+use crate::workbench::{Workbench, require_sandbox};
 
 /// So many of the latest deals keep their copies, and of the next ones those whose games are still out.
 const DEALS_ALWAYS_KEPT: usize = 16;

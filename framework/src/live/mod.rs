@@ -2,8 +2,8 @@
 
 mod combination;
 mod copies;
-mod dealer;
-mod evidence;
+mod effects;
+mod variants;
 
 use std::path::PathBuf;
 
@@ -13,13 +13,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use self::copies::Copier;
-pub use self::dealer::failure_of;
-pub use self::evidence::{harness_fault, weigh};
-use crate::bots::steps;
-use crate::branches::current_bot;
+pub use self::effects::{harness_fault, weigh};
+pub use self::variants::failure_of;
 use crate::config::{GameConfig, Gate};
+use crate::line::current_bot;
 use crate::project::Project;
 use crate::store::{AttemptLog, Lock};
+use crate::workbench::steps;
 
 /// A game that ends later than this after the last checkout is not taken to have been played by it.
 const LONGEST_GAME: SignedDuration = SignedDuration::from_hours(24);
@@ -44,7 +44,7 @@ pub fn checkout(project: &Project, game: &GameConfig) -> Result<LiveCheckout> {
     let log = AttemptLog::default();
     let copier = Copier::new(project, game, &log, bot);
     let (commit, path) = match game.gate {
-        Gate::Experiment => dealer::deal(project, game, &copier, bot)?,
+        Gate::Experiment => variants::deal(project, game, &copier, bot)?,
         _ => {
             let path = folder.join(bot.to_string());
             copier.copy_bot(&path)?;

@@ -1,5 +1,6 @@
 //! Opens a user's repository with its settings and state. It holds the handles, and does no work with them.
 
+mod scaffold;
 mod session;
 
 use std::cell::{OnceCell, RefCell};
@@ -11,6 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
+pub use self::scaffold::scaffold;
 pub use self::session::GameSession;
 use crate::arena::Machine;
 use crate::config::{GameConfig, ModelConfig, Settings, game_names};

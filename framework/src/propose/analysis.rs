@@ -5,19 +5,19 @@ use anyhow::Result;
 use super::ceiling::at_top;
 use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
-use super::{Assignment, prompt};
-use crate::bots::{Bot, raise_difficulty};
+use super::{ProposalContext, prompt};
 use crate::config::ModelConfig;
 use crate::domain::{Notes, Reason};
 use crate::edit::find_json;
 use crate::lessons::{Dump, Learnings};
 use crate::model::AnswerForm;
+use crate::workbench::{Bot, raise_difficulty};
 
 pub const TRIES: u32 = 2;
 
 /// Returns why there is nothing to learn from the game, if that is so.
-pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reason>> {
-    let &Assignment { project, game, bench, log, plan, parent } = assignment;
+pub fn analyse(context: &ProposalContext, notes: &mut Notes) -> Result<Option<Reason>> {
+    let &ProposalContext { project, game, bench, log, plan, parent } = context;
     let store = &project.store;
     store.write_dumps(&game.name, 100)?;
     let dump = store.dump(&game.name, &plan.game_id)?;
@@ -27,13 +27,13 @@ pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reas
     }
     // No tokens are spent on a bot that cannot be improved until it is mended.
     bench.parent(parent)?;
-    if let Some(reason) = at_top(assignment, dump.score)? {
+    if let Some(reason) = at_top(context, dump.score)? {
         return Ok(Some(reason));
     }
     let learnings = match (store.learnings(&game.name, &plan.game_id)?, &project.settings.analysis_model) {
         // An interrupted analysis is read back from the journal, so that its cost is counted.
         (Some(known), _) if !known.is_empty() && !log.journal.has("analysis 1") => known,
-        (_, Some(model)) if !plan.skips_analysis => ask_analyst(assignment, notes, model, dump)?,
+        (_, Some(model)) if !plan.skips_analysis => ask_analyst(context, notes, model, dump)?,
         _ => Learnings::default(),
     };
     store.save_learnings(&game.name, &plan.game_id, &learnings)?;
@@ -42,8 +42,8 @@ pub fn analyse(assignment: &Assignment, notes: &mut Notes) -> Result<Option<Reas
     Ok(None)
 }
 
-fn ask_analyst(assignment: &Assignment, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
-    let &Assignment { project, game, plan, parent, .. } = assignment;
+fn ask_analyst(context: &ProposalContext, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
+    let &ProposalContext { project, game, plan, parent, .. } = context;
     let bot = Bot::load(&project.repo, game, parent)?;
     let scores = project.store.earlier_scores(&game.name, 10)?;
     let system = prompt::analysis_system(game, &plan.game_id, &bot);
@@ -51,7 +51,7 @@ fn ask_analyst(assignment: &Assignment, notes: &mut Notes, model: &ModelConfig, 
     let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
     let read =
         |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);
-    let answer = Dialogue::new(assignment, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
+    let answer = Dialogue::new(context, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
     Ok(answer.unwrap_or_else(|Unusable(why)| {
         notes.warn(format!("the game was not analysed: {}", project.redactor.text(&why)));
         Learnings::default()

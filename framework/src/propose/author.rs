@@ -8,14 +8,14 @@ use super::digest::digest_of;
 use super::prompt::{self, Evidence};
 use super::tool_use::{MENDING_ROUNDS, ToolLoop};
 use super::toolbox::Toolbox;
-use super::{Assignment, ChangeSet, Proposal, constants, json, main_model};
-use crate::bots::Bot;
+use super::{ChangeSet, Proposal, ProposalContext, constants, json, main_model};
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
 use crate::domain::{Mode, Notes, Outcome, Record, SideReport};
 use crate::edit::Workspace;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::model::Message;
+use crate::workbench::Bot;
 
 /// What every author in a cycle is told.
 pub struct Brief<'b> {
@@ -26,7 +26,7 @@ pub struct Brief<'b> {
 
 impl<'b> Brief<'b> {
     pub fn gather(
-        &Assignment { project, game, plan, .. }: &Assignment,
+        &ProposalContext { project, game, plan, .. }: &ProposalContext,
         bot: &'b Bot,
         recent: &[Record],
     ) -> Result<Self> {
@@ -67,7 +67,7 @@ fn rejected_in_a_row(recent: &[Record]) -> Vec<String> {
 }
 
 pub struct Author<'a, 'bench> {
-    assignment: Assignment<'a, 'bench>,
+    context: ProposalContext<'a, 'bench>,
     writer: Writer<'a, 'bench>,
 }
 
@@ -85,38 +85,38 @@ enum Method<'a, 'bench> {
 impl<'a, 'bench> Author<'a, 'bench> {
     /// The game's agent, or else the main model, at work on the bot as it stands.
     pub fn main(
-        assignment: Assignment<'a, 'bench>,
+        context: ProposalContext<'a, 'bench>,
         notes: &mut Notes,
         purpose: &str,
         brief: &Brief<'a>,
         postscript: &str,
     ) -> Result<Self> {
-        let (Assignment { project, game, .. }, bot) = (assignment, brief.bot);
+        let (ProposalContext { project, game, .. }, bot) = (context, brief.bot);
         let Some(config) = &game.agent else {
-            return Self::new(assignment, main_model(project, notes)?, purpose, brief, &bot.workspace, postscript);
+            return Self::new(context, main_model(project, notes)?, purpose, brief, &bot.workspace, postscript);
         };
         notes.model = Some(config.name());
         // The rest of the request is files, which an agent reads for itself.
         let task = prompt::proposal_request(game, bot, &bot.workspace, &brief.evidence, &[]).rest + postscript;
-        let agent = Agent::new(assignment, config, bot, purpose, brief.system.clone(), task)?;
-        Ok(Self { assignment, writer: Writer::Agent(Box::new(agent)) })
+        let agent = Agent::new(context, config, bot, purpose, brief.system.clone(), task)?;
+        Ok(Self { context, writer: Writer::Agent(Box::new(agent)) })
     }
 
     pub fn new(
-        assignment: Assignment<'a, 'bench>,
+        context: ProposalContext<'a, 'bench>,
         model: &ModelConfig,
         purpose: &str,
         brief: &Brief<'a>,
         workspace: &Workspace,
         postscript: &str,
     ) -> Result<Self> {
-        let Assignment { game, plan, .. } = assignment;
+        let ProposalContext { game, plan, .. } = context;
         let constants =
             if game.mode.writes_code() { Vec::new() } else { constants::to_ask_about(workspace, plan.seed)? };
         let mut request = prompt::proposal_request(game, brief.bot, workspace, &brief.evidence, &constants);
         let (form, method) = match game.mode {
             Mode::ToolUse => {
-                let toolbox = Toolbox::new(assignment, brief.bot, workspace, purpose)?;
+                let toolbox = Toolbox::new(context, brief.bot, workspace, purpose)?;
                 request.rest += &prompt::allowance(game.toolbox.max_rounds, toolbox.games_left());
                 (toolbox.form(), Method::Tools(Box::new(ToolLoop::new(toolbox, workspace))))
             }
@@ -125,12 +125,12 @@ impl<'a, 'bench> Author<'a, 'bench> {
             Mode::Constants | Mode::Tune => (constants::form(&constants), Method::Constants),
         };
         request.rest += postscript;
-        let dialogue = Dialogue::new(&assignment, model, purpose, brief.system.clone(), request, form)?;
-        Ok(Self { assignment, writer: Writer::Model(Box::new(dialogue), method) })
+        let dialogue = Dialogue::new(&context, model, purpose, brief.system.clone(), request, form)?;
+        Ok(Self { context, writer: Writer::Model(Box::new(dialogue), method) })
     }
 
     pub fn draft(&mut self, notes: &mut Notes, mut workspace: Workspace) -> Result<Result<ChangeSet, Unusable>> {
-        let summary = self.converse(notes, &mut workspace, self.assignment.game.toolbox.max_rounds)?;
+        let summary = self.converse(notes, &mut workspace, self.context.game.toolbox.max_rounds)?;
         Ok(summary.map(|summary| ChangeSet { workspace, summary }))
     }
 
@@ -152,7 +152,7 @@ impl<'a, 'bench> Author<'a, 'bench> {
         error: &str,
         occasion: &str,
     ) -> Result<Option<ChangeSet>> {
-        let mut request = prompt::mend_request(&self.assignment.project.redactor.text(error));
+        let mut request = prompt::mend_request(&self.context.project.redactor.text(error));
         if matches!(self.writer, Writer::Model(_, Method::Tools(_))) {
             request += &prompt::allowance(MENDING_ROUNDS, None);
         }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::Assignment;
+use super::ProposalContext;
 use crate::arena::{PracticeGame, Purpose};
 use crate::domain::Reason;
 
 /// `latest` is the score of the game that prompted the attempt.
 pub fn at_top(
-    &Assignment { project, game, bench, log, plan, parent }: &Assignment,
+    &ProposalContext { project, game, bench, log, plan, parent }: &ProposalContext,
     latest: Option<f64>,
 ) -> Result<Option<Reason>> {
     // A game that gets harder by itself has no lasting top.

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::dialogue::Dialogue;
 use super::{Proposal, TRIES, object_schema};
-use crate::bots::tunable_constants;
 use crate::domain::Notes;
 use crate::edit::{Constant, Workspace, find_json, list_changes, set_constants};
 use crate::model::AnswerForm;
 use crate::text;
+use crate::workbench::tunable_constants;
 
 /// A model must answer for each constant that it is asked about.
 const MOST_ASKED: usize = 100;

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::tool_use::MAX_ROUND_BYTES;
 use super::vet::crash_seeds;
 use super::{analysis, most_requests, prompt, tune};
-use crate::bots::Bot;
 use crate::config::{GameConfig, Gate, ModelConfig, Settings, Tool};
 use crate::domain::Mode;
 use crate::intake::SAMPLE_TRIES;
@@ -13,6 +12,7 @@ use crate::lessons::Learnings;
 use crate::model::{ModelError, Reply, Usage};
 use crate::project::Project;
 use crate::store::{Cost, SavedNote};
+use crate::workbench::Bot;
 
 /// Under a cap, reserves the most that one request can cost. Sends it, and settles. A lost reply may have been billed in full.
 pub(super) fn metered(

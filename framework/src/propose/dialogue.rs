@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Assignment;
+use super::ProposalContext;
 use super::cost::{is_short_of_budget, metered, room_for_rounds};
 use super::prompt::Opening;
 use crate::config::ModelConfig;
@@ -37,7 +37,7 @@ pub struct Dialogue<'a> {
 impl<'a> Dialogue<'a> {
     /// `purpose` tells an attempt's conversations apart.
     pub fn new(
-        &Assignment { project, game, log, .. }: &Assignment<'a, '_>,
+        &ProposalContext { project, game, log, .. }: &ProposalContext<'a, '_>,
         config: &ModelConfig,
         purpose: &str,
         system: String,

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::leg::Standing;
+use super::segment::Standing;
 use super::space::Space;
-use super::{Assignment, ChangeSet};
+use super::{ChangeSet, ProposalContext};
 use crate::domain::{Notes, SearchReport, TunedValue};
 use crate::edit::{Constant, Workspace, set_constants};
 use crate::text;
@@ -85,7 +85,7 @@ impl<'a> Bulletin<'a> {
         Self { earlier: notes.search.clone().unwrap_or_default(), notes, stored_at: Instant::now() }
     }
 
-    pub fn post(&mut self, Assignment { project, plan, .. }: &Assignment, found: SearchReport) -> Result<()> {
+    pub fn post(&mut self, ProposalContext { project, plan, .. }: &ProposalContext, found: SearchReport) -> Result<()> {
         self.notes.search = Some(SearchReport {
             generations: self.earlier.generations + found.generations,
             candidates: self.earlier.candidates + found.candidates,

@@ -12,13 +12,13 @@ mod digest;
 mod effort;
 mod findings;
 mod json;
-mod leg;
 mod outline;
 mod pages;
 mod population;
 mod prompt;
 mod recap;
 mod roster;
+mod segment;
 mod space;
 mod tool_use;
 mod toolbox;
@@ -37,13 +37,13 @@ pub use self::cost::{most_for_request, worst_case};
 use self::dialogue::Unusable;
 pub use self::tune::check_limits;
 use self::vet::{Vetted, first_crash, vet};
-use crate::bots::{Bot, Workbench};
 use crate::config::{GameConfig, ModelConfig};
 use crate::domain::{Event, Mode, Notes, Plan, Reason, Record, Revision, usage};
 use crate::edit::Workspace;
 use crate::project::Project;
 use crate::store::{AttemptLog, Listing};
 use crate::text;
+use crate::workbench::{Bot, Workbench};
 
 /// How often a model is asked for one JSON reply.
 const TRIES: u32 = 2;
@@ -52,7 +52,7 @@ const MAX_SUMMARY_BYTES: usize = 1500;
 
 /// The bot to improve, and the means to try things on it.
 #[derive(Clone, Copy)]
-pub struct Assignment<'a, 'bench> {
+pub struct ProposalContext<'a, 'bench> {
     pub project: &'a Project,
     pub game: &'a GameConfig,
     pub bench: &'a Workbench<'bench>,
@@ -70,53 +70,53 @@ struct ChangeSet {
 /// A mode's account of what it staged in the workspace.
 type Proposal = Result<String, Unusable>;
 
-pub fn propose(assignment: &Assignment, notes: &mut Notes) -> Result<Event> {
-    let &Assignment { project, game, bench, plan, parent, .. } = assignment;
+pub fn propose(context: &ProposalContext, notes: &mut Notes) -> Result<Event> {
+    let &ProposalContext { project, game, bench, plan, parent, .. } = context;
     bench.parent(parent)?;
     let bot = Bot::load(&project.repo, game, parent)?;
     if notes.mode == Mode::Tune {
-        let tuned = tune::tune(assignment, notes, &bot.workspace)?;
-        return Ok(vet(assignment, notes, parent, &tuned)?.into());
+        let tuned = tune::tune(context, notes, &bot.workspace)?;
+        return Ok(vet(context, notes, parent, &tuned)?.into());
     }
-    let recent = recent_attempts(assignment)?;
+    let recent = recent_attempts(context)?;
     if let Some(combined) = combine::combine(&project.repo, plan, notes, &recent, &bot.workspace)? {
-        return Ok(vet(assignment, notes, parent, &combined)?.into());
+        return Ok(vet(context, notes, parent, &combined)?.into());
     }
     // A stage that is repeated counts its search again.
     (notes.mode, notes.search) = (game.mode, None);
-    let brief = Brief::gather(assignment, &bot, &recent)?;
+    let brief = Brief::gather(context, &bot, &recent)?;
     let (change, vetted) = if game.races() {
-        match population::evolve(assignment, notes, &brief)? {
-            Ok(finalist) => vet(assignment, notes, parent, &finalist).map(|vetted| (finalist, vetted))?,
+        match population::evolve(context, notes, &brief)? {
+            Ok(finalist) => vet(context, notes, parent, &finalist).map(|vetted| (finalist, vetted))?,
             Err(Unusable(why)) => return Ok(unusable(format!("no candidate could be raced; the last: {why}"))),
         }
     } else {
-        let mut author = Author::main(*assignment, notes, "proposal", &brief, "")?;
+        let mut author = Author::main(*context, notes, "proposal", &brief, "")?;
         match author.draft(notes, bot.workspace.clone())? {
-            Ok(draft) => vet_or_mend(assignment, notes, parent, &mut author, draft)?,
+            Ok(draft) => vet_or_mend(context, notes, parent, &mut author, draft)?,
             Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
         }
     };
     if matches!(vetted, Vetted::Sound(_))
-        && let Some(tuned) = tune::tune_new_constants(assignment, notes, &bot.workspace, &change.workspace)?
+        && let Some(tuned) = tune::tune_new_constants(context, notes, &bot.workspace, &change.workspace)?
     {
         let idea = text::head(notes.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES - 300);
         let tuned = ChangeSet { summary: format!("{idea}. {}", tuned.summary), ..tuned };
-        return Ok(vet(assignment, notes, parent, &tuned)?.into());
+        return Ok(vet(context, notes, parent, &tuned)?.into());
     }
     Ok(vetted.into())
 }
 
 /// `number` counts the attempt's revisions.
-pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, number: u32) -> Result<Event> {
-    let &Assignment { project, game, bench, parent, .. } = assignment;
+pub fn revise(context: &ProposalContext, notes: &mut Notes, revision: &Revision, number: u32) -> Result<Event> {
+    let &ProposalContext { project, game, bench, parent, .. } = context;
     bench.parent(parent)?;
     let bot = Bot::load(&project.repo, game, revision.of)?;
     notes.mode = game.mode;
-    let brief = Brief::gather(assignment, &bot, &recent_attempts(assignment)?)?;
+    let brief = Brief::gather(context, &bot, &recent_attempts(context)?)?;
     let (purpose, request) =
         (format!("revision {number}"), prompt::revision_request(&revision.summary, &revision.comments));
-    let mut author = Author::main(*assignment, notes, &purpose, &brief, &request)?;
+    let mut author = Author::main(*context, notes, &purpose, &brief, &request)?;
     let ChangeSet { workspace, summary } = match author.draft(notes, bot.workspace.clone())? {
         Ok(draft) => draft,
         Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
@@ -129,38 +129,38 @@ pub fn revise(assignment: &Assignment, notes: &mut Notes, revision: &Revision, n
     }
     let idea = text::head(revision.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES / 2);
     let draft = ChangeSet { workspace, summary: format!("{idea}. Revised after review: {summary}") };
-    Ok(vet_or_mend(assignment, notes, revision.of, &mut author, draft)?.1.into())
+    Ok(vet_or_mend(context, notes, revision.of, &mut author, draft)?.1.into())
 }
 
 /// A draft goes back to its author once if it fails its checks, and once if it fails when played.
 fn vet_or_mend(
-    assignment: &Assignment,
+    context: &ProposalContext,
     notes: &mut Notes,
     start: Oid,
     author: &mut Author,
     mut change: ChangeSet,
 ) -> Result<(ChangeSet, Vetted)> {
-    let mut vetted = vet(assignment, notes, start, &change)?;
+    let mut vetted = vet(context, notes, start, &change)?;
     if let Vetted::Failed(candidate, failure) = vetted {
         let Some(mended) = author.mend(notes, &change, &failure)? else {
             let reason = Reason::CheckFailed(format!("{failure}, and the model did not mend it"));
             return Ok((change, Vetted::Refused(Some(candidate), reason)));
         };
-        (vetted, change) = (vet(assignment, notes, start, &mended)?, mended);
+        (vetted, change) = (vet(context, notes, start, &mended)?, mended);
     }
     let checkout = match &vetted {
-        Vetted::Sound(candidate) => assignment.bench.candidate(candidate)?.ok(),
+        Vetted::Sound(candidate) => context.bench.candidate(candidate)?.ok(),
         _ => None,
     };
-    let crash = checkout.map(|checkout| first_crash(assignment, &checkout)).transpose()?.flatten();
+    let crash = checkout.map(|checkout| first_crash(context, &checkout)).transpose()?.flatten();
     // One that is not mended still goes before its gate, since practice decides nothing.
     match crash.map(|crash| author.mend_crash(notes, &change, &crash)).transpose()?.flatten() {
-        Some(mended) => vet(assignment, notes, start, &mended).map(|vetted| (mended, vetted)),
+        Some(mended) => vet(context, notes, start, &mended).map(|vetted| (mended, vetted)),
         None => Ok((change, vetted)),
     }
 }
 
-fn recent_attempts(Assignment { project, game, .. }: &Assignment) -> Result<Vec<Record>> {
+fn recent_attempts(ProposalContext { project, game, .. }: &ProposalContext) -> Result<Vec<Record>> {
     let mut recent = project.store.history(Some(&game.name), Listing::Attempts, REMEMBERED_ATTEMPTS)?;
     recent.retain(|record| !record.dry_run && !record.kind.is_for_base());
     Ok(recent)

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::author::{Author, Brief};
 use super::dialogue::Unusable;
 use super::roster::Roster;
-use super::{Assignment, ChangeSet, first_crash, prompt};
+use super::{ChangeSet, ProposalContext, first_crash, prompt};
 use crate::arena::{Entrant, Purpose, Race};
 use crate::checkout::Checkout;
 use crate::config::ModelConfig;
@@ -31,11 +31,11 @@ struct Member {
     checkout: Arc<Checkout>,
 }
 
-pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Result<Result<ChangeSet, Unusable>> {
-    let &Assignment { game, bench, log, plan, parent, .. } = assignment;
+pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Result<Result<ChangeSet, Unusable>> {
+    let &ProposalContext { game, bench, log, plan, parent, .. } = context;
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
-    let mut models = Roster::new(assignment);
-    let mut seeds = assignment.bench.arena()?.seeds(Purpose::Race, plan.seed);
+    let mut models = Roster::new(context);
+    let mut seeds = context.bench.arena()?.seeds(Purpose::Race, plan.seed);
     let mut leaders = vec![Member {
         workspace: brief.bot.workspace.clone(),
         ideas: Vec::new(),
@@ -74,8 +74,8 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
                         && field.iter().flatten().chain([source]).all(|other| other.workspace.changes() != changes)
                 };
                 let member = models.fill_next(notes, &purpose, |notes, model, purpose| {
-                    let author = Author::new(*assignment, model, purpose, brief, &source.workspace, &postscript)?;
-                    breed(assignment, notes, author, model, source, is_new)
+                    let author = Author::new(*context, model, purpose, brief, &source.workspace, &postscript)?;
+                    breed(context, notes, author, model, source, is_new)
                 })?;
                 report.candidates += 1;
                 field.push(member.map_err(|Unusable(why)| last_problem = why).ok());
@@ -85,7 +85,7 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
 
         let ranked: Vec<(Member, Entrant)> =
             standings.into_iter().filter_map(|entrant| Some((field[entrant.place].take()?, entrant))).collect();
-        note_standings(assignment, generation, &ranked, race.winners, &mut report);
+        note_standings(context, generation, &ranked, race.winners, &mut report);
         best = ranked
             .iter()
             .map(|(member, _)| member)
@@ -104,14 +104,14 @@ pub fn evolve(assignment: &Assignment, notes: &mut Notes, brief: &Brief) -> Resu
 
 /// An edit of `source` that is new and has passed its checks.
 fn breed(
-    assignment: &Assignment,
+    context: &ProposalContext,
     notes: &mut Notes,
     mut author: Author,
     model: &ModelConfig,
     source: &Member,
     is_new: impl Fn(&Workspace) -> bool,
 ) -> Result<Result<Member, Unusable>> {
-    let &Assignment { project, bench, parent, .. } = assignment;
+    let &ProposalContext { project, bench, parent, .. } = context;
     let mut change = match author.draft(notes, source.workspace.clone())? {
         Ok(draft) if is_new(&draft.workspace) => draft,
         Ok(_) => return Ok(Err(Unusable("it changed nothing, or repeated another candidate".to_owned()))),
@@ -128,7 +128,7 @@ fn breed(
         (checked, change) = (check(&mended)?, mended);
     }
     if let Ok(checkout) = &checked
-        && let Some(crash) = first_crash(assignment, checkout)?
+        && let Some(crash) = first_crash(context, checkout)?
         && let Some(mended) = author.mend_crash(notes, &change, &crash)?.filter(|mended| is_new(&mended.workspace))
     {
         (checked, change) = (check(&mended)?, mended);
@@ -142,7 +142,7 @@ fn breed(
 }
 
 fn note_standings(
-    &Assignment { game, log, .. }: &Assignment,
+    &ProposalContext { game, log, .. }: &ProposalContext,
     generation: usize,
     ranked: &[(Member, Entrant)],
     winners: usize,
@@ -150,10 +150,10 @@ fn note_standings(
 ) {
     let rows: Vec<_> = ranked
         .iter()
-        .map(|(member, Entrant { sheet, .. })| {
+        .map(|(member, Entrant { scores, .. })| {
             let idea =
                 member.ideas.last().map_or_else(|| "the parent".to_owned(), |idea| text::one_line(idea, IDEA_BYTES));
-            (idea, sheet.mean().map(|merit| game.yardstick().score(merit)), sheet.0.len(), &member.model)
+            (idea, scores.mean().map(|merit| game.transform().score(merit)), scores.0.len(), &member.model)
         })
         .collect();
     let traced: Vec<_> = rows

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::pages::{editable_pages, fenced, pages, section};
-use crate::bots::Bot;
 use crate::config::{GameConfig, Gate, Tool};
 use crate::domain::{Mode, Record, SideReport, TrialReport};
 use crate::edit::{Constant, Workspace, constants_in};
@@ -13,6 +12,7 @@ use crate::lessons::Learnings;
 use crate::stats::Scale;
 use crate::store::SavedNote;
 use crate::text;
+use crate::workbench::Bot;
 
 const ANALYST: &str = "You review one game of {game_name} played by a bot. Say what decided it, and what the bot should do \
 differently. Be specific, and keep each point to one short sentence.";

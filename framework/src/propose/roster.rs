@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result};
 
-use super::{Assignment, model_was_removed};
+use super::{ProposalContext, model_was_removed};
 use crate::config::ModelConfig;
 use crate::domain::{Fault, Notes};
 use crate::store::Journal;
@@ -18,7 +18,7 @@ pub struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(&Assignment { project, log, .. }: &Assignment<'a, '_>) -> Self {
+    pub fn new(&ProposalContext { project, log, .. }: &ProposalContext<'a, '_>) -> Self {
         let models: Vec<_> = project.settings.proposers().collect();
         let faults = models.iter().map(|_| None).collect();
         Self { models, faults, places_filled: 0, journal: &log.journal, redactor: &project.redactor }

@@ -10,18 +10,18 @@ use serde_json::json;
 
 use super::effort::{Effort, Used};
 use super::findings::{Bulletin, Findings};
-use super::leg::{Leg, Standing};
+use super::segment::{SearchSegment, Standing};
 use super::space::Space;
-use super::{Assignment, ChangeSet};
+use super::{ChangeSet, ProposalContext};
 use crate::arena::{Arena, Player, Purpose, in_order};
-use crate::bots::tunable_constants;
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::{Notes, SearchLimits, usage};
 use crate::edit::{Constant, Workspace, constants_in, set_constants};
 use crate::repo::Snapshot;
-use crate::stats::{Fits, MOST_EVOLVED_AXES, Search, Sheet, Tuner};
+use crate::stats::{Fits, MOST_EVOLVED_AXES, Search, SeedScores, Tuner};
 use crate::text;
+use crate::workbench::tunable_constants;
 
 /// By how much a cycle's search shortens its steps and multiplies its games, after each rejection in a row. A rejection
 /// suggests that a peak is near, and the fourth search starts wide again, in case that peak is only a local one.
@@ -32,7 +32,7 @@ const VALUES_IN_PROGRESS: usize = 4;
 /// How one set of values played.
 #[derive(Default, Serialize, Deserialize)]
 struct Run {
-    sheet: Sheet,
+    sheet: SeedScores,
     /// The build and the first seed, and each later seed.
     first_seconds: f64,
     seed_seconds: f64,
@@ -47,7 +47,7 @@ struct Task<'a> {
     effort: Effort,
     /// How far it looks, as a share of the usual.
     reach: f64,
-    leg: Leg,
+    segment: SearchSegment,
     /// For a model's search on practice seeds: what tells it from the others in its conversation.
     practice: Option<u64>,
 }
@@ -75,7 +75,7 @@ pub(super) fn least_games(game: &GameConfig, constants: usize) -> usize {
 
 /// A search that a model asks for. Also returns how many games it played.
 pub(super) fn tune_in_practice(
-    assignment: &Assignment,
+    context: &ProposalContext,
     start: &Snapshot,
     workspace: &Workspace,
     constants: &[Constant],
@@ -85,17 +85,17 @@ pub(super) fn tune_in_practice(
     let effort = Effort::Long(SearchLimits { games: Some(games), seconds: None });
     // An attempt may hold many practice searches, so their entries in the journal say whose they are.
     let scope = format!("tuning {} {call} ", start.with_changes(workspace.changes())?.id);
-    let leg = Leg::first(scope, assignment.bench.arena()?.conditions(), constants);
-    let task = Task { start, workspace, constants, effort, reach: 1.0, leg, practice: Some(call) };
-    let found = search(assignment, &task, |_| Ok(()))?;
+    let segment = SearchSegment::first(scope, context.bench.arena()?.conditions(), constants);
+    let task = Task { start, workspace, constants, effort, reach: 1.0, segment, practice: Some(call) };
+    let found = search(context, &task, |_| Ok(()))?;
     Ok((found.change_set(workspace)?, found.standing.used.games))
 }
 
-pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Workspace) -> Result<ChangeSet> {
-    let &Assignment { project, game, plan, .. } = assignment;
+pub(super) fn tune(context: &ProposalContext, notes: &mut Notes, workspace: &Workspace) -> Result<ChangeSet> {
+    let &ProposalContext { project, game, plan, .. } = context;
     // Sent back from its trial, it needs what this very process has added to the journal.
-    let log = (plan.retrials > 0).then(|| project.store.open_log(plan, assignment.log.reporter.clone())).transpose()?;
-    let assignment = &Assignment { log: log.as_ref().unwrap_or(assignment.log), ..*assignment };
+    let log = (plan.retrials > 0).then(|| project.store.open_log(plan, context.log.reporter.clone())).transpose()?;
+    let context = &ProposalContext { log: log.as_ref().unwrap_or(context.log), ..*context };
     let constants = tunable_constants(workspace)?;
     let (effort, nearness) = match plan.long_search {
         Some(limits) => (Effort::long(limits, game, constants.len()), 1),
@@ -104,22 +104,22 @@ pub(super) fn tune(assignment: &Assignment, notes: &mut Notes, workspace: &Works
             (Effort::short(game, game.tune.generations, nearness), nearness)
         }
     };
-    let leg = Leg::current(assignment, &constants)?;
-    // A late leg has too few games to come back from afar.
-    let share_left = 1.0 - effort.percent(&leg.start.used) as f64 / 100.0;
+    let segment = SearchSegment::current(context, &constants)?;
+    // A late segment has too few games to come back from afar.
+    let share_left = 1.0 - effort.percent(&segment.start.used) as f64 / 100.0;
     let reach = share_left.sqrt().max(0.25) / nearness as f64;
     notes.search = None;
-    search_and_note(assignment, notes, workspace, &constants, effort, reach, leg)
+    search_and_note(context, notes, workspace, &constants, effort, reach, segment)
 }
 
 /// A model only guesses at a number that it introduces, and a bad guess would sink a good idea.
 pub(super) fn tune_new_constants(
-    assignment: &Assignment,
+    context: &ProposalContext,
     notes: &mut Notes,
     before: &Workspace,
     after: &Workspace,
 ) -> Result<Option<ChangeSet>> {
-    if assignment.game.tune_every.is_none() {
+    if context.game.tune_every.is_none() {
         return Ok(None);
     }
     let (old, mut added) = (constants_in(before).unwrap_or_default(), constants_in(after).unwrap_or_default());
@@ -127,46 +127,47 @@ pub(super) fn tune_new_constants(
     if added.is_empty() {
         return Ok(None);
     }
-    let effort = Effort::short(assignment.game, BRIEF_GENERATIONS, 1);
-    let leg = Leg::first(String::new(), assignment.bench.arena()?.conditions(), &added);
-    let tuned = search_and_note(assignment, notes, after, &added, effort, 1.0, leg)?;
+    let effort = Effort::short(context.game, BRIEF_GENERATIONS, 1);
+    let segment = SearchSegment::first(String::new(), context.bench.arena()?.conditions(), &added);
+    let tuned = search_and_note(context, notes, after, &added, effort, 1.0, segment)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
 }
 
 fn search_and_note(
-    assignment: &Assignment,
+    context: &ProposalContext,
     notes: &mut Notes,
     workspace: &Workspace,
     constants: &[Constant],
     effort: Effort,
     reach: f64,
-    leg: Leg,
+    segment: SearchSegment,
 ) -> Result<ChangeSet> {
-    let start = &assignment.bench.parent(assignment.parent)?.snapshot;
+    let start = &context.bench.parent(context.parent)?.snapshot;
     let (task, mut bulletin) =
-        (Task { start, workspace, constants, effort, reach, leg, practice: None }, Bulletin::new(notes));
-    search(assignment, &task, |found| bulletin.post(assignment, found.report()))?.change_set(workspace)
+        (Task { start, workspace, constants, effort, reach, segment, practice: None }, Bulletin::new(notes));
+    search(context, &task, |found| bulletin.post(context, found.report()))?.change_set(workspace)
 }
 
 /// Each finished candidate and each decision is in the journal, so a resumed search retraces its steps without playing.
 fn search<'a>(
-    &Assignment { game, bench, log, plan, parent, .. }: &Assignment,
+    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
     task: &Task<'a>,
     mut announce: impl FnMut(&Findings) -> Result<()>,
 ) -> Result<Findings<'a>> {
-    let &Task { start, workspace, constants, ref effort, reach, ref leg, practice } = task;
+    let &Task { start, workspace, constants, ref effort, reach, ref segment, practice } = task;
     let (parent, arena, journal) = (bench.parent(parent)?, bench.arena()?, &log.journal);
-    let (space, Leg { scope, conditions, .. }) = (Space::around(constants, reach).starting_at(&leg.start.values), leg);
+    let (space, SearchSegment { scope, conditions, .. }) =
+        (Space::around(constants, reach).starting_at(&segment.start.values), segment);
     let (purpose, seed) = match practice {
         Some(call) => (Purpose::PracticeTuning, plan.seed.wrapping_add(call)),
-        None => (Purpose::SearchGames, plan.seed.wrapping_add(leg.number)),
+        None => (Purpose::SearchGames, plan.seed.wrapping_add(segment.number)),
     };
     // A search that was begun when there was only CMA-ES can be retraced only by that.
     let may_fit = journal.once(&format!("{scope}may fit"), || Ok(!journal.has(&format!("{scope}population"))))?;
     let population = journal.once(&format!("{scope}population"), || Ok(effort.population(game, constants.len())))?;
     let mut tuner = Tuner::new(space.axes(), population, if may_fit { effort.fits(game) } else { Fits::Never });
     let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
-    let mut found = Findings::new(constants, leg.start.clone());
+    let mut found = Findings::new(constants, segment.start.clone());
     loop {
         announce(&found)?;
         let (used, so_far) = (found.standing.used, found.report().best_values(VALUES_IN_PROGRESS));
@@ -194,7 +195,7 @@ fn search<'a>(
             let means: Vec<f64> = runs.iter().filter_map(|run| run.sheet.mean()).collect();
             if let Some(best) = means.iter().copied().reduce(f64::max).filter(|_| !is_retraced) {
                 let [best, mean] = [best, means.iter().sum::<f64>() / means.len() as f64]
-                    .map(|merit| text::figure(game.yardstick().score(merit)));
+                    .map(|merit| text::figure(game.transform().score(merit)));
                 let games = used.games + runs.len() * seeds.len() * game.games_per_seed();
                 log.reporter.count(
                     effort.percent(&used),
@@ -210,16 +211,16 @@ fn search<'a>(
         tuner.tell(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>());
         let used = journal.once(&format!("{scope}used {number}"), || {
             let means: Vec<_> =
-                runs.iter().map(|run| run.sheet.mean().map(|merit| game.yardstick().score(merit))).collect();
+                runs.iter().map(|run| run.sheet.mean().map(|merit| game.transform().score(merit))).collect();
             let values = Some(&variants).filter(|_| constants.len() <= MOST_EVOLVED_AXES);
             log.trace.record("generation", json!({"number": number, "seeds": seeds, "values": values, "means": means}));
             Ok(after(used, &runs, game, started))
         })?;
         let mut mattered = tuner.mattered();
-        mattered.extend(leg.start.mattered.iter().filter(|index| !mattered.contains(index)).collect::<Vec<_>>());
+        mattered.extend(segment.start.mattered.iter().filter(|index| !mattered.contains(index)).collect::<Vec<_>>());
         let (candidates, values) = (found.standing.candidates + population, space.values(&tuner.best()));
         found = Findings::new(constants, Standing { used, candidates, values, mattered });
-        leg.note(journal, &found.standing)?;
+        segment.note(journal, &found.standing)?;
     }
 }
 
@@ -253,7 +254,7 @@ fn try_variant(
     for (index, &seed) in seeds.iter().enumerate() {
         run.sheet
             .0
-            .push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.yardstick().merit(score)));
+            .push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.transform().merit(score)));
         match started.elapsed().as_secs_f64() {
             seconds if index == 0 => run.first_seconds = seconds,
             seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,

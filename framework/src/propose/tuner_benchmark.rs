@@ -13,7 +13,7 @@ use crate::arena::Purpose;
 use crate::config::{GameConfig, Settings};
 use crate::domain::SearchLimits;
 use crate::edit::{Workspace, constants_in};
-use crate::stats::{Sheet, Tuner};
+use crate::stats::{SeedScores, Tuner};
 
 /// A candidate's build and start take as long as this many games.
 const GAMES_A_START: f64 = 10.0;
@@ -56,9 +56,9 @@ impl Problem {
         while let Some(seeds) = effort.next_seeds(game, population, 1, &used) {
             let play = |point: &Vec<f64>| {
                 let chance = 1.0 / (1.0 + 10f64.powf((self.regret(&space.values(point)) - opponent) / 400.0));
-                Sheet((0..seeds).map(|_| Some(f64::from(luck.random_bool(chance)))).collect())
+                SeedScores((0..seeds).map(|_| Some(f64::from(luck.random_bool(chance)))).collect())
             };
-            let sheets: Vec<Sheet> = tuner.ask(&mut random).iter().map(play).collect();
+            let sheets: Vec<SeedScores> = tuner.ask(&mut random).iter().map(play).collect();
             tuner.tell(&sheets.iter().collect::<Vec<_>>());
             used.generations += 1;
             used.games += seeds * population;

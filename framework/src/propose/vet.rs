@@ -3,13 +3,13 @@
 use anyhow::Result;
 use git2::Oid;
 
-use super::{Assignment, ChangeSet, MAX_SUMMARY_BYTES};
+use super::{ChangeSet, MAX_SUMMARY_BYTES, ProposalContext};
 use crate::arena::{PracticeGame, Purpose};
-use crate::bots::{Unfit, check, describe, draft_message};
 use crate::checkout::{Checkout, StepFailure};
 use crate::config::GameConfig;
 use crate::domain::{Candidate, Event, Notes, Outcome, Reason};
 use crate::text;
+use crate::workbench::{Unfit, check, describe, draft_message};
 
 pub enum Vetted {
     Sound(Candidate),
@@ -32,8 +32,8 @@ impl From<Vetted> for Event {
 }
 
 /// `start` is the commit whose files were edited.
-pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &ChangeSet) -> Result<Vetted> {
-    let &Assignment { project, game, bench, plan, parent, .. } = assignment;
+pub fn vet(context: &ProposalContext, notes: &mut Notes, start: Oid, change: &ChangeSet) -> Result<Vetted> {
+    let &ProposalContext { project, game, bench, plan, parent, .. } = context;
     notes.summary = text::one_line(&project.redactor.text(&change.summary), MAX_SUMMARY_BYTES);
     let files = change.workspace.changes();
     if files.is_empty() {
@@ -43,9 +43,9 @@ pub fn vet(assignment: &Assignment, notes: &mut Notes, start: Oid, change: &Chan
     }
     let candidate = describe(project, parent, project.repo.commit_files(start, parent, &files, &draft_message(plan))?)?;
     // Should the attempt fail before this stage ends, its record will have no diff.
-    assignment.log.trace.record("draft", serde_json::json!({"diff": candidate.diff}));
+    context.log.trace.record("draft", serde_json::json!({"diff": candidate.diff}));
     tracing::info!("candidate: {}", text::head(&notes.summary, 300));
-    if let Some(reason) = earlier_try(assignment, &candidate)? {
+    if let Some(reason) = earlier_try(context, &candidate)? {
         return Ok(Vetted::Refused(Some(candidate), reason));
     }
     Ok(match check(&project.repo, game, bench, plan.kind, notes.mode, &candidate)? {
@@ -62,7 +62,7 @@ pub fn crash_seeds(game: &GameConfig) -> usize {
 
 /// The error of the first practice game that the edit in `checkout` fails, unless its parent fails that too.
 pub fn first_crash(
-    &Assignment { game, bench, log, plan, parent, .. }: &Assignment,
+    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
     checkout: &Checkout,
 ) -> Result<Option<String>> {
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
@@ -81,7 +81,7 @@ pub fn first_crash(
 /// Trying a tree again and again would land it by luck in the end. One that was never judged may return, and so may one
 /// that won on a branch which the parent does not come from.
 fn earlier_try(
-    &Assignment { project, plan, parent, .. }: &Assignment,
+    &ProposalContext { project, plan, parent, .. }: &ProposalContext,
     candidate: &Candidate,
 ) -> Result<Option<Reason>> {
     for earlier in project.store.records_with_tree(&plan.game, &candidate.tree)? {

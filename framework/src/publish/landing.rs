@@ -5,10 +5,10 @@ use anyhow::{Result, bail};
 
 use super::pull_request::is_ours;
 use super::{Progress, Submission};
-use crate::branches::follow_week;
 use crate::domain::{Candidate, Event, Fault, Reason};
 use crate::forge::{Hosted, Opinion, Pull};
 use crate::gate::needs_trial;
+use crate::line::follow_week;
 use crate::project::Project;
 use crate::text;
 

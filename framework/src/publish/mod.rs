@@ -15,12 +15,12 @@ pub use self::message::commit_message;
 pub use self::pull_body::plain;
 pub use self::review::turned_down;
 pub use self::tidy::tidy;
-use crate::bots::{describe, draft_message};
-use crate::branches::repeat_ours;
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Candidate, Decision, Event, Explanation, Kind, Plan, Publication, Reason, Record};
+use crate::line::reapply_change;
 use crate::project::Project;
 use crate::text;
+use crate::workbench::{describe, draft_message};
 
 /// A candidate on its way to its branch.
 pub struct Submission<'a> {
@@ -62,7 +62,7 @@ pub fn rebase(project: &Project, plan: &Plan, candidate: &Candidate, tip: Oid) -
     let (repo, branch) = (&project.repo, plan.target.clone());
     // Git takes a change to a neighbouring line for a conflict. Here the checks and the gate say whether it is one.
     let change = [candidate.parent, candidate.commit, tip];
-    let commit = match repo.replay_resolving(change, &draft_message(plan), repeat_ours)? {
+    let commit = match repo.replay_resolving(change, &draft_message(plan), reapply_change)? {
         Ok(commit) => commit,
         Err(conflict) => return Ok(Event::ended(Reason::Conflict { branch, conflict: conflict.to_string() })),
     };

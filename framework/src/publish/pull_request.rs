@@ -12,7 +12,7 @@ use super::pull_body::{mark, pull_body};
 use super::review::heed_reviews;
 use super::{Progress, Submission, rebase};
 use crate::domain::{Event, Fault, Plan, Publication, PullState, Reason};
-use crate::forge::{Hosted, Merging, Obstacle, Pull, Review, persevering};
+use crate::forge::{Hosted, Merging, Obstacle, Pull, Review, with_retries};
 use crate::project::Project;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub fn publish(project: &Project, forge: &Hosted, submission: &Submission, progr
         (submission.save)(&progress.publication)?;
     }
     for pause_ms in [100, 200, 400, 800, 1600, 2000, 0] {
-        match persevering(|| pass(project, forge, submission, progress))? {
+        match with_retries(|| pass(project, forge, submission, progress))? {
             Some(event) => return Ok(event),
             None => std::thread::sleep(Duration::from_millis(pause_ms)),
         }

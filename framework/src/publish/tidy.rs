@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::plain;
 use super::pull_request::{is_ours, own_pull};
 use crate::domain::{Event, Fault, Plan, Publication};
-use crate::forge::persevering;
+use crate::forge::with_retries;
 use crate::project::Project;
 
 /// Closes the pull request with `reason`, and deletes the candidate's branch. One that cannot be removed is only untidy.
@@ -16,7 +16,7 @@ pub fn tidy(project: &Project, plan: &Plan, publication: &mut Publication, reaso
             .unwrap_or_else(|error| tracing::warn!("{branch} was not deleted: {error:#}"));
         return Ok(Event::Tidied);
     };
-    persevering(|| {
+    with_retries(|| {
         if !publication.pull.has_landed
             && let Some(pull) = own_pull(forge, plan, publication)?
         {

@@ -44,12 +44,12 @@ pub struct Snapshot {
     /// Equal for snapshots with equal files.
     pub id: String,
     /// Shared by all the snapshots that differ only in the content of some files, so a large repository is listed once.
-    listing: Arc<Listing>,
+    listing: Arc<FileList>,
     edited: HashMap<PathBuf, Entry>,
 }
 
 #[derive(Clone, Debug)]
-struct Listing {
+struct FileList {
     tree: Oid,
     files: HashMap<PathBuf, Entry>,
     /// Those that hold a file, and the root.
@@ -112,8 +112,8 @@ impl Snapshot {
 pub struct Objects {
     git: Mutex<Repository>,
     root: PathBuf,
-    /// The ones used last, latest first. Listing a large repository costs more than the rest of a cycle.
-    listings: Mutex<Vec<Arc<Listing>>>,
+    /// The ones used last, latest first. FileList a large repository costs more than the rest of a cycle.
+    listings: Mutex<Vec<Arc<FileList>>>,
     /// The repository's, and those of the submodules seen so far.
     lfs_folders: Mutex<Vec<PathBuf>>,
 }
@@ -137,7 +137,7 @@ impl Objects {
             Some(known) => known,
             None => {
                 let (files, folders, submodules) = Default::default();
-                let mut listing = Listing { tree: tree.id(), files, folders, submodules };
+                let mut listing = FileList { tree: tree.id(), files, folders, submodules };
                 self.list(&git, &tree, Path::new(""), &mut listing)?;
                 let folders: HashSet<&Path> = listing.files.keys().filter_map(|path| path.parent()).collect();
                 listing.folders = folders.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect();
@@ -152,7 +152,7 @@ impl Objects {
     }
 
     /// None unless `tree` is the listed one with new content in a few files.
-    fn edits_since(&self, git: &Repository, listing: &Listing, tree: Oid) -> Option<HashMap<PathBuf, Entry>> {
+    fn edits_since(&self, git: &Repository, listing: &FileList, tree: Oid) -> Option<HashMap<PathBuf, Entry>> {
         let is_as_listed = |(path, commit, was_there): &(PathBuf, Oid, bool)| {
             *was_there && self.submodule_tree(git, path, *commit).is_some()
         };
@@ -182,7 +182,7 @@ impl Objects {
         self.git.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn list(&self, git: &Repository, tree: &Tree, folder: &Path, listing: &mut Listing) -> Result<()> {
+    fn list(&self, git: &Repository, tree: &Tree, folder: &Path, listing: &mut FileList) -> Result<()> {
         for entry in tree {
             let name = entry.name_bytes();
             let path = folder.join(OsStr::from_bytes(name));

@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 
-use crate::admin::{progression, status, stuck};
 use crate::config::game_names;
 use crate::domain::Outcome;
 use crate::project::Project;
+use crate::status::status;
+use crate::status::stuck;
+use crate::strength::progression;
 
 /// Each metric's name, type and meaning.
 const METRICS: [(&str, &str, &str); 12] = [

@@ -20,11 +20,12 @@ use super::dashboard;
 use super::jobs::{JobThread, QueueBounds};
 use super::refusal::{Answer, Refused};
 use super::shared::Shared;
-use crate::admin::{status, stuck};
 use crate::config::game_names;
 use crate::intake::{Arrival, HandedIn, admit, is_known};
 use crate::lessons::MAX_DUMP_MIB;
 use crate::project::Project;
+use crate::status::status;
+use crate::status::stuck;
 use crate::store::{self, Admission};
 use crate::text;
 
@@ -119,14 +120,14 @@ async fn games(State(api): State<Arc<Api>>) -> Answer {
 }
 
 #[derive(Deserialize)]
-struct Listing {
+struct Limit {
     limit: Option<u32>,
 }
 
 async fn evolutions(
     State(api): State<Arc<Api>>,
     Path(game): Path<String>,
-    Query(Listing { limit }): Query<Listing>,
+    Query(Limit { limit }): Query<Limit>,
 ) -> Answer {
     let game = known(&api, game)?;
     Ok(Json(

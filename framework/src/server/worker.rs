@@ -6,13 +6,13 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::shared::{Shared, catch_panic};
-use crate::branches::{base_tip, current_bot};
 use crate::config::{GameConfig, Pace};
 use crate::domain::{Kind, ReasonCode, Record};
 use crate::engine::{self, CycleOptions, Finished, note_result};
+use crate::line::{base_tip, current_bot};
 use crate::project::Project;
 use crate::store::{Listing, Task};
-use crate::weekly::{fork, keep_schedule};
+use crate::week::{fork, keep_schedule};
 
 #[derive(Default)]
 struct Worker {
@@ -178,9 +178,11 @@ fn announce(attempts: impl IntoIterator<Item = Finished>) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::admin::{scaffold, status, stuck};
     use crate::project::Host;
+    use crate::project::scaffold;
     use crate::repo::Repo;
+    use crate::status::status;
+    use crate::status::stuck;
 
     #[test]
     fn a_worker_that_panics_over_and_over_is_stuck_until_it_works_again() {

@@ -26,7 +26,7 @@ const REFITS: usize = 4;
 
 /// One combination of edits that was handed out, and the games that have come back from it.
 #[derive(Clone)]
-pub struct PlayedDeal {
+pub struct PlayedVariant {
     /// Shared with the deal that has the opposite choices.
     pub pair: i64,
     pub on: Vec<String>,
@@ -55,15 +55,15 @@ pub enum Ruling {
     Keep,
     Drop,
     /// Games with it do not come back, as happens when it hangs or takes its harness down.
-    Vanishes,
+    MissingResults,
 }
 
 impl Effect {
     /// `deals` come oldest first. Those from before the edit help to tell how noisy the game is.
-    pub fn of(edit: &str, deals: &[PlayedDeal]) -> Self {
-        let side = |edits: fn(&PlayedDeal) -> &Vec<String>| {
+    pub fn of(edit: &str, deals: &[PlayedVariant]) -> Self {
+        let side = |edits: fn(&PlayedVariant) -> &Vec<String>| {
             let own = deals.iter().filter(|deal| edits(deal).iter().any(|name| name == edit));
-            own.fold(Side::default(), |side, PlayedDeal { merits, .. }| Side {
+            own.fold(Side::default(), |side, PlayedVariant { merits, .. }| Side {
                 deals: side.deals + 1,
                 games: side.games + merits.len(),
                 crashes: side.crashes + merits.iter().filter(|merit| merit.is_none()).count(),
@@ -79,7 +79,7 @@ impl Effect {
         let (with, without) = (self.with.deals, self.without.deals);
         // Both sides are dealt equally often, so this is a sign test.
         if without as f64 - with as f64 > FAR_OUT * ((with + without) as f64).sqrt() {
-            return Ruling::Vanishes;
+            return Ruling::MissingResults;
         }
         let Some((size, error)) = self.estimate else { return Ruling::Continues };
         match with + without >= most {
@@ -93,7 +93,7 @@ impl Effect {
 }
 
 /// A ridge regression in which each effect's prior widens to suit it, so that a disaster is not shrunk onto bystanders.
-fn fit(edit: &str, deals: &[PlayedDeal]) -> Option<(f64, f64)> {
+fn fit(edit: &str, deals: &[PlayedVariant]) -> Option<(f64, f64)> {
     let mut columns: HashMap<&str, usize> = HashMap::new();
     for name in deals.iter().flat_map(|deal| deal.on.iter().chain(&deal.off)) {
         let next = columns.len();
@@ -134,7 +134,7 @@ fn fit(edit: &str, deals: &[PlayedDeal]) -> Option<(f64, f64)> {
 }
 
 /// Each deal's mean. Its games may share an opponent or a time of day, so they count as one.
-fn scores_of(deals: &[PlayedDeal]) -> Option<Vec<f64>> {
+fn scores_of(deals: &[PlayedVariant]) -> Option<Vec<f64>> {
     let finished = || deals.iter().flat_map(|deal| &deal.merits).flatten().copied();
     let (worst, all) = (finished().reduce(f64::min)?, finished().collect::<Moments>());
     let deviation = (all.squared_deviations() / all.count() as f64).sqrt();
@@ -144,7 +144,7 @@ fn scores_of(deals: &[PlayedDeal]) -> Option<Vec<f64>> {
 }
 
 /// Each one's start and length. Pairs are kept whole, and the short one is the oldest.
-fn stretches_of(deals: &[PlayedDeal]) -> Vec<(usize, usize)> {
+fn stretches_of(deals: &[PlayedVariant]) -> Vec<(usize, usize)> {
     let (mut stretches, mut end) = (Vec::new(), deals.len());
     for start in (0..deals.len()).rev() {
         if start == 0 || (end - start >= STRETCH && deals[start - 1].pair != deals[start].pair) {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{StandardNormal, StudentT};
 
-use super::experiment::{Effect, PlayedDeal, Ruling};
+use super::experiment::{Effect, PlayedVariant, Ruling};
 
 const AT_ONCE: usize = 4;
 const IN_FLIGHT: usize = 3;
@@ -55,7 +55,7 @@ fn run(world: World, games: usize, seed: u64) -> Vec<Verdict> {
         let own = || on.iter().map(|name| effects[name.parse::<usize>().unwrap()]);
         let has_crashed = own().any(f64::is_nan) && random.random_bool(1.0 / 3.0);
         let merit = (world.score)(random, own().filter(|effect| !effect.is_nan()).sum(), level);
-        out.push_back(PlayedDeal { pair: game as i64 / 2, on, off, merits: vec![(!has_crashed).then_some(merit)] });
+        out.push_back(PlayedVariant { pair: game as i64 / 2, on, off, merits: vec![(!has_crashed).then_some(merit)] });
         if out.len() < IN_FLIGHT {
             continue;
         }
@@ -93,15 +93,15 @@ fn edits_that_are_mostly_worse_add_up_to_a_gain_even_with_lost_games() {
     assert!(gain(&verdicts) > 1.0 && merged_blindly < 0.0, "{}", gain(&verdicts));
 }
 
-fn deal(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedDeal {
+fn deal(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedVariant {
     let [on, off] = [is_on, !is_on].map(|has| Vec::from_iter(has.then(|| "a".to_owned())));
-    PlayedDeal { pair, on, off, merits: vec![merit] }
+    PlayedVariant { pair, on, off, merits: vec![merit] }
 }
 
 #[test]
 fn neither_drift_nor_one_wild_game_saves_a_harmful_edit() {
     let score = |game: i64| (game / 8 * 50) as f64 + if game == 30 { 100.0 } else { (game % 2 * 2) as f64 };
-    let deals: Vec<PlayedDeal> = (0..120).map(|game| deal(game / 2, game % 2 == 0, Some(score(game)))).collect();
+    let deals: Vec<PlayedVariant> = (0..120).map(|game| deal(game / 2, game % 2 == 0, Some(score(game)))).collect();
     let (size, _) = Effect::of("a", &deals).estimate.unwrap();
     assert!((-2.0..-1.5).contains(&size), "{size}");
 }
@@ -118,8 +118,8 @@ fn crashes_count_against_the_edit_that_was_on_even_where_all_scores_are_equal() 
     let deal = |pair, is_on: bool| deal(pair, is_on, (!is_on).then_some(7.0));
     let effect = Effect::of("a", &[deal(0, true), deal(0, false), deal(1, false), deal(1, true)]);
     assert_eq!((effect.ruling(MOST_DEALS), effect.with.crashes, effect.without.crashes), (Ruling::Drop, 2, 0));
-    let never_back: Vec<PlayedDeal> = (0..10).map(|pair| deal(pair, false)).collect();
-    assert_eq!(Effect::of("a", &never_back).ruling(MOST_DEALS), Ruling::Vanishes);
+    let never_back: Vec<PlayedVariant> = (0..10).map(|pair| deal(pair, false)).collect();
+    assert_eq!(Effect::of("a", &never_back).ruling(MOST_DEALS), Ruling::MissingResults);
     assert_eq!(Effect::of("a", &never_back[1..]).ruling(MOST_DEALS), Ruling::Continues);
 }
 

@@ -17,12 +17,12 @@ mod tuner;
 mod wager;
 
 pub use elo::{Meeting, Wdl, elo_estimate, lead_for_gain, rate};
-pub use experiment::{Effect, PlayedDeal, Ruling};
+pub use experiment::{Effect, PlayedVariant, Ruling};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use probation::{Probation, judge_probation};
-pub use ranking::{Sheet, rank, rounds};
-pub use scale::{Scale, Yardstick};
+pub use ranking::{SeedScores, rank, rounds};
+pub use scale::{Scale, ScoreTransform};
 pub use search::{Axis, Search};
 pub use sequential::{Decision, Rules, SequentialTest, Unplayable, Verdict};
 pub use speed::Timings;

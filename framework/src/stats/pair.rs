@@ -44,7 +44,7 @@ impl Tally {
     }
 
     /// Whether the first run gave no score.
-    pub fn stumbled(&self) -> bool {
+    pub fn failed_or_aborted(&self) -> bool {
         self.failures + self.aborts > 0
     }
 

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 /// One bot's scores seed by seed, signed so that higher is better. None is a game that failed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sheet(pub Vec<Option<f64>>);
+pub struct SeedScores(pub Vec<Option<f64>>);
 
-impl Sheet {
+impl SeedScores {
     pub fn mean(&self) -> Option<f64> {
         let finished = self.0.iter().flatten().count();
         (finished > 0).then(|| self.0.iter().flatten().sum::<f64>() / finished as f64)
@@ -23,7 +23,7 @@ impl Sheet {
 ///
 /// Each score is taken relative to its seed's median, and one far outside the usual spread counts by its logarithm. So
 /// the order is that of the means, except that one freak game cannot decide it.
-pub fn rank(sheets: &[&Sheet]) -> Vec<usize> {
+pub fn rank(sheets: &[&SeedScores]) -> Vec<usize> {
     let (leads, usual) = leads(sheets);
     let totals: Vec<f64> = leads.iter().map(|leads| leads.iter().map(|lead| (lead / usual).asinh()).sum()).collect();
     let mut order: Vec<usize> = (0..sheets.len()).collect();
@@ -32,7 +32,7 @@ pub fn rank(sheets: &[&Sheet]) -> Vec<usize> {
 }
 
 /// Each sheet's mean lead, tempered as in [`rank`]. A game that it did not finish counts as the worst of all, or worse.
-pub(super) fn merits(sheets: &[&Sheet]) -> Vec<f64> {
+pub(super) fn merits(sheets: &[&SeedScores]) -> Vec<f64> {
     let ((leads, usual), seeds) = (leads(sheets), most_seeds(sheets).max(1));
     let worst = leads.iter().flatten().copied().fold(-usual, f64::min);
     let merit = |leads: &Vec<f64>| {
@@ -42,15 +42,16 @@ pub(super) fn merits(sheets: &[&Sheet]) -> Vec<f64> {
     leads.iter().map(merit).collect()
 }
 
-fn most_seeds(sheets: &[&Sheet]) -> usize {
+fn most_seeds(sheets: &[&SeedScores]) -> usize {
     sheets.iter().map(|sheet| sheet.0.len()).max().unwrap_or(0)
 }
 
 /// How far each finished game is above its seed's median, and the size up to which such a lead is usual.
-fn leads(sheets: &[&Sheet]) -> (Vec<Vec<f64>>, f64) {
+fn leads(sheets: &[&SeedScores]) -> (Vec<Vec<f64>>, f64) {
     let par = |seed: usize| quantile(sheets.iter().filter_map(|sheet| *sheet.0.get(seed)?).collect(), 0.5);
     let pars: Vec<f64> = (0..most_seeds(sheets)).map(par).collect();
-    let leads = |sheet: &&Sheet| sheet.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
+    let leads =
+        |sheet: &&SeedScores| sheet.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
     let leads: Vec<Vec<f64>> = sheets.iter().map(leads).collect();
     let sizes = leads.iter().flatten().map(|lead| lead.abs()).filter(|&size| size > 0.0).collect();
     (leads, (2.0 * quantile(sizes, 0.75)).max(f64::MIN_POSITIVE))
@@ -85,7 +86,7 @@ mod tests {
 
     fn order(rows: &[&[f64]]) -> Vec<usize> {
         let sheet =
-            |row: &&[f64]| Sheet(row.iter().map(|&score| Some(score).filter(|score| !score.is_nan())).collect());
+            |row: &&[f64]| SeedScores(row.iter().map(|&score| Some(score).filter(|score| !score.is_nan())).collect());
         rank(&rows.iter().map(sheet).collect::<Vec<_>>().iter().collect::<Vec<_>>())
     }
 

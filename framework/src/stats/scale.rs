@@ -20,12 +20,12 @@ impl Scale {
 
 /// Turns scores into merits, of which more is better and differences can be averaged, and back.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Yardstick {
+pub struct ScoreTransform {
     pub scale: Scale,
     pub lower_is_better: bool,
 }
 
-impl Yardstick {
+impl ScoreTransform {
     pub fn merit(self, score: f64) -> f64 {
         self.signed(if self.scale == Scale::Log { score.ln() } else { score })
     }
@@ -56,11 +56,11 @@ mod tests {
     #[test]
     fn a_gain_in_percent_is_of_the_old_score_whichever_way_scores_run() {
         for (lower_is_better, new, percent) in [(false, 250.0, 25.0), (true, 150.0, 25.0), (true, 300.0, -50.0)] {
-            let yardstick = Yardstick { scale: Scale::Log, lower_is_better };
-            let difference = yardstick.merit(new) - yardstick.merit(200.0);
-            assert!((yardstick.gain(difference) - percent).abs() < 1e-9);
-            assert!((yardstick.difference(percent) - difference).abs() < 1e-9);
-            assert!((yardstick.score(yardstick.merit(new)) - new).abs() < 1e-9);
+            let transform = ScoreTransform { scale: Scale::Log, lower_is_better };
+            let difference = transform.merit(new) - transform.merit(200.0);
+            assert!((transform.gain(difference) - percent).abs() < 1e-9);
+            assert!((transform.difference(percent) - difference).abs() < 1e-9);
+            assert!((transform.score(transform.merit(new)) - new).abs() < 1e-9);
         }
     }
 }

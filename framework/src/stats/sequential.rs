@@ -7,7 +7,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::bounded::{Aim, BoundedWager};
 use super::wager::{Wager, findable_effect};
-use super::{Estimate, Moments, Pair, Tally, Yardstick};
+use super::{Estimate, Moments, Pair, ScoreTransform, Tally};
 
 /// The wealth at which the gambler walks away.
 const GIVE_UP_WEALTH: f64 = 0.1;
@@ -50,7 +50,7 @@ pub struct Rules {
     pub alpha: f64,
     pub min_pairs: usize,
     pub max_pairs: usize,
-    pub yardstick: Yardstick,
+    pub transform: ScoreTransform,
     /// The lowest and highest score there can be. With it the mean itself is tested, and there is no other way to win.
     pub exact: Option<[f64; 2]>,
     /// The loss, as gains are shown, that a candidate may stay within if it is not better.
@@ -131,7 +131,7 @@ pub struct SequentialTest {
 
 impl SequentialTest {
     pub fn new(rules: Rules) -> Self {
-        let margin = rules.no_worse.map(|loss| -rules.yardstick.difference(-loss));
+        let margin = rules.no_worse.map(|loss| -rules.transform.difference(-loss));
         Self {
             wager: Wager::new(rules.min_pairs, rules.max_pairs),
             exact_wager: BoundedWager::new(Aim::Deviations(findable_effect(rules.max_pairs))),
@@ -193,7 +193,7 @@ impl SequentialTest {
     }
 
     pub fn gain_so_far(&self) -> f64 {
-        self.rules.yardstick.gain(self.gains.mean())
+        self.rules.transform.gain(self.gains.mean())
     }
 
     /// The share of games below which a loss stays out of a trial this long more than one time in twenty.
@@ -214,7 +214,7 @@ impl SequentialTest {
         self.aborts[0] += parent.aborts as usize;
         self.aborts[1] += candidate.aborts as usize;
         self.rules.parent_has_failed |= parent.failures > 0;
-        self.stumbles.push(parent.stumbled(), candidate.stumbled());
+        self.stumbles.push(parent.failed_or_aborted(), candidate.failed_or_aborted());
         self.lasting_failures.push(parent.score.is_none(), candidate.score.is_none());
         self.all_like_first &= *self.first.get_or_insert_with(|| pair.clone()) == *pair;
         // Head to head, the parent plays no games of its own.
@@ -225,7 +225,7 @@ impl SequentialTest {
             return;
         }
 
-        let merit = |score| self.rules.yardstick.merit(score);
+        let merit = |score| self.rules.transform.merit(score);
         let [old, new] = [parent, candidate].map(|side: &Tally| side.score.map(merit));
         let bounds = self.rules.exact.map(|range| range.map(merit));
         // With no stated range, the spread of the earlier scores stands in for it. A bet must not depend on its own pair.
@@ -314,7 +314,7 @@ impl SequentialTest {
 
     fn decision(&self, verdict: Verdict, cause: Option<&'static str>) -> Decision {
         let deterministic = self.is_deterministic();
-        let gain = self.gains.estimate().map(|difference| self.rules.yardstick.gain(difference));
+        let gain = self.gains.estimate().map(|difference| self.rules.transform.gain(difference));
         Decision {
             verdict,
             cause,

@@ -18,7 +18,7 @@ pub(super) fn rules() -> Rules {
         alpha: 0.05,
         min_pairs: 40,
         max_pairs: 400,
-        yardstick: Yardstick::default(),
+        transform: ScoreTransform::default(),
         exact: None,
         no_worse: None,
         seeded: true,
@@ -241,7 +241,7 @@ proptest! {
             run(rules, || pairs.next().unwrap()).unwrap()
         };
         let (plain, plain_pairs) = outcome(&short, 1.0);
-        let (flipped, flipped_pairs) = outcome(&Rules { yardstick: Yardstick { lower_is_better: true, ..short.yardstick }, ..short }, -(2f64.powi(scale)));
+        let (flipped, flipped_pairs) = outcome(&Rules { transform: ScoreTransform { lower_is_better: true, ..short.transform }, ..short }, -(2f64.powi(scale)));
         prop_assert_eq!((plain.verdict, plain_pairs), (flipped.verdict, flipped_pairs));
         prop_assert!(plain.verdict != Verdict::Better || flipped.gain.mean > 0.0);
     }

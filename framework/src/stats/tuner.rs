@@ -5,7 +5,7 @@ use rand::Rng;
 use super::fit::Fit;
 use super::influence::Influence;
 use super::ranking::merits;
-use super::{Axis, Moments, Search, Sheet, rank};
+use super::{Axis, Moments, Search, SeedScores, rank};
 
 /// CMA-ES learns how every two axes go together, which beyond this takes more generations than any search has.
 pub const MOST_EVOLVED_AXES: usize = 64;
@@ -57,7 +57,7 @@ impl Tuner {
     }
 
     /// Takes how the points last asked for played, on the same seeds.
-    pub fn tell(&mut self, sheets: &[&Sheet]) {
+    pub fn tell(&mut self, sheets: &[&SeedScores]) {
         let (merits, scores) = (merits(sheets), || sheets.iter().flat_map(|sheet| sheet.0.iter().flatten().copied()));
         let moments: Moments = scores().collect();
         let deviation = (moments.squared_deviations() / moments.count().max(1) as f64).sqrt();
@@ -108,7 +108,7 @@ mod tests {
         for _ in 0..30 {
             let points = tuner.ask(&mut random).to_vec();
             assert!(points.iter().flatten().all(|place| place.abs() <= bound));
-            let sheet = |point: &Vec<f64>| Sheet((0..seeds).map(|_| play(point, random.random())).collect());
+            let sheet = |point: &Vec<f64>| SeedScores((0..seeds).map(|_| play(point, random.random())).collect());
             tuner.tell(&points.iter().map(sheet).collect::<Vec<_>>().iter().collect::<Vec<_>>());
         }
         tuner

@@ -6,7 +6,6 @@ mod attempts;
 mod backup;
 mod budget;
 mod database;
-mod deals;
 mod dumps;
 mod files;
 mod format;
@@ -17,6 +16,7 @@ mod lock;
 mod notes;
 mod problems;
 mod scores;
+mod variants;
 mod weeks;
 
 use std::path::{Path, PathBuf};
@@ -32,7 +32,6 @@ pub use activity::Reporter;
 pub use alerts::AlertTrouble;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;
-pub use deals::Deal;
 pub use files::{Trace, write_atomically};
 #[cfg(test)]
 pub use format::Progress;
@@ -43,6 +42,7 @@ pub use lock::Lock;
 pub use notes::SavedNote;
 pub use problems::{Problem, Task, Wait};
 pub use scores::Measurement;
+pub use variants::Variant;
 pub use weeks::Week;
 
 use crate::domain::{Attempt, Failpoint, Plan};

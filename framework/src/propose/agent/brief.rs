@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::requests;
-use crate::bots::Bot;
 use crate::config::{AgentConfig, GameConfig, Tool};
 use crate::propose::pages::section;
 use crate::text;
+use crate::workbench::Bot;
 
 const PATHS_BYTES: usize = 4000;
 

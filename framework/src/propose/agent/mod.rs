@@ -24,15 +24,15 @@ pub use self::secrets::{agent_variables, end_on_secret};
 use super::dialogue::Unusable;
 use super::pages::fenced;
 use super::toolbox::Toolbox;
-use super::{Assignment, Proposal};
-use crate::bots::Bot;
+use super::{Proposal, ProposalContext};
 use crate::config::AgentConfig;
 use crate::domain::{Fault, Notes};
 use crate::edit::Workspace;
+use crate::workbench::Bot;
 
 /// One agent working on one candidate. It remembers nothing between runs, so each gets the whole brief.
 pub struct Agent<'a, 'bench> {
-    assignment: Assignment<'a, 'bench>,
+    context: ProposalContext<'a, 'bench>,
     config: &'a AgentConfig,
     bot: &'a Bot,
     toolbox: Toolbox<'a, 'bench>,
@@ -46,17 +46,17 @@ pub struct Agent<'a, 'bench> {
 
 impl<'a, 'bench> Agent<'a, 'bench> {
     pub fn new(
-        assignment: Assignment<'a, 'bench>,
+        context: ProposalContext<'a, 'bench>,
         config: &'a AgentConfig,
         bot: &'a Bot,
         purpose: &str,
         role: String,
         task: String,
     ) -> Result<Self> {
-        let variables = agent_variables(assignment.project, config)?;
-        let secrets = Secrets::new(&assignment.project.redactor, &variables);
-        let toolbox = Toolbox::new(assignment, bot, &bot.workspace, purpose)?;
-        Ok(Self { assignment, config, bot, toolbox, variables, secrets, role, task, runs: 0 })
+        let variables = agent_variables(context.project, config)?;
+        let secrets = Secrets::new(&context.project.redactor, &variables);
+        let toolbox = Toolbox::new(context, bot, &bot.workspace, purpose)?;
+        Ok(Self { context, config, bot, toolbox, variables, secrets, role, task, runs: 0 })
     }
 
     /// Has the next run mend the edit that `summary` tells of, and not begin another.
@@ -66,7 +66,7 @@ impl<'a, 'bench> Agent<'a, 'bench> {
 
     /// Runs the agent on the files in `workspace`, and puts what it made of them there.
     pub fn work(&mut self, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
-        let Assignment { log, .. } = self.assignment;
+        let ProposalContext { log, .. } = self.context;
         self.runs += 1;
         // Whole files are stored, so they fit only the commit that they were made from.
         let key = format!("{} agent {} on {}", self.toolbox.purpose, self.runs, self.bot.commit);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::mailbox::Mailbox;
-use crate::checkout::{Builder, Loan};
+use crate::checkout::{AgentCheckout, Builder};
 use crate::config::{AgentConfig, Preset};
-use crate::propose::Assignment;
+use crate::propose::ProposalContext;
 use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -31,7 +31,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub fn start(self, builder: &Builder, loan: &Loan, mailbox: &Mailbox) -> Result<Process> {
+    pub fn start(self, builder: &Builder, loan: &AgentCheckout, mailbox: &Mailbox) -> Result<Process> {
         let Self { agent, command, input, variables, network } = self;
         let grants = AgentGrants { programs: &mailbox.folder, requests: &mailbox.requests, variables, network };
         let script = format!("{}\n{command}", agent.preset.map_or("", Preset::preparation));
@@ -52,7 +52,7 @@ pub fn wait(mut process: Process, allowed: Duration) -> Result<Finished> {
 
 /// Another thread watches the process, so that its limits hold while practice games are played.
 pub fn wait_and_serve(
-    Assignment { log, .. }: &Assignment,
+    ProposalContext { log, .. }: &ProposalContext,
     process: Process,
     allowed: Duration,
     mailbox: &mut Mailbox,

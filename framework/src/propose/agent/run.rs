@@ -12,7 +12,7 @@ use super::{Agent, brief, requests, spending, trouble};
 use crate::config::Gate;
 use crate::domain::{Fault, Notes, Spending};
 use crate::edit::Workspace;
-use crate::propose::{Assignment, MAX_SUMMARY_BYTES};
+use crate::propose::{MAX_SUMMARY_BYTES, ProposalContext};
 use crate::text;
 
 const MOST_DROPPED_NAMED: usize = 10;
@@ -37,7 +37,7 @@ pub struct Run {
 impl Agent<'_, '_> {
     /// An error means that the attempt should wait, and run the agent again later.
     pub(super) fn run(&mut self, notes: &mut Notes, given: &Workspace) -> Result<Run> {
-        let Assignment { project, game, log, .. } = self.assignment;
+        let ProposalContext { project, game, log, .. } = self.context;
         spending::require_budget(project)?;
         let (Finished { ending, output, errors }, edit) = self.run_in_checkout(given)?;
         let redactor = &self.secrets.redactor;
@@ -90,8 +90,8 @@ impl Agent<'_, '_> {
     }
 
     fn run_in_checkout(&mut self, given: &Workspace) -> Result<(Finished, Edit)> {
-        let (assignment, agent, bot) = (self.assignment, self.config, self.bot);
-        let Assignment { project, game, bench, log, parent, .. } = assignment;
+        let (context, agent, bot) = (self.context, self.config, self.bot);
+        let ProposalContext { project, game, bench, log, parent, .. } = context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let start = arena.snapshot(bot.commit)?;
         let loan = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
@@ -112,7 +112,7 @@ impl Agent<'_, '_> {
         let launch =
             Launch { agent, command, input: mailbox.brief(&brief)?, variables: self.variables.clone(), network: true };
         let process = launch.start(&arena.builder, &loan, &mailbox)?;
-        let finished = wait_and_serve(&assignment, process, agent.timeout, &mut mailbox, |request| {
+        let finished = wait_and_serve(&context, process, agent.timeout, &mut mailbox, |request| {
             let request = self.secrets.redactor.text(request);
             let answer = self.answer(&request, reader.edit_so_far());
             let (applied, answer) = (answer.is_ok(), self.secrets.redactor.text(&answer.unwrap_or_else(|why| why)));
@@ -128,7 +128,7 @@ impl Agent<'_, '_> {
 
     /// What the `practice` command prints, which may be a refusal.
     fn answer(&mut self, request: &str, mut edit: Edit) -> Result<String, String> {
-        let game = self.assignment.game;
+        let game = self.context.game;
         let call = requests::parse(game, request).ok_or_else(|| format!("Usage:\n{}", requests::usage(game)))?;
         // A game's output is journalled, so such an edit is not even played.
         if let Some(path) = self.secrets.leak(&self.bot.workspace, &edit.workspace) {

@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::arguments::Arguments;
 use super::{PAGE_BYTES, bad_call};
-use crate::bots::Bot;
 use crate::edit::Workspace;
 use crate::text;
+use crate::workbench::Bot;
 
 const MOST_MATCHES: usize = 60;
 

@@ -11,14 +11,14 @@ use anyhow::Result;
 
 use self::arguments::Arguments;
 use self::practice::Practice;
-use super::{Assignment, prompt};
-use crate::bots::Bot;
+use super::{ProposalContext, prompt};
 use crate::config::Tool;
 use crate::domain::{Fault, Kind};
 use crate::edit::{Workspace, parse_edit};
 use crate::model::{AnswerForm, ToolCall};
 use crate::store::SavedNote;
 use crate::text;
+use crate::workbench::Bot;
 
 /// Of one tool's answer.
 pub const MAX_RESULT_BYTES: usize = 16_000;
@@ -37,7 +37,7 @@ fn bad_call(words: impl ToString) -> anyhow::Error {
 }
 
 pub struct Toolbox<'a, 'bench> {
-    assignment: Assignment<'a, 'bench>,
+    context: ProposalContext<'a, 'bench>,
     bot: &'a Bot,
     /// Tells an attempt's conversations apart.
     pub purpose: String,
@@ -46,13 +46,18 @@ pub struct Toolbox<'a, 'bench> {
 
 impl<'a, 'bench> Toolbox<'a, 'bench> {
     /// `workspace` has the files as the model is first shown them.
-    pub fn new(assignment: Assignment<'a, 'bench>, bot: &'a Bot, workspace: &Workspace, purpose: &str) -> Result<Self> {
-        let practice = Practice::new(assignment, bot.commit, workspace, purpose)?;
-        Ok(Self { assignment, bot, purpose: purpose.to_owned(), practice })
+    pub fn new(
+        context: ProposalContext<'a, 'bench>,
+        bot: &'a Bot,
+        workspace: &Workspace,
+        purpose: &str,
+    ) -> Result<Self> {
+        let practice = Practice::new(context, bot.commit, workspace, purpose)?;
+        Ok(Self { context, bot, purpose: purpose.to_owned(), practice })
     }
 
     pub fn form(&self) -> AnswerForm {
-        let game = self.assignment.game;
+        let game = self.context.game;
         let paths = Some(self.bot.workspace.paths()).filter(|_| !game.allows_new_files());
         AnswerForm::Tools(match game.toolbox.tools[..] {
             [Tool::StrReplace] => vec![specs::plain_str_replace(paths.as_deref())],
@@ -62,12 +67,12 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
 
     /// The offered tool of that name.
     pub fn tool(&self, name: &str) -> Option<Tool> {
-        self.assignment.game.toolbox.tools.iter().copied().find(|tool| tool.name() == name)
+        self.context.game.toolbox.tools.iter().copied().find(|tool| tool.name() == name)
     }
 
     /// None where nothing can be played.
     pub fn games_left(&self) -> Option<usize> {
-        let game = self.assignment.game;
+        let game = self.context.game;
         (game.offers(Tool::Play) || game.offers(Tool::Tune)).then(|| self.practice.games_left())
     }
 
@@ -82,7 +87,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     fn answer(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<String> {
         let tool = self.tool(&call.name).ok_or_else(|| self.no_such_tool(&call.name))?;
         let arguments = || Arguments::parse(tool, &call.arguments);
-        let redactor = &self.assignment.project.redactor;
+        let redactor = &self.context.project.redactor;
         // Files are shown as they are, since an edit must match them. What commands have printed is redacted.
         Ok(match tool {
             Tool::StrReplace => self.replace(&call.arguments, workspace)?,
@@ -93,14 +98,14 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
             Tool::Play => redactor.text(&self.practice.play(workspace, arguments()?.count("games")?)?),
             Tool::Tune => redactor.text(&self.practice.tune(workspace, arguments()?.count("games")?)?),
             Tool::Restore => self.practice.restore(workspace, &arguments()?.text("version")?)?,
-            Tool::ShowGame => games::show(&self.assignment, &mut self.practice, &arguments()?)?,
+            Tool::ShowGame => games::show(&self.context, &mut self.practice, &arguments()?)?,
             Tool::ShowAttempt => self.show_attempt(&arguments()?.text("id")?)?,
             Tool::Note => self.note(&arguments()?.text("text")?)?,
         })
     }
 
     fn no_such_tool(&self, name: &str) -> anyhow::Error {
-        let names: Vec<&str> = self.assignment.game.toolbox.tools.iter().map(|tool| tool.name()).collect();
+        let names: Vec<&str> = self.context.game.toolbox.tools.iter().map(|tool| tool.name()).collect();
         bad_call(format!(
             "Error: there is no tool `{}`. The tools are: {}.",
             text::one_line(name, 60),
@@ -116,20 +121,20 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         };
         let diff = applied.map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
         // Every later request pays for the diff again, and a model that can view the file needs only a glimpse.
-        let shown = if self.assignment.game.offers(Tool::View) { MAX_DIFF_BYTES / 4 } else { MAX_DIFF_BYTES };
+        let shown = if self.context.game.offers(Tool::View) { MAX_DIFF_BYTES / 4 } else { MAX_DIFF_BYTES };
         Ok(text::head(&format!("Applied:\n{diff}"), shown))
     }
 
     fn create(&self, arguments: &Arguments, workspace: &mut Workspace) -> Result<String> {
         let (path, content) = (arguments.path()?, arguments.text("text")?);
-        let allowlist = &self.assignment.game.allowlist;
+        let allowlist = &self.context.game.allowlist;
         if !allowlist.permits_new(&path) {
             let (path, patterns) = (text::one_line(&path, 200), allowlist.patterns().written().join(", "));
             return Err(bad_call(format!(
                 "Error: `{path}` cannot be made. A new file's path has only letters, digits and `._-/`, and matches one of: {patterns}"
             )));
         }
-        if !self.assignment.bench.arena()?.snapshot(self.bot.commit)?.has_room_for(&path) {
+        if !self.context.bench.arena()?.snapshot(self.bot.commit)?.has_room_for(&path) {
             return Err(bad_call(format!("Error: {path} is taken. Change a file that exists with str_replace.")));
         }
         workspace.create(&path, &content).map_err(|refusal| bad_call(format!("Error: {refusal}")))?;
@@ -137,7 +142,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     }
 
     fn show_attempt(&self, id: &str) -> Result<String> {
-        let Assignment { project, game, .. } = self.assignment;
+        let ProposalContext { project, game, .. } = self.context;
         let attempt = match project.store.attempt(id.trim()) {
             Err(error) if !Fault::is_usage(&error) => return Err(error),
             found => found.ok().filter(|attempt| attempt.plan.game == game.name && attempt.plan.kind == Kind::Edit),
@@ -152,7 +157,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     }
 
     fn note(&self, words: &str) -> Result<String> {
-        let Assignment { project, game, log, plan, .. } = self.assignment;
+        let ProposalContext { project, game, log, plan, .. } = self.context;
         let (words, most) = (text::one_line(words, usize::MAX), SavedNote::MAX_BYTES);
         if words.is_empty() || words.len() > most {
             let bytes = words.len();

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::{bad_call, report};
 use crate::arena::{PRACTICE_SEEDS, PracticeGame, Purpose};
-use crate::bots::tunable_constants;
 use crate::checkout::StepFailure;
 use crate::config::Tool;
 use crate::edit::{Workspace, warnings_in};
-use crate::propose::{Assignment, cost, tune};
+use crate::propose::{ProposalContext, cost, tune};
 use crate::repo::Snapshot;
 use crate::text;
+use crate::workbench::tunable_constants;
 
 const PARENT: usize = 0;
 /// After so many errors in one call, more games would only repeat them, and each may be a time-out.
@@ -28,7 +28,7 @@ pub struct Version {
 }
 
 pub struct Practice<'a, 'bench> {
-    assignment: Assignment<'a, 'bench>,
+    context: ProposalContext<'a, 'bench>,
     /// The commit whose files are being edited.
     start: Oid,
     /// The first is the parent.
@@ -40,11 +40,11 @@ pub struct Practice<'a, 'bench> {
 }
 
 impl<'a, 'bench> Practice<'a, 'bench> {
-    pub fn new(assignment: Assignment<'a, 'bench>, start: Oid, workspace: &Workspace, purpose: &str) -> Result<Self> {
-        let Assignment { project, game, log, .. } = assignment;
+    pub fn new(context: ProposalContext<'a, 'bench>, start: Oid, workspace: &Workspace, purpose: &str) -> Result<Self> {
+        let ProposalContext { project, game, log, .. } = context;
         let allowed = log.journal.once(&format!("{purpose} practice games"), || cost::practice_games(project, game))?;
         let versions = vec![Version { name: "parent".to_owned(), workspace: workspace.clone(), games: Vec::new() }];
-        Ok(Self { assignment, start, versions, replays: Vec::new(), allowed, games_played: 0 })
+        Ok(Self { context, start, versions, replays: Vec::new(), allowed, games_played: 0 })
     }
 
     pub fn games_left(&self) -> usize {
@@ -57,7 +57,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     pub fn check(&self, workspace: &Workspace) -> Result<String> {
-        let Assignment { project, bench, log, parent, .. } = self.assignment;
+        let ProposalContext { project, bench, log, parent, .. } = self.context;
         let snapshot = self.snapshot(workspace)?;
         let check = || Ok(bench.arena()?.build_and_check(&snapshot, Some(&*bench.parent(parent)?))?.err());
         match log.journal.once(&format!("check {}", snapshot.id), check)? {
@@ -67,16 +67,17 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     pub fn play(&mut self, workspace: &Workspace, games: usize) -> Result<String> {
-        let (version, per_seed) = (self.name(workspace), self.assignment.game.games_per_seed());
+        let (version, per_seed) = (self.name(workspace), self.context.game.games_per_seed());
         let [done, done_by_parent] = [version, PARENT].map(|side| self.versions[side].games.len());
         let (needs_parent, seeds_left) = (self.needs_parent(version), self.games_left() / per_seed);
         let cost = |seeds: usize| seeds + if needs_parent { (done + seeds).saturating_sub(done_by_parent) } else { 0 };
         let wanted = games.div_ceil(per_seed);
-        let cases = self.assignment.bench.arena()?.cases.as_ref();
+        let cases = self.context.bench.arena()?.cases.as_ref();
         let cases_left = cases.map_or(usize::MAX, |cases| cases.to_choose().saturating_sub(done));
         if cases_left == 0 {
-            return Ok(report::describe(self.assignment.game, &self.versions, version)
-                + "It has played every practice case.\n");
+            return Ok(
+                report::describe(self.context.game, &self.versions, version) + "It has played every practice case.\n"
+            );
         }
         let Some(seeds) = (1..=wanted.min(seeds_left).min(cases_left)).rev().find(|&seeds| cost(seeds) <= seeds_left)
         else {
@@ -98,7 +99,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             false if seeds < wanted => "That is fewer games than you asked for: no more are left.\n",
             false => "",
         };
-        Ok(report::describe(self.assignment.game, &self.versions, version) + cut)
+        Ok(report::describe(self.context.game, &self.versions, version) + cut)
     }
 
     pub fn tune(&mut self, workspace: &mut Workspace, games: usize) -> Result<String> {
@@ -107,15 +108,15 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             Ok(_) => bad_call(advice),
             Err(_) => bad_call(format!("Error: {error}")),
         })?;
-        let (games, least) = (games.min(self.games_left()), tune::least_games(self.assignment.game, constants.len()));
+        let (games, least) = (games.min(self.games_left()), tune::least_games(self.context.game, constants.len()));
         if games < least {
             let (count, left) = (text::count(constants.len(), "constant"), self.games_left());
             return Err(bad_call(format!("Error: tuning {count} takes at least {least} games, and {left} are left.")));
         }
         let warnings: String = warnings_in(workspace).iter().map(|warning| format!("\nWarning: {warning}")).collect();
         let before = self.name(workspace);
-        let (start, call) = (self.assignment.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
-        let (tuned, played) = tune::tune_in_practice(&self.assignment, &start, workspace, &constants, games, call)?;
+        let (start, call) = (self.context.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
+        let (tuned, played) = tune::tune_in_practice(&self.context, &start, workspace, &constants, games, call)?;
         self.games_played += played;
         *workspace = tuned.workspace;
         let after = self.name(workspace);
@@ -143,7 +144,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
 
     /// The dump of the game `VERSION:SEED`. One that was not kept is played again.
     pub fn game(&mut self, id: &str) -> Result<Value> {
-        let may_play = self.assignment.game.offers(Tool::Play);
+        let may_play = self.context.game.offers(Tool::Play);
         let parts = id.split_once(':').and_then(|(name, seed)| Some((name, seed.parse::<u32>().ok()?)));
         let Some((name, seed)) = parts.filter(|&(_, seed)| may_play && seed < PRACTICE_SEEDS) else {
             let practice = format!(", or VERSION:SEED with a seed below {PRACTICE_SEEDS}, as in parent:417");
@@ -155,7 +156,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let replayed = self.replays.iter().find(|(known, _)| known == id).map(|(_, dump)| dump.clone());
         if let Some(dump) = earlier.and_then(dump_of).or(replayed) {
             return Ok(dump);
-        } else if self.games_left() < self.assignment.game.games_per_seed() {
+        } else if self.games_left() < self.context.game.games_per_seed() {
             return Err(out_of_games());
         }
         let earlier_score = earlier.and_then(|game| game.score);
@@ -171,7 +172,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
 
     /// Once a version is far from the parent, more games of the parent's would teach nothing.
     fn needs_parent(&self, version: usize) -> bool {
-        let differences = report::differences(self.assignment.game, &self.versions[version], &self.versions[PARENT]);
+        let differences = report::differences(self.context.game, &self.versions[version], &self.versions[PARENT]);
         let is_far =
             differences.count() >= SEEDS_TO_BE_FAR && differences.mean().abs() > 6.0 * differences.standard_error();
         version != PARENT && !is_far
@@ -201,19 +202,19 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot> {
-        self.assignment.bench.arena()?.snapshot(self.start)?.with_changes(workspace.changes())
+        self.context.bench.arena()?.snapshot(self.start)?.with_changes(workspace.changes())
     }
 
     /// Has a version play on until it has played the first `count` seeds, or failed too often.
     fn extend(&mut self, version: usize, count: usize) -> Result<Result<(), StepFailure>> {
-        let seeds = self.assignment.bench.arena()?.seeds(Purpose::Practice, self.assignment.plan.seed).take(count);
+        let seeds = self.context.bench.arena()?.seeds(Purpose::Practice, self.context.plan.seed).take(count);
         let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
         let games = if seeds.is_empty() { Ok(Vec::new()) } else { self.play_seeds(version, &seeds)? };
         Ok(games.map(|games| self.versions[version].games.extend(games)))
     }
 
     fn play_seeds(&mut self, version: usize, seeds: &[u32]) -> Result<Result<Vec<PracticeGame>, StepFailure>> {
-        let Assignment { game, bench, log, parent, .. } = self.assignment;
+        let ProposalContext { game, bench, log, parent, .. } = self.context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let snapshot = self.snapshot(&self.versions[version].workspace)?;
         let play = || {

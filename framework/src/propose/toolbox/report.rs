@@ -3,7 +3,7 @@
 use super::practice::Version;
 use crate::arena::PracticeGame;
 use crate::config::GameConfig;
-use crate::stats::{Moments, Yardstick};
+use crate::stats::{Moments, ScoreTransform};
 use crate::text;
 
 const GAMES_NAMED: usize = 3;
@@ -58,8 +58,8 @@ fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = 
 
 /// Of merits, so positive is better.
 pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Moments {
-    let yardstick = game.yardstick();
-    shared(version, other).map(|(_, ours, theirs)| yardstick.merit(ours) - yardstick.merit(theirs)).collect()
+    let transform = game.transform();
+    shared(version, other).map(|(_, ours, theirs)| transform.merit(ours) - transform.merit(theirs)).collect()
 }
 
 fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<String> {
@@ -71,9 +71,9 @@ fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<S
         Some((_, high)) if high < 0.0 => "worse",
         _ => "too close to tell",
     };
-    let yardstick = game.yardstick();
+    let transform = game.transform();
     let show =
-        |difference: f64| yardstick.scale.show(Yardstick { lower_is_better: false, ..yardstick }.gain(difference));
+        |difference: f64| transform.scale.show(ScoreTransform { lower_is_better: false, ..transform }.gain(difference));
     // The model is shown the scores' own difference, whichever way they run.
     let of_scores =
         Moments::from_parts(differences.count(), game.merit(estimate.mean), differences.squared_deviations());

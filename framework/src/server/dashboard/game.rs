@@ -5,17 +5,17 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::{attempt_list, overview, parts, search, strength, timeline, trouble};
-use crate::admin;
-use crate::bots::wiki_folder;
-use crate::branches::base_tip;
 use crate::config::GameConfig;
 use crate::lessons::{REMEMBERED_GAMES, recall};
+use crate::line::base_tip;
 use crate::project::Project;
+use crate::workbench::wiki_folder;
 
 pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Result<Page> {
-    let status = admin::status(project, &project.game_name(Some(name))?)?;
+    let status = crate::status::status(project, &project.game_name(Some(name))?)?;
     let game = project.game(Some(name)).ok();
-    let progression = game.as_ref().map(|game| admin::progression(project, game)).transpose()?.unwrap_or_default();
+    let progression =
+        game.as_ref().map(|game| crate::strength::progression(project, game)).transpose()?.unwrap_or_default();
     let chart = timeline::timeline(project, name, &progression, i64::MIN..=i64::MAX, status.games)?;
     let body = html! {
         h1 { (name) }

@@ -5,10 +5,12 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::{parts, search, strength, timeline, trouble};
-use crate::admin::{Status, progression, status};
 use crate::config::game_names;
 use crate::domain::{Outcome, ReasonCode, Record, week_name};
 use crate::project::Project;
+use crate::status::Status;
+use crate::status::status;
+use crate::strength::progression;
 use crate::text;
 
 const CHANGES_SHOWN: u32 = 3;

@@ -5,14 +5,14 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::{parts, timeline};
-use crate::admin::progression;
-use crate::arena::Strength;
+use crate::arena::ScoreSummary;
 use crate::config::game_names;
 use crate::domain::{usage, week_name};
 use crate::lessons::Pattern;
 use crate::project::Project;
+use crate::strength::progression;
 use crate::text;
-use crate::weekly::{Report, report_name, saved_report};
+use crate::week::{Report, report_name, saved_report};
 
 const WEEKS_LISTED: usize = 60;
 
@@ -24,7 +24,7 @@ pub fn list(project: &Project) -> Result<Page> {
             weeks.filter_map(|week| saved_report(&project.store, &report_name(&week.branch)).ok().flatten()).collect();
         games.push((game, reports));
     }
-    let mean = |strength: &Option<Strength>| {
+    let mean = |strength: &Option<ScoreSummary>| {
         strength.as_ref().map_or_else(|| "–".to_owned(), |strength| text::figure(strength.mean))
     };
     let body = html! {

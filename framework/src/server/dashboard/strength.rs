@@ -3,8 +3,12 @@
 use maud::{Markup, html};
 
 use super::parts;
-use crate::admin::{Change, Fate, LEAST_LIVE_GAMES, Progression, WeekChange};
 use crate::config::{GameConfig, Gate};
+use crate::strength::Change;
+use crate::strength::Fate;
+use crate::strength::LEAST_LIVE_GAMES;
+use crate::strength::Progression;
+use crate::strength::WeekChange;
 use crate::text;
 
 pub fn strength(game: &GameConfig, progression: &Progression) -> Markup {

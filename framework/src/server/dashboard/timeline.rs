@@ -8,11 +8,11 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Event, Point};
 use super::parts;
-use crate::admin::Progression;
 use crate::domain::{Kind, Outcome};
 use crate::project::Project;
 use crate::repo::short;
 use crate::stats::Moments;
+use crate::strength::Progression;
 use crate::text;
 
 const MOST_STRETCHES: i64 = 48;

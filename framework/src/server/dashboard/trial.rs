@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::chart::{Chart, Point};
 use super::parts;
 use crate::domain::{SeededPair, TrialReport};
-use crate::stats::{Estimate, Moments, Tally, Yardstick};
+use crate::stats::{Estimate, Moments, ScoreTransform, Tally};
 use crate::text;
 
 /// A trial can have a million pairs. `policy-manager show --json` lists them all.
@@ -20,11 +20,11 @@ pub fn trial(
     command: Option<String>,
 ) -> Markup {
     let pairs = &pairs[..pairs.len().min(MOST_PAIRS_SHOWN)];
-    let yardstick = Yardstick { scale: report.scale, lower_is_better };
+    let transform = ScoreTransform { scale: report.scale, lower_is_better };
     let difference_in = |SeededPair { pair, .. }: &SeededPair| {
-        Some(yardstick.merit(pair.candidate.score?) - yardstick.merit(pair.parent.score?))
+        Some(transform.merit(pair.candidate.score?) - transform.merit(pair.parent.score?))
     };
-    let gain_of = |seeded: &SeededPair| difference_in(seeded).map(|difference| yardstick.gain(difference));
+    let gain_of = |seeded: &SeededPair| difference_in(seeded).map(|difference| transform.gain(difference));
     let class_of = |gain: f64| {
         if gain > 0.0 {
             "good"
@@ -37,7 +37,7 @@ pub fn trial(
     let (mut so_far, mut line, mut dots) = (Moments::default(), Vec::new(), Vec::new());
     for (index, seeded) in pairs.iter().enumerate() {
         let (x, Some(difference)) = (index as f64 + 1.0, difference_in(seeded)) else { continue };
-        let gain = yardstick.gain(difference);
+        let gain = transform.gain(difference);
         so_far.push(difference);
         let margin = (so_far.count() >= 10).then(|| 2.0 * so_far.standard_error());
         let estimate = Estimate {
@@ -45,7 +45,7 @@ pub fn trial(
             low: margin.map(|margin| so_far.mean() - margin),
             high: margin.map(|margin| so_far.mean() + margin),
         };
-        let estimate = estimate.map(|difference| yardstick.gain(difference));
+        let estimate = estimate.map(|difference| transform.gain(difference));
         line.push(Point { x, estimate, kind: "hidden", title: String::new() });
         let title = format!("Seed {}: {}", seeded.seed, report.scale.show(gain));
         dots.push(Point { x, estimate: Estimate { mean: gain, low: None, high: None }, kind: class_of(gain), title });
@@ -62,7 +62,7 @@ pub fn trial(
         ..Chart::default()
     };
     let score = |tally: &Tally| {
-        let replays = if tally.stumbled() {
+        let replays = if tally.failed_or_aborted() {
             format!(" ({} failed, {} aborted)", tally.failures, tally.aborts)
         } else {
             String::new()

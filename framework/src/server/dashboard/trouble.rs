@@ -4,9 +4,10 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::parts;
-use crate::admin::{Status, stuck};
 use crate::config::Settings;
 use crate::project::Project;
+use crate::status::Status;
+use crate::status::stuck;
 
 /// Nothing, where all is well.
 pub fn banners(project: &Project, games: &[Status]) -> Result<Markup> {

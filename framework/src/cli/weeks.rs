@@ -1,0 +1,130 @@
+//! `status`, `report`, `promote` and `reset`.
+
+use anyhow::Result;
+
+use super::arguments::{Format, Promote, ReportArguments};
+use super::commands::note_result;
+use super::output::Output;
+use super::records::{labelled, outcome};
+use crate::config::game_names;
+use crate::domain::{ExperimentReport, ReasonCode, Record};
+use crate::lessons::{Bar, Pattern};
+use crate::project::Project;
+use crate::repo::short;
+use crate::status::Status;
+use crate::text;
+use crate::week::{self, Promotion, report_page};
+
+/// One game gives an object, and all of them a list.
+pub fn status(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
+    let names = game_names(project.repo.root());
+    if game.is_some() || names.len() < 2 {
+        let status = crate::status::status(project, &project.game_name(game)?)?;
+        return output.result(&status, describe(&status));
+    }
+    let all = names.iter().map(|name| crate::status::status(project, name)).collect::<Result<Vec<_>>>()?;
+    output.result(&all, all.iter().map(describe).collect::<Vec<_>>().join("\n\n"))
+}
+
+fn describe(status: &Status) -> String {
+    let commit = status.commit.as_ref().map(|commit| format!(" at {}", short(commit))).unwrap_or_default();
+    let ends = status.week_ends.map(|end| format!(", until {end:.0}")).unwrap_or_default();
+    let means = status
+        .rolling_means
+        .iter()
+        .map(|window| format!("{} over the last {}", text::figure(window.mean), window.games));
+    let latest_scores = status.scores[status.scores.len().saturating_sub(12)..].iter().copied().map(text::figure);
+    let brief =
+        |record: &Record| format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160));
+    let (in_play, open): (Vec<_>, Vec<_>) = status.open.iter().partition(|record| record.is_in_play());
+    let standing = |record: &Record| {
+        let evidence = record.experiment.as_ref().map(ExperimentReport::describe).unwrap_or_default();
+        format!("{} {}\n  {evidence}", record.id, text::one_line(&record.summary, 80))
+    };
+    // Games that wait behind another attempt are in progress too, and were not interrupted.
+    let first = status.open.iter().find(|open| open.is_held_up());
+    let is_interrupted =
+        status.activity.is_none() && first.is_some_and(|open| open.reason_code == Some(ReasonCode::InProgress));
+    let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
+    let searches = status.open.iter().filter_map(|open| open.search.as_ref()).filter(|search| search.constants > 0);
+    let facts = [
+        ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("base"))),
+        ("games", format!("{}, of which {} wait for an attempt", status.games, status.queued)),
+        ("scores", latest_scores.collect::<Vec<_>>().join(" ")),
+        ("means", means.collect::<Vec<_>>().join(", ")),
+        ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
+        ("probation", status.on_probation.clone().unwrap_or_default()),
+        ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
+        ("in play", in_play.into_iter().map(standing).collect::<Vec<_>>().join("\n")),
+        ("open", open.into_iter().map(brief).collect::<Vec<_>>().join("\n")),
+        ("best", searches.map(|search| search.best_values(8)).collect::<Vec<_>>().join("\n")),
+        ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
+        ("at reset", status.reset_drops.iter().map(|loss| format!("drops {loss}")).collect::<Vec<_>>().join("\n")),
+        ("PROBLEM", status.problem.clone().unwrap_or_default()),
+    ];
+    let lines = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, fact));
+    [status.game.clone()].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+pub fn report(
+    project: &Project,
+    ReportArguments { game, base, format, stdout }: ReportArguments,
+    output: &Output,
+) -> Result<()> {
+    let report =
+        week::report(project, &project.game(game.name())?, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
+    let words = match (stdout, format) {
+        (true, Format::Markdown) => report_page(&report),
+        (true, Format::Json) => serde_json::to_string_pretty(&report)?,
+        (false, _) => {
+            week::save_report(&project.store, &report)?[usize::from(format == Format::Json)].display().to_string()
+        }
+    };
+    output.result(&report, words)
+}
+
+pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result<()> {
+    let Promote { game, all, min_score, min_frequency, dry_run, pattern, source } = arguments;
+    // A pattern given by hand belongs to no game in particular.
+    let is_any = all || (pattern.is_some() && game.name().is_none());
+    let names = if is_any { game_names(project.repo.root()) } else { vec![project.game_name(game.name())?] };
+    let games = names.iter().map(|name| project.game(Some(name))).collect::<Result<Vec<_>>>()?;
+    let by_hand = pattern.map(|rule| Pattern::by_hand(&rule, source.as_deref()));
+    let mut promotion =
+        week::promote(project, &games, Bar { min_score, min_frequency: min_frequency as usize }, by_hand, dry_run)?;
+
+    let Promotion { patterns, mistakes, record, .. } = &promotion;
+    let list = |title: &str, items: &[Pattern]| {
+        Some(format!("{title}:\n{}", items.iter().map(Pattern::entry).collect::<String>()))
+            .filter(|_| !items.is_empty())
+    };
+    let ending = match record {
+        Some(record) => outcome(record),
+        None if patterns.is_empty() && mistakes.is_empty() => "Nothing new to promote.".to_owned(),
+        None => "This was a dry run, so nothing was written.".to_owned(),
+    };
+    output.result(
+        &promotion,
+        [list("Patterns", patterns), list("Mistakes", mistakes), Some(ending)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )?;
+    promotion.error.take().map_or(Ok(()), Err)
+}
+
+pub fn reset(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
+    let game = project.game(game)?;
+    let ended = week::reset(project, &game);
+    // With no week to end, it has shown nothing about the game.
+    if !ended.as_ref().is_ok_and(Vec::is_empty) {
+        note_result(project, &game.name, ended.as_ref().map(|_| None));
+    }
+    let ended = ended?;
+    let words: Vec<String> = ended.iter().map(|week| week.describe()).collect();
+    output.result(
+        &serde_json::json!({"ended": ended}),
+        if words.is_empty() { "No week is open.".to_owned() } else { words.join("\n") },
+    )
+}

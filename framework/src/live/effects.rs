@@ -1,0 +1,48 @@
+//! What the games that have come back say about one edit in play.
+
+use anyhow::Result;
+
+use crate::config::GameConfig;
+use crate::domain::ExperimentReport;
+use crate::stats::{Effect, Ruling};
+use crate::store::Store;
+
+/// Standard errors to each end of a 95% interval.
+const MARGIN: f64 = 1.96;
+/// More than a harness is likely to have had under way when the first edit went into play.
+const USELESS_IN_A_ROW: f64 = 20.0;
+
+/// The report never says `kept`: that is for the engine to decide.
+pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Ruling)> {
+    let transform = game.transform();
+    let merit = |score| game.scoring.allows(score).then(|| transform.merit(score));
+    let effect = Effect::of(name, &store.deals_since(&game.name, name, merit)?);
+    let gain_at = |errors: f64| effect.estimate.map(|(size, error)| transform.gain(size + errors * error));
+    let report = ExperimentReport {
+        name: name.to_owned(),
+        kept: false,
+        games_with: effect.with.games,
+        games_without: effect.without.games,
+        crashes_with: effect.with.crashes,
+        crashes_without: effect.without.crashes,
+        gain: gain_at(0.0),
+        gain_low: gain_at(-MARGIN),
+        gain_high: gain_at(MARGIN),
+        scale: game.scoring.scale,
+    };
+    Ok((report, effect.ruling(game.experiment.max_games)))
+}
+
+/// What is wrong with the dumps, where games arrive and none of them counts for the edits in play.
+pub fn harness_fault(store: &Store, game: &GameConfig) -> Result<Option<String>> {
+    let Some(oldest) = store.edits_in_play(&game.name)?.into_iter().next() else { return Ok(None) };
+    let enough = (USELESS_IN_A_ROW / game.experiment.share).min(1e4) as u32;
+    let (games, scored, dealt) = store.count_games_after(&game.name, &oldest.plan.game_id, enough)?;
+    let lack = match (scored, dealt) {
+        _ if games < enough => return Ok(None),
+        (0, _) => "a `score`",
+        (_, 0) => "the `commit` that `checkout --json` gave for it",
+        _ => return Ok(None),
+    };
+    Ok(Some(format!("none of the latest {games} games has {lack} in its dump, so the edits in play cannot be judged")))
+}

@@ -1,0 +1,194 @@
+//! Chooses which of the edits in play each live game gets.
+//!
+//! Deals come in pairs: a random choice of edits, and then its opposite. So each edit is on in half of the games, whatever
+//! the others and the opponents do.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use git2::Oid;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::combination::{EditInPlay, combine};
+use super::copies::{Copier, prune_deals};
+use super::weigh;
+use crate::config::GameConfig;
+use crate::domain::Attempt;
+use crate::project::Project;
+use crate::repo::Repo;
+use crate::stats::Ruling;
+use crate::store::{Store, Variant};
+
+/// What is remembered from one checkout to the next.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Dealer {
+    /// Each checkout adds `experiment.share`, and a deal takes one.
+    credit: f64,
+    pair: i64,
+    /// The second half of the pair, if it is still to be dealt.
+    opposite: Option<ActiveEdits>,
+    /// The bot on which the clashes were seen.
+    bot: String,
+    clashes: Vec<Clash>,
+}
+
+/// Names of edits.
+#[derive(Default, Serialize, Deserialize)]
+struct ActiveEdits {
+    on: Vec<String>,
+    off: Vec<String>,
+}
+
+/// Edits that fail the build or a check together, and pass without any one of them.
+#[derive(Serialize, Deserialize)]
+struct Clash {
+    edits: Vec<String>,
+    failure: String,
+}
+
+/// The commit for the next game, and its copy. With no edit to try, that is `bot` itself.
+pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<(Oid, PathBuf)> {
+    let (Project { repo, store, .. }, folder) = (project, project.store.deals_dir(&game.name));
+    std::fs::create_dir_all(&folder)?;
+    let mut dealer: Dealer = store.json_setting(&key(game))?;
+    if dealer.bot != bot.to_string() {
+        (dealer.bot, dealer.clashes) = (bot.to_string(), Vec::new());
+    }
+    dealer.credit += game.experiment.share;
+    let mut edits = if dealer.credit >= 1.0 { edits_to_deal(project, game)? } else { Vec::new() };
+    dealer.credit = dealer.credit.fract();
+    let (hand, commit, tree) = loop {
+        let hand = dealer.next_hand(repo, bot, &edits)?;
+        let on: Vec<&EditInPlay> = edits.iter().filter(|edit| hand.on.contains(&edit.name)).collect();
+        let commit = match hand.is_empty() {
+            true => bot,
+            false => commit_with(repo, bot, &on, &hand.message(&game.name, dealer.pair))?,
+        };
+        let tree = repo.tree_of(commit)?.to_string();
+        let copied = match on.is_empty() {
+            true => copier.copy_bot(&folder.join(&tree)).map(Ok)?,
+            false => copier.copy_edited(commit, &folder.join(&tree))?,
+        };
+        let Err(failure) = copied else { break (hand, commit, tree) };
+        let clash = narrow_down(repo, copier, bot, on, failure.to_string())?;
+        dealer.opposite = None;
+        if clash.edits.is_empty() {
+            tracing::warn!("no edits are dealt, since the bot fails without them: {}", clash.failure);
+            edits.clear();
+        } else {
+            tracing::info!("not dealt: {}, with which {}", clash.edits.join(" together with "), clash.failure);
+            dealer.clashes.push(clash);
+        }
+    };
+    store.set_setting(&key(game), &serde_json::to_string(&dealer)?)?;
+    let (path, ActiveEdits { on, off }) = (folder.join(&tree), hand);
+    let deal = Variant { commit: commit.to_string(), bot: dealer.bot, tree, pair: dealer.pair, on, off };
+    store.save_deal(&game.name, &deal, project.now())?;
+    prune_deals(project, &game.name)?;
+    Ok((commit, path))
+}
+
+/// Why an edit cannot be dealt to `bot` even by itself.
+pub fn failure_of(store: &Store, game: &GameConfig, name: &str, bot: Oid) -> Result<Option<String>> {
+    let dealer: Dealer = store.json_setting(&key(game))?;
+    let clashes = dealer.clashes.into_iter().filter(|_| dealer.bot == bot.to_string());
+    Ok(clashes.into_iter().find(|clash| clash.edits == [name]).map(|clash| clash.failure))
+}
+
+/// A harmful edit stops being dealt at once, even while the engine is busy with a model, or paused.
+fn edits_to_deal(Project { repo, store, .. }: &Project, game: &GameConfig) -> Result<Vec<EditInPlay>> {
+    let mut edits = Vec::new();
+    for Attempt { notes, stage, .. } in store.edits_in_play(&game.name)? {
+        if let Some((report, candidate)) = notes.experiment.zip(stage.candidate().cloned())
+            && edits.len() < game.experiment.at_once
+            && repo.has(candidate.commit)?
+            && matches!(weigh(store, game, &report.name)?.1, Ruling::Continues | Ruling::Keep)
+        {
+            edits.push(EditInPlay { name: report.name, candidate });
+        }
+    }
+    Ok(edits)
+}
+
+impl Dealer {
+    fn next_hand(&mut self, repo: &Repo, bot: Oid, edits: &[EditInPlay]) -> Result<ActiveEdits> {
+        if edits.is_empty() {
+            return Ok(ActiveEdits::default());
+        }
+        if let Some(opposite) = self.opposite.take() {
+            let paired =
+                edits.iter().filter(|edit| opposite.on.iter().chain(&opposite.off).any(|name| *name == edit.name));
+            let paired: Vec<&EditInPlay> = paired.collect();
+            if !paired.is_empty() && self.go_together(repo, bot, &paired)? {
+                return Ok(ActiveEdits::of(&paired, |name| opposite.on.contains(name)));
+            }
+        }
+        // Edits that do not go together take turns, by chance.
+        let mut order: Vec<usize> = (0..edits.len()).collect();
+        order.shuffle(&mut rand::rng());
+        let mut chosen = Vec::new();
+        let pick = |chosen: &[usize]| -> Vec<&EditInPlay> {
+            edits.iter().enumerate().filter(|(index, _)| chosen.contains(index)).map(|(_, edit)| edit).collect()
+        };
+        for index in order {
+            chosen.push(index);
+            if !self.go_together(repo, bot, &pick(&chosen))? {
+                chosen.pop();
+            }
+        }
+        let hand = ActiveEdits::of(&pick(&chosen), |_| rand::random());
+        (self.pair, self.opposite) = (self.pair + 1, Some(ActiveEdits { on: hand.off.clone(), off: hand.on.clone() }));
+        Ok(hand)
+    }
+
+    fn go_together(&self, repo: &Repo, bot: Oid, edits: &[&EditInPlay]) -> Result<bool> {
+        let is_among = |name: &String| edits.iter().any(|edit| edit.name == *name);
+        Ok(!self.clashes.iter().any(|clash| clash.edits.iter().all(is_among)) && combine(repo, bot, edits)?.is_some())
+    }
+}
+
+impl ActiveEdits {
+    fn of(edits: &[&EditInPlay], is_on: impl FnMut(&String) -> bool) -> Self {
+        let (on, off) = edits.iter().map(|edit| edit.name.clone()).partition(is_on);
+        Self { on, off }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.on.is_empty() && self.off.is_empty()
+    }
+
+    /// It makes each deal a commit of its own, even where the files are another's.
+    fn message(&self, game: &str, pair: i64) -> String {
+        let list = |names: &[String]| if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        format!("{game}: A deal of pair {pair}\n\nOn: {}\nOff: {}\n", list(&self.on), list(&self.off))
+    }
+}
+
+fn commit_with(repo: &Repo, bot: Oid, edits: &[&EditInPlay], message: &str) -> Result<Oid> {
+    let files = combine(repo, bot, edits)?.context("some edits in play fit only together; check out again")?;
+    repo.commit_files(bot, bot, &files, message)
+}
+
+/// Leaves out each edit without which the rest still fail.
+fn narrow_down(
+    repo: &Repo,
+    copier: &Copier,
+    bot: Oid,
+    mut edits: Vec<&EditInPlay>,
+    mut failure: String,
+) -> Result<Clash> {
+    for index in (0..edits.len()).rev() {
+        let left_out = edits.remove(index);
+        match copier.check(commit_with(repo, bot, &edits, "Look for the edits that clash\n")?)? {
+            Ok(_) => edits.insert(index, left_out),
+            Err(without_it) => failure = without_it.to_string(),
+        }
+    }
+    Ok(Clash { edits: edits.iter().map(|edit| edit.name.clone()).collect(), failure })
+}
+
+fn key(game: &GameConfig) -> String {
+    format!("dealer.{}", game.name)
+}

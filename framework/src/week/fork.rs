@@ -1,0 +1,29 @@
+//! Starts a week, or brings base's new commits into it.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::config::GameConfig;
+use crate::engine::bring_up_to_date;
+use crate::line::{base_name, base_tip, current_week};
+use crate::project::{GameSession, Project};
+
+#[derive(Serialize)]
+pub struct Fork {
+    pub game: String,
+    pub branch: String,
+    pub base: String,
+    pub commit: String,
+    pub created: bool,
+    /// False where base has commits that could not be brought in.
+    pub has_base: bool,
+}
+
+pub fn fork(project: &Project, game: &GameConfig) -> Result<Fork> {
+    let session = GameSession::open(project, game)?;
+    let branch = current_week(project, &game.name)?;
+    let created = project.repo.tip(&branch)?.is_none();
+    let tip = bring_up_to_date(&session, &branch)?;
+    let has_base = project.repo.contains(tip, base_tip(project)?)?;
+    Ok(Fork { game: game.name.clone(), branch, base: base_name(project)?, commit: tip.to_string(), created, has_base })
+}

@@ -1,0 +1,132 @@
+//! Builds a game's bots when they are first wanted, and keeps them for the next stage. After a restart it builds them again.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use git2::Oid;
+
+use crate::arena::{Arena, ArenaParts};
+use crate::checkout::{Checkout, StepFailure};
+use crate::config::{CHAMPIONS, GameConfig};
+use crate::domain::{Candidate, Fault, usage};
+use crate::line::base_tip;
+use crate::project::Project;
+use crate::sandbox;
+use crate::store::{AttemptLog, Cost};
+
+/// How many landed changes back each champion is. Old ones are thinned out, and not forgotten.
+const CHAMPION_AGES: [usize; 5] = [0, 1, 3, 7, 15];
+
+type Built = Result<Arc<Checkout>, StepFailure>;
+/// A checkout that has passed its checks, with its commit.
+type Slot = RefCell<Option<(Oid, Arc<Checkout>)>>;
+
+pub struct Workbench<'a> {
+    project: &'a Project,
+    game: &'a GameConfig,
+    log: &'a AttemptLog,
+    arena: OnceCell<Arena<'a>>,
+    parent: Slot,
+    candidate: Slot,
+}
+
+impl<'a> Workbench<'a> {
+    pub fn new(project: &'a Project, game: &'a GameConfig, log: &'a AttemptLog) -> Self {
+        Self { project, game, log, arena: OnceCell::new(), parent: Slot::default(), candidate: Slot::default() }
+    }
+
+    /// Opened on first use, since `setup` may be slow and publishing needs none.
+    pub fn arena(&self) -> Result<&Arena<'a>> {
+        if let Some(arena) = self.arena.get() {
+            return Ok(arena);
+        }
+        let Project { repo, store, settings, host, .. } = self.project;
+        let clock = host.clock;
+        // Counting takes a transaction, which costs more than a fast game, so it is done only under a cap.
+        let charge_game = move || match settings.budget.games_per_day {
+            Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
+            None => Ok(()),
+        };
+        let arena = Arena::open(ArenaParts {
+            root: repo.root(),
+            objects: self.project.objects()?,
+            machine: &host.machine,
+            settings,
+            game: self.game,
+            base: base_tip(self.project)?,
+            steps: super::steps(store, self.game)?,
+            trace: &self.log.trace,
+            reporter: self.log.reporter.clone(),
+            charge_game: Box::new(charge_game),
+        })?;
+        Ok(self.arena.get_or_init(|| arena))
+    }
+
+    /// The parent, built and checked. If it fails, no candidate could be told from it, and none is to blame.
+    pub fn parent(&self, commit: Oid) -> Result<Arc<Checkout>> {
+        let broken = |failure| Fault::BrokenParent(format!("the parent already fails, before any edit: {failure}"));
+        Ok(self.try_parent(commit)?.map_err(broken)?)
+    }
+
+    pub fn try_parent(&self, commit: Oid) -> Result<Built> {
+        kept_or(&self.parent, commit, || {
+            let built = self.build_and_check(commit, None)?;
+            built.iter().try_for_each(|checkout| self.set_opponents(commit, checkout))?;
+            Ok(built)
+        })
+    }
+
+    pub fn candidate(&self, candidate: &Candidate) -> Result<Built> {
+        let parent = self.parent(candidate.parent)?;
+        kept_or(&self.candidate, candidate.commit, || self.build_and_check(candidate.commit, Some(&parent)))
+    }
+
+    /// Makes the bot at `commit`, built in `checkout`, the parent in the games that follow, and picks its champions.
+    pub fn set_opponents(&self, commit: Oid, checkout: &Arc<Checkout>) -> Result<()> {
+        let (repo, mut earlier) = (&self.project.repo, Vec::new());
+        if self.game.opponents.iter().any(|name| name == CHAMPIONS) {
+            let time = repo.time_of(commit)?;
+            for old in self.project.store.replaced_commits(&self.game.name)?.iter().filter_map(|old| old.parse().ok()) {
+                // Only what came before the parent counts, so that `compare --seed` meets the same opponents later.
+                if old != commit && repo.has(old)? && (repo.time_of(old)? < time || repo.contains(commit, old)?) {
+                    earlier.push(old);
+                }
+            }
+        }
+        let champions: Vec<Oid> = CHAMPION_AGES.iter().filter_map(|&age| earlier.get(age).copied()).collect();
+        self.arena()?.set_opponents(checkout, &champions)
+    }
+
+    fn build_and_check(&self, commit: Oid, parent: Option<&Checkout>) -> Result<Built> {
+        let arena = self.arena()?;
+        Ok(arena.build_and_check(&arena.snapshot(commit)?, parent)?.map(Arc::new))
+    }
+}
+
+/// Another commit's checkout is let go of first, so that its folder can be used again.
+fn kept_or(slot: &Slot, commit: Oid, build: impl FnOnce() -> Result<Built>) -> Result<Built> {
+    let built = match slot.take().filter(|(known, _)| *known == commit) {
+        Some((_, checkout)) => Ok(checkout),
+        None => build()?,
+    };
+    slot.replace(built.as_ref().ok().map(|checkout| (commit, checkout.clone())));
+    Ok(built)
+}
+
+/// Refuses to run a model's code unconfined unless the user has said so. Gives a warning where only numbers change.
+pub fn require_sandbox(game: &GameConfig) -> Result<Option<String>> {
+    let (true, Err(cause)) = (game.sandbox.enabled, sandbox::availability()) else { return Ok(None) };
+    let name = &game.name;
+    ensure!(
+        !game.mode.writes_code(),
+        usage(format!(
+            "there is no sandbox here: {cause}. To run a model's code with your own rights, set `sandbox.enabled = false` in \
+             games/{name}/game.toml; or use `mode = \"constants\"` or `\"tune\"`, which change only numbers"
+        ))
+    );
+    Ok(Some(format!(
+        "there is no sandbox here: {cause}. Games run unconfined; `{}` mode changes only numbers",
+        game.mode.name()
+    )))
+}

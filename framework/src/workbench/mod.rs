@@ -1,0 +1,13 @@
+//! A game's bot at some commit: its files, and its built and checked checkout.
+
+mod builds;
+mod candidate;
+mod difficulty;
+mod files;
+mod own_change;
+
+pub use builds::{Workbench, require_sandbox};
+pub use candidate::{Unfit, check, describe, draft_message};
+pub use difficulty::{raise_difficulty, steps};
+pub use files::{Bot, is_same_bot, tunable_constants, version_of, wiki_folder};
+pub use own_change::OwnChange;
