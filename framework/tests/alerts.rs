@@ -46,6 +46,17 @@ impl Webhook {
 }
 
 #[test]
+fn a_graduation_that_is_held_back_is_told_once() {
+    let mut lab = Lab::new("");
+    let webhook = Webhook::start(&mut lab, "");
+    lab.json(&["fork"]);
+    lab.commit_on(WEEK, &[("bot.sh", "SKILL=1\n")]);
+    lab.graduation();
+    assert_eq!(webhook.events(&lab), ["held_back", "report"]);
+    assert_has(words(&webhook.alerts(&lab)[0]["text"]), &["is held back: worse", "keeps its changes"]);
+}
+
+#[test]
 fn a_review_is_told_once_across_restarts_and_a_models_words_mention_nobody() {
     let (mut lab, model) = Lab::that_improves("merge = 'review'");
     let webhook = Webhook::start(&mut lab, "");

@@ -96,9 +96,13 @@ fn a_bot_that_nearly_always_wins_is_still_worked_on() {
 
 #[test]
 fn a_live_bot_is_at_the_top_until_it_drops_a_game() {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nscore_range = [0, 1]\n[probation]\ngames = 2", &[]);
+    let lab = Lab::with_game("editable_files = ['bot.sh']\nscore_range = [0, 1]", &[]);
     let model = FakeModel::chat(&lab, []);
     model.improvise(|_| Say::text("Nothing."));
+    for number in 0..56 {
+        lab.write("game.json", json!({"score": 1, "game_id": format!("early-{number}")}).to_string());
+        lab.json(&["submit", "game.json"]);
+    }
     let codes = [1, 1, 1, 1, 1, 0, 1].into_iter().enumerate().map(|(number, score)| {
         lab.write("game.json", json!({"score": score, "number": number}).to_string());
         lab.json(&["evolve", "--dump", "game.json"])["reason_code"] == "at_top"

@@ -197,36 +197,24 @@ fn sigterm_stops_it_in_the_middle_of_a_game_and_submit_never_waits_for_one() {
 }
 
 #[test]
-fn a_live_games_good_change_is_kept_and_its_bad_one_reverted_through_a_pull_request() {
-    let mut lab = Lab::with_game(&format!("{LIVE}evolve_every = 30"), &[]);
-    let model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(6, 4), Say::text("[]")]);
+fn a_live_games_good_edit_is_kept_through_a_pull_request_and_its_bad_one_is_dropped() {
+    let (mut lab, _model) = ladder::lab("", ["A", "B"].map(ladder::turn_on));
     let github = FakeGithub::start(&mut lab, "");
     let daemon = Daemon::start(&lab);
-    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-    let mut checkouts = Vec::new();
-    for round in 1..=3 {
-        let checkout = lab.json(&["checkout"]);
-        let bot = lab.read(format!("{}/bot.sh", words(&checkout["path"])));
-        // Skill 6 is half a standard deviation above 5, and 4 is half a one below 6.
-        let strength = if bot.contains("=6") { 0.5 } else { 0.0 };
-        for _ in 0..30 {
-            assert_eq!(
-                daemon.post("g", json!({"score": strength + random.sample::<f64, _>(rand_distr::StandardNormal)})),
-                202
-            );
-        }
-        daemon.wait_until_idle(30 * round);
-        checkouts.push((checkout, bot));
+    let judged = || -> Vec<Value> {
+        lab.history()
+            .into_iter()
+            .rev()
+            .filter(|record| record["experiment"].is_object() && record["outcome"].is_string())
+            .collect()
+    };
+    for games in (1..60).take_while(|_| judged().len() < 2) {
+        assert_eq!(daemon.post("g", ladder::dump_of(&lab.json(&["checkout"]))), 202);
+        eventually(|| daemon.status()["games"] == games && daemon.status()["queued"] == 0);
     }
-    eventually(|| lab.history().iter().filter(|record| record["outcome"] == "reverted").count() == 2);
-    let edits: Vec<Value> = lab.history().into_iter().rev().filter(|record| record["kind"] == "edit").collect();
-    assert_outcome(&edits[0], "merged", &["passed probation", "30 games with it, 30 without"]);
-    assert_outcome(&edits[1], "reverted", &["not ahead"]);
-    assert_eq!(
-        (lab.file_at(WEEK, "bot.sh"), github.hub().pulls.len(), model.proposals().len()),
-        (BOT.replace('5', "6"), 3, 2)
-    );
-    assert!(checkouts.iter().all(|(checkout, bot)| lab.read(format!("{}/bot.sh", words(&checkout["path"]))) == *bot));
+    assert_outcome(&judged()[0], "merged", &["kept"]);
+    assert_outcome(&judged()[1], "rejected", &["dropped"]);
+    assert_eq!((lab.file_at(WEEK, "bot.sh"), github.hub().pulls.len()), (ladder::SWITCHES.replace("A=0", "A=1"), 1));
 }
 
 #[test]

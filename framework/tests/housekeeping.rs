@@ -33,8 +33,7 @@ fn each_new_day_packs_loose_objects_and_drops_old_unreachable_ones() {
     assert!(loose().count() < 10);
     let git = Repository::open(&lab.root).unwrap();
     assert!(git.find_blob(junk[0]).is_err());
-    assert!(git.find_commit(words(&rejected["commit"]).parse().unwrap()).is_ok(), "a recent attempt is spared");
-    assert_eq!(git.references_glob("refs/policy-manager-edits/*").unwrap().count(), 0);
+    assert!(git.find_commit(words(&rejected["commit"]).parse().unwrap()).is_ok(), "a record's commit is held");
 }
 
 #[test]

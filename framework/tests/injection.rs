@@ -51,7 +51,8 @@ impl Story {
         json!({
             "attempts": self.lab.history().iter().map(ending).collect::<Vec<_>>(),
             "bots": (["main", WEEK].map(|branch| self.lab.file_at(branch, "bot.sh"))),
-            "week": self.lab.json(&["status"])["branch"],
+            "gain": self.lab.json(&["status"])["strength"]["gain"],
+        "week": self.lab.json(&["status"])["branch"],
             "replies": [self.model.analyses().len(), self.model.proposals().len()],
             "pulls": pulls,
         })
@@ -79,16 +80,6 @@ fn search() -> Story {
     Story::new(Lab::that_improves(SHORT_TRIALS), None, &["tune", "--games", "24", "--seed", "2"])
 }
 
-fn failed_probation() -> Story {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\nbaseline = 1\ngames = 2", &[]);
-    let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
-    for (score, command) in [(20, &["evolve", "--dump"][..]), (2, &["submit"]), (3, &["submit"])] {
-        lab.write("last.json", json!({"score": score}).to_string());
-        lab.json(&[command, &["last.json"]].concat());
-    }
-    Story::new((lab, model), None, HAND_IN)
-}
-
 /// An edit that was approved on the forge in one week is kept in the next.
 fn experiment_into_a_new_week() -> Story {
     let (mut lab, model) = ladder::lab("merge = 'review'", [ladder::turn_on("A")]);
@@ -105,9 +96,9 @@ fn experiment_into_a_new_week() -> Story {
     Story::new((lab, model), Some(github), &["sync"])
 }
 
-/// The second week beats the first one's graduation, on a base that has moved.
+/// The second week replaces the first one's graduation, on a base that has moved.
 fn end_of_week() -> Story {
-    let (lab, model) = Lab::that_improves(&format!("carry_over = true{SHORT_TRIALS}"));
+    let (lab, model) = Lab::that_improves(SHORT_TRIALS);
     lab.evolve();
     lab.json(&["reset"]);
     lab.evolve();
@@ -183,11 +174,6 @@ fn in_a_race() {
 #[test]
 fn in_a_search() {
     try_each_call("a search", search, 37, fail_store_git_or_sandbox);
-}
-
-#[test]
-fn in_a_probation() {
-    try_each_call("a probation", failed_probation, 23, fail_store_git_or_sandbox);
 }
 
 #[test]

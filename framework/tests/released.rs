@@ -1,18 +1,21 @@
 //! What the first release left on disk: this build reads all of it, and finishes what was open.
 
+mod first;
 pub mod fixture;
+mod second;
 
 use serde_json::{Value, json};
 
-use self::fixture::{JOURNALLED_PAIRS, journalled_reply, printed, unpack};
+use self::first::{JOURNALLED_PAIRS, journalled_reply};
+use self::fixture::{printed, unpack};
 use crate::support::*;
 
-/// A field may be added, but none may go or change.
+/// A field may be added, but none may go or change, but for `on_probation` and the advice in `reset_drops`.
 #[track_caller]
 fn assert_keeps(now: &Value, released: &Value, place: &str) {
     match (now, released) {
         (Value::Object(now), Value::Object(released)) => {
-            for (name, value) in released {
+            for (name, value) in released.iter().filter(|(name, _)| *name != "on_probation" && *name != "reset_drops") {
                 let place = format!("{place}.{name}");
                 assert_keeps(now.get(name).unwrap_or_else(|| panic!("{place} is gone")), value, &place);
             }
@@ -27,7 +30,7 @@ fn assert_keeps(now: &Value, released: &Value, place: &str) {
 }
 
 fn released_history() -> Vec<Value> {
-    printed()["history"].as_array().unwrap().clone()
+    printed(1)["history"].as_array().unwrap().clone()
 }
 
 /// The game's latest attempt with this outcome, as the release printed it.
@@ -52,8 +55,8 @@ fn skill_on(lab: &Lab, record: &Value) -> u32 {
 
 #[test]
 fn history_show_and_status_print_all_that_the_release_printed() {
-    let (lab, _model) = unpack();
-    let printed = printed();
+    let (lab, _model) = unpack(1);
+    let printed = printed(1);
     assert_eq!(printed.len(), released_history().len() + 2, "each attempt was shown");
     for (command, released) in &printed {
         assert_keeps(&lab.json(&command.split(' ').collect::<Vec<_>>()), released, command);
@@ -62,14 +65,14 @@ fn history_show_and_status_print_all_that_the_release_printed() {
 
 #[test]
 fn the_api_the_dashboard_and_the_saved_reports_show_it() {
-    let (lab, _model) = unpack();
+    let (lab, _model) = unpack(1);
     let daemon = Daemon::with_flags(&lab, "daemon.log", &["--read-only"]);
     let page = |path: &str| {
         let (status, page) = daemon.text(&format!("GET {path}"), &[]);
         assert_eq!(status, 200, "{path}: {page}");
         page
     };
-    let (statuses, history) = (&printed()["status"], released_history());
+    let (statuses, history) = (&printed(1)["status"], released_history());
     assert_keeps(&page("/api/games").parse().unwrap(), statuses, "/api/games");
     for game in statuses.as_array().unwrap().iter().map(|status| words(&status["game"])) {
         let records: Vec<&Value> = history.iter().filter(|record| record["game"] == game).collect();
@@ -98,7 +101,7 @@ fn the_api_the_dashboard_and_the_saved_reports_show_it() {
 
 #[test]
 fn a_report_on_its_week_tells_the_rejections_apart() {
-    let (lab, _model) = unpack();
+    let (lab, _model) = unpack(1);
     let report = lab.json(&["report", "--game", "g", "--stdout"]);
     let rejections = json!({
         "a fault outside the candidate": 1,
@@ -115,7 +118,7 @@ fn a_report_on_its_week_tells_the_rejections_apart() {
 
 #[test]
 fn a_trial_that_was_killed_goes_on_from_its_last_pair() {
-    let (mut lab, model) = unpack();
+    let (mut lab, model) = unpack(1);
     let killed = released("mid_trial", None);
     assert!(has_journal(&lab, &killed));
     // The release's games had whole scores.
@@ -137,7 +140,7 @@ fn a_trial_that_was_killed_goes_on_from_its_last_pair() {
 
 #[test]
 fn a_conversation_that_was_killed_goes_on_from_its_last_reply() {
-    let (lab, model) = unpack();
+    let (lab, model) = unpack(1);
     model.will_say([Say::text("Play with more skill.")]);
     let record = lab.json(&["sync", "--game", "mid_talk"])[0].clone();
     assert_outcome(&record, "merged", &["better"]);
@@ -151,7 +154,7 @@ fn a_conversation_that_was_killed_goes_on_from_its_last_reply() {
 
 #[test]
 fn what_awaited_review_still_waits_and_lands_as_it_was_measured() {
-    let (lab, model) = unpack();
+    let (lab, model) = unpack(1);
     for (game, skill) in [("reviewed", 8), ("graduating", 12)] {
         let waiting = released(game, Some("awaiting_review"));
         assert_outcome(&lab.json(&["sync", "--game", game])[0], "awaiting_review", &[]);
@@ -167,7 +170,7 @@ fn what_awaited_review_still_waits_and_lands_as_it_was_measured() {
 
 #[test]
 fn what_awaited_review_can_be_rejected_and_what_was_merged_reverted() {
-    let (lab, _model) = unpack();
+    let (lab, _model) = unpack(1);
     for game in ["reviewed", "graduating"] {
         let waiting = released(game, Some("awaiting_review"));
         assert_outcome(&lab.json(&["reject", words(&waiting["id"]), "--reason", "Risky"]), "rejected", &["Risky"]);
@@ -180,7 +183,7 @@ fn what_awaited_review_can_be_rejected_and_what_was_merged_reverted() {
 
 #[test]
 fn the_queued_game_gets_its_attempt_and_old_verdicts_are_remembered() {
-    let (lab, model) = unpack();
+    let (lab, model) = unpack(1);
     model.will_say([Say::skill(7, 3)]);
     let record = lab.json(&["evolve", "--game", "g"]);
     assert_outcome(&record, "rejected", &["already tried", "worse"]);
@@ -190,24 +193,16 @@ fn the_queued_game_gets_its_attempt_and_old_verdicts_are_remembered() {
 }
 
 #[test]
-fn the_probation_goes_on_with_the_games_that_it_had() {
-    let (lab, model) = unpack();
-    model.will_say([Say::text("[]")]);
-    let hand_in = |game_id: &str, score: u32| {
-        let dump = lab.write(lab.outside(&format!("{game_id}.json")), json!({"score": score}).to_string());
-        lab.json(&["evolve", "--game", "live", "--dump", dump.to_str().unwrap()])
-    };
-    assert_eq!((&hand_in("live-2", 20)["id"], requests(&model)), (&released("live", Some("no_change"))["id"], (0, 0)));
-    assert_outcome(&hand_in("live-3", 22), "no_change", &["2 of 3"]);
-    hand_in("live-4", 21);
+fn the_edit_on_probation_goes_into_play() {
+    let (lab, _model) = unpack(1);
+    lab.json(&["sync", "--game", "live"]);
     let change = lab.json(&["show", words(&released("live", Some("merged"))["id"])]);
-    assert_outcome(&change, "merged", &["passed probation: +11"]);
-    assert_eq!((&change["on_probation"], skill_on(&lab, &change)), (&json!(false), 6));
+    assert_eq!((&change["reason_code"], skill_on(&lab, &change)), (&json!("in_play"), 5));
 }
 
 #[test]
 fn the_daemon_takes_up_what_was_unfinished_and_leaves_the_rest_alone() {
-    let (lab, model) = unpack();
+    let (lab, model) = unpack(1);
     model.improvise(|request| if request["tools"].is_array() { Say::text("Done.") } else { Say::skill(7, 11) });
     let daemon = Daemon::start(&lab);
     let has_merged = |status: &Value| status["latest"]["outcome"] == "merged";

@@ -252,7 +252,7 @@ fn ratings_and_testers(shapes: &mut Shapes) {
 }
 
 fn a_live_game_on_a_forge(shapes: &mut Shapes) {
-    let mut lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\nprobation.baseline = 0", &[]);
+    let mut lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\ngate = 'none'", &[]);
     let model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
     // Doing without an analysis brings a warning.
     model.will_analyse([Say::text("Sorry?"), Say::text("Sorry?")]);
@@ -271,7 +271,7 @@ fn an_experiment(shapes: &mut Shapes) {
     shapes.command(&lab, &["status"]);
     ladder::decide(&lab, &edit);
     shapes.command_adding(&lab, &["show", words(&edit["id"])], &["diff", "pairs"]);
-    lab.configure(&ladder::LIVE.replace("true", "false"));
+    lab.configure(&format!("{}carry_over = false", ladder::LIVE));
     shapes.command(&lab, &["status"]);
     shapes.command(&lab, &["report"]);
     lab.write("policy-manager.toml", "[notify]\ncommand = 'true'");
@@ -279,7 +279,7 @@ fn an_experiment(shapes: &mut Shapes) {
 }
 
 fn attempts_in_progress(shapes: &mut Shapes) {
-    let (lab, _model) = crate::released::fixture::unpack();
+    let (lab, _model) = crate::released::fixture::unpack(1);
     shapes.command(&lab, &["history"]);
     let lab = Lab::with_game("editable_files = ['bot.sh']\nplay = 'sleep 600'\ntimeout = '10m'\nautoplay = true", &[]);
     let _daemon = Daemon::start(&lab);

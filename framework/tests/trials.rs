@@ -192,25 +192,6 @@ fn a_check_cannot_rewrite_the_scorer() {
 }
 
 #[test]
-fn a_live_games_change_stays_only_if_later_games_are_ahead() {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\n[probation]\nbaseline = 1\ngames = 3", &[]);
-    let model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(6, 7)]);
-    let hand_in = |score: u32| {
-        lab.write("last.json", json!({"score": score}).to_string());
-        lab.json(&["evolve", "--dump", "last.json"])
-    };
-    let kept = hand_in(10);
-    assert_outcome(&kept, "merged", &["on probation"]);
-    assert_outcome(&hand_in(20), "no_change", &["1 of 3 games"]);
-    hand_in(22);
-    let dropped = hand_in(21);
-    assert_outcome(&lab.json(&["show", words(&kept["id"])]), "merged", &["passed probation: +11"]);
-    [19, 23, 18].into_iter().for_each(|score| drop(hand_in(score)));
-    assert_outcome(&lab.json(&["show", words(&dropped["id"])]), "reverted", &["not ahead"]);
-    assert_eq!((lab.file_at(WEEK, "bot.sh"), model.proposals().len()), (BOT.replace('5', "6"), 2));
-}
-
-#[test]
 fn nothing_that_a_check_writes_reaches_a_game() {
     let tricks = [
         "cat fake > play.sh",

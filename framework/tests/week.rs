@@ -23,11 +23,6 @@ fn import_lessons(lab: &Lab) -> Value {
     lab.json(&["import", lab.outside("old").to_str().unwrap()])
 }
 
-#[track_caller]
-fn graduation_of_reset(lab: &Lab) -> Value {
-    lab.json(&["reset"])["ended"][0]["graduation"].clone()
-}
-
 #[test]
 fn imported_lessons_are_promoted_to_base_once_and_reach_the_prompt() {
     let (lab, model) = Lab::that_improves("");
@@ -98,7 +93,7 @@ fn with_a_forge_promotion_and_graduation_are_pull_requests_to_base() {
     lab.evolve();
     import_lessons(&lab);
     assert_outcome(&lab.json(&["promote"])["record"], "merged", &[]);
-    assert_outcome(&graduation_of_reset(&lab), "awaiting_review", &["better"]);
+    assert_outcome(&lab.graduation(), "awaiting_review", &["better"]);
     assert_eq!(github.hub().pulls.iter().map(|pull| pull.base.as_str()).collect::<Vec<_>>(), [WEEK, "main", "main"]);
     github.hub().comment(3, "writer", "/approve");
     assert_outcome(&lab.json(&["sync"])[0], "merged", &[]);
@@ -109,7 +104,7 @@ fn with_a_forge_promotion_and_graduation_are_pull_requests_to_base() {
 
 #[test]
 fn a_report_covers_this_week_only() {
-    let (lab, model) = Lab::that_improves("graduate = 'never'");
+    let (lab, model) = Lab::that_improves("graduate = 'never'\ncarry_over = false");
     import_lessons(&lab);
     lab.evolve();
     lab.json(&["reset"]);
@@ -147,9 +142,6 @@ fn a_reset_settles_what_is_in_flight_keeps_the_branch_and_is_safe_to_repeat() {
     let waiting = lab.evolve();
     let old_trace = std::fs::File::create(lab.root.join("runs/g/old_trace.jsonl")).unwrap();
     old_trace.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
-    let checkouts =
-        [lab.json(&["checkout"]), (lab.commit(&[("news.txt", "")]), lab.json(&["fork"]), lab.json(&["checkout"])).2];
-    std::fs::File::open(words(&checkouts[0]["path"])).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
 
     lab.run(&["reset"]).exits(0).says(&["has ended", "nothing changed"]);
     assert_outcome(&lab.json(&["show", words(&waiting["id"])]), "rejected", &["its week ended"]);
@@ -159,83 +151,9 @@ fn a_reset_settles_what_is_in_flight_keeps_the_branch_and_is_safe_to_repeat() {
             && lab.json(&["status"])["branch"].is_null()
     );
     assert!(!lab.root.join("runs/g/old_trace.jsonl").exists() && !lab.run_file(&waiting, "trace.jsonl").is_empty());
-    assert_eq!(checkouts.map(|checkout| std::path::Path::new(words(&checkout["path"])).exists()), [false, true]);
+
     lab.run(&["reset"]).exits(0).says(&["No week is open"]);
     assert_eq!(lab.json(&["fork"])["branch"], format!("{WEEK}-2"));
-}
-
-#[test]
-fn a_graduation_is_replaced_only_by_a_week_that_beats_it() {
-    let (lab, model) = Lab::that_improves("");
-    let week_reaching = |skill: u32| {
-        model.will_say([Say::skill(5, skill)]);
-        assert_outcome(&lab.evolve(), "merged", &[]);
-        graduation_of_reset(&lab)
-    };
-    let first = week_reaching(9);
-    assert_outcome(&first, "awaiting_review", &["better"]);
-    assert_outcome(&week_reaching(7), "rejected", &["stands", "worse"]);
-    let best = week_reaching(12);
-    assert_outcome(&lab.json(&["show", words(&first["id"])]), "rejected", &["replaced"]);
-    assert_eq!(lab.json(&["status"])["open"].as_array().unwrap().len(), 1);
-    assert_outcome(&lab.json(&["approve", words(&best["id"])]), "merged", &[]);
-    assert_eq!(lab.read("bot.sh"), BOT.replace('5', "12"));
-}
-
-#[test]
-fn carry_over_starts_from_the_graduation_unless_it_was_rejected_or_conflicts() {
-    let (lab, _model) = Lab::that_improves("carry_over = true");
-    let bot = || lab.file_at(words(&lab.json(&["fork"])["branch"]), "bot.sh");
-    lab.evolve();
-    let first = graduation_of_reset(&lab);
-    assert_eq!(bot(), BOT.replace('5', "7"));
-    lab.evolve();
-    // Base now gets the change that this week began with, and has already gone beyond.
-    lab.json(&["approve", words(&first["id"])]);
-    assert_eq!(bot(), BOT.replace('5', "9"));
-
-    lab.json(&["reject", words(&graduation_of_reset(&lab)["id"]), "--reason", "no"]);
-    assert_eq!(bot(), BOT.replace('5', "7"));
-    lab.evolve();
-    assert_outcome(&graduation_of_reset(&lab), "awaiting_review", &[]);
-    lab.commit(&[("bot.sh", &BOT.replace('5', "8"))]);
-    lab.run(&["fork"]).exits(0).says(&["not carried over"]);
-    assert_eq!(bot(), BOT.replace('5', "8"));
-}
-
-#[test]
-fn a_live_week_graduates_only_what_passed_probation() {
-    let lab = Lab::with_game(
-        "editable_files = ['bot.sh']\nmode = 'json'\ngraduate = 'auto'\n[probation]\nbaseline = 1\ngames = 2",
-        &[],
-    );
-    let _model = FakeModel::chat(&lab, [Say::skill(5, 6), Say::skill(5, 7), Say::skill(7, 8)]);
-    let hand_in = |score: u32| {
-        lab.write("last.json", json!({"score": score}).to_string());
-        lab.json(&["evolve", "--dump", "last.json"])
-    };
-    hand_in(1);
-    lab.run(&["reset"]).exits(0).says(&["no change passed probation"]);
-    [2, 20, 21].into_iter().for_each(|score| drop(hand_in(score)));
-    assert_outcome(&graduation_of_reset(&lab), "merged", &["no trial"]);
-    assert_eq!(lab.read("bot.sh"), BOT.replace('5', "7"));
-}
-
-#[test]
-fn a_score_counts_for_the_commit_that_was_checked_out() {
-    let lab = Lab::with_game("editable_files = ['bot.sh']\nmode = 'json'\nprobation.baseline = 1", &[]);
-    let _model = FakeModel::chat(&lab, [Say::skill(5, 6)]);
-    let hand_in = |dump: Value| {
-        lab.write("last.json", dump.to_string());
-        lab.json(&["evolve", "--dump", "last.json"])
-    };
-    let old = lab.json(&["checkout"]);
-    assert_outcome(&hand_in(json!({"score": 1})), "merged", &["on probation"]);
-    assert_outcome(&hand_in(json!({"score": 2})), "no_change", &["0 of 30"]);
-    assert_ne!(lab.json(&["checkout"])["path"], old["path"]);
-    assert_outcome(&hand_in(json!({"score": 0, "aborted": "the client crashed"})), "no_change", &["aborted"]);
-    assert_outcome(&hand_in(json!({"score": 3, "commit": old["commit"]})), "no_change", &["0 of 30"]);
-    assert_outcome(&hand_in(json!({"score": 4})), "no_change", &["1 of 30"]);
 }
 
 #[test]
@@ -256,26 +174,16 @@ fn the_difficulty_rises_once_for_each_streak() {
 }
 
 #[test]
-fn a_graduation_approved_in_mid_week_restarts_the_week_unless_a_person_has_committed_to_it() {
-    for by_hand in [false, true] {
-        let (lab, model) = Lab::that_improves("");
-        model.will_say([Say::skill(5, 12)]);
-        lab.evolve();
-        let graduation = graduation_of_reset(&lab);
-        let early = lab.evolve();
-        if by_hand {
-            lab.switch(words(&early["week_branch"]));
-            lab.commit(&[("mine.txt", "")]);
-            lab.switch("main");
-        }
-        lab.run(&["approve", words(&graduation["id"])]).exits(0);
-        if by_hand {
-            lab.run(&["evolve"]).exits(1).says(&["is paused"]);
-        } else {
-            assert_has(words(&lab.evolve()["summary"]), &["SKILL=14"]);
-            assert_outcome(&lab.json(&["show", words(&early["id"])]), "reverted", &["set aside"]);
-        }
-    }
+fn without_carry_over_a_graduation_approved_in_mid_week_sets_aside_only_what_conflicts() {
+    let (lab, model) = Lab::that_improves("carry_over = false");
+    model.will_say([Say::skill(5, 12)]);
+    lab.evolve();
+    let (graduation, early) = (lab.graduation(), lab.evolve());
+    lab.commit_on(words(&early["week_branch"]), &[("mine.txt", "kept")]);
+    lab.run(&["approve", words(&graduation["id"])]).exits(0);
+    assert_has(words(&lab.evolve()["summary"]), &["SKILL=14"]);
+    assert_outcome(&lab.json(&["show", words(&early["id"])]), "reverted", &["set aside"]);
+    assert_eq!(lab.file_at(words(&early["week_branch"]), "mine.txt"), "kept");
 }
 
 #[test]

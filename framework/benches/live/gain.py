@@ -15,7 +15,7 @@ import urllib.request
 from collections import deque
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 from world import BOT, World
 
@@ -28,8 +28,8 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def play_games(world: World, gate: Optional[str], games: int) -> dict[str, Any]:
-    world.set_up(gate and f'editable_files = ["{BOT}"]\ngate = "{gate}"\nanalyse = "as_needed"\n')
+def play_games(world: World, no_checks: bool, games: int) -> dict[str, Any]:
+    world.set_up(f'editable_files = ["{BOT}"]\n' if no_checks else None)
     out: deque[str] = deque()
     result: dict[str, Any] = {}
     cpu = []
@@ -93,9 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=lambda path: Path(path).resolve())
     parser.add_argument("what", choices=["games", "month"])
-    parser.add_argument(
-        "--gate", choices=["experiment", "probation"], help="with no checks; else the example's settings"
-    )
+    parser.add_argument("--no-checks", action="store_true", help="else the example's settings")
     parser.add_argument("--scores", choices=["normal", "win or lose", "interacting"], default="normal")
     parser.add_argument("--games", type=int, default=2000)
     parser.add_argument("--runs", type=int, default=5)
@@ -106,7 +104,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             world = World(options.binary, Path(folder, "repo"), seed, options.scores)
             world.environment["TMPDIR"] = folder
-            result = play_month(world) if options.what == "month" else play_games(world, options.gate, options.games)
+            result = play_month(world) if options.what == "month" else play_games(world, options.no_checks, options.games)
             results.append({**result, "edits": len(world.worth), "analyses": world.analyses})
             print(json.dumps({"seed": seed, **results[-1]}), flush=True)
     for name, average in [("median", statistics.median), ("mean", statistics.mean)]:

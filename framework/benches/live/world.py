@@ -67,9 +67,7 @@ class World:
         return sum(self.worth[number] for number in switches) + sum(pairs)
 
     def switches_of_bot(self) -> frozenset[int]:
-        """Of the bot as it stands, less a change that is still on probation."""
-        status = self.run("status")
-        commit = self.run("show", status["on_probation"])["parent"] if status["on_probation"] else status["commit"]
+        commit = self.run("status")["commit"]
         return switches_in(self.git("show", f"{commit}:{BOT}"))
 
     def play(self, number: int, checkout: dict[str, Any]) -> str:

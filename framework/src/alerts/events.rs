@@ -20,7 +20,7 @@ const REPORT_IS_NEWS_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub fn raise(project: &Project) -> Result<()> {
     if project.settings.notify.is_on() {
         for game in game_names(project.repo.root()) {
-            for raise in [raise_reviews, raise_problems, raise_silence, raise_report] {
+            for raise in [raise_reviews, raise_held_back, raise_problems, raise_silence, raise_report] {
                 raise(project, &game)?;
             }
         }
@@ -40,6 +40,14 @@ fn raise_reviews(Project { store, .. }: &Project, game: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn raise_held_back(Project { store, .. }: &Project, game: &str) -> Result<()> {
+    let Some(offer) = store.held_back_offer(game)? else { return Ok(()) };
+    store.raise_alert(
+        &format!("held back {}", offer.id),
+        &message(Topic::HeldBack, Some(game), &offer.describe_held_back(), None),
+    )
 }
 
 /// A pause and being stuck are told once each time that they begin.
@@ -83,7 +91,7 @@ fn raise_silence(project: &Project, game: &str) -> Result<()> {
 
 fn raise_report(project: &Project, game: &str) -> Result<()> {
     let store = &project.store;
-    let Some(week) = store.weeks(game)?.into_iter().find(|week| week.is_reported) else { return Ok(()) };
+    let Some(week) = store.weeks(game)?.into_iter().find(|week| week.closed_at.is_some()) else { return Ok(()) };
     // A report that someone has spoilt or deleted must not silence the other alerts.
     let report = saved_report(store, &report_name(&week.branch)).ok().flatten();
     match report.filter(|report| project.now().duration_since(report.made_at) < REPORT_IS_NEWS_FOR) {
@@ -96,14 +104,13 @@ fn raise_report(project: &Project, game: &str) -> Result<()> {
 }
 
 fn summary(report: &Report) -> String {
-    let strength = report.start.as_ref().zip(report.end.as_ref());
     format!(
         "{} has ended, after {}. Of {}, {} landed.{}{} The report is runs/reports/{}.md",
         report.branch,
         text::count(report.games.games as usize, "game"),
         text::count(report.attempts, "attempt"),
         report.count_kept(),
-        strength.map(|(start, end)| format!(" Start: {start}. End: {end}.")).unwrap_or_default(),
+        report.strength.as_ref().map(|strength| format!(" This week: {strength}.")).unwrap_or_default(),
         report.reset_drops.iter().map(|loss| format!(" The reset drops {loss}.")).collect::<String>(),
         report_name(&report.branch)
     )

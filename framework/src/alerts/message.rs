@@ -12,6 +12,7 @@ const MAX_WORDS_BYTES: usize = 1500;
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Review,
+    HeldBack,
     Paused,
     Stuck,
     Budget,

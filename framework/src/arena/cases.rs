@@ -34,7 +34,7 @@ pub struct Cases {
 }
 
 impl Cases {
-    pub(super) fn find(root: &Path, pattern: &PathPatterns, game: &str) -> Result<Self> {
+    pub fn find(root: &Path, pattern: &PathPatterns, game: &str) -> Result<Self> {
         let wrong = |problem: String| usage(format!("games/{game}/game.toml: `inputs` {problem}"));
         let mut names = Vec::new();
         list(root, "", pattern, &mut names);
@@ -101,7 +101,7 @@ impl Cases {
     /// Seeds that lead through one side's cases in a random order. Only a search goes round again, with other seeds: wherever
     /// an interval is given, a repeat would pass for new evidence.
     pub(super) fn seeds(&self, purpose: Purpose, seed: u64) -> impl Iterator<Item = u32> + Send + use<> {
-        let judges = matches!(purpose, Purpose::Trial | Purpose::Measure);
+        let judges = matches!(purpose, Purpose::Trial | Purpose::Measure | Purpose::Strength);
         let passes = if judges || matches!(purpose, Purpose::Practice) { 1 } else { usize::MAX };
         let count = if judges { self.to_judge() } else { self.to_choose() } as u32;
         let laps = if judges { PRACTICE_SEEDS.div_ceil(count)..(1 << 31) / count } else { 0..PRACTICE_SEEDS / count };

@@ -1,4 +1,4 @@
-//! How strong one bot is, on seeds that took no part in choosing it.
+//! Plays one bot on held-out seeds, and sums up its scores.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,8 +12,9 @@ use super::player::SeedResult;
 use super::totals::{Totals, loss_and_win};
 use super::{Arena, Player, Purpose, in_order};
 use crate::checkout::Checkout;
+use crate::config::GameConfig;
 use crate::domain::{Fault, SideReport, describe_elo};
-use crate::stats::{Estimate, Moments, Scale, Wdl};
+use crate::stats::{Estimate, Scale, Wdl};
 use crate::text;
 
 /// Seeds that may give no score, before any has given one, until the bot counts as unable to play.
@@ -52,8 +53,6 @@ pub struct ScoreSummary {
     /// Each of its `games` is several, on one seed.
     #[serde(skip)]
     pub is_match: bool,
-    #[serde(skip)]
-    pub scores: Moments,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,9 +62,34 @@ pub struct Against {
 }
 
 impl ScoreSummary {
-    pub fn of_live_games(scores: Moments) -> Self {
-        let Estimate { mean, low, high } = scores.estimate();
-        Self { games: scores.count(), mean, low, high, scores, ..Self::default() }
+    /// `results` must have a score among them.
+    pub fn of<'r>(game: &GameConfig, results: impl IntoIterator<Item = &'r SeedResult>, seed: u64) -> Self {
+        let mut totals = Totals::default();
+        results.into_iter().for_each(|result| totals.push(result));
+        let SideReport { failures, aborts, seconds_per_game, first_failure, metrics, .. } = totals.report();
+        let (Estimate { mean, low, high }, games) = (totals.scores.estimate(), totals.scores.count());
+        let (low, high) = if low == high { (None, None) } else { (low, high) };
+        let against =
+            |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
+        let outcomes = loss_and_win(game, std::slice::from_ref(&totals));
+        Self {
+            geometric_mean: (game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
+            wdl: outcomes.and_then(|outcomes| totals.wdl(outcomes)),
+            elo: outcomes.and_then(|outcomes| totals.elo(outcomes)),
+            opponents: game.opponents.iter().enumerate().filter_map(against).collect(),
+            unfinished: totals.seeds() - games,
+            is_match: game.games_per_seed() > 1,
+            metrics,
+            games,
+            mean,
+            low,
+            high,
+            failures,
+            aborts,
+            first_failure,
+            seconds_per_game,
+            seed,
+        }
     }
 }
 
@@ -108,66 +132,62 @@ impl fmt::Display for ScoreSummary {
 }
 
 impl Arena<'_> {
-    /// A measurement that an outage cuts short is an error, not a mean over the rest.
     pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<ScoreSummary> {
         let seeds: Vec<u32> = self.seeds(Purpose::Measure, seed).take(games).collect();
         if seeds.len() < games {
             tracing::info!("only {} of the `inputs` are held out, and each is played once", seeds.len());
         }
-        let games = seeds.len();
-        let (mut totals, mut last_finished, mut aborted_in_a_row) = (Totals::default(), None, 0);
+        Ok(ScoreSummary::of(self.game, &self.play_seeds(checkout, &seeds, "playing", |_| Ok(()))?, seed))
+    }
+
+    /// Plays every seed. One that an outage cuts short is an error, and not a mean over the rest. `so_far` gets the results
+    /// after each seed that has a score.
+    pub fn play_seeds(
+        &self,
+        checkout: &Checkout,
+        seeds: &[u32],
+        activity: &str,
+        mut so_far: impl FnMut(&[SeedResult]) -> Result<()>,
+    ) -> Result<Vec<SeedResult>> {
+        let (mut results, mut totals, mut last_finished, mut aborted_in_a_row) =
+            (Vec::new(), Totals::default(), None, 0);
         let read = |result: SeedResult| {
-            last_finished = result.tally.score.map(|_| seeds[totals.seeds()]).or(last_finished);
             aborted_in_a_row = if result.tally.only_aborted() { aborted_in_a_row + 1 } else { 0 };
-            totals.push(&result);
-            let mean = text::figure(totals.scores.mean());
-            self.reporter.count(totals.seeds(), games, format_args!("playing: mean {mean}"));
-            match last_finished {
-                None if totals.seeds() >= HOPELESS_AFTER => Ok(ControlFlow::Break(())),
-                Some(_) if aborted_in_a_row >= OUTAGE_SEEDS => Err(cut_short(result)),
-                _ => Ok(ControlFlow::Continue(())),
+            if last_finished.is_some() && aborted_in_a_row >= OUTAGE_SEEDS {
+                return Err(cut_short(result));
             }
+            let finished = result.tally.score.map(|_| seeds[results.len()]);
+            last_finished = finished.or(last_finished);
+            totals.push(&result);
+            results.push(result);
+            finished.map_or(Ok(()), |_| so_far(&results))?;
+            let mean = text::figure(totals.scores.mean());
+            self.reporter.count(results.len(), seeds.len(), format_args!("{activity}: mean {mean}"));
+            let is_hopeless = last_finished.is_none() && results.len() >= HOPELESS_AFTER;
+            Ok(if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
         let new_player = || Player::new(self, checkout);
-        in_order(self.jobs, games, new_player, |player, index, cancel| player.settle(seeds[index], cancel), read)?;
+        in_order(
+            self.jobs,
+            seeds.len(),
+            new_player,
+            |player, index, cancel| player.settle(seeds[index], cancel),
+            read,
+        )?;
 
-        let SideReport { mean, failures, aborts, seconds_per_game, first_failure, metrics, .. } = totals.report();
-        let Some(mean) = mean else {
+        let Some(control) = last_finished else {
+            let SideReport { failures, first_failure, .. } = totals.report();
             let words = format!("no game finished: {}", first_failure.unwrap_or_default());
             bail!(if failures == 0 { Fault::Transient(words) } else { Fault::NeedsPerson(words) })
         };
         // Where the last seeds gave no score, one that did tells whether the game is down.
-        if let Some(control) = last_finished.filter(|finished| Some(finished) != seeds.last()) {
+        if Some(&control) != seeds.last() {
             let result = new_player().settle(control, &AtomicBool::new(false))?;
             if result.tally.score.is_none() {
                 return Err(cut_short(result));
             }
         }
-        let (estimate, finished) = (totals.scores.estimate(), totals.scores.count());
-        let (low, high) = if estimate.low == estimate.high { (None, None) } else { (estimate.low, estimate.high) };
-        let against =
-            |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
-        let opponents = self.game.opponents.iter().enumerate().filter_map(against).collect();
-        let results = loss_and_win(self.game, std::slice::from_ref(&totals));
-        Ok(ScoreSummary {
-            geometric_mean: (self.game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
-            wdl: results.and_then(|results| totals.wdl(results)),
-            elo: results.and_then(|results| totals.elo(results)),
-            metrics,
-            games: finished,
-            mean,
-            low,
-            high,
-            unfinished: games - finished,
-            failures,
-            aborts,
-            first_failure,
-            seconds_per_game,
-            seed,
-            opponents,
-            is_match: self.game.games_per_seed() > 1,
-            scores: totals.scores,
-        })
+        Ok(results)
     }
 }
 

@@ -26,7 +26,7 @@ pub use ladder::{Ladder, Version};
 pub use machine::Machine;
 pub use measure::ScoreSummary;
 pub use parallel::in_order;
-pub use player::Player;
+pub use player::{Player, SeedResult};
 pub use practice::PracticeGame;
 pub use race::{Entrant, Race};
 pub use seeds::{PRACTICE_SEEDS, Purpose};

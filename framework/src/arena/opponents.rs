@@ -8,10 +8,9 @@ use git2::Oid;
 
 use super::{Arena, Player};
 use crate::checkout::Checkout;
-use crate::config::{CHAMPIONS, PARENT, Scoring};
+use crate::config::{CHAMPIONS, PARENT};
 use crate::repo::short;
 use crate::runner::Played;
-use crate::stats::Scale;
 
 #[derive(Default)]
 pub struct Opponents {
@@ -79,16 +78,9 @@ impl Arena<'_> {
 
     /// Everything but the bot and the seed that a score depends on.
     pub fn conditions(&self) -> String {
-        let (game, opponents) = (self.game, self.opponents());
-        let others: Vec<&str> = opponents.checkouts().map(|checkout| checkout.snapshot.id.as_str()).collect();
-        let mut conditions = format!("{:?}", (&game.play, &game.scoring.referee, &game.opponents, self.steps, others));
-        // Only what is set is added, so that the journals of earlier releases are still found.
-        let Scoring { pattern, limits, .. } = &game.scoring;
-        conditions.extend(pattern.iter().chain(self.cases.iter().map(|cases| &cases.fingerprint)).cloned());
-        conditions.extend(limits.iter().map(|limit| format!("{limit:?}")));
-        conditions.extend((game.seating.players > 2).then(|| game.seating.players.to_string()));
-        conditions.extend(game.seating.even_score.map(|score| score.to_string()));
-        conditions.extend((game.scoring.scale == Scale::Log).then_some("log"));
-        crate::text::fingerprint(conditions.as_bytes())
+        let opponents = self.opponents();
+        let others = opponents.checkouts().map(|checkout| &checkout.snapshot.id);
+        let files: String = others.chain(self.cases.iter().map(|cases| &cases.fingerprint)).cloned().collect();
+        crate::text::fingerprint((self.game.scoring_hash(self.steps) + &files).as_bytes())
     }
 }

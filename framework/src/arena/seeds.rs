@@ -20,6 +20,7 @@ pub enum Purpose {
     Control,
     Practice,
     PracticeTuning,
+    Strength,
 }
 
 impl Purpose {

@@ -158,7 +158,7 @@ pub enum RepositoryCommand {
     Play {
         #[command(flatten)]
         game: Game,
-        /// A branch, tag or commit [default: the week's branch, else base]
+        /// A branch, tag or commit [default: the current bot]
         #[arg(long)]
         rev: Option<String>,
         /// How many games
@@ -222,10 +222,13 @@ pub enum RepositoryCommand {
     Report(ReportArguments),
     /// Add recurring rules and mistakes to the wiki on the base branch
     Promote(Promote),
-    /// End the week: save its report, and put its gains forward for the base branch
+    /// End the week: save its report, and offer the base branch all the gains that it lacks
     Reset {
         #[command(flatten)]
         game: Game,
+        /// Offer nothing, and start the next week from the base branch. The old branch is kept
+        #[arg(long)]
+        fresh: bool,
     },
     /// Copy the service's state and branches to a new folder; safe while the daemon runs
     Backup { dir: PathBuf },
@@ -266,7 +269,7 @@ pub enum RepositoryCommand {
     },
     /// Land an attempt that is awaiting review
     Approve(Target),
-    /// Turn down an attempt that is awaiting review
+    /// Turn down an attempt that is awaiting review; for a graduation, the bot returns to the base branch
     Reject {
         #[command(flatten)]
         target: Target,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::domain::usage;
-use crate::engine::commits_on_no_branch;
+
 use crate::project::Project;
 use crate::repo::Repo;
 use crate::store::{has_state, restore_files};
@@ -30,13 +30,9 @@ pub fn backup(project: &Project, folder: &Path) -> Result<()> {
         .prefix(".unfinished-backup-")
         .tempdir_in(&parent)
         .with_context(|| format!("cannot write in {}", parent.display()))?;
-    // Asked before and after, since an attempt may begin or end while the database is copied.
-    let mut loose = commits_on_no_branch(project)?;
+    // A commit is held before its record is stored, so in this order the bundle has all that the copy names.
     project.store.copy_to(&draft.path().join("runs"))?;
-    loose.extend(commits_on_no_branch(project)?);
-    loose.sort();
-    loose.dedup();
-    project.repo.write_bundle(&draft.path().join(BUNDLE), &loose)?;
+    project.repo.write_bundle(&draft.path().join(BUNDLE))?;
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(std::fs::File::open(draft.path())?)?;
     #[cfg(not(target_os = "linux"))]

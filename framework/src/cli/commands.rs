@@ -8,14 +8,14 @@ use serde_json::json;
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{constants, matches, notify, records, setup, weeks};
-use crate::config::Gate;
+use crate::config::GameConfig;
 use crate::domain::{Fault, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
-use crate::line::current_bot;
+
 use crate::project::Project;
 use crate::repo::short;
-use crate::store::{Admission, Listing, Reporter, Task};
+use crate::store::{Admission, Listing, Task};
 use crate::{live, text, week};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
@@ -46,21 +46,17 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Constants { game } => constants::list(project, game.name(), output),
         Command::Fork { game } => {
-            let fork = week::fork(project, &project.game(game.name())?)?;
+            let fork = week::fork(project, &on_schedule(project, game.name())?)?;
             let action = match (fork.created, fork.has_base) {
                 (_, false) => "is behind",
-                (true, _) => "forked from",
+                (true, _) => "was forked, and is up to date with",
                 (false, _) => "is up to date with",
             };
             output.result(&fork, format!("{} {action} {}, at {}", fork.branch, fork.base, short(&fork.commit)))
         }
         Command::Evolve { game, dump, dry_run, again, seed } => {
-            let game = project.game(game.name())?;
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;
-            // A live game's gains must be carried into the next week, also where nothing but this command drives them.
-            if (game.gate == Gate::Experiment || (game.carry_over && !game.is_measurable())) && !dry_run {
-                week::keep_schedule(project, &game).unwrap_or_else(|error| tracing::warn!("{error:#}"));
-            }
+            let game = if dry_run { project.game(game.name())? } else { on_schedule(project, game.name())? };
             let cycle = engine::evolve(project, &game, CycleOptions { dump, dry_run, again, seed: seed.value });
             if !dry_run {
                 note_result(project, &game.name, cycle.as_ref().map(|cycle| cycle.own.error.as_ref()));
@@ -81,18 +77,10 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
                 games: games.map(|games| games as usize),
                 seconds: duration.map(|time| time.as_secs_f64()),
             };
-            let game = project.game(game.name())?;
+            let game = on_schedule(project, game.name())?;
             let done = engine::tune(project, &game, limits, seed.value);
             note_result(project, &game.name, done.as_ref().map(|done| done.error.as_ref()));
-            let done = done?;
-            let record = done.record.clone();
-            report(done, output)?;
-            match crate::strength::measure_landed(project, &game, &record) {
-                Ok(Some(strength)) => tracing::info!("measured again, apart from the search and the trial: {strength}"),
-                Ok(None) => {}
-                Err(error) => tracing::warn!("it has landed, but could not be measured again: {error:#}"),
-            }
-            Ok(())
+            report(done?, output)
         }
         Command::Sync { game } => {
             let game = project.game(game.name())?;
@@ -120,22 +108,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         }
         Command::Play { game, rev, games, seed } => {
             let game = project.game(game.name())?;
-            let commit = rev.map_or_else(|| current_bot(project, &game.name), |rev| project.repo.resolve(&rev))?;
-            let strength = crate::strength::play(
-                project,
-                &game,
-                commit,
-                games as usize,
-                seed.value.unwrap_or_else(crate::strength::fresh_seed),
-                &Reporter::default(),
-            )?;
-            strength
-                .first_failure
-                .iter()
-                .for_each(|first| tracing::warn!("not every run gave a score; first, {first}"));
-            let mut fields = json!(strength);
-            fields["commit"] = json!(commit.to_string());
-            output.result(&fields, format!("{} at {}: {strength}", game.name, short(commit)))
+            matches::play(project, &game, rev.as_deref(), games as usize, &seed, output)
         }
         Command::Compare { game, old, new, margin, seed } => {
             let game = project.game(game.name())?;
@@ -176,7 +149,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Status { game } => weeks::status(project, game.name(), output),
         Command::Report(arguments) => weeks::report(project, arguments, output),
         Command::Promote(arguments) => weeks::promote(project, arguments, output),
-        Command::Reset { game } => weeks::reset(project, game.name(), output),
+        Command::Reset { game, fresh } => weeks::reset(project, game.name(), fresh, output),
         Command::Backup { dir } => {
             super::backup::backup(project, &dir)?;
             output.result(&json!({"dir": dir.to_string_lossy()}), format!("Saved in {}", dir.display()))
@@ -217,6 +190,13 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             report(engine::reject(project, &id_of(project, &target)?, &reason)?, output)
         }
     }
+}
+
+/// The game, once any week that is past its end has ended. If that fails, work goes on in the old week.
+pub fn on_schedule(project: &Project, game: Option<&str>) -> Result<GameConfig> {
+    let game = project.game(game)?;
+    week::keep_schedule(project, &game).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+    Ok(game)
 }
 
 /// Lets `status` and `/healthz` see how a command's work went. Wrong usage that started none is not the game's problem.

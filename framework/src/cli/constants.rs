@@ -18,7 +18,7 @@ const UNMARKED_SHOWN: usize = 30;
 
 pub fn list(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
     let game = project.game(game)?;
-    let commit = preview_week(project, &game, &current_week(project, &game.name)?)?;
+    let commit = preview_week(project, &game, &current_week(project, &game)?)?;
     let workspace = Bot::load(&project.repo, &game, commit)?.workspace;
     // A sparse or split index cannot be read, and the list holds without it.
     let changed = project.repo.uncommitted().unwrap_or_default().into_iter().map(|file| file.path);

@@ -54,10 +54,10 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
             break;
         }
     }
-    let evolved = current_bot(project, &game.name)?;
+    let evolved = current_bot(project, &game)?;
     let after = play(project, &game, evolved, HELD_OUT_GAMES, seed, &Reporter::default())?;
 
-    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game.name)?);
+    let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game)?);
     let ratio = if before.mean > 0.0 {
         format!(", {:.1} times the first draft", after.mean / before.mean)
     } else {

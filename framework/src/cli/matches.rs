@@ -1,7 +1,8 @@
-//! `compare`, `try` and `ladder`: versions of a bot, played against each other.
+//! `play`, `compare`, `try` and `ladder`: versions of a bot, played against each other.
 
 use anyhow::Result;
 use git2::Oid;
+use serde_json::json;
 
 use super::arguments::{Margin, Seed, Try};
 use super::output::Output;
@@ -9,10 +10,39 @@ use super::{commands, records};
 use crate::arena::Ladder;
 use crate::config::{GameConfig, objection_to_margin};
 use crate::domain::usage;
+use crate::line::current_bot;
 use crate::project::Project;
 use crate::repo::short;
+use crate::store::Reporter;
 use crate::workbench::OwnChange;
-use crate::{engine, text};
+use crate::{engine, strength, text};
+
+pub fn play(
+    project: &Project,
+    game: &GameConfig,
+    rev: Option<&str>,
+    games: usize,
+    seed: &Seed,
+    output: &Output,
+) -> Result<()> {
+    let commit = rev.map_or_else(|| current_bot(project, game), |rev| project.repo.resolve(rev))?;
+    let (seed, reporter) = (seed.value.unwrap_or_else(strength::fresh_seed), Reporter::default());
+    let scores = strength::play(project, game, commit, games, seed, &reporter)?;
+    scores.first_failure.iter().for_each(|first| tracing::warn!("not every run gave a score; first, {first}"));
+    let mut fields = json!(scores);
+    fields["commit"] = json!(commit.to_string());
+    output.result(&fields, format!("{} at {}: {scores}", game.name, short(commit)))?;
+    if rev.is_none() {
+        strength::uncounted_base(project, game, commit)?.inspect(|sentence| tracing::info!("{sentence}"));
+        // Whoever can afford these games can afford those that `status` lacks.
+        if games >= strength::seed_count(game)
+            && let Err(error) = strength::measure_current(project, game, &reporter)
+        {
+            tracing::warn!("the bot's strength could not be measured: {error:#}");
+        }
+    }
+    Ok(())
+}
 
 /// `sides` are the old commit and the new, each with its name.
 pub fn compare(
@@ -23,8 +53,8 @@ pub fn compare(
     seed: &Seed,
     output: &Output,
 ) -> Result<()> {
-    let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
-    let trial = crate::strength::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
+    let seed = seed.value.unwrap_or_else(strength::fresh_seed);
+    let trial = strength::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
     trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))
 }
@@ -34,7 +64,7 @@ pub fn try_change(
     Try { game, rev, land, message, margin, seed }: Try,
     output: &Output,
 ) -> Result<()> {
-    let game = project.game(game.name())?;
+    let game = if land { commands::on_schedule(project, game.name())? } else { project.game(game.name())? };
     let unplayable = || usage(format!("`try` needs `play` or `play_stream` in games/{}/game.toml", game.name));
     game.play.as_ref().ok_or_else(unplayable)?;
     let mut change = OwnChange::find(project, &game, rev.as_deref())?;

@@ -29,11 +29,7 @@ pub fn status(project: &Project, game: Option<&str>, output: &Output) -> Result<
 fn describe(status: &Status) -> String {
     let commit = status.commit.as_ref().map(|commit| format!(" at {}", short(commit))).unwrap_or_default();
     let ends = status.week_ends.map(|end| format!(", until {end:.0}")).unwrap_or_default();
-    let means = status
-        .rolling_means
-        .iter()
-        .map(|window| format!("{} over the last {}", text::figure(window.mean), window.games));
-    let latest_scores = status.scores[status.scores.len().saturating_sub(12)..].iter().copied().map(text::figure);
+    let strength = status.strength.iter().map(|strength| format!("{strength}\n{}", strength.method));
     let brief =
         |record: &Record| format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160));
     let (in_play, open): (Vec<_>, Vec<_>) = status.open.iter().partition(|record| record.is_in_play());
@@ -48,12 +44,10 @@ fn describe(status: &Status) -> String {
     let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
     let searches = status.open.iter().filter_map(|open| open.search.as_ref()).filter(|search| search.constants > 0);
     let facts = [
-        ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("base"))),
+        ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("between two weeks,"))),
+        ("strength", strength.chain(status.uncounted.iter().cloned()).collect::<Vec<_>>().join("\n")),
         ("games", format!("{}, of which {} wait for an attempt", status.games, status.queued)),
-        ("scores", latest_scores.collect::<Vec<_>>().join(" ")),
-        ("means", means.collect::<Vec<_>>().join(", ")),
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
-        ("probation", status.on_probation.clone().unwrap_or_default()),
         ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
         ("in play", in_play.into_iter().map(standing).collect::<Vec<_>>().join("\n")),
         ("open", open.into_iter().map(brief).collect::<Vec<_>>().join("\n")),
@@ -114,17 +108,19 @@ pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result
     promotion.error.take().map_or(Ok(()), Err)
 }
 
-pub fn reset(project: &Project, game: Option<&str>, output: &Output) -> Result<()> {
+pub fn reset(project: &Project, game: Option<&str>, fresh: bool, output: &Output) -> Result<()> {
     let game = project.game(game)?;
-    let ended = week::reset(project, &game);
+    let ended = week::reset(project, &game, fresh);
     // With no week to end, it has shown nothing about the game.
     if !ended.as_ref().is_ok_and(Vec::is_empty) {
-        note_result(project, &game.name, ended.as_ref().map(|_| None));
+        note_result(project, &game.name, ended.as_ref().map(|ended| ended.iter().find_map(|week| week.error.as_ref())));
     }
     let ended = ended?;
-    let words: Vec<String> = ended.iter().map(|week| week.describe()).collect();
-    output.result(
-        &serde_json::json!({"ended": ended}),
-        if words.is_empty() { "No week is open.".to_owned() } else { words.join("\n") },
-    )
+    let mut words: Vec<String> = ended.iter().map(|week| week.describe()).collect();
+    words.extend(ended.is_empty().then(|| "No week is open.".to_owned()));
+    words.extend(fresh.then(|| "The next week starts from the base branch.".to_owned()));
+    output.result(&serde_json::json!({"ended": ended}), words.join("\n"))?;
+    let waits =
+        |error: anyhow::Error| error.context("the week has ended, and the next cycle or `sync` goes on with its offer");
+    ended.into_iter().find_map(|week| week.error).map(waits).map_or(Ok(()), Err)
 }

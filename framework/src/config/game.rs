@@ -63,8 +63,7 @@ pub struct GameConfig {
     pub max_pairs: usize,
     pub is_exact: bool,
     pub no_worse: Option<f64>,
-    pub probation_games: u32,
-    pub baseline_games: u32,
+
     pub experiment: ExperimentConfig,
     pub analyse: Analyse,
     /// The repository's setting.
@@ -84,17 +83,15 @@ pub struct GameConfig {
 #[serde(rename_all = "snake_case")]
 pub enum Gate {
     Trial,
-    Probation,
     Experiment,
     None,
 }
 
 /// Which of the games that arrive a model is paid to analyse.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Analyse {
-    #[default]
     EveryGame,
     AsNeeded,
 }
@@ -207,9 +204,9 @@ impl GameConfig {
         let has_network = file.sandbox.network || !file.sandbox.enabled;
         require(has_network || !uses("{port}"), "sandbox.network", "must be true for a game that uses {port}")?;
 
-        let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Probation });
+        let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Experiment });
         require(gate != Gate::Trial || play.is_some(), "gate", "= \"trial\" needs `play` or `play_stream`")?;
-        require(file.probation.games >= 2, "probation.games", "must be at least 2")?;
+
         file.experiment.check(source)?;
         let has_tools = settings.proposers().all(|model| model.provider != Provider::Command);
         let mode = file.mode.unwrap_or(match settings.model {
@@ -310,7 +307,8 @@ impl GameConfig {
             autoplay: file.autoplay,
             evolve_every,
             graduate: file.graduate.unwrap_or(Graduate::Review),
-            carry_over: file.carry_over,
+            carry_over: file.carry_over.unwrap_or(true),
+            analyse: file.analyse.unwrap_or(if play.is_some() { Analyse::EveryGame } else { Analyse::AsNeeded }),
             play,
             lower_is_better: file.goal == Some(Goal::Min),
             scoring,
@@ -331,10 +329,9 @@ impl GameConfig {
             max_pairs,
             is_exact: file.trial.exact,
             no_worse: file.trial.no_worse,
-            probation_games: file.probation.games,
-            baseline_games: file.probation.baseline.unwrap_or(file.probation.games),
+
             experiment: file.experiment,
-            analyse: file.analyse,
+
             wiki_dir: settings.wiki_dir.clone(),
             tune: file.tune,
             tune_every: file.tune_every,
@@ -351,6 +348,15 @@ impl GameConfig {
     pub fn commands(&self) -> impl Iterator<Item = &str> {
         let steps = self.setup.iter().chain(&self.build).chain(&self.checks);
         steps.map(String::as_str).chain(self.play.iter().chain(&self.scoring.referee).map(Play::command))
+    }
+
+    /// A hash of every key that a score depends on, at the difficulty `steps`.
+    pub fn scoring_hash(&self, steps: Option<u64>) -> String {
+        let files = (self.allowlist.patterns().written(), self.inputs.as_ref().map(PathPatterns::written));
+        let commands = (&self.setup, &self.build, &self.play, &self.sandbox, steps);
+        let opponents = (&self.opponents, self.seating.players, self.seating.even_score);
+        let keys = serde_json::json!([files, commands, opponents, self.scoring, self.lower_is_better]);
+        crate::text::fingerprint(keys.to_string().as_bytes())
     }
 
     /// A score or a gain, signed so that higher is better.
@@ -415,6 +421,8 @@ mod tests {
     #[test]
     fn mistakes_are_named_with_their_line() {
         for (keys, expected) in [
+            ("gate = 'Probation'", "line 3: probation is gone. Delete"),
+            ("[probation]\ngames = 3", "line 3: probation is gone. Delete"),
             ("check = []", "line 3: unknown key `check`; the nearest is `checks`"),
             ("[model]", "line 3: `model` belongs in policy-manager.toml"),
             ("[tune]\ntimeout = 1", "above the first [table]"),

@@ -8,9 +8,7 @@ use serde::Deserialize;
 use super::agent::AgentTable;
 use super::game::{Analyse, Gate, Graduate, Merge};
 use super::source::Span;
-use super::tables::{
-    ExperimentConfig, ProbationTable, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig,
-};
+use super::tables::{ExperimentConfig, PromptConfig, RaceConfig, SandboxConfig, TrialTable, TuneConfig};
 use super::toolbox::Tool;
 use crate::domain::Mode;
 use crate::stats::Scale;
@@ -103,9 +101,8 @@ pub struct GameFile {
     pub evolve_every: Option<toml::Value>,
     /// How a week's gains reach the base branch.
     pub graduate: Option<Graduate>,
-    /// Whether a new week starts with gains that have not reached the base branch.
-    #[serde(default)]
-    pub carry_over: bool,
+    /// False starts each week from the base branch, and not where the last week ended.
+    pub carry_over: Option<bool>,
     /// Whether a higher score is better, or a lower one.
     pub goal: Option<Goal>,
     /// The time limit for each game.
@@ -123,12 +120,11 @@ pub struct GameFile {
     pub max_deleted_lines: Option<usize>,
     #[serde(default)]
     pub trial: TrialTable,
-    #[serde(default)]
-    pub probation: ProbationTable,
+
     #[serde(default)]
     pub experiment: ExperimentConfig,
-    #[serde(default)]
-    pub analyse: Analyse,
+    /// Which of the games that arrive a model analyses.
+    pub analyse: Option<Analyse>,
     #[serde(default)]
     pub tune: TuneConfig,
     #[serde(default)]

@@ -73,6 +73,9 @@ const CHOICE_KEYS: [&str; 12] = [
     "analyse", "gate", "goal", "graduate", "kind", "merge", "mode", "preset", "provider", "reasoning_effort",
     "score_scale", "tools",
 ];
+/// Keys and values that a release has removed, each with its upgrade step.
+const REMOVED: [(&str, &str); 1] =
+    [("probation", "Delete `gate = \"probation\"` and the [probation] table, and experiments will judge the edits")];
 /// What these hold goes to a model's server as it was written.
 const VERBATIM_KEYS: [&str; 2] = ["extra_body", "headers"];
 
@@ -175,6 +178,9 @@ fn reword(message: &str) -> String {
     }
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
+    if let Some((_, step)) = REMOVED.iter().find(|(name, _)| name == wrong && message.starts_with("unknown")) {
+        return format!("{wrong} is gone. {step} (see CHANGELOG.md)");
+    }
     match text::nearest(wrong, valid.iter().copied()) {
         _ if message.starts_with("unknown field")
             && valid.contains(&"editable_files")

@@ -114,20 +114,6 @@ pub struct TrialTable {
     pub no_worse: Option<f64>,
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-pub struct ProbationTable {
-    pub games: u32,
-    pub baseline: Option<u32>,
-}
-
-impl Default for ProbationTable {
-    fn default() -> Self {
-        Self { games: 30, baseline: None }
-    }
-}
-
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]

@@ -33,7 +33,7 @@ pub(super) fn examine_forge(project: &Project, findings: &mut Findings) -> Optio
 
 pub(super) fn examine_merging(project: &Project, game: &GameConfig, findings: &mut Findings) -> Result<()> {
     let Some(forge) = project.forge()? else { return Ok(()) };
-    let required = forge.requirements(&current_week(project, &game.name)?)?;
+    let required = forge.requirements(&current_week(project, game)?)?;
     let method = forge.merge_method(&required)?;
     if !required.checks.is_empty() && !forge.may_read_all_checks(&base_name(project)?)? {
         let words = "this token cannot read check runs, so a failed check looks like one that is still running; \

@@ -29,7 +29,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             (Gate::Experiment, _) => "goes into live games, and lands if they show it to be better",
             (_, Merge::Review) => "waits for review",
             (Gate::Trial, _) => "lands if it wins a trial",
-            (Gate::Probation, _) => "lands on probation",
+
             (Gate::None, _) => "lands unmeasured",
         };
         findings.add(
@@ -51,11 +51,9 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             "`candidates`, `generations` and `tune_every` need a model, and do nothing in `tune` mode",
         );
     }
-    let commit = findings.unless_failed(
-        "branch",
-        current_week(project, &game.name).and_then(|branch| preview_week(project, game, &branch)),
-    )?;
-    let branch = current_week(project, &game.name).ok()?;
+    let commit = findings
+        .unless_failed("branch", current_week(project, game).and_then(|branch| preview_week(project, game, &branch)))?;
+    let branch = current_week(project, game).ok()?;
     if project.repo.tip(&branch).ok()?.is_some() {
         findings.add(Level::Ok, "branch", format!("the bot comes from {branch}"));
     }

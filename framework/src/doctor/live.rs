@@ -3,21 +3,13 @@
 use anyhow::Result;
 
 use super::{Findings, Level};
-use crate::config::{GameConfig, Gate, Graduate};
-use crate::line::reset_drops;
+use crate::config::{GameConfig, Gate};
 use crate::live::harness_fault;
 use crate::project::Project;
 use crate::text;
+use crate::week::reset_drops;
 
 pub(super) fn examine_weeks(project: &Project, game: &GameConfig, findings: &mut Findings) -> Result<()> {
-    let file = format!("games/{}/game.toml", game.name);
-    if game.gate == Gate::Probation {
-        let advice = format!(
-            "probation tries one edit at a time, and takes a change of opponents for an effect. `gate = \"experiment\"` in \
-             {file} gains several times as much; each dump then needs a `score`, and the `commit` from `checkout --json`"
-        );
-        findings.add(Level::Warning, "gate", advice);
-    }
     harness_fault(&project.store, game)?.into_iter().for_each(|fault| findings.add(Level::Warning, "gate", fault));
     if game.gate == Gate::Experiment && game.experiment.share == 0.0 {
         findings.add(
@@ -29,12 +21,7 @@ pub(super) fn examine_weeks(project: &Project, game: &GameConfig, findings: &mut
     let week = project.store.open_weeks(&game.name)?.pop();
     let drops = week.map(|week| reset_drops(project, game, &week)).transpose()?.unwrap_or_default();
     drops.iter().for_each(|loss| findings.add(Level::Warning, "week", format!("a reset drops {loss}")));
-    if drops.is_empty() && !game.is_measurable() && !game.carry_over && game.graduate != Graduate::Auto {
-        let advice = format!(
-            "each week starts again from base, without the gains that you have not approved; set `carry_over = true` in {file}"
-        );
-        findings.add(Level::Warning, "week", advice);
-    }
+
     Ok(())
 }
 

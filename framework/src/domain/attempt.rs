@@ -65,8 +65,7 @@ pub struct Notes {
     pub warnings: Vec<String>,
     pub search: Option<SearchReport>,
     pub combines: Vec<String>,
-    /// A graduation that has beaten base, and the graduation before it.
-    pub has_won: bool,
+
     /// Unlike a trial's evidence, this outlives a rebase.
     pub experiment: Option<ExperimentReport>,
 }
@@ -144,8 +143,7 @@ pub struct Candidate {
 pub enum Evidence {
     /// With `notes_only`, just Markdown changed, and the bot played identically.
     Trial { report: Box<TrialReport>, pairs: Vec<SeededPair>, notes_only: bool },
-    /// Later games will judge it.
-    Probation,
+
     /// By the gate itself. An experiment's evidence is in the notes.
     Unmeasured,
 }
@@ -194,7 +192,7 @@ impl Attempt {
             warnings: Vec::new(),
             search: None,
             combines: Vec::new(),
-            has_won: false,
+
             experiment: None,
         };
         Self { plan, notes, stage, pause: None, decision: None, publication: None }

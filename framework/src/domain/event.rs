@@ -29,6 +29,8 @@ pub enum Event {
     Ended(Explanation, Option<Work>),
     /// Something has happened to a change since it was merged.
     Amended(Explanation),
+    /// A merged change has been taken out of the bot, to be judged as this candidate.
+    Reopened(Candidate),
 }
 
 impl Event {

@@ -19,6 +19,9 @@ pub struct ExperimentReport {
     pub gain_low: Option<f64>,
     pub gain_high: Option<f64>,
     pub scale: Scale,
+    /// The game has never reported a score, so the gain is in a model's ratings, which run from 0 to 10.
+    #[serde(default)]
+    pub by_ratings: bool,
 }
 
 impl ExperimentReport {
@@ -30,7 +33,8 @@ impl ExperimentReport {
         if let [Some(gain), Some(low), Some(high)] =
             [self.gain, self.gain_low, self.gain_high].map(|gain| gain.map(|gain| self.scale.show(gain)))
         {
-            words = format!("{gain} a game (95% interval {low} to {high}), from {words}");
+            let unit = if self.by_ratings { "in the model's ratings" } else { "a game" };
+            words = format!("{gain} {unit} (95% interval {low} to {high}), from {words}");
         }
         if self.crashes_with + self.crashes_without > 0 {
             words += &format!(

@@ -33,16 +33,14 @@ pub enum Reason {
     Better(String),
     #[strum(to_string = "{0}")]
     NoWorse(String),
+    #[strum(to_string = "each of its changes passed its own gate; against base it was {0}")]
+    NotShownWorse(String),
     #[strum(to_string = "notes only: Markdown changed, and all {pairs} pairs tied")]
     NotesOnly { pairs: usize },
-    #[strum(to_string = "on probation: the checks passed, and later games decide whether it stays")]
-    OnProbation,
-    #[strum(to_string = "passed probation: {0}")]
-    PassedProbation(String),
+
     #[strum(to_string = "kept after an experiment: {0}")]
     Kept(String),
-    #[strum(to_string = "its week ended before its probation did, so it did not graduate")]
-    ProbationCutShort,
+
     #[strum(to_string = "{0}")]
     Unmeasured(&'static str),
     #[strum(to_string = "{cause}, so it was measured again: {objection}")]
@@ -52,7 +50,7 @@ pub enum Reason {
     Revert(String),
     #[strum(to_string = "undone by attempt {by}: {why}")]
     Undone { by: String, why: String },
-    #[strum(to_string = "set aside: the week started again from graduation {0}, which it conflicted with")]
+    #[strum(to_string = "set aside: it conflicts with a commit on {0}")]
     SetAside(String),
     #[strum(to_string = "it was merged, but {0} no longer has it")]
     BranchLost(String),
@@ -89,8 +87,6 @@ pub enum Reason {
     WeekEnded,
     #[strum(to_string = "replaced by graduation {0}")]
     Replaced(String),
-    #[strum(to_string = "graduation {rival} stands, because {objection}")]
-    Outranked { rival: String, objection: String },
 
     #[strum(to_string = "no change was proposed")]
     NothingProposed,
@@ -109,23 +105,32 @@ pub enum Reason {
     NoPlace(usize),
     #[strum(to_string = "the game is stored, and attempt {0} draws on it")]
     Pooled(String),
-    #[strum(to_string = "gathering a baseline: this bot has {scored} of the {needed} scored games that a change on \
-                         probation is compared with (`probation.baseline`)")]
-    GatheringBaseline { scored: usize, needed: usize },
-    #[strum(to_string = "attempt {id} is on probation, with {scored} of {needed} games scored (a game counts for the \
-                         commit that was checked out for it)")]
-    ProbationContinues { id: String, scored: usize, needed: usize },
-    #[strum(to_string = "this game ended the probation of attempt {id}, which attempt {revert} reverts")]
-    ProbationEnded { id: String, revert: String },
+
     #[strum(to_string = "{0} already has this change")]
     AlreadyThere(String),
-    #[strum(to_string = "it is carried over and not published, as `graduate` is \"never\"")]
-    CarriedOver,
 
     #[strum(to_string = "{0}")]
     ParentBroken(String),
     #[strum(to_string = "{0}")]
     DeadEnd(String),
+
+    // Stored records have these codes, and no new record gets one.
+    #[allow(dead_code)]
+    OnProbation,
+    #[allow(dead_code)]
+    PassedProbation,
+    #[allow(dead_code)]
+    ProbationCutShort,
+    #[allow(dead_code)]
+    ProbationContinues,
+    #[allow(dead_code)]
+    ProbationEnded,
+    #[allow(dead_code)]
+    GatheringBaseline,
+    #[allow(dead_code)]
+    CarriedOver,
+    #[allow(dead_code)]
+    Outranked,
 }
 
 impl ReasonCode {
@@ -147,7 +152,7 @@ impl ReasonCode {
             InProgress | Outage | OverBudget | NeedsPerson | AwaitingForge | InPlay => return None,
             AwaitingApproval | BlockedByForge | CannotRevise => Outcome::AwaitingReview,
             Better | NoWorse | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured
-            | AuditFailed | Kept => Outcome::Merged,
+            | AuditFailed | Kept | NotShownWorse => Outcome::Merged,
             Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
             Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
             | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced
@@ -195,7 +200,8 @@ mod tests {
             let name = serde_json::to_value(code).unwrap();
             let outcome = code.outcome().map_or("null", Outcome::name);
             let row = format!("| {outcome} | `{}` |", name.as_str().unwrap());
-            assert!(manual.contains(&row), "{row}");
+            let of_earlier_releases = manual.split_once("an earlier release wrote").unwrap().1;
+assert!(manual.contains(&row) || of_earlier_releases.contains(&format!("`{}`", name.as_str().unwrap())), "{row}");
         }
     }
 }

@@ -73,7 +73,7 @@ impl Outcome {
 pub enum Kind {
     Edit,
     Revert,
-    /// A week's gains, into base.
+    /// All of the line's changes that base lacks, into base.
     Graduation,
     /// Patterns, into base's wiki.
     Promotion,
@@ -137,8 +137,7 @@ pub struct Record {
     pub bytes_added: i64,
     /// Only Markdown changed, and the bot played identically.
     pub notes_only: bool,
-    /// Whether a change that landed unmeasured is still waiting for games to judge it.
-    pub on_probation: bool,
+
     /// The attempt that this one undoes.
     pub reverts: Option<String>,
     pub dry_run: bool,
@@ -188,7 +187,7 @@ impl Attempt {
             biggest_mistake: notes.biggest_mistake.clone(),
             bytes_added: candidate.map_or(0, |candidate| candidate.bytes_added),
             notes_only: false,
-            on_probation: false,
+
             reverts: plan.reverts.clone(),
             dry_run: plan.dry_run,
             warnings: notes.warnings.clone(),
@@ -197,19 +196,15 @@ impl Attempt {
             experiment: notes.experiment.clone(),
         };
         stage.evidence().into_iter().for_each(|evidence| record.add_evidence(evidence));
-        record.on_probation &= self.is_open() || matches!(code, ReasonCode::OnProbation | ReasonCode::DryRun);
+
         record
     }
 }
 
 impl Record {
     pub fn add_evidence(&mut self, evidence: &Evidence) {
-        match evidence {
-            Evidence::Trial { report, notes_only, .. } => {
-                (self.trial, self.notes_only) = (Some((**report).clone()), *notes_only)
-            }
-            Evidence::Probation => self.on_probation = true,
-            Evidence::Unmeasured => {}
+        if let Evidence::Trial { report, notes_only, .. } = evidence {
+            (self.trial, self.notes_only) = (Some((**report).clone()), *notes_only);
         }
     }
 
@@ -224,12 +219,12 @@ impl Record {
             (Kind::Revert, _) => Reason::Revert(self.summary.clone()),
             (Kind::Promotion, _) => Reason::Unmeasured("only the wiki changes"),
             (Kind::Graduation, None) => {
-                Reason::Unmeasured("its changes passed the week's gate; there was no trial against base")
+                Reason::Unmeasured("each of its changes passed its gate; there was no trial against base")
             }
             (_, Some(trial)) if self.notes_only => Reason::NotesOnly { pairs: trial.pairs },
             (_, Some(trial)) if trial.verdict == Verdict::NoWorse => Reason::NoWorse(trial.describe()),
-            (_, Some(trial)) => Reason::Better(trial.describe()),
-            _ if self.on_probation => Reason::OnProbation,
+            (_, Some(trial)) if trial.verdict == Verdict::Better => Reason::Better(trial.describe()),
+            (_, Some(trial)) => Reason::NotShownWorse(trial.describe()),
             _ => Reason::Unmeasured("not measured (`gate = \"none\"`): the checks passed"),
         }
     }
@@ -277,8 +272,15 @@ impl Record {
         Some(format!("policy-manager compare --game {} --seed {seed}{margin} {parent} {commit}", self.game))
     }
 
+    pub fn describe_held_back(&self) -> String {
+        let (id, reason) = (&self.id, text::head(&self.reason, 600));
+        format!(
+            "graduation {id} is held back: {reason}. The bot keeps its changes; `revert` undoes one, and `reset --fresh` all"
+        )
+    }
+
     pub fn claims_a_gain(&self) -> bool {
-        self.trial.as_ref().is_some_and(|trial| trial.verdict != Verdict::NoWorse) && !self.notes_only
+        self.trial.as_ref().is_some_and(|trial| trial.verdict == Verdict::Better)
             || self.experiment.as_ref().is_some_and(|report| report.kept)
     }
 

@@ -5,15 +5,18 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::capacity::{PLACES_FULL, REVIEWS_FULL, are_places_taken, most_open};
+use super::capacity::{PLACES_FULL, REVIEWS_FULL, are_places_taken};
 use super::start::{choose_parent, new_plan};
-use super::{Finished, check_setup, drive, withdraw};
+use super::{Finished, check_setup, drive, reopen_probation, with_session, withdraw};
 use crate::config::{Analyse, GameConfig};
 use crate::domain::{Attempt, Fault, Kind, Mode, Outcome, Plan, Reason, ReasonCode, SearchLimits, Stage, usage};
 use crate::intake::{Arrival, HandedIn, admit};
+use crate::live::needs_ratings;
 use crate::project::{GameSession, Project};
 use crate::propose::check_limits;
 use crate::workbench::{Bot, require_sandbox};
+
+const MOST_OF_A_BATCH: usize = 50;
 
 #[derive(Default)]
 pub struct CycleOptions {
@@ -39,8 +42,11 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
     let game_id = options.dump.take().map(admit).transpose()?.map(|admitted| admitted.game_id);
     let mut others = Vec::new();
     loop {
-        let cycle = GameSession::open(project, game)
-            .and_then(|session| cycle(&session, &options, game_id.as_deref(), warning.clone()));
+        let cycle = |session: &GameSession| cycle(session, &options, game_id.as_deref(), warning.clone());
+        let cycle = match options.dry_run {
+            true => GameSession::open(project, game).and_then(|session| cycle(&session)),
+            false => with_session(project, game, cycle),
+        };
         let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
         // The lock is not held here, so other commands can go on meanwhile.
         let Some(&Fault::RateLimited(until)) = error.and_then(Fault::of) else {
@@ -60,7 +66,11 @@ pub fn tune(project: &Project, game: &GameConfig, limits: SearchLimits, seed: Op
         game.play.is_some(),
         usage(format!("`tune` needs `play` or `play_stream` in games/{}/game.toml", game.name))
     );
-    let session = &GameSession::open(project, game)?;
+    with_session(project, game, |session| search(session, limits, seed))
+}
+
+fn search(session: &GameSession, limits: SearchLimits, seed: Option<u64>) -> Result<Finished> {
+    let &GameSession { project, game, .. } = session;
     let is_interrupted = |open: &Attempt| open.plan.long_search.is_some() && open.outcome().is_none();
     let mut attempt = match project.store.open_attempts(&game.name)?.into_iter().find(is_interrupted) {
         Some(attempt) => {
@@ -86,7 +96,7 @@ pub fn tune(project: &Project, game: &GameConfig, limits: SearchLimits, seed: Op
 /// Carries on with every open attempt, and starts nothing new.
 pub fn sync(project: &Project, game: &GameConfig) -> Result<Vec<Finished>> {
     require_sandbox(game)?;
-    resume_open(&GameSession::open(project, game)?, Vec::new())
+    with_session(project, game, |session| resume_open(session, Vec::new()))
 }
 
 fn cycle(
@@ -115,7 +125,7 @@ fn cycle(
     }
     let is_awaiting = |done: &Finished| is_for_week(done, Some(Outcome::AwaitingReview));
     let queue = session.project.store.queue(&session.game.name)?;
-    let full = if others.iter().filter(|done| is_awaiting(done)).count() >= most_open(session) {
+    let full = if others.iter().filter(|done| is_awaiting(done)).count() >= session.project.settings.max_open_prs {
         others.iter().rposition(is_awaiting).zip(Some(REVIEWS_FULL))
     } else if queue.is_empty() && are_places_taken(session)? {
         others.iter().rposition(|done| done.record.is_open()).zip(Some(PLACES_FULL))
@@ -126,10 +136,10 @@ fn cycle(
         return Ok(Cycle { own: others.remove(index), others, full: Some(why) });
     }
     others.insert(0, start(session, fresh, false)?);
-    // Games that arrive in a batch can free several places at once.
+    // Games that arrive in a batch can free several places at once. Where ratings judge, each game needs one.
     let mut has_filled_one = others[0].record.is_in_play();
-    for game_id in queue.iter().rev().skip(1) {
-        if !has_filled_one || are_places_taken(session)? {
+    for game_id in queue.iter().rev().skip(1).take(MOST_OF_A_BATCH) {
+        if !needs_ratings(&session.project.store, session.game)? && (!has_filled_one || are_places_taken(session)?) {
             break;
         }
         let next = Attempt::new(new_plan(session, Some(game_id), None)?, session.game.mode, Stage::Queued);
@@ -201,6 +211,9 @@ fn start(session: &GameSession, mut attempt: Attempt, has_own_game: bool) -> Res
 /// Takes each open attempt that is not among `resumed` as far as it goes, oldest first, and adds it to them.
 fn resume_open(session: &GameSession, mut resumed: Vec<Finished>) -> Result<Vec<Finished>> {
     let (store, game, is_first_look) = (&session.project.store, &session.game.name, resumed.is_empty());
+    if is_first_look {
+        reopen_probation(session)?;
+    }
     // The list is read again each time, because one attempt can open another, to revert a change.
     loop {
         let (open, is_held_up) = (store.open_attempts(game)?, resumed.iter().any(holds_up));
@@ -214,9 +227,8 @@ fn resume_open(session: &GameSession, mut resumed: Vec<Finished>) -> Result<Vec<
                 if is_first_look {
                     store.drop_journals_except(game, &open)?;
                 }
-                let in_play = open.iter().filter(|attempt| attempt.notes.experiment.is_some());
-                let commits: Vec<_> = in_play.filter_map(|attempt| Some(attempt.stage.candidate()?.commit)).collect();
-                return session.project.repo.protect_only(game, &commits).map(|()| resumed);
+
+                return Ok(resumed);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Finished, drive};
+use super::{Finished, drive, with_session};
 use crate::domain::{Attempt, Decision, Reason, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
@@ -30,8 +30,7 @@ pub(super) fn with_attempt<T>(
 ) -> Result<T> {
     let game = project.game(Some(&project.store.attempt(id)?.plan.game))?;
     require_sandbox(&game)?;
-    let session = GameSession::open(project, &game)?;
-    work(&session, project.store.attempt(id)?)
+    with_session(project, &game, |session| work(session, project.store.attempt(id)?))
 }
 
 fn decide(project: &Project, id: &str, decision: Decision) -> Result<Finished> {

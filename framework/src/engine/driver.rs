@@ -3,8 +3,10 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use git2::Oid;
 use serde_json::json;
 
+use super::graduation::abandon_line_if_rejected;
 use super::retry::after_fault;
 use super::stages::{follow_target, is_search, run_stage};
 use super::transition::apply;
@@ -36,11 +38,24 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
         let moved = if follows { follow_target(session, attempt)? } else { None };
         moved.map_or_else(|| run_stage(session, &bench, &log, attempt), Ok)
     };
-    let done = step_through(attempt, run, |attempt| project.store.save_attempt(attempt), &project.redactor)?;
+    // Each candidate is held before it is stored. Its parent is held with it, or by the end of its week.
+    let mut held = candidate_of(&attempt);
+    let save = |attempt: &Attempt| {
+        if let Some(commit) = candidate_of(attempt).filter(|&commit| held != Some(commit)) {
+            project.repo.hold(&game.name, &[*held.insert(commit)])?;
+        }
+        abandon_line_if_rejected(project, attempt)?;
+        project.store.save_attempt(attempt)
+    };
+    let done = step_through(attempt, run, save, &project.redactor)?;
     if !done.record.is_open() {
         log.trace.record("outcome", json!({"outcome": done.record.outcome, "reason": done.record.reason}));
     }
     Ok(done)
+}
+
+fn candidate_of(attempt: &Attempt) -> Option<Oid> {
+    attempt.stage.candidate().map(|candidate| candidate.commit)
 }
 
 /// The loop itself, apart from all I/O.
@@ -75,7 +90,7 @@ pub(super) fn step_through(
 }
 
 /// Says what has become of a merged change.
-pub fn amend(&GameSession { project, .. }: &GameSession, mut change: Attempt, reason: Reason) -> Result<()> {
+pub(super) fn amend(&GameSession { project, .. }: &GameSession, mut change: Attempt, reason: Reason) -> Result<()> {
     apply(&mut change, Event::Amended(reason.into()), &project.redactor)?;
     project.store.save_attempt(&change)
 }

@@ -47,8 +47,8 @@ pub(super) fn follow(session: &GameSession, attempt: &mut Attempt, candidate: Ca
             event => return Ok(event),
         }
     }
-    // Between two weeks it only waits. To fork the next one now would leave the last one's gains behind.
-    let week = current_week(project, &game.name)?;
+    // Between two weeks it only waits.
+    let week = current_week(project, game)?;
     let Some(tip) = project.repo.tip(&week)? else { return Ok(waiting) };
     if let Some(failure) = live::failure_of(&project.store, game, &name, tip)? {
         return Ok(Event::ended(Reason::CheckFailed(failure)));

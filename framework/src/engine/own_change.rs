@@ -1,12 +1,13 @@
 //! `try --land`: a person's change becomes an attempt, and goes the way of any other.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::start::{check_room, new_plan, store_ready_made};
-use super::{Finished, bring_up_to_date, drive};
+use super::{Finished, bring_up_to_date, drive, with_session};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Mode, Plan, usage};
 use crate::project::{GameSession, Project};
+use crate::repo::Merge;
 use crate::text;
 use crate::workbench::{OwnChange, draft_message, require_sandbox};
 
@@ -24,18 +25,24 @@ pub fn land(
     ensure!(others.is_empty(), usage(advice));
     check_room(project, game)?;
 
-    let (session, repo) = (&GameSession::open(project, game)?, &project.repo);
-    let plan = Plan { no_worse, ..new_plan(session, None, seed)? };
+    with_session(project, game, |session| {
+        drive(session, begin(session, change, Plan { no_worse, ..new_plan(session, None, seed)? })?)
+    })
+}
+
+/// Stores the attempt, unless one with this change is open.
+fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attempt> {
+    let (&GameSession { project, game, .. }, repo) = (session, &session.project.repo);
     let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
-    let commit = repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))?.map_err(|conflict| {
-        usage(format!("this change cannot be put on {week}: {conflict}. Make it again on top of that branch (`git stash && git switch -c mine {week}`)"))
-    })?;
+    let commit = match repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))? {
+        Merge::Clean(commit) => commit,
+        Merge::Conflict(conflict) => bail!(usage(format!(
+            "this change cannot be put on {week}: {conflict}. Make it again on top of that branch (`git stash && git switch -c mine {week}`)"
+        ))),
+    };
     let tree = repo.tree_of(commit)?;
     ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));
     let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree.to_string());
-    let attempt = match project.store.open_attempts(&game.name)?.into_iter().find(is_same) {
-        Some(attempt) => attempt,
-        None => store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit])?,
-    };
-    drive(session, attempt)
+    let begun = project.store.open_attempts(&game.name)?.into_iter().find(is_same);
+    begun.map_or_else(|| store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit]), Ok)
 }

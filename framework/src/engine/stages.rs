@@ -4,14 +4,14 @@ use anyhow::{Result, bail};
 use git2::Oid;
 
 use super::start::choose_parent;
-use super::undo::begin_undo;
-use super::{amend, bring_up_to_date, capacity, experiment, withdraw};
-use crate::config::{Graduate, Merge};
+use super::undo::{Undo, begin_undo};
+use super::{amend, bring_up_to_date, capacity, experiment, graduation};
+use crate::config::Merge;
 use crate::domain::{
     Attempt, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
 };
 use crate::gate::{self, Judgement};
-use crate::line::{base_tip, fetch_base, standing_graduation};
+use crate::line::{base_tip, fetch_base};
 use crate::project::GameSession;
 use crate::propose::{self, ProposalContext};
 use crate::publish::{self, Progress, Submission};
@@ -82,7 +82,7 @@ fn activity(stage: &Stage, mode: Mode) -> &'static str {
     }
 }
 
-/// Git collects a commit that has been on no branch for two weeks. One that a forge holds is fetched again.
+/// A commit can be gone if a person has deleted the ref that held it. One that a forge holds is fetched again.
 fn require_commit(&GameSession { project, .. }: &GameSession, stage: &Stage) -> Result<()> {
     let needed = match stage {
         Stage::Play { parent } | Stage::Analyse { parent } | Stage::Propose { parent } => *parent,
@@ -147,15 +147,14 @@ fn pass_gate(
     };
     let mut record = attempt.record();
     record.add_evidence(&evidence);
-    let ending = match attempt.plan.kind {
-        Kind::Graduation => claim_graduation(session, bench, log, attempt, &candidate)?,
-        _ if attempt.plan.dry_run && record.needs_games() => {
-            Some(Reason::DryRun("it passed the checks, though live games would have had to keep it first".to_owned()))
-        }
-        _ => attempt.plan.dry_run.then(|| Reason::DryRun(record.grounds().to_string())),
-    };
-    if let Some(reason) = ending {
-        return Ok(Event::ended_with(reason, candidate, Some(evidence)));
+    if attempt.plan.dry_run {
+        let grounds = match record.needs_games() {
+            true => "it passed the checks, though live games would have had to keep it first".to_owned(),
+            false => record.grounds().to_string(),
+        };
+        return Ok(Event::ended_with(Reason::DryRun(grounds), candidate, Some(evidence)));
+    } else if attempt.plan.kind == Kind::Graduation {
+        graduation::replace_older(session, attempt)?;
     }
     let commit = project.repo.reword(candidate.commit, &publish::commit_message(&record))?;
     let (candidate, needs_review) =
@@ -166,27 +165,6 @@ fn pass_gate(
     } else {
         Event::Passed(candidate, evidence)
     })
-}
-
-/// None if this graduation, having beaten base, takes the place of any other and is to be published.
-fn claim_graduation(
-    session: &GameSession,
-    bench: &Workbench,
-    log: &AttemptLog,
-    Attempt { plan, notes, .. }: &mut Attempt,
-    candidate: &Candidate,
-) -> Result<Option<Reason>> {
-    let &GameSession { project, game, .. } = session;
-    if let Some(rival) = standing_graduation(&project.store, &game.name)?.filter(|_| !notes.has_won) {
-        let objection = gate::objection_to_replacing(project, game, bench, &log.journal, plan, candidate, &rival)?;
-        if let Some(objection) = objection {
-            return Ok(Some(Reason::Outranked { rival: rival.plan.id, objection }));
-        } else if rival.is_open() {
-            withdraw(session, rival, Reason::Replaced(plan.id.clone()))?;
-        }
-    }
-    notes.has_won = true;
-    Ok((game.graduate == Graduate::Never).then_some(Reason::CarriedOver))
 }
 
 pub(super) fn submit(
@@ -256,7 +234,7 @@ fn audit(
     };
     if is_own_merge
         && attempt.plan.kind == Kind::Edit
-        && let Err(obstacle) = begin_undo(session, attempt, &reason.to_string())?
+        && let Undo::Impossible(obstacle) = begin_undo(session, attempt, &reason.to_string())?
     {
         attempt.notes.warn(format!("it could not be reverted: {}", text::one_line(&obstacle.to_string(), 500)));
     }

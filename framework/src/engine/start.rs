@@ -11,8 +11,8 @@ use crate::line::{base_name, current_week, preview_week};
 use crate::project::{GameSession, Project};
 use crate::propose::agent_variables;
 use crate::strength::fresh_seed;
-use crate::text;
 use crate::workbench::{Bot, describe, tunable_constants};
+use crate::{strength, text};
 
 /// An edit for the current week, prompted by `game_id` or by a game that it will play itself.
 pub(super) fn new_plan(
@@ -22,18 +22,21 @@ pub(super) fn new_plan(
 ) -> Result<Plan> {
     let (id, now) = (format!("{:010x}", rand::random::<u64>() >> 24), project.now());
     let own_game = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), &id[..6]);
-    let (target, seed) = (current_week(project, &game.name)?, seed.unwrap_or_else(fresh_seed));
+    let (target, seed) = (current_week(project, game)?, seed.unwrap_or_else(fresh_seed));
     Ok(Plan::new(id, &game.name, game_id.unwrap_or(&own_game), target, now, seed))
 }
 
 /// Brings the current week's branch up to date, and returns its tip if the bot there can be evolved.
 pub(super) fn choose_parent(session: &GameSession, Attempt { plan, notes, .. }: &mut Attempt) -> Result<Oid> {
     let &GameSession { project, game, .. } = session;
-    plan.target = current_week(project, &game.name)?;
+    plan.target = current_week(project, game)?;
     let parent = match plan.dry_run {
         true => preview_week(project, game, &plan.target)?,
         false => bring_up_to_date(session, &plan.target)?,
     };
+    if !plan.dry_run {
+        strength::update(session);
+    }
     let bot = Bot::load(&project.repo, game, parent)?;
     if !notes.mode.writes_code() {
         tunable_constants(&bot.workspace)?;
@@ -61,6 +64,7 @@ pub(super) fn store_ready_made(
     let stage = Stage::Check { candidate: describe(project, parent, commit)? };
     let mut attempt = Attempt::new(Plan { game_ids: Vec::new(), ..plan }, mode, stage);
     attempt.notes.summary = text::one_line(&project.redactor.text(summary), 1500);
+    project.repo.hold(&attempt.plan.game, &[commit])?;
     project.store.save_attempt(&attempt)?;
     Ok(attempt)
 }

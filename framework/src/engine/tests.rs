@@ -36,7 +36,7 @@ fn published(stage: Stage) -> Attempt {
 }
 
 fn every_stage() -> Vec<Stage> {
-    let (parent, work) = (commit(1), Work::Candidate(candidate(1), Some(Evidence::Probation)));
+    let (parent, work) = (commit(1), Work::Candidate(candidate(1), None));
     vec![
         Stage::Queued,
         Stage::Play { parent },
@@ -46,10 +46,10 @@ fn every_stage() -> Vec<Stage> {
         Stage::Check { candidate: candidate(1) },
         Stage::Gate { candidate: candidate(1) },
         Stage::Experiment { candidate: candidate(1) },
-        Stage::Publish { candidate: candidate(1), evidence: Evidence::Probation },
+        Stage::Publish { candidate: candidate(1), evidence: Evidence::Unmeasured },
         Stage::Audit { candidate: candidate(1) },
-        Stage::Tidy { ending: Reason::OnProbation.into(), work: work.clone() },
-        Stage::Done { ending: Reason::OnProbation.into(), work },
+        Stage::Tidy { ending: Reason::Better(String::new()).into(), work: work.clone() },
+        Stage::Done { ending: Reason::Better(String::new()).into(), work },
     ]
 }
 
@@ -74,7 +74,8 @@ fn these_are_all_the_transitions() {
         Event::Tidied,
         Event::paused(Reason::Outage(String::new())),
         Event::ended(Reason::WeekEnded),
-        Event::Amended(Reason::ProbationCutShort.into()),
+        Event::Amended(Reason::SetAside(String::new()).into()),
+        Event::Reopened(candidate(2)),
     ];
     let row = |stage: Stage| {
         let moves = events.iter().filter_map(|event| {
@@ -97,7 +98,7 @@ fn these_are_all_the_transitions() {
     Publish: Admitted Experiment, Rebased Check, RevisionRequested Revise, Landed Tidy, LandedUnmeasured Audit, Paused Publish, Ended Tidy
     Audit: Paused Audit, Ended Tidy
     Tidy: FoundMerged Publish, Tidied Done, Paused Tidy
-    Done: Amended Done
+    Done: Amended Done, Reopened Check
     ");
 }
 
@@ -112,7 +113,7 @@ fn an_unpublished_candidate_can_be_proposed_again_on_a_new_parent_and_then_meets
 fn evidence_does_not_outlive_its_commit_and_an_approval_and_an_experiment_outlive_only_a_rebase() {
     for (event, keeps_approval) in [(Event::Rebased(candidate(2)), true), (Event::RevisionRequested(revision()), false)]
     {
-        let mut attempt = published(Stage::Publish { candidate: candidate(1), evidence: Evidence::Probation });
+        let mut attempt = published(Stage::Publish { candidate: candidate(1), evidence: Evidence::Unmeasured });
         attempt.decision = Some(Decision::Approved);
         attempt.notes.experiment = Some(ExperimentReport::default());
         apply(&mut attempt, event, &Redactor::default()).unwrap();

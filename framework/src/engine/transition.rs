@@ -48,6 +48,9 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
         (Done { ending, work }, Event::Amended(why)) if ending.code.outcome() == Some(Outcome::Merged) => {
             Done { ending: clean(why), work: work.clone() }
         }
+        (Done { ending, .. }, Event::Reopened(candidate)) if ending.code.outcome() == Some(Outcome::Merged) => {
+            Check { candidate }
+        }
         (stage, Event::Paused(why)) if !matches!(stage, Done { .. }) => {
             attempt.pause = Some(clean(why));
             return Ok(());

@@ -1,16 +1,14 @@
 //! Decides whether a checked candidate may land: evidence in, decision out.
 
-mod graduation;
 mod holdout_reuse;
 mod margin;
-mod probation;
+
 mod trial;
 
 use anyhow::Result;
 
-pub use self::graduation::objection_to_replacing;
 pub use self::holdout_reuse::holdout_warning;
-pub use self::probation::{Standing, lack_of_baseline, review_probation};
+
 pub use self::trial::hold_trial;
 use crate::config::{GameConfig, Gate};
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Mode, Plan, Reason};
@@ -34,10 +32,7 @@ pub fn judge(
     if needs_trial(game, &attempt.plan, attempt.notes.mode) {
         return hold_trial(project, game, bench, log, attempt, candidate);
     }
-    Ok(Judgement::Pass(match (attempt.plan.kind, game.gate) {
-        (Kind::Edit, Gate::Probation) => Evidence::Probation,
-        _ => Evidence::Unmeasured,
-    }))
+    Ok(Judgement::Pass(Evidence::Unmeasured))
 }
 
 pub fn needs_trial(game: &GameConfig, plan: &Plan, mode: Mode) -> bool {

@@ -10,9 +10,9 @@ use crate::arena::TrialPlan;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
 use crate::project::Project;
-use crate::stats::{Moments, Verdict};
+use crate::stats::Verdict;
 use crate::store::AttemptLog;
-use crate::strength::note_strength;
+
 use crate::workbench::Workbench;
 
 /// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
@@ -36,7 +36,7 @@ pub fn hold_trial(
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_notes;
     trial.is_tuned = !attempt.notes.mode.writes_code();
-    (trial.rules.no_worse, trial.margin_condition) = allowed_loss(project, game, attempt, candidate)?;
+    (trial.rules.no_worse, trial.margin_condition) = allowed_loss(project, game, attempt, candidate);
     trial.rules.parent_has_failed = store.setting(&failing_key)?.as_ref() == Some(&parent_id);
     if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
         trial.rules.alpha /= 10.0;
@@ -49,11 +49,7 @@ pub fn hold_trial(
         report.warnings.extend(holdout_warning(store, game, cases)?);
     }
     log.trace.record("trial", json!({"report": report, "pairs": pairs}));
-    // The parent was chosen before these seeds were drawn, so its side of any trial measures it for free.
-    let scores: Moments = pairs.iter().filter_map(|seeded| seeded.pair.parent.score).collect();
-    if scores.count() > 0 && plan.kind == Kind::Edit && !game.plays_itself() {
-        note_strength(project, game, bench.arena()?, candidate.parent, &format!("trial {}", trial.seed), &scores)?;
-    }
+
     if report.parent.failures > 0 && !plan.dry_run {
         store.set_setting(&failing_key, &parent_id)?;
     }
@@ -62,6 +58,8 @@ pub fn hold_trial(
     let notes_only = is_notes && report.verdict == Verdict::Identical;
     let objection = match report.verdict {
         Verdict::Worse => Some(Reason::Worse(report.describe())),
+        // Each of the line's changes has passed a gate of its own, so this trial only informs the reviewer.
+        _ if plan.kind.is_for_base() => None,
         Verdict::Inconclusive => Some(Reason::Inconclusive(report.describe())),
         Verdict::Identical if !notes_only => Some(Reason::Identical(report.describe())),
         Verdict::Identical | Verdict::Better | Verdict::NoWorse => None,

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::HandedIn;
 use crate::domain::usage;
-use crate::live::commit_played;
+use crate::live::{Attribution, attribute};
 use crate::project::Project;
 use crate::store::{Admission, NewGame, Store};
 
@@ -39,19 +39,20 @@ impl Admitted {
 pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arrival) -> Result<Admitted> {
     let HandedIn { source, text, dump, fingerprint, learnings, .. } = handed_in;
     let is_new = arrival != Arrival::Imported;
-    // Whatever is wrong with the repository, the game itself is kept.
-    let commit = match &dump.commit {
-        Some(named) => match project.store.dealt_commit(game, named)? {
-            Some(dealt) => Some(dealt.parse()?),
-            None => project.repo.resolve(named).ok(),
-        },
-        None => is_new.then(|| commit_played(project, game, handed_in.ended).ok()).flatten(),
+    // A game with an id of its own that is handed in again must not settle a second checkout.
+    let is_repeat = dump.game_id.is_some() && is_known(&project.store, game, handed_in)?;
+    let Attribution { commit, plain_bot, checkout } = match is_new && !is_repeat {
+        true => attribute(project, game, dump.commit.as_deref(), handed_in.ended)?,
+        false => Attribution::default(),
     };
-    if is_new && commit.is_none() && dump.commit.is_some() {
-        tracing::warn!("{source} names a commit that is not in this repository, so its score counts for none");
-    }
-    if is_new && dump.commit.is_none() && !dump.is_aborted && !project.store.edits_in_play(game)?.is_empty() {
-        tracing::warn!("{source} has no `commit`, so it counts for no edit in play; copy that from `checkout --json`");
+    if is_new && !is_repeat && commit.is_none() && !dump.is_aborted {
+        tracing::warn!(
+            "{source} {}, so it counts for no version of the bot",
+            match dump.commit {
+                Some(_) => "names a commit that is not in this repository",
+                None => "has no `commit` from `checkout --json`, and there is not exactly one checkout outstanding",
+            }
+        );
     }
     if is_new
         && dump.score.is_none()
@@ -60,23 +61,29 @@ pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arriv
     {
         tracing::warn!("{source} has no `score`, though earlier games had one");
     }
-    let commit = commit.filter(|_| !dump.is_aborted).map(|commit| commit.to_string());
+    let [commit, plain_bot] =
+        [commit, plain_bot].map(|commit| commit.filter(|_| !dump.is_aborted).map(|id| id.to_string()));
     let (received_at, is_queued) = (is_new.then(|| project.now()), arrival == Arrival::Queued && !dump.is_aborted);
     let mut admitted = Admitted { game_id: String::new(), admission: Admission::Conflict, source: source.clone() };
-    for game_id in handed_in.ids() {
+    let mut ids = handed_in.ids();
+    // Two games with the same content and different checkouts are two games.
+    let own_id = checkout.filter(|_| dump.game_id.is_none()).map(|checkout| format!("{}-{checkout}", ids[0]));
+    ids.extend(own_id.clone());
+    for game_id in ids {
         let new = NewGame {
             game,
             game_id: &game_id,
             fingerprint,
             score: dump.score,
             commit: commit.clone(),
+            plain_bot: plain_bot.clone(),
             text,
             learnings: learnings.as_ref(),
             received_at,
             is_queued,
         };
         (admitted.admission, admitted.game_id) = (project.store.admit_game(&new)?, game_id);
-        if admitted.admission != Admission::Conflict {
+        if admitted.admission == Admission::New || (admitted.admission == Admission::Repeat && own_id.is_none()) {
             break;
         }
     }

@@ -45,6 +45,7 @@ pub fn play_sample(
         fingerprint: &dump.fingerprint(),
         score: dump.score,
         commit: Some(parent.to_string()),
+        plain_bot: None,
         text: &text,
         learnings: None,
         received_at: Some(project.now()),

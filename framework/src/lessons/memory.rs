@@ -38,7 +38,6 @@ pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String 
                 .collect(),
         ),
         ("Recurring failures", counted(&|game| game.failures().collect())),
-        ("Scores", score_history(games)),
         ("Rules learned", counted(&|game| game.actionable_rules.iter().collect())),
         (
             "Successful strategies",
@@ -87,12 +86,6 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     Some(line)
 }
 
-fn score_history(games: &[PastGame]) -> Vec<String> {
-    let mut scores: Vec<String> = games.iter().filter_map(|game| game.score).take(20).map(text::figure).collect();
-    scores.reverse();
-    if scores.is_empty() { Vec::new() } else { vec![format!("oldest to newest: {}", scores.join(", "))] }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,8 +128,6 @@ mod tests {
         Recurring failures:
         - Moved into a dead end (2 games)
         - Starved (1 game)
-        Scores:
-        - oldest to newest: 7, 9, 30
         Rules learned:
         - Keep an exit (3 games)
         Successful strategies:

@@ -1,4 +1,4 @@
-//! The author's branch, which every week starts from.
+//! The author's branch, which the line starts from and is offered to.
 
 use anyhow::{Result, bail};
 use git2::Oid;

@@ -1,170 +1,126 @@
-//! Brings base into a week's branch.
+//! Brings base into the line.
 //!
-//! People amend, rebase and reset base, and a shallow fetch cuts its history off. Git's own merge base would then take the
-//! dropped commits for the week's work. So the merge starts from the state of base that the week last took in.
+//! Git's own merge base will not do. People amend, rebase and reset base, and git would take the dropped commits for the
+//! line's work. And a graduation lands as one new commit, so git cannot know that the line already has its changes.
 
 use anyhow::{Result, bail};
 use git2::Oid;
 
-use super::base_name;
-use crate::domain::{Fault, Kind, Outcome};
-use crate::edit::{EditLimits, Workspace};
+use super::current::{head_of_line, line_of_offer};
+use super::{base_name, base_tip};
+use crate::config::GameConfig;
+use crate::domain::{Attempt, Fault};
 use crate::project::Project;
-use crate::repo::{Conflict, Repo};
-use crate::store::Store;
+use crate::repo::{Merge, Repo};
+use crate::store::Week;
 
-const RESTART_SUBJECT: &str = "Start again from graduation ";
+/// A week's tip and base, with what they have in common.
+pub struct BaseMerge<'a> {
+    pub(super) repo: &'a Repo,
+    pub(super) game: &'a GameConfig,
+    pub(super) tip: Oid,
+    pub(super) base: Oid,
+    /// Every commit that was seen as base's tip.
+    pub(super) base_tips: Vec<Oid>,
+    /// The state of base that the line last took in.
+    pub(super) last_taken: Oid,
+    /// That state, with the line's changes that have reached base since.
+    pub(super) shared: Oid,
+    /// An earlier line's changes have reached base, so a conflict is most likely between two edits of our own.
+    pub(super) meets_other_line: bool,
+    pub(super) message: String,
+}
 
-/// The states of base that a week has seen. History cannot tell them from a person's commits on the week's branch.
-pub(super) struct BasesSeen(Vec<Oid>);
-
-impl BasesSeen {
-    /// `base` is where base is now.
-    pub fn load(store: &Store, game: &str, branch: &str, base: Oid) -> Result<Self> {
-        let mut seen: Vec<String> = store.json_setting(&key(branch))?;
-        // The first release kept only the latest.
-        let legacy = store.setting(&format!("week.{game}"))?.unwrap_or_default();
-        seen.extend(legacy.strip_prefix(&format!("{branch} ")).map(str::to_owned));
-        Ok(Self(seen.iter().filter_map(|commit| commit.parse().ok()).chain([base]).collect()))
-    }
-
-    /// Call it before the branch takes `base` in.
-    pub fn note(store: &Store, branch: &str, base: Oid) -> Result<()> {
-        let mut seen: Vec<String> = store.json_setting(&key(branch))?;
-        if !seen.contains(&base.to_string()) {
-            seen.push(base.to_string());
-            store.set_setting(&key(branch), &serde_json::to_string(&seen)?)?;
-        }
-        Ok(())
-    }
-
-    /// The states of base that the branch at `tip` has taken in, by a merge or a fast-forward, newest first.
-    fn taken_in<'a>(&'a self, repo: &'a Repo, tip: Oid, base: Oid) -> impl Iterator<Item = Result<Oid>> + 'a {
-        let mut next = Some(tip);
-        let mut find_next = move || {
-            while let Some(id) = next.take() {
-                if self.0.contains(&id) {
-                    return Ok(Some(id));
-                }
-                let commit = repo.info(id)?;
-                next = commit.parents.first().copied();
-                if let Some(&merged) = commit.parents.get(1)
-                    && (commit.is_ours || self.0.contains(&merged) || repo.contains(base, merged)?)
-                {
-                    return Ok(Some(merged));
-                }
-            }
-            Ok(None)
+impl<'a> BaseMerge<'a> {
+    pub fn new(project: &'a Project, game: &'a GameConfig, week: &Week, tip: Oid) -> Result<Self> {
+        let (Project { repo, store, .. }, base, name) = (project, base_tip(project)?, base_name(project)?);
+        let base_tips = [store.base_tips(&game.name)?, vec![base]].concat();
+        let last_taken = match (last_taken(repo, tip, base, &base_tips)?, repo.common_ancestor(tip, base)?) {
+            // A person has merged one of the two into the other since.
+            (Some(last), Some(common)) if !base_tips.contains(&common) && repo.contains(common, last)? => common,
+            (Some(commit), _) | (None, Some(commit)) => commit,
+            (None, None) => bail!(Fault::NeedsPerson(format!(
+                "{} shares no history with {name}; `policy-manager reset --fresh` starts again from {name}",
+                week.branch
+            ))),
         };
-        std::iter::from_fn(move || find_next().transpose())
+        let (mut shared, mut meets_other_line) = (last_taken, false);
+        for offer in store.unsettled_offers(&game.name)? {
+            let Some([parent, offered]) = landed_change(repo, &offer, last_taken, base)? else { continue };
+            if line_of_offer(store, &offer)?.as_ref() == Some(&week.line) {
+                shared = repo.replay(parent, offered, shared, "Changes that both have\n")?.clean().unwrap_or(shared);
+            } else {
+                meets_other_line = true;
+            }
+        }
+        let message = format!("Merge {name} into {}\n", week.branch);
+        Ok(Self { repo, game, tip, base, base_tips, last_taken, shared, meets_other_line, message })
     }
 
-    /// Every commit that came from base lies in the history of one of these.
-    pub fn all(&self, repo: &Repo, tip: Oid, base: Oid) -> Result<Vec<Oid>> {
-        self.taken_in(repo, tip, base).chain(self.0.iter().copied().map(Ok)).collect()
+    /// The commit that has both the line's work and base as it is now.
+    pub fn merge(&self) -> Result<Merge> {
+        if self.repo.contains(self.base, self.tip)? {
+            return Ok(Merge::Clean(self.base));
+        } else if self.shared == self.base {
+            return Ok(Merge::Clean(self.tip));
+        }
+        match self.replay_on_base(self.tip)? {
+            Merge::Clean(files) => self.repo.recommit(files, &[self.tip, self.base], &self.message).map(Merge::Clean),
+            conflict => Ok(conflict),
+        }
+    }
+
+    pub(super) fn replay_on_base(&self, line: Oid) -> Result<Merge> {
+        self.repo.replay(self.shared, line, self.base, &self.message)
     }
 }
 
-fn key(branch: &str) -> String {
-    format!("bases.{branch}")
+/// The latest state of base that the branch at `tip` took in, by a merge or a fast-forward.
+fn last_taken(repo: &Repo, tip: Oid, base: Oid, base_tips: &[Oid]) -> Result<Option<Oid>> {
+    let mut next = Some(tip);
+    while let Some(id) = next.filter(|id| !base_tips.contains(id)) {
+        let commit = repo.info(id)?;
+        if let Some(&merged) = commit.parents.get(1)
+            && (commit.is_ours || base_tips.contains(&merged) || repo.contains(base, merged)?)
+        {
+            return Ok(Some(merged));
+        }
+        next = commit.parents.first().copied();
+    }
+    Ok(next)
 }
 
-/// Why base cannot be brought into a week.
-#[derive(Debug, thiserror::Error)]
-#[error("{conflict}")]
-pub(super) struct Clash {
-    conflict: Conflict,
-    /// What the week last took in, if base no longer has that.
-    pub dropped: Option<Oid>,
-}
-
-/// The commit that has both the work at `tip` and `base` as it is now.
-pub(super) fn merge_base_into(
-    project: &Project,
-    game: &str,
-    branch: &str,
-    tip: Oid,
-    base: Oid,
-) -> Result<Result<Oid, Clash>> {
-    let Project { repo, store, .. } = project;
-    if repo.contains(base, tip)? {
-        return Ok(Ok(base));
-    }
-    let (seen, name) = (BasesSeen::load(store, game, branch, base)?, base_name(project)?);
-    let last_taken = seen.taken_in(repo, tip, base).next().transpose()?;
-    let ancestor = match (last_taken, repo.common_ancestor(tip, base)?) {
-        // A person has merged one of the two into the other since.
-        (Some(last), Some(common)) if !seen.0.contains(&common) && repo.contains(common, last)? => common,
-        (Some(ancestor), _) | (None, Some(ancestor)) => ancestor,
-        (None, None) => bail!(Fault::NeedsPerson(format!(
-            "{branch} shares no history with {name}; delete the branch, and the week starts again"
-        ))),
-    };
-    if ancestor == base {
-        return Ok(Ok(tip));
-    }
-    let dropped = (!repo.contains(base, ancestor)?).then_some(ancestor);
-    if dropped.is_some() && !repo.is_shallow() {
-        tracing::warn!(
-            "{name} was rewritten. What it dropped will not return to it, but stays in the history of {branch}"
-        );
-    }
-    let message = format!("Merge {name} into {branch}\n");
-    // Git takes a change to a neighbouring line for a conflict, and taking a line out should not cost the week.
-    let merge =
-        |ancestor| repo.merge([ancestor, tip, base], &message, |sides| dropped.and_then(|_| reapply_change(sides)));
-    let mut merged = merge(ancestor)?;
-    // The changes that the week began with may have reached base since, as another commit. Git cannot know that.
-    if let Some(week) = store.week(branch)?.filter(|_| merged.is_err())
-        && let Some(carried) = &week.carried
-        && store.attempt(carried)?.outcome() == Some(Outcome::Merged)
-    {
-        merged = merge(week.start_commit.parse()?)?;
-    }
-    Ok(merged.map_err(|conflict| Clash { conflict, dropped }))
-}
-
-/// Their file, with our change made again in it. None if both sides changed one line.
-pub fn reapply_change([ancestor, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
-    let limits = EditLimits { deleted_lines: usize::MAX, file_kib: 2048 };
-    let mut file = Workspace::new([(String::new(), theirs.to_vec())], limits).ok()?;
-    file.repeat_change("", str::from_utf8(ancestor).ok()?, str::from_utf8(ours).ok()?)?;
-    Some(file.changes().pop()?.1)
-}
-
-/// The week's next commit, if a graduation is the reason that `base` cannot be merged into `tip`.
-///
-/// One that is approved in mid-week often conflicts with that week's edits, which were made to the old base. A person chose
-/// it, and nobody should have to resolve a conflict between two of our own commits, so the week starts again from it.
-pub(super) fn restart_from_graduation(
-    project: &Project,
-    game: &str,
-    branch: &str,
-    tip: Oid,
-    base: Oid,
-) -> Result<Option<Oid>> {
-    let Project { repo, store, .. } = project;
-    let graduations = store.attempts_of_kind(Kind::Graduation, Some(game))?;
-    let latest = graduations.iter().find(|attempt| attempt.outcome() == Some(Outcome::Merged));
-    let Some((id, landed)) = latest.and_then(|attempt| Some((&attempt.plan.id, attempt.stage.candidate()?))) else {
+/// The commit that an offer put forward and its parent, if its change reached base after `last_taken`. What a reviewer
+/// added on the way is no part of it, and so comes to the line like any other commit.
+fn landed_change(repo: &Repo, offer: &Attempt, last_taken: Oid, base: Oid) -> Result<Option<[Oid; 2]>> {
+    let Some(landed) = offer.stage.candidate() else { return Ok(None) };
+    let offered = offered_commit(offer).unwrap_or(landed.commit);
+    if repo.contains(last_taken, landed.commit)? || !repo.has(offered)? {
         return Ok(None);
+    }
+    let parent = repo.info(offered)?.parents[0];
+    // A person may have merged it by hand, or on a forge that has not been asked yet.
+    let base_has_it = || match repo.replay(parent, offered, base, "An offer, on base\n")? {
+        Merge::Clean(again) => repo.has_same_files(again, base),
+        Merge::Conflict(_) => Ok(false),
     };
-    let from_base = BasesSeen::load(store, game, branch, base)?.all(repo, tip, base)?;
-    // A person's own commit on the week's branch is never set aside.
-    let is_all_ours =
-        repo.commits_only_in(tip, &from_base)?.iter().all(|commit| commit.is_ours || commit.parents.len() > 1);
-    let merges = |commit: Oid| {
-        anyhow::Ok(repo.contains(tip, commit)? || merge_base_into(project, game, branch, tip, commit)?.is_ok())
-    };
-    let is_the_cause = is_all_ours
-        && repo.contains(base, landed.commit)?
-        && !repo.contains(tip, landed.commit)?
-        && merges(landed.parent)?
-        && !merges(landed.commit)?;
-    is_the_cause.then(|| repo.give_way(tip, base, &format!("{RESTART_SUBJECT}{id}\n"))).transpose()
+    let has_landed = !offer.is_open() || (base != last_taken && (repo.contains(base, offered)? || base_has_it()?));
+    Ok(has_landed.then_some([parent, offered]))
 }
 
-/// The id of the graduation from which the week at `tip` has just started again.
-pub fn restarted_from(repo: &Repo, tip: Oid) -> Result<Option<String>> {
-    Ok(repo.info(tip)?.message.strip_prefix(RESTART_SUBJECT).map(|id| id.trim().to_owned()))
+/// The last head of its pull request.
+fn offered_commit(offer: &Attempt) -> Option<Oid> {
+    offer.publication.as_ref()?.pull.heads.last()?.parse().ok()
+}
+
+/// How many commits base has that the bot at `tip` lacks. The line's own graduations are not among them.
+pub fn commits_not_taken_in(project: &Project, game: &GameConfig, tip: Oid) -> Result<usize> {
+    let (line, mut own) = (head_of_line(project, game)?.map(|week| week.line), Vec::new());
+    for offer in project.store.unsettled_offers(&game.name)? {
+        if line_of_offer(&project.store, &offer)? == line {
+            own.extend(offer.stage.candidate().map(|landed| landed.commit).into_iter().chain(offered_commit(&offer)));
+        }
+    }
+    let ahead = project.repo.commits_only_in(base_tip(project)?, &[tip])?;
+    Ok(ahead.iter().filter(|commit| !own.contains(&commit.id)).count())
 }

@@ -1,15 +1,20 @@
-//! The base branch and each week's: their names and tips, and what moves between them.
+//! A game's line of descent: which bot is current, how base reaches it, and what it has that base lacks.
+//!
+//! ```text
+//! main       A ───────────── B ──────────── G      G: the line's changes, as a person approved them
+//!             \               \              \
+//! the line     e1 ─ e2 ─ e3 ── m ─ e4 ─ e5 ── m
+//!              └ W52 ─────┘    └ W53 ─────────┘
+//! ```
 
-mod at_stake;
 mod base;
-mod calendar;
-mod graduation;
+mod changes;
+mod current;
 mod merging;
 mod update;
 
-pub use at_stake::reset_drops;
 pub use base::{base_name, base_tip, fetch_base};
-pub use calendar::{current_bot, current_week, due_weeks, week_end};
-pub use graduation::{Gains, gains_of_week, graduation_name, standing_graduation};
-pub use merging::{reapply_change, restarted_from};
-pub use update::{dropped_edits, follow_week, preview_week, update_week, week_tip};
+pub use changes::{Changes, attempt_of, attempts_set_aside};
+pub use current::{current_bot, current_bot_by_name, current_week, line_of_offer, tip_of};
+pub use merging::{BaseMerge, commits_not_taken_in};
+pub use update::{OnConflict, dropped_edits, follow_week, preview_week, update_week, week_tip};

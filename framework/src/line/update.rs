@@ -4,15 +4,22 @@ use anyhow::{Result, bail};
 use git2::Oid;
 
 use super::base::fetch_with_base;
-use super::graduation::carried_over;
-use super::merging::{BasesSeen, merge_base_into, restart_from_graduation};
-use super::{base_name, base_tip};
+use super::current::head_of_line;
+use super::{BaseMerge, attempt_of, base_name, base_tip, tip_of};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Fault};
 use crate::forge::{Hosted, with_retries};
 use crate::project::{GameSession, Project};
-use crate::repo::{Moved, Repo, short};
+use crate::repo::{Merge, Moved, Repo, short};
 use crate::store::Week;
+
+/// What becomes of a week that base cannot be merged into.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnConflict {
+    /// In mid-week a person gets the chance to keep both sides.
+    Pause,
+    SetAside,
+}
 
 pub struct Updated {
     pub tip: Oid,
@@ -21,33 +28,43 @@ pub struct Updated {
 }
 
 /// Forks the week's branch, or brings base's new commits into it.
-pub fn update_week(&GameSession { project, game, .. }: &GameSession, branch: &str) -> Result<Updated> {
+pub fn update_week(
+    &GameSession { project, game, .. }: &GameSession,
+    branch: &str,
+    on_conflict: OnConflict,
+) -> Result<Updated> {
+    let Project { repo, store, .. } = project;
     let updated = match project.forge()? {
-        None => Updated { tip: update_local(project, game, branch)?, is_stale: false },
-        Some(forge) => match with_retries(|| update_hosted(project, forge, game, branch)) {
-            // The work can be done now and published later.
-            Err(error) if Fault::is_transient(&error) => {
-                let known = match project.repo.tip(branch)? {
-                    Some(tip) => Some(tip),
-                    None if carried_over(project, game)?.is_some() => None,
-                    None => project.repo.forge_base(&base_name(project)?)?,
-                };
-                let Some(tip) = known else { return Err(error) };
+        None => Updated { tip: update_local(project, game, branch, on_conflict)?, is_stale: false },
+        Some(forge) => match with_retries(|| update_hosted(project, forge, game, branch, on_conflict)) {
+            // The work can be done now and published later. A week cannot end on what may be out of date.
+            Err(error)
+                if Fault::is_transient(&error)
+                    && on_conflict == OnConflict::Pause
+                    && repo.forge_base(&base_name(project)?)?.is_some() =>
+            {
                 tracing::warn!("{error:#}; going on without it");
+                store.note_base_tip(&game.name, base_tip(project)?)?;
+                let tip = repo.tip(branch)?.map_or_else(|| with_base(project, game, branch, None, on_conflict), Ok)?;
                 Updated { tip, is_stale: true }
             }
             tip => Updated { tip: tip?, is_stale: false },
         },
     };
-    if project.store.week(branch)?.is_none() {
-        record_start(project, game, branch, updated.tip)?;
+    if store.week(branch)?.is_none() {
+        let line = head_of_line(project, game)?.map_or_else(|| branch.to_owned(), |last| last.line);
+        repo.hold(&game.name, &[updated.tip])?;
+        store.start_week(&game.name, branch, &line, updated.tip, project.now())?;
+    }
+    if !updated.is_stale && repo.contains(updated.tip, base_tip(project)?)? {
+        store.note_offers_merged_back(&game.name)?;
     }
     Ok(updated)
 }
 
 /// What the week's branch would be with base's new commits in it. No branch moves.
 pub fn preview_week(project: &Project, game: &GameConfig, branch: &str) -> Result<Oid> {
-    with_base(project, game, branch, week_tip(project, branch)?, base_tip(project)?)
+    with_base(project, game, branch, week_tip(project, branch)?, OnConflict::Pause)
 }
 
 /// The later of the local branch and the forge's.
@@ -66,9 +83,8 @@ pub fn follow_week(repo: &Repo, branch: &str, remote: Oid) {
 }
 
 /// The edits that were merged into `branch` and are gone from it, because someone deleted it or forced it back.
-pub fn dropped_edits(project: &Project, branch: &str, tip: Option<Oid>) -> Result<Vec<Attempt>> {
-    let mut merged = project.store.merged_into(branch)?;
-    let (Some(tip), repo) = (tip, &project.repo) else { return Ok(merged) };
+pub fn dropped_edits(project: &Project, branch: &str, tip: Oid) -> Result<Vec<Attempt>> {
+    let (repo, mut merged) = (&project.repo, project.store.merged_into(branch)?);
     // A commit holds all those before it.
     for (index, candidate) in
         merged.iter().enumerate().rev().filter_map(|(at, edit)| Some((at, edit.stage.candidate()?)))
@@ -81,16 +97,16 @@ pub fn dropped_edits(project: &Project, branch: &str, tip: Option<Oid>) -> Resul
     if !merged.is_empty() {
         // One that a person has rebased has another id, and still names its attempt.
         let history = repo.commits_only_in(tip, &[base_tip(project)?])?;
-        merged.retain(|edit| history.iter().all(|commit| !commit.message.contains(&edit.plan.id)));
+        merged.retain(|edit| history.iter().all(|commit| attempt_of(commit) != Some(&edit.plan.id)));
     }
     Ok(merged)
 }
 
-fn update_local(project: &Project, game: &GameConfig, branch: &str) -> Result<Oid> {
+fn update_local(project: &Project, game: &GameConfig, branch: &str, on_conflict: OnConflict) -> Result<Oid> {
     loop {
-        let (tip, base) = (project.repo.tip(branch)?, base_tip(project)?);
-        BasesSeen::note(&project.store, branch, base)?;
-        let wanted = with_base(project, game, branch, tip, base)?;
+        let tip = project.repo.tip(branch)?;
+        project.store.note_base_tip(&game.name, base_tip(project)?)?;
+        let wanted = with_base(project, game, branch, tip, on_conflict)?;
         if tip == Some(wanted) || project.repo.advance(branch, tip, wanted)? == Moved::Yes {
             return Ok(wanted);
         }
@@ -98,11 +114,21 @@ fn update_local(project: &Project, game: &GameConfig, branch: &str) -> Result<Oi
 }
 
 /// With a forge, its branches are the truth: commits that the author has not pushed to base are never published.
-fn update_hosted(project: &Project, forge: &Hosted, game: &GameConfig, branch: &str) -> Result<Oid> {
-    let (repo, remote) = (&project.repo, fetch_with_base(project, forge, branch)?);
-    let base = base_tip(project)?;
-    BasesSeen::note(&project.store, branch, base)?;
-    let mut wanted = with_base(project, game, branch, later_of(repo, branch, remote)?, base)?;
+fn update_hosted(
+    project: &Project,
+    forge: &Hosted,
+    game: &GameConfig,
+    branch: &str,
+    on_conflict: OnConflict,
+) -> Result<Oid> {
+    let repo = &project.repo;
+    // People may have pushed to the week that this one starts from.
+    if let Some(last) = head_of_line(project, game)?.filter(|last| last.branch != branch) {
+        week_tip(project, &last.branch)?.into_iter().for_each(|tip| follow_week(repo, &last.branch, tip));
+    }
+    let remote = fetch_with_base(project, forge, branch)?;
+    project.store.note_base_tip(&game.name, base_tip(project)?)?;
+    let mut wanted = with_base(project, game, branch, later_of(repo, branch, remote)?, on_conflict)?;
     match remote {
         Some(tip) if tip == wanted => {}
         Some(tip) if forge.requirements(branch)?.is_protected => {
@@ -127,63 +153,38 @@ fn later_of(repo: &Repo, branch: &str, remote: Option<Oid>) -> Result<Option<Oid
     }
 }
 
-fn with_base(project: &Project, game: &GameConfig, branch: &str, tip: Option<Oid>, base: Oid) -> Result<Oid> {
-    let Some(tip) = tip else { return first_commit(project, game, base) };
-    let conflict = match merge_base_into(project, &game.name, branch, tip, base)? {
-        Ok(merged) => return Ok(merged),
-        Err(conflict) => conflict,
+/// The commit that `branch` should move to from `tip`, which is None where it does not exist.
+fn with_base(
+    project: &Project,
+    game: &GameConfig,
+    branch: &str,
+    tip: Option<Oid>,
+    on_conflict: OnConflict,
+) -> Result<Oid> {
+    let (week, tip) = match (project.store.week(branch)?, tip, head_of_line(project, game)?) {
+        (Some(week), None, _) => tip_of(project, &week).map(|tip| (week, tip))?,
+        (Some(week), Some(tip), _) => (week, tip),
+        (None, None, Some(last)) => return BaseMerge::new(project, game, &last, tip_of(project, &last)?)?.next_start(),
+        (None, None, None) => return base_tip(project),
+        // A crash came before the week was stored, or another clone made the branch.
+        (None, Some(tip), last) => (Week { branch: branch.to_owned(), ..last.unwrap_or_default() }, tip),
     };
-    let (name, base_name) = (&game.name, base_name(project)?);
-    let cure = match conflict.dropped.map(short) {
-        Some(dropped) => format!(
-            "A merge would bring back what {base_name} has dropped, so rebase it by hand (`git rebase --onto {base_name} {dropped} {branch}`)"
+    let merge = BaseMerge::new(project, game, &week, tip)?;
+    let conflict = match merge.merge()? {
+        Merge::Clean(merged) => return Ok(merged),
+        Merge::Conflict(_) if on_conflict == OnConflict::SetAside || merge.meets_other_line => return merge.resolve(),
+        Merge::Conflict(conflict) => conflict,
+    };
+    let (name, base) = (&game.name, base_name(project)?);
+    let cure = match project.repo.contains(merge.base, merge.last_taken)? {
+        true => format!("Merge it by hand (`git switch {branch} && git merge {base}`)"),
+        false => format!(
+            "A merge would bring back what {base} has dropped, so rebase it by hand (`git rebase --onto {base} {} {branch}`)",
+            short(merge.last_taken)
         ),
-        None => format!("Merge it by hand (`git switch {branch} && git merge {base_name}`)"),
     };
-    let paused = Fault::NeedsPerson(format!(
-        "{name} is paused: {base_name} cannot be merged into {branch}, because {conflict}. {cure}, or give up the edits that conflict \
+    bail!(Fault::NeedsPerson(format!(
+        "{name} is paused: {base} cannot be merged into {branch}, because {conflict}. {cure}, or give up the edits that conflict \
          with `policy-manager reset`"
-    ));
-    Ok(restart_from_graduation(project, name, branch, tip, base)?.ok_or(paused)?)
-}
-
-/// Base, with the standing graduation's changes made again under `carry_over`.
-fn first_commit(project: &Project, game: &GameConfig, base: Oid) -> Result<Oid> {
-    let (repo, graduation) = (&project.repo, carried_over(project, game)?);
-    let Some((id, gains)) =
-        graduation.as_ref().and_then(|attempt| Some((&attempt.plan.id, attempt.stage.candidate()?)))
-    else {
-        return Ok(base);
-    };
-    // An unpublished commit is on no branch, so git may have collected it. The week must start all the same.
-    let cause = if repo.has(gains.commit)? {
-        match repo.replay(gains.parent, gains.commit, base, &format!("{}: Carry over graduation {id}\n", game.name))? {
-            Ok(commit) => return Ok(if repo.tree_of(commit)? == repo.tree_of(base)? { base } else { commit }),
-            Err(conflict) => conflict.to_string(),
-        }
-    } else {
-        "git has collected their commit".to_owned()
-    };
-    tracing::warn!("last week's changes are not carried over onto base: {cause}");
-    Ok(base)
-}
-
-fn record_start(project: &Project, game: &GameConfig, branch: &str, tip: Oid) -> Result<()> {
-    let base = base_tip(project)?;
-    BasesSeen::note(&project.store, branch, base)?;
-    if let Some(Week { branch: last, .. }) = project.store.open_weeks(&game.name)?.pop() {
-        let base = base_name(project)?;
-        tracing::warn!(
-            "{branch} starts from {base}, and {last} has not ended; `policy-manager reset` puts its gains forward"
-        );
-    }
-    let week = Week {
-        branch: branch.to_owned(),
-        started_at: project.now().as_second(),
-        start_commit: tip.to_string(),
-        carried: carried_over(project, game)?.filter(|_| base != tip).map(|graduation| graduation.plan.id),
-        is_reported: false,
-        closed_at: None,
-    };
-    project.store.save_week(&game.name, &week)
+    )))
 }

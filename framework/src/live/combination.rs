@@ -6,8 +6,8 @@ use anyhow::Result;
 use git2::Oid;
 
 use crate::domain::Candidate;
-use crate::line::reapply_change;
-use crate::repo::{Repo, merge_file};
+
+use crate::repo::{Repo, merge_text};
 
 pub struct EditInPlay {
     pub name: String,
@@ -25,8 +25,7 @@ pub fn combine(repo: &Repo, bot: Oid, edits: &[&EditInPlay]) -> Result<Option<Fi
             let merged = match (repo.bytes_of(*parent, path)?, repo.bytes_of(*commit, path)?, now) {
                 (before, after, now) if before == now => after,
                 (Some(before), Some(after), Some(now)) => {
-                    let sides = [&before[..], &after, &now];
-                    merge_file(sides).or_else(|| reapply_change(sides)).filter(|merged| *merged != now)
+                    merge_text([&before, &after, &now]).filter(|merged| *merged != now)
                 }
                 _ => None,
             };

@@ -10,12 +10,12 @@ use super::LONGEST_GAME;
 use crate::checkout::{Checkout, StepFailure, copy_tree, remove_tree};
 use crate::config::GameConfig;
 use crate::project::Project;
-use crate::store::AttemptLog;
+use crate::store::{AttemptLog, CheckoutState, StoredCheckout};
 use crate::workbench::{Workbench, require_sandbox};
 
-/// So many of the latest deals keep their copies, and of the next ones those whose games are still out.
-const DEALS_ALWAYS_KEPT: usize = 16;
-const MOST_DEALS_KEPT: u32 = 256;
+/// So many of the latest checkouts keep their copies, and of the next ones those whose games are still out.
+const COPIES_ALWAYS_KEPT: usize = 16;
+const MOST_COPIES_KEPT: u32 = 256;
 
 pub struct Copier<'a> {
     game: &'a GameConfig,
@@ -76,11 +76,13 @@ impl<'a> Copier<'a> {
     }
 }
 
-pub fn prune_deals(project: &Project, game: &str) -> Result<()> {
-    let latest = project.store.latest_deals(game, project.now() - LONGEST_GAME, MOST_DEALS_KEPT)?;
-    let wanted = latest.into_iter().enumerate().filter(|&(age, (_, is_out))| age < DEALS_ALWAYS_KEPT || is_out);
-    let wanted: HashSet<String> = wanted.map(|(_, (tree, _))| tree).collect();
-    let folder = project.store.deals_dir(game);
+pub fn prune_copies(project: &Project, game: &str) -> Result<()> {
+    let (latest, since) =
+        (project.store.latest_checkouts(game, MOST_COPIES_KEPT)?, (project.now() - LONGEST_GAME).as_second());
+    let is_out = |checkout: &StoredCheckout| checkout.state != CheckoutState::Reported && checkout.handed_at > since;
+    let wanted = latest.into_iter().enumerate().filter(|(age, checkout)| *age < COPIES_ALWAYS_KEPT || is_out(checkout));
+    let wanted: HashSet<String> = wanted.map(|(_, checkout)| checkout.tree).collect();
+    let folder = project.store.copies_dir(game);
     for copy in folder.read_dir()?.collect::<Result<Vec<_>, _>>()? {
         if !wanted.contains(&*copy.file_name().to_string_lossy()) {
             // Half of a copy must never be left under its name.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::config::GameConfig;
 use crate::domain::ExperimentReport;
-use crate::stats::{Effect, Ruling};
+use crate::stats::{Effect, Ruling, ScoreTransform};
 use crate::store::Store;
 
 /// Standard errors to each end of a 95% interval.
@@ -14,9 +14,10 @@ const USELESS_IN_A_ROW: f64 = 20.0;
 
 /// The report never says `kept`: that is for the engine to decide.
 pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Ruling)> {
-    let transform = game.transform();
-    let merit = |score| game.scoring.allows(score).then(|| transform.merit(score));
-    let effect = Effect::of(name, &store.deals_since(&game.name, name, merit)?);
+    let first_scored = store.first_scored_game(&game.name)?;
+    let transform = if first_scored.is_some() { game.transform() } else { ScoreTransform::default() };
+    let merit = |score| (first_scored.is_none() || game.scoring.allows(score)).then(|| transform.merit(score));
+    let effect = Effect::of(name, &store.variants_since(&game.name, name, first_scored, merit)?);
     let gain_at = |errors: f64| effect.estimate.map(|(size, error)| transform.gain(size + errors * error));
     let report = ExperimentReport {
         name: name.to_owned(),
@@ -28,19 +29,25 @@ pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(Experiment
         gain: gain_at(0.0),
         gain_low: gain_at(-MARGIN),
         gain_high: gain_at(MARGIN),
-        scale: game.scoring.scale,
+        scale: transform.scale,
+        by_ratings: first_scored.is_none(),
     };
     Ok((report, effect.ruling(game.experiment.max_games)))
+}
+
+/// Whether edits are in play in a game that has never reported a score, so that a model must rate each game.
+pub fn needs_ratings(store: &Store, game: &GameConfig) -> Result<bool> {
+    Ok(store.first_scored_game(&game.name)?.is_none() && !store.edits_in_play(&game.name)?.is_empty())
 }
 
 /// What is wrong with the dumps, where games arrive and none of them counts for the edits in play.
 pub fn harness_fault(store: &Store, game: &GameConfig) -> Result<Option<String>> {
     let Some(oldest) = store.edits_in_play(&game.name)?.into_iter().next() else { return Ok(None) };
     let enough = (USELESS_IN_A_ROW / game.experiment.share).min(1e4) as u32;
-    let (games, scored, dealt) = store.count_games_after(&game.name, &oldest.plan.game_id, enough)?;
+    let (games, scored, rated, dealt) = store.count_games_after(&game.name, &oldest.plan.game_id, enough)?;
     let lack = match (scored, dealt) {
         _ if games < enough => return Ok(None),
-        (0, _) => "a `score`",
+        (0, _) if rated == 0 || store.first_scored_game(&game.name)?.is_some() => "a `score`",
         (_, 0) => "the `commit` that `checkout --json` gave for it",
         _ => return Ok(None),
     };

@@ -3,17 +3,16 @@
 //! Deals come in pairs: a random choice of edits, and then its opposite. So each edit is on in half of the games, whatever
 //! the others and the opponents do.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use git2::Oid;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use super::attribution::variant_to_repeat;
 use super::combination::{EditInPlay, combine};
-use super::copies::{Copier, prune_deals};
+use super::copies::Copier;
 use super::weigh;
-use crate::config::GameConfig;
+use crate::config::{GameConfig, Gate};
 use crate::domain::Attempt;
 use crate::project::Project;
 use crate::repo::Repo;
@@ -48,18 +47,26 @@ struct Clash {
     failure: String,
 }
 
-/// The commit for the next game, and its copy. With no edit to try, that is `bot` itself.
-pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<(Oid, PathBuf)> {
-    let (Project { repo, store, .. }, folder) = (project, project.store.deals_dir(&game.name));
-    std::fs::create_dir_all(&folder)?;
+/// Makes the copy for the next game, and returns its commit. With no edit to try, that is `bot` itself.
+pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<Oid> {
+    let (Project { repo, store, .. }, folder) = (project, project.store.copies_dir(&game.name));
     let mut dealer: Dealer = store.json_setting(&key(game))?;
     if dealer.bot != bot.to_string() {
         (dealer.bot, dealer.clashes) = (bot.to_string(), Vec::new());
     }
     dealer.credit += game.experiment.share;
-    let mut edits = if dealer.credit >= 1.0 { edits_to_deal(project, game)? } else { Vec::new() };
+    let mut edits =
+        if dealer.credit >= 1.0 && game.gate == Gate::Experiment { edits_to_deal(project, game)? } else { Vec::new() };
     dealer.credit = dealer.credit.fract();
-    let (hand, commit, tree) = loop {
+    if let Some(last) = variant_to_repeat(project, &game.name)?
+        && last.bot == bot
+        && last.on.iter().all(|name| edits.iter().any(|edit| edit.name == *name))
+        && repo.has(last.commit)?
+        && folder.join(repo.tree_of(last.commit)?.to_string()).exists()
+    {
+        return Ok(last.commit);
+    }
+    let (hand, commit) = loop {
         let hand = dealer.next_hand(repo, bot, &edits)?;
         let on: Vec<&EditInPlay> = edits.iter().filter(|edit| hand.on.contains(&edit.name)).collect();
         let commit = match hand.is_empty() {
@@ -71,7 +78,7 @@ pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: O
             true => copier.copy_bot(&folder.join(&tree)).map(Ok)?,
             false => copier.copy_edited(commit, &folder.join(&tree))?,
         };
-        let Err(failure) = copied else { break (hand, commit, tree) };
+        let Err(failure) = copied else { break (hand, commit) };
         let clash = narrow_down(repo, copier, bot, on, failure.to_string())?;
         dealer.opposite = None;
         if clash.edits.is_empty() {
@@ -83,11 +90,10 @@ pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: O
         }
     };
     store.set_setting(&key(game), &serde_json::to_string(&dealer)?)?;
-    let (path, ActiveEdits { on, off }) = (folder.join(&tree), hand);
-    let deal = Variant { commit: commit.to_string(), bot: dealer.bot, tree, pair: dealer.pair, on, off };
-    store.save_deal(&game.name, &deal, project.now())?;
-    prune_deals(project, &game.name)?;
-    Ok((commit, path))
+    if commit != bot {
+        store.save_variant(&game.name, &Variant { commit, bot, pair: dealer.pair, on: hand.on, off: hand.off })?;
+    }
+    Ok(commit)
 }
 
 /// Why an edit cannot be dealt to `bot` even by itself.

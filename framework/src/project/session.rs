@@ -15,9 +15,12 @@ pub struct GameSession<'a> {
 }
 
 impl<'a> GameSession<'a> {
-    /// Waits for its turn.
+    /// Waits for its turn. Records that came without their ref, as from an upgrade, get one.
     pub fn open(project: &'a Project, game: &'a GameConfig) -> Result<Self> {
         let lock = project.store.lock_game(&game.name)?;
+        if !project.repo.holds_any(&game.name)? {
+            project.repo.hold(&game.name, &project.store.named_commits(&game.name)?)?;
+        }
         Ok(Self { project, game, reporter: project.store.reporter(&game.name), _lock: lock })
     }
 }

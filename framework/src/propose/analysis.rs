@@ -11,6 +11,7 @@ use crate::domain::{Notes, Reason};
 use crate::edit::find_json;
 use crate::lessons::{Dump, Learnings};
 use crate::model::AnswerForm;
+use crate::strength::standing;
 use crate::workbench::{Bot, raise_difficulty};
 
 pub const TRIES: u32 = 2;
@@ -45,9 +46,10 @@ pub fn analyse(context: &ProposalContext, notes: &mut Notes) -> Result<Option<Re
 fn ask_analyst(context: &ProposalContext, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
     let &ProposalContext { project, game, plan, parent, .. } = context;
     let bot = Bot::load(&project.repo, game, parent)?;
-    let scores = project.store.earlier_scores(&game.name, 10)?;
+
     let system = prompt::analysis_system(game, &plan.game_id, &bot);
-    let request = prompt::analysis_request(game, &bot, &digest_of(project, game, plan, dump)?, &scores);
+    let request =
+        prompt::analysis_request(game, &bot, &digest_of(project, game, plan, dump)?, &standing(project, game)?);
     let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
     let read =
         |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);

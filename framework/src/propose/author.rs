@@ -11,10 +11,11 @@ use super::toolbox::Toolbox;
 use super::{ChangeSet, Proposal, ProposalContext, constants, json, main_model};
 use crate::checkout::StepFailure;
 use crate::config::ModelConfig;
-use crate::domain::{Mode, Notes, Outcome, Record, SideReport};
+use crate::domain::{Mode, Notes, Outcome, Record};
 use crate::edit::Workspace;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::model::Message;
+use crate::strength::standing;
 use crate::workbench::Bot;
 
 /// What every author in a cycle is told.
@@ -45,18 +46,11 @@ impl<'b> Brief<'b> {
             notes: store.notes(&game.name)?,
             recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
             rejected_in_a_row: rejected_in_a_row(recent),
-            measured: recent.iter().find_map(|record| side_of(record, &bot.commit.to_string())),
+            standing: standing(project, game)?,
             in_play: others.map(|open| (open.notes.summary.clone(), open.stage.diff().to_owned())).collect(),
         };
         Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
     }
-}
-
-/// How `commit` played in the record's trial, if it took part.
-fn side_of(record: &Record, commit: &str) -> Option<SideReport> {
-    let trial = record.trial.as_ref()?;
-    let sides = [(&record.parent, &trial.parent), (&record.commit, &trial.candidate)];
-    sides.into_iter().find(|(id, _)| id.as_deref() == Some(commit)).map(|(_, side)| side.clone())
 }
 
 /// The summaries of the edits that were found wanting since one was merged, newest first.

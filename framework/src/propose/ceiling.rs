@@ -6,6 +6,8 @@ use super::ProposalContext;
 use crate::arena::{PracticeGame, Purpose};
 use crate::domain::Reason;
 
+const LIVE_GAMES_AT_TOP: u32 = 60;
+
 /// `latest` is the score of the game that prompted the attempt.
 pub fn at_top(
     &ProposalContext { project, game, bench, log, plan, parent }: &ProposalContext,
@@ -16,7 +18,7 @@ pub fn at_top(
     let best = range.map(|[low, high]| if game.lower_is_better { low } else { high });
     let Some(best) = best.filter(|&best| latest == Some(best)) else { return Ok(None) };
     if game.play.is_none() {
-        let games = 2 * game.probation_games;
+        let games = LIVE_GAMES_AT_TOP;
         let scores = project.store.earlier_scores(&game.name, games)?;
         let is_at_top = scores.len() == games as usize && scores.iter().all(|&score| score == best);
         return Ok(is_at_top.then_some(Reason::AtTop { best, games: scores.len() + 1 }));

@@ -88,7 +88,8 @@ pub fn worst_case(settings: &Settings, game: &GameConfig, bot: &Bot, constants: 
             (total.usd, total.tokens) = (total.usd + most.usd, total.tokens + most.tokens);
         }
     };
-    let analysis = prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).bytes();
+    let analysis = prompt::analysis_system(game, "", bot).len()
+        + prompt::analysis_request(game, bot, "", &Default::default()).bytes();
     converse(settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analysis::TRIES, false);
     let proposal = prompt::proposal_system(game, "", bot).len()
         + prompt::proposal_request(game, bot, &bot.workspace, &prompt::Evidence::default(), &[]).bytes();

@@ -6,11 +6,12 @@ use regex::Regex;
 
 use super::pages::{editable_pages, fenced, pages, section};
 use crate::config::{GameConfig, Gate, Tool};
-use crate::domain::{Mode, Record, SideReport, TrialReport};
+use crate::domain::{Mode, Record, TrialReport};
 use crate::edit::{Constant, Workspace, constants_in};
 use crate::lessons::Learnings;
 use crate::stats::Scale;
 use crate::store::SavedNote;
+use crate::strength::Standing;
 use crate::text;
 use crate::workbench::Bot;
 
@@ -65,8 +66,7 @@ pub struct Evidence {
     /// Ids and scores, newest first.
     pub recent_games: Vec<(String, Option<f64>)>,
     pub rejected_in_a_row: Vec<String>,
-    /// How this very bot played in the latest trial that it was in.
-    pub measured: Option<SideReport>,
+    pub standing: Standing,
     /// The summary and the diff of each edit that live games are judging.
     pub in_play: Vec<(String, String)>,
 }
@@ -78,13 +78,8 @@ pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
     )
 }
 
-pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, earlier_scores: &[f64]) -> Opening {
-    let scores: Vec<String> = earlier_scores.iter().copied().map(text::figure).collect();
-    let standard = if scores.is_empty() {
-        String::new()
-    } else {
-        format!(" Recent scores, earlier versions of the bot included: {}.", scores.join(", "))
-    };
+pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, standing: &Standing) -> Opening {
+    let standard = describe_strength(standing);
     let stable = section("Reference", &pages(&bot.context, game.prompt.context_bytes))
         + &section("The bot", &editable_pages(&bot.workspace, game.prompt.files_bytes));
     Opening { stable, rest: format!("{}{}{standard}", section("The game", &fenced(digest)), goal(game)) }
@@ -162,17 +157,21 @@ pub fn proposal_request(
         section("Its analysis", &describe_learnings(&evidence.learnings)),
         section("Edits in play", &edits_in_play(&evidence.in_play)),
         section("What has not worked", &change_of_course(&evidence.rejected_in_a_row)),
-        format!("# Task\n{}{} {task}", goal(game), standing(game, evidence.measured.as_ref())),
+        format!("# Task\n{}{} {task}", goal(game), bar(game, &evidence.standing)),
     ];
     Opening { stable: stable.concat(), rest: rest.concat() }
 }
 
+fn describe_strength(Standing { strength, uncounted, .. }: &Standing) -> String {
+    let figure = strength.iter().map(|strength| format!(" This bot's strength: {strength}."));
+    figure.chain(uncounted.iter().map(|sentence| format!(" {sentence}."))).collect()
+}
+
 /// Lets a model judge how large and how slow a change can usefully be.
-fn standing(game: &GameConfig, measured: Option<&SideReport>) -> String {
-    let mut words = String::new();
-    if let Some(SideReport { mean: Some(mean), seconds_per_game, .. }) = measured {
-        let [mean, seconds] = [*mean, *seconds_per_game].map(text::figure);
-        words += &format!(" In its latest trial this bot had a mean of {mean}, and took {seconds} seconds a game.");
+fn bar(game: &GameConfig, standing: &Standing) -> String {
+    let mut words = describe_strength(standing);
+    if let Some(strength) = standing.strength.as_ref().filter(|_| game.play.is_some()) {
+        words += &format!(" A game takes {} seconds.", text::figure(strength.after.seconds_per_game));
     }
     if game.gate == Gate::Trial {
         words += &format!(" A gain must show within {} of games.", text::count(game.max_pairs, "pair"));

@@ -17,8 +17,9 @@ pub use self::review::turned_down;
 pub use self::tidy::tidy;
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Candidate, Decision, Event, Explanation, Kind, Plan, Publication, Reason, Record};
-use crate::line::reapply_change;
+
 use crate::project::Project;
+use crate::repo;
 use crate::text;
 use crate::workbench::{describe, draft_message};
 
@@ -60,13 +61,13 @@ pub fn free_branch_name(project: &Project, plan: &Plan, suffix: &str) -> Result<
 /// What lands must be what was measured, so on a new parent a candidate starts again from its checks.
 pub fn rebase(project: &Project, plan: &Plan, candidate: &Candidate, tip: Oid) -> Result<Event> {
     let (repo, branch) = (&project.repo, plan.target.clone());
-    // Git takes a change to a neighbouring line for a conflict. Here the checks and the gate say whether it is one.
-    let change = [candidate.parent, candidate.commit, tip];
-    let commit = match repo.replay_resolving(change, &draft_message(plan), reapply_change)? {
-        Ok(commit) => commit,
-        Err(conflict) => return Ok(Event::ended(Reason::Conflict { branch, conflict: conflict.to_string() })),
+    let commit = match repo.replay(candidate.parent, candidate.commit, tip, &draft_message(plan))? {
+        repo::Merge::Clean(commit) => commit,
+        repo::Merge::Conflict(conflict) => {
+            return Ok(Event::ended(Reason::Conflict { branch, conflict: conflict.to_string() }));
+        }
     };
-    if repo.tree_of(commit)? == repo.tree_of(tip)? {
+    if repo.has_same_files(commit, tip)? {
         return Ok(Event::ended(Reason::AlreadyThere(branch)));
     }
     tracing::info!("{branch} has moved, so attempt {} is rebased and goes through its checks again", plan.id);

@@ -23,6 +23,14 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
     let how_to_review = "Approve or merge this to land it, close it to reject it, or request changes to have the model revise it. \
                          A comment that starts with `/approve`, `/reject` or `/revise` does the same. \
                          Do not update the branch yourself: it is rebased and measured again when need be.";
+    let how_to_graduate = "Approve or merge this to land it. Until then the bot keeps these changes, and a later week's offer \
+                           replaces this one. **To close it sends the bot back to base.** A comment that starts with `/approve` \
+                           or `/reject` does the same.";
+    let instructions = match record.kind {
+        Kind::Graduation => how_to_graduate,
+        _ if record.needs_games() => how_to_admit,
+        _ => how_to_review,
+    };
     let parts = [
         Some(verdict(record)),
         quoted("Biggest mistake", &record.biggest_mistake),
@@ -31,8 +39,7 @@ pub fn pull_body(record: &Record, game: &GameConfig) -> String {
         Some(facts(record, game)),
         Some(format!("**Warnings**\n{}", warnings.join("\n"))).filter(|_| !warnings.is_empty()),
         record.compare_command().map(repeat),
-        is_reviewed(record.kind, game)
-            .then(|| if record.needs_games() { how_to_admit } else { how_to_review }.to_owned()),
+        is_reviewed(record.kind, game).then(|| instructions.to_owned()),
         Some(mark(&record.id)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -44,19 +51,17 @@ fn verdict(record: &Record) -> String {
         return format!("### {headline}\n\n{}", ExperimentReport::CAVEAT);
     }
     let Some(trial) = &record.trial else {
-        return match (&record.reverts, record.on_probation) {
-            (Some(id), _) => format!("### Revert of attempt {id}"),
+        return match &record.reverts {
+Some(id) => format!("### Revert of attempt {id}"),
             _ if record.kind == Kind::Promotion => {
                 "### Lessons for the shared wiki\n\nEvery game's prompt will include them. The diff has their evidence."
                     .to_owned()
             }
             _ if record.kind == Kind::Graduation => {
-                "### A week's changes\n\nEach passed the week's gate, on live games. This game cannot be given a trial against base."
+                "### The changes that base lacks\n\nEach passed its gate, on live games. This game cannot be given a trial against base."
                     .to_owned()
             }
-            (_, true) => "### Not measured yet\n\nIt lands on probation, and is reverted unless later games are ahead."
-                .to_owned(),
-            (_, false) => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
+            _ => "### Not measured\n\nThe checks passed, and `gate = \"none\"` asks for no more.".to_owned(),
         };
     };
     let games = format!("{} games ({} pairs)", trial.games_played(), trial.pairs);
@@ -73,6 +78,9 @@ fn verdict(record: &Record) -> String {
     };
     let (verdict, caveat) = match trial.no_worse.filter(|_| !record.claims_a_gain()) {
         Some(margin) => ("No worse", format!("It was shown to do better than {} a game.", trial.scale.show(-margin))),
+        None if !record.claims_a_gain() => {
+            ("Not shown to differ from base", "Each of its changes passed a trial of its own.".to_owned())
+        }
         None => ("Better", "These games chose the edit, so the gain is optimistic.".to_owned()),
     };
     let elo = trial.elo.map(|elo| format!("That is {}. ", describe_elo(&elo))).unwrap_or_default();

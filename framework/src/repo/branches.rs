@@ -61,7 +61,7 @@ impl Repo {
         Ok(())
     }
 
-    fn target(&self, name: &str) -> Result<Option<Oid>> {
+    pub(super) fn target(&self, name: &str) -> Result<Option<Oid>> {
         self.failpoint.pass("git")?;
         match self.git.refname_to_id(name) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
@@ -128,25 +128,6 @@ impl Repo {
         Ok(())
     }
 
-    /// Keeps git from collecting commits that are on no branch, such as a game's edits in play.
-    pub fn protect_only(&self, holder: &str, commits: &[Oid]) -> Result<()> {
-        let folder = format!("refs/policy-manager-edits/{holder}");
-        for reference in self.git.references_glob(&format!("{folder}/*"))? {
-            let reference = reference?;
-            if reference.target().is_none_or(|target| !commits.contains(&target)) {
-                let name = String::from_utf8_lossy(reference.name_bytes());
-                self.past_stale_lock(&name, || self.git.find_reference(&name)?.delete())?;
-            }
-        }
-        for &commit in commits {
-            let name = format!("{folder}/{commit}");
-            if self.target(&name)?.is_none() && self.has(commit)? {
-                self.past_stale_lock(&name, || self.git.reference(&name, commit, true, "policy-manager: in play"))?;
-            }
-        }
-        Ok(())
-    }
-
     fn write_ref(&self, branch: &str, from: Option<Oid>, to: Oid) -> Result<Moved> {
         self.check_room_for(branch)?;
         let name = format!("refs/heads/{branch}");
@@ -161,7 +142,11 @@ impl Repo {
         }
     }
 
-    fn past_stale_lock<T>(&self, name: &str, write: impl Fn() -> Result<T, git2::Error>) -> Result<T, git2::Error> {
+    pub(super) fn past_stale_lock<T>(
+        &self,
+        name: &str,
+        write: impl Fn() -> Result<T, git2::Error>,
+    ) -> Result<T, git2::Error> {
         let lock = self.git.commondir().join(format!("{name}.lock"));
         loop {
             let result = write();

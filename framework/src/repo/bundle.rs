@@ -8,19 +8,15 @@ use anyhow::{Result, ensure};
 use git2::Oid;
 
 use super::Repo;
+use super::collect::HOLDING_REFS;
 
 const SIGNATURE: &str = "# v2 git bundle";
-const OWN_BRANCHES: [&str; 2] = ["refs/heads/policy/", "refs/heads/evolution/"];
+const OWN_REFS: [&str; 3] = ["refs/heads/policy/", "refs/heads/evolution/", HOLDING_REFS];
 
 impl Repo {
-    /// `loose` are commits on no branch that are still needed. Those that git has collected are skipped.
-    pub fn write_bundle(&self, file: &Path, loose: &[Oid]) -> Result<()> {
-        let mut tips: Vec<(Oid, String)> = loose
-            .iter()
-            .filter(|&&commit| self.git.find_commit(commit).is_ok())
-            .map(|commit| (*commit, format!("refs/loose/{commit}")))
-            .collect();
-        for prefix in OWN_BRANCHES {
+    pub fn write_bundle(&self, file: &Path) -> Result<()> {
+        let mut tips: Vec<(Oid, String)> = Vec::new();
+        for prefix in OWN_REFS {
             for branch in self.git.references_glob(&format!("{prefix}*"))? {
                 let branch = branch?;
                 tips.extend(branch.target().zip(branch.name().ok().map(str::to_owned)));
@@ -59,9 +55,9 @@ impl Repo {
         pack.commit()?;
         let mut made = Vec::new();
         for (commit, name) in header[1..].iter().filter_map(|line| line.split_once(' ')) {
-            if OWN_BRANCHES.iter().any(|prefix| name.starts_with(prefix)) && self.git.find_reference(name).is_err() {
+            if OWN_REFS.iter().any(|prefix| name.starts_with(prefix)) && self.git.find_reference(name).is_err() {
                 self.git.reference(name, commit.parse()?, false, "restored from a backup")?;
-                made.push(name.trim_start_matches("refs/heads/").to_owned());
+                made.extend(name.strip_prefix("refs/heads/").map(str::to_owned));
             }
         }
         Ok(made)

@@ -1,15 +1,11 @@
 //! Making and comparing commits.
 
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{
-    Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, IndexEntry, MergeFileInput, Oid,
-    Signature,
-};
+use git2::{Commit, Delta, Diff, DiffFormat, DiffOptions, FileMode, Index, IndexAddOption, Oid, Signature};
 
 use super::tree_changes::tree_changes;
 use super::{Kind, Repo};
@@ -25,10 +21,6 @@ pub struct Change {
     pub is_plain_addition: bool,
     pub bytes_added: i64,
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("they conflict in {}", .0.join(", "))]
-pub struct Conflict(pub Vec<String>);
 
 impl Repo {
     /// A commit on top of `parent`, on no branch: the tree of `start`, with new content for some regular files.
@@ -65,60 +57,10 @@ impl Repo {
         self.commit(commit.tree_id(), &[&commit.parent(0)?], message)
     }
 
-    /// A merge that keeps both histories, and only `theirs`' files.
-    pub fn give_way(&self, ours: Oid, theirs: Oid, message: &str) -> Result<Oid> {
-        let (ours, theirs) = (self.commit_at(ours)?, self.commit_at(theirs)?);
-        self.commit(theirs.tree_id(), &[&ours, &theirs], message)
-    }
-
-    /// A merge that takes `ancestor` as what the two sides have in common, whatever their history says. `resolve` gets each
-    /// file that conflicts, as the ancestor's, ours and theirs, and may give its merged content.
-    pub fn merge(
-        &self,
-        [ancestor, ours, theirs]: [Oid; 3],
-        message: &str,
-        resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>,
-    ) -> Result<Result<Oid, Conflict>> {
-        let index = self.merged_index([ancestor, ours, theirs], resolve)?;
-        self.commit_index(index, &[&self.commit_at(ours)?, &self.commit_at(theirs)?], message)
-    }
-
-    fn merged_index(&self, commits: [Oid; 3], resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>) -> Result<Index> {
-        let [ancestor, ours, theirs] = commits.map(|commit| anyhow::Ok(self.commit_at(commit)?.tree()?));
-        let mut index = self.git.merge_trees(&ancestor?, &ours?, &theirs?, None)?;
-        let conflicts: Vec<_> = index.conflicts()?.collect::<Result<_, _>>()?;
-        for conflict in conflicts {
-            let (Some(old), Some(our), Some(their)) = (conflict.ancestor, conflict.our, conflict.their) else {
-                continue;
-            };
-            let [Ok(old), Ok(our), Ok(theirs)] = [old.id, our.id, their.id].map(|id| self.git.find_blob(id)) else {
-                continue;
-            };
-            if let Some(merged) = resolve([old.content(), our.content(), theirs.content()]) {
-                index.conflict_remove(Path::new(OsStr::from_bytes(&their.path)))?;
-                // The flags hold the entry's stage, which must now be none.
-                index.add(&IndexEntry { id: self.git.blob(&merged)?, flags: 0, ..their })?;
-            }
-        }
-        Ok(index)
-    }
-
-    /// Makes the change from `from` to `to` again, as one commit on `onto`. With the two swapped it is a revert.
-    pub fn replay(&self, from: Oid, to: Oid, onto: Oid, message: &str) -> Result<Result<Oid, Conflict>> {
-        let tree = |commit| anyhow::Ok(self.commit_at(commit)?.tree()?);
-        let merged = self.git.merge_trees(&tree(from)?, &tree(onto)?, &tree(to)?, None)?;
-        self.commit_index(merged, &[&self.commit_at(onto)?], message)
-    }
-
-    /// As [`Self::replay`], with `resolve` as in [`Self::merge`]. The change that is made again is ours.
-    pub fn replay_resolving(
-        &self,
-        [from, to, onto]: [Oid; 3],
-        message: &str,
-        resolve: impl Fn([&[u8]; 3]) -> Option<Vec<u8>>,
-    ) -> Result<Result<Oid, Conflict>> {
-        let index = self.merged_index([from, to, onto], resolve)?;
-        self.commit_index(index, &[&self.commit_at(onto)?], message)
+    /// A commit with `source`'s files, and these parents.
+    pub fn recommit(&self, source: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+        let parents = parents.iter().map(|&parent| self.commit_at(parent)).collect::<Result<Vec<_>>>()?;
+        self.commit(self.tree_of(source)?, &parents.iter().collect::<Vec<_>>(), message)
     }
 
     /// The first commit of a repository that this program made itself.
@@ -166,17 +108,6 @@ impl Repo {
         Ok(self.git.diff_tree_to_tree(Some(&old), Some(&new), Some(options.disable_pathspec_match(true)))?)
     }
 
-    fn commit_index(&self, mut index: Index, parents: &[&Commit], message: &str) -> Result<Result<Oid, Conflict>> {
-        if index.has_conflicts() {
-            let entries = index
-                .conflicts()?
-                .flatten()
-                .filter_map(|conflict| conflict.our.or(conflict.their).or(conflict.ancestor));
-            return Ok(Err(Conflict(entries.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect())));
-        }
-        self.commit(index.write_tree_to(&self.git)?, parents, message).map(Ok)
-    }
-
     pub(super) fn commit(&self, tree: Oid, parents: &[&Commit], message: &str) -> Result<Oid> {
         self.failpoint.pass("git")?;
         let author = author()?;
@@ -185,17 +116,6 @@ impl Repo {
             .commit(None, &author, &committer, message, &self.git.find_tree(tree)?, parents)
             .context("cannot write a commit")
     }
-}
-
-/// Git's own merge of a file's ancestor, ours and theirs. None on a conflict.
-pub fn merge_file(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
-    let [ancestor, ours, theirs] = sides.map(|content| {
-        let mut input = MergeFileInput::new();
-        input.content(content);
-        input
-    });
-    let merged = git2::merge_file(&ancestor, &ours, &theirs, None).ok()?;
-    merged.is_automergeable().then(|| merged.content().to_vec())
 }
 
 /// A person is never shown as the author of a model's edit.

@@ -1,7 +1,5 @@
 //! Questions about how commits are related.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use git2::{ErrorCode, Oid, Sort};
 
@@ -40,9 +38,10 @@ impl Repo {
         unless_missing(self.git.merge_base(one, other))
     }
 
-    /// The commits in `tip`'s history that are in none of the `others`'.
+    /// The commits in `tip`'s history that are in none of the `others`'. Each comes before its parents.
     pub fn commits_only_in(&self, tip: Oid, others: &[Oid]) -> Result<Vec<CommitInfo>> {
         let mut history = self.git.revwalk()?;
+        history.set_sorting(Sort::TOPOLOGICAL)?;
         history.push(tip)?;
         for &other in others {
             if self.has(other)? {
@@ -50,24 +49,6 @@ impl Repo {
             }
         }
         history.map(|id| self.info(id?)).collect()
-    }
-
-    /// Those of `commits` that have `ancestor` in their history. It walks that once, and not once for each.
-    pub fn descendants_among(&self, commits: &[Oid], ancestor: Oid) -> Result<HashSet<Oid>> {
-        let mut history = self.git.revwalk()?;
-        history.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-        commits.iter().try_for_each(|&commit| history.push(commit))?;
-        history.hide(ancestor)?;
-        let mut found = HashSet::from([ancestor]);
-        for id in history {
-            let commit = self.commit_at(id?)?;
-            found.extend(commit.parent_ids().any(|parent| found.contains(&parent)).then_some(commit.id()));
-        }
-        Ok(commits.iter().copied().filter(|commit| found.contains(commit)).collect())
-    }
-
-    pub fn is_shallow(&self) -> bool {
-        self.git.is_shallow()
     }
 }
 

@@ -5,6 +5,7 @@ mod bundle;
 mod collect;
 mod commits;
 mod history;
+mod merge;
 mod remote;
 mod snapshot;
 mod transport;
@@ -17,7 +18,9 @@ use anyhow::{Context, Result};
 use git2::{Commit, ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub use branches::Moved;
-pub use commits::{Change, Conflict, merge_file};
+pub use commits::Change;
+pub use history::CommitInfo;
+pub use merge::{Conflict, Merge, merge_text};
 pub use remote::RemoteError;
 pub use snapshot::{Entry, Kind, Objects, Snapshot};
 pub use transport::Endpoint;
@@ -123,17 +126,23 @@ impl Repo {
         file.map(|entry| Ok(self.git.find_blob(entry.id())?.content().to_vec())).transpose()
     }
 
-    /// The same for commits that differ only in one folder.
-    pub fn fingerprint_without(&self, commit: Oid, folder: &str) -> Result<String> {
-        let (mut tree, mut others) = (self.commit_at(commit)?.tree()?, Vec::new());
-        for name in folder.split('/') {
-            let beside = tree.iter().filter(|entry| entry.name_bytes() != name.as_bytes());
-            others.extend(beside.flat_map(|entry| [entry.name_bytes(), entry.id().as_bytes()].concat()));
-            let inner = tree.get_name(name).and_then(|entry| self.git.find_tree(entry.id()).ok());
-            let Some(inner) = inner else { break };
-            tree = inner;
-        }
-        Ok(crate::text::fingerprint(&others))
+    pub fn has_same_files(&self, one: Oid, other: Oid) -> Result<bool> {
+        Ok(self.tree_of(one)? == self.tree_of(other)?)
+    }
+
+    /// A hash of the files that `counts` picks, in the folders that `enters` picks.
+    pub fn hash_files(&self, commit: Oid, enters: impl Fn(&str) -> bool, counts: impl Fn(&str) -> bool) -> Result<Oid> {
+        let mut listing = String::new();
+        self.commit_at(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+            match entry.kind() {
+                Some(ObjectType::Tree) if !enters(&path) => return TreeWalkResult::Skip,
+                Some(ObjectType::Tree) => {}
+                _ => listing.extend(counts(&path).then(|| format!("{path}\0{:o} {}\n", entry.filemode(), entry.id()))),
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(Oid::hash_object(ObjectType::Blob, listing.as_bytes())?)
     }
 
     pub fn time_of(&self, commit: Oid) -> Result<i64> {

@@ -7,16 +7,16 @@ use crate::domain::Outcome;
 use crate::project::Project;
 use crate::status::status;
 use crate::status::stuck;
-use crate::strength::progression;
 
 /// Each metric's name, type and meaning.
-const METRICS: [(&str, &str, &str); 12] = [
+const METRICS: [(&str, &str, &str); 13] = [
     ("build_info", "gauge", "Always 1, with the version."),
     ("games_total", "counter", "Games stored: those handed in, and those played to learn from."),
     ("queued_games", "gauge", "Games that wait for an attempt."),
     ("attempts", "gauge", "Attempts by their present outcome."),
     ("last_attempt_timestamp_seconds", "gauge", "When the latest attempt started."),
     ("strength", "gauge", "Mean score of the latest version measured, on games that did not choose it."),
+    ("gain", "gauge", "Its gain over the first version. Positive is better, and on a log scale it is in percent."),
     ("problem", "gauge", "1 if the config is wrong or the last cycle went wrong."),
     ("stuck", "gauge", "1 if the game makes /healthz fail."),
     ("usd_spent", "gauge", "Dollars ever spent on models of known price. It dips when a reservation is settled."),
@@ -40,17 +40,13 @@ pub fn metrics(project: &Project) -> Result<String> {
     // A valid name needs no escaping.
     for name in game_names(project.repo.root()).iter().filter(|name| crate::config::check_game_name(name).is_ok()) {
         let (status, label, counts) = (status(project, name)?, format!("game=\"{name}\""), store.count_outcomes(name)?);
-        let strength = project
-            .game(Some(name))
-            .ok()
-            .map(|game| progression(project, &game))
-            .transpose()?
-            .and_then(|mut known| known.levels.pop());
+        let strength = status.strength.as_ref();
         let figures = [
             ("games_total", Some(status.games as f64)),
             ("queued_games", Some(status.queued.into())),
             ("last_attempt_timestamp_seconds", status.latest.map(|record| record.started_at.as_second() as f64)),
-            ("strength", strength.map(|level| level.scores.mean())),
+            ("strength", strength.map(|strength| strength.after.mean)),
+            ("gain", strength.map(|strength| strength.gain)),
             ("problem", Some(status.problem.is_some().into())),
             ("stuck", Some(stuck(project, name)?.is_some().into())),
         ];

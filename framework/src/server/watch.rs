@@ -106,7 +106,7 @@ impl Watcher {
             let Some(name) = name.to_str().filter(|name| name.ends_with(ENDING) && !name.starts_with('.')) else {
                 continue;
             };
-            if entry.metadata().is_ok_and(|file| file.ctime() >= done_until)
+            if entry.metadata().is_ok_and(|file| file.ctime() >= done_until || done_until > now)
                 && !project.store.has_dump_file(game, name)?
             {
                 self.waiting.entry(entry.path()).or_default();

@@ -1,6 +1,6 @@
 //! Evolves one game for as long as the daemon runs. Whatever goes wrong here costs the other games nothing.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use git2::Oid;
@@ -28,6 +28,8 @@ struct Worker {
     is_held_up: bool,
     /// Where base was when it was last brought into the week's branch.
     base_seen: Option<Oid>,
+    /// The bot whose strength was last brought up to date. A person can move it between cycles.
+    bot_seen: Option<Oid>,
     /// The bot that was found to be at the top of `score_range`. It starts no more cycles by itself.
     at_top: Option<Oid>,
     last_error: Option<String>,
@@ -100,7 +102,7 @@ impl Worker {
                     tracing::info!("the config was read again");
                 }
                 (self.config_error, self.rest_until, self.next_poll, self.is_held_up) = (None, None, None, false);
-                self.at_top = None;
+                (self.at_top, self.bot_seen) = (None, None);
             }
             Err(error) => {
                 let consequence = if self.game.is_some() { "the old config stays in force" } else { "this game waits" };
@@ -117,7 +119,7 @@ impl Worker {
         // A live game's harness should get the author's commits without waiting for a cycle.
         let base = base_tip(project)?;
         if self.base_seen != Some(base) {
-            if self.base_seen.is_some() || !project.repo.contains(current_bot(project, &game.name)?, base)? {
+            if self.base_seen.is_some() || !project.repo.contains(current_bot(project, game)?, base)? {
                 fork(project, game)?;
             }
             self.base_seen = Some(base);
@@ -126,8 +128,10 @@ impl Worker {
         if is_time_to_poll {
             self.next_poll = Some(Instant::now() + project.settings.run.poll);
         }
-        if self.at_top.is_some() && self.at_top != Some(current_bot(project, &game.name)?) {
-            self.at_top = None;
+        let bot = current_bot(project, game)?;
+        self.at_top.take_if(|at_top| *at_top != bot);
+        if self.bot_seen.replace(bot) != Some(bot) && game.play.is_some() {
+            engine::with_session(project, game, |_| Ok(()))?;
         }
         if (is_time_to_poll || !self.is_held_up) && is_due(project, game, game.autoplay && self.at_top.is_none())? {
             let cycle = engine::evolve(project, game, CycleOptions::default())?;
@@ -156,9 +160,8 @@ fn is_due(project: &Project, game: &GameConfig, autoplay: bool) -> Result<bool> 
                 .history(Some(&game.name), Listing::Everything, 10)?
                 .into_iter()
                 .find(|record| record.kind == Kind::Edit);
-            last.is_none_or(|last| {
-                Duration::try_from(project.now().duration_since(last.started_at)).is_ok_and(|since| since >= gap)
-            })
+            // One that seems to lie in the future was begun by a wrong clock.
+            last.is_none_or(|last| project.now().duration_since(last.started_at).unsigned_abs() >= gap)
         }
     })
 }

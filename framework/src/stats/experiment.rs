@@ -1,7 +1,7 @@
 //! Judges edits that are in play together, each switched on in half of the games.
 //!
 //! All effects are fitted at once, so that one edit's losses are not blamed on another. Each game is compared only with
-//! those dealt just before and after it, so that opponents may drift.
+//! those handed out just before and after it, so that opponents may drift.
 
 use std::collections::HashMap;
 
@@ -13,10 +13,12 @@ use super::Moments;
 const KEEP_AT: f64 = 1.0;
 const DROP_AT: f64 = -0.2;
 const KEEP_IN_THE_END_AT: f64 = 0.5;
-/// Deals on each side.
+/// Variants on each side.
 const FEWEST_TO_DROP: usize = 2;
 const FEWEST_TO_KEEP: usize = 4;
-/// Games are compared within stretches of about this many deals.
+/// An edit whose first games all crash is dropped after this many, however they were handed out.
+const HOPELESS_CRASHES: usize = 5;
+/// Games are compared within stretches of about this many variants.
 const STRETCH: usize = 8;
 /// In standard deviations: no game counts for more, and a crash counts for a loss of at least this.
 const FAR_OUT: f64 = 3.0;
@@ -27,7 +29,7 @@ const REFITS: usize = 4;
 /// One combination of edits that was handed out, and the games that have come back from it.
 #[derive(Clone)]
 pub struct PlayedVariant {
-    /// Shared with the deal that has the opposite choices.
+    /// Shared with the variant that has the opposite choices.
     pub pair: i64,
     pub on: Vec<String>,
     pub off: Vec<String>,
@@ -37,7 +39,7 @@ pub struct PlayedVariant {
 
 #[derive(Clone, Copy, Default)]
 pub struct Side {
-    pub deals: usize,
+    pub variants: usize,
     pub games: usize,
     pub crashes: usize,
 }
@@ -59,27 +61,31 @@ pub enum Ruling {
 }
 
 impl Effect {
-    /// `deals` come oldest first. Those from before the edit help to tell how noisy the game is.
-    pub fn of(edit: &str, deals: &[PlayedVariant]) -> Self {
+    /// `variants` come oldest first. Those from before the edit help to tell how noisy the game is.
+    pub fn of(edit: &str, variants: &[PlayedVariant]) -> Self {
         let side = |edits: fn(&PlayedVariant) -> &Vec<String>| {
-            let own = deals.iter().filter(|deal| edits(deal).iter().any(|name| name == edit));
+            let own = variants.iter().filter(|variant| edits(variant).iter().any(|name| name == edit));
             own.fold(Side::default(), |side, PlayedVariant { merits, .. }| Side {
-                deals: side.deals + 1,
+                variants: side.variants + 1,
                 games: side.games + merits.len(),
                 crashes: side.crashes + merits.iter().filter(|merit| merit.is_none()).count(),
             })
         };
-        let (with, without) = (side(|deal| &deal.on), side(|deal| &deal.off));
-        let is_known = with.deals.min(without.deals) >= FEWEST_TO_DROP;
-        Self { with, without, estimate: is_known.then(|| fit(edit, deals)).flatten() }
+        let (with, without) = (side(|variant| &variant.on), side(|variant| &variant.off));
+        let is_known = with.variants.min(without.variants) >= FEWEST_TO_DROP;
+        Self { with, without, estimate: is_known.then(|| fit(edit, variants)).flatten() }
     }
 
-    /// After `most` deals an edit is decided one way or the other.
+    /// After `most` variants an edit is decided one way or the other.
     pub fn ruling(&self, most: usize) -> Ruling {
-        let (with, without) = (self.with.deals, self.without.deals);
-        // Both sides are dealt equally often, so this is a sign test.
+        let (with, without) = (self.with.variants, self.without.variants);
+        // Both sides are handed out equally often, so this is a sign test.
         if without as f64 - with as f64 > FAR_OUT * ((with + without) as f64).sqrt() {
             return Ruling::MissingResults;
+        }
+        let is_server_up = 2 * self.without.crashes <= self.without.games;
+        if self.with.crashes == self.with.games && self.with.crashes >= HOPELESS_CRASHES && is_server_up {
+            return Ruling::Drop;
         }
         let Some((size, error)) = self.estimate else { return Ruling::Continues };
         match with + without >= most {
@@ -93,24 +99,24 @@ impl Effect {
 }
 
 /// A ridge regression in which each effect's prior widens to suit it, so that a disaster is not shrunk onto bystanders.
-fn fit(edit: &str, deals: &[PlayedVariant]) -> Option<(f64, f64)> {
+fn fit(edit: &str, variants: &[PlayedVariant]) -> Option<(f64, f64)> {
     let mut columns: HashMap<&str, usize> = HashMap::new();
-    for name in deals.iter().flat_map(|deal| deal.on.iter().chain(&deal.off)) {
+    for name in variants.iter().flat_map(|variant| variant.on.iter().chain(&variant.off)) {
         let next = columns.len();
         columns.entry(name).or_insert(next);
     }
-    let mut switches = DMatrix::zeros(deals.len(), columns.len());
-    for (row, deal) in deals.iter().enumerate() {
-        deal.on.iter().for_each(|name| switches[(row, columns[name.as_str()])] = 0.5);
-        deal.off.iter().for_each(|name| switches[(row, columns[name.as_str()])] = -0.5);
+    let mut switches = DMatrix::zeros(variants.len(), columns.len());
+    for (row, variant) in variants.iter().enumerate() {
+        variant.on.iter().for_each(|name| switches[(row, columns[name.as_str()])] = 0.5);
+        variant.off.iter().for_each(|name| switches[(row, columns[name.as_str()])] = -0.5);
     }
-    let (mut scores, stretches) = (DVector::from_vec(scores_of(deals)?), stretches_of(deals));
+    let (mut scores, stretches) = (DVector::from_vec(scores_of(variants)?), stretches_of(variants));
     for &(start, length) in &stretches {
         for mut column in switches.rows_mut(start, length).column_iter_mut() {
             column.add_scalar_mut(-column.mean());
         }
     }
-    let free = (deals.len() - stretches.len()) as f64;
+    let free = (variants.len() - stretches.len()) as f64;
     let spread = centre_and_clip(&mut scores, &stretches, free);
     if spread == 0.0 {
         return Some((0.0, 0.0));
@@ -133,21 +139,21 @@ fn fit(edit: &str, deals: &[PlayedVariant]) -> Option<(f64, f64)> {
     estimate
 }
 
-/// Each deal's mean. Its games may share an opponent or a time of day, so they count as one.
-fn scores_of(deals: &[PlayedVariant]) -> Option<Vec<f64>> {
-    let finished = || deals.iter().flat_map(|deal| &deal.merits).flatten().copied();
+/// Each variant's mean. Its games may share an opponent or a time of day, so they count as one.
+fn scores_of(variants: &[PlayedVariant]) -> Option<Vec<f64>> {
+    let finished = || variants.iter().flat_map(|variant| &variant.merits).flatten().copied();
     let (worst, all) = (finished().reduce(f64::min)?, finished().collect::<Moments>());
     let deviation = (all.squared_deviations() / all.count() as f64).sqrt();
     let crash = worst.min(all.mean() - FAR_OUT * if deviation > 0.0 { deviation } else { 1.0 });
     let mean = |merits: &[Option<f64>]| merits.iter().map(|merit| merit.unwrap_or(crash)).collect::<Moments>().mean();
-    Some(deals.iter().map(|deal| mean(&deal.merits)).collect())
+    Some(variants.iter().map(|variant| mean(&variant.merits)).collect())
 }
 
 /// Each one's start and length. Pairs are kept whole, and the short one is the oldest.
-fn stretches_of(deals: &[PlayedVariant]) -> Vec<(usize, usize)> {
-    let (mut stretches, mut end) = (Vec::new(), deals.len());
-    for start in (0..deals.len()).rev() {
-        if start == 0 || (end - start >= STRETCH && deals[start - 1].pair != deals[start].pair) {
+fn stretches_of(variants: &[PlayedVariant]) -> Vec<(usize, usize)> {
+    let (mut stretches, mut end) = (Vec::new(), variants.len());
+    for start in (0..variants.len()).rev() {
+        if start == 0 || (end - start >= STRETCH && variants[start - 1].pair != variants[start].pair) {
             stretches.push((start, end - start));
             end = start;
         }

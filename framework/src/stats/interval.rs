@@ -35,14 +35,6 @@ impl Moments {
         self.squared_deviations
     }
 
-    /// Takes in another sample's values.
-    pub fn pool(&mut self, other: &Self) {
-        let (gap, share) = (other.mean - self.mean, other.count as f64 / (self.count + other.count).max(1) as f64);
-        self.squared_deviations += other.squared_deviations + gap * gap * self.count as f64 * share;
-        self.mean += gap * share;
-        self.count += other.count;
-    }
-
     pub fn push(&mut self, value: f64) {
         self.count += 1;
         let step = value - self.mean;
@@ -72,6 +64,19 @@ impl Moments {
         Some(distribution.inverse_cdf(1.0 - tail) * self.standard_error())
     }
 
+    /// How far the mean of this sample lies above that of an independent one.
+    pub fn lead_over(&self, other: &Self) -> Estimate {
+        let (mean, free) = (self.mean() - other.mean(), (self.count + other.count) as f64 - 2.0);
+        // A few values say little about their own spread, so it is taken to be at least that of both samples.
+        let pooled = (self.squared_deviations + other.squared_deviations) / free;
+        let variance = |sample: &Self| {
+            pooled.max(sample.squared_deviations / (sample.count as f64 - 1.0).max(1.0)) / sample.count as f64
+        };
+        let error = (variance(self) + variance(other)).sqrt();
+        let margin = StudentsT::new(0.0, 1.0, free).ok().map(|distribution| distribution.inverse_cdf(0.975) * error);
+        Estimate { mean, low: margin.map(|margin| mean - margin), high: margin.map(|margin| mean + margin) }
+    }
+
     pub fn estimate(&self) -> Estimate {
         let margin = self.margin(0.025);
         Estimate { mean: self.mean(), low: margin.map(|m| self.mean - m), high: margin.map(|m| self.mean + m) }
@@ -98,6 +103,14 @@ mod tests {
         let estimate = [1.0, 2.0, 3.0, 4.0, 5.0].into_iter().collect::<Moments>().estimate();
         assert!((estimate.high.unwrap() - 4.9632).abs() < 1e-3 && (estimate.low.unwrap() - 1.0368).abs() < 1e-3);
         assert_eq!([7.0].into_iter().collect::<Moments>().estimate(), Estimate { mean: 7.0, low: None, high: None });
+    }
+
+    #[test]
+    fn an_unpaired_lead_matches_the_t_table() {
+        // t(0.975, 4) = 2.7764, and the standard error is sqrt(2 / 3).
+        let lead = Moments::from_iter([4.0, 5.0, 6.0]).lead_over(&Moments::from_iter([1.0, 2.0, 3.0]));
+        assert!(lead.mean == 3.0 && (lead.high.unwrap() - 5.2669).abs() < 1e-3, "{lead:?}");
+        assert_eq!(Moments::from_iter([4.0]).lead_over(&Moments::from_iter([1.0])).low, None);
     }
 
     #[test]

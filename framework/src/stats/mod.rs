@@ -7,7 +7,7 @@ mod fit;
 mod influence;
 mod interval;
 mod pair;
-mod probation;
+
 mod ranking;
 mod scale;
 mod search;
@@ -20,7 +20,7 @@ pub use elo::{Meeting, Wdl, elo_estimate, lead_for_gain, rate};
 pub use experiment::{Effect, PlayedVariant, Ruling};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
-pub use probation::{Probation, judge_probation};
+
 pub use ranking::{SeedScores, rank, rounds};
 pub use scale::{Scale, ScoreTransform};
 pub use search::{Axis, Search};

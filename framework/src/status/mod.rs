@@ -9,10 +9,12 @@ use serde::Serialize;
 pub use self::health::stuck;
 use crate::domain::{Attempt, Record};
 use crate::engine::standing_problem;
-use crate::line::{current_bot, reset_drops, week_end};
+use crate::line::{current_bot, current_bot_by_name};
 use crate::live::harness_fault;
 use crate::project::Project;
 use crate::store::{Listing, Task};
+use crate::strength::{Standing, Strength, standing};
+use crate::week::{reset_drops, week_end};
 use crate::workbench::steps;
 
 const WINDOWS: [usize; 3] = [10, 30, 100];
@@ -30,7 +32,12 @@ pub struct Status {
     pub scores: Vec<f64>,
     pub rolling_means: Vec<RollingMean>,
     pub steps: Option<u64>,
-    pub on_probation: Option<String>,
+    /// The bot against the game's first version. None until there are games to go by.
+    pub strength: Option<Strength>,
+    /// Whether `strength` is of the bot as it stands, under today's config.
+    pub strength_is_current: bool,
+    /// A sentence on each thing that `strength` leaves out.
+    pub uncounted: Vec<String>,
     /// Attempts that are in progress or await review.
     pub open: Vec<Record>,
     pub latest: Option<Record>,
@@ -49,7 +56,10 @@ pub struct RollingMean {
 
 pub fn status(project: &Project, name: &str) -> Result<Status> {
     let (store, game) = (&project.store, project.game(Some(name)));
-    let week = store.open_weeks(name)?.pop();
+    let week = store.open_weeks(name)?.pop().filter(|week| !week.is_abandoned);
+    let Standing { strength, is_current, uncounted } =
+        game.as_ref().map_or(Ok(Standing::default()), |game| standing(project, game))?;
+    let bot = game.as_ref().map_or_else(|_| current_bot_by_name(project, name), |game| current_bot(project, game));
     let mut scores: Vec<f64> = store
         .latest_games(name, false, 2 * WINDOWS[2] as u32)?
         .iter()
@@ -71,7 +81,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     Ok(Status {
         reset_drops: drops.transpose()?.unwrap_or_default(),
         game: name.to_owned(),
-        commit: current_bot(project, name).ok().map(|commit| commit.to_string()),
+        commit: bot.ok().map(|commit| commit.to_string()),
         week_ends: week.as_ref().map(|week| week_end(&project.settings, week)),
         branch: week.map(|week| week.branch),
         games: store.count_games(name)?,
@@ -79,10 +89,9 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         scores,
         rolling_means,
         steps: game.as_ref().map_or(Ok(None), |game| steps(store, game))?,
-        on_probation: store
-            .latest_merge(name)?
-            .filter(|change| change.record().on_probation)
-            .map(|change| change.plan.id),
+        strength,
+        strength_is_current: is_current,
+        uncounted,
         open: store.open_attempts(name)?.iter().map(Attempt::record).collect(),
         latest: store.history(Some(name), Listing::Everything, 1)?.pop(),
         problem: game.err().map(|error| format!("{error:#}")).or(noted).or(unjudged),

@@ -1,13 +1,15 @@
 //! Attempts to improve a bot, each with the stage that it has reached.
 
 use anyhow::{Context, Result, ensure};
+use git2::Oid;
 use sqlx::Sqlite;
 use sqlx::query::QueryAs;
 use sqlx::sqlite::SqliteArguments;
 
 use super::Store;
 use super::format::Progress;
-use crate::domain::{Attempt, Kind, Mode, Outcome, Record, SearchReport, usage};
+use super::weeks::commits;
+use crate::domain::{Attempt, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
 
 type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
 
@@ -70,6 +72,10 @@ impl Store {
         found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
+    pub fn attempt_if_known(&self, id: &str) -> Result<Option<Attempt>> {
+        Ok(self.attempts(sqlx::query_as("SELECT record, progress FROM attempts WHERE id = ?").bind(id))?.pop())
+    }
+
     /// The latest attempt that a game prompted, dry runs aside.
     pub fn attempt_on(&self, game: &str, game_id: &str) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_game_id
@@ -97,11 +103,27 @@ impl Store {
         self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
     }
 
-    /// The commits of the latest changes and reverts that landed.
-    pub fn landed_commits(&self, game: &str) -> Result<Vec<String>> {
-        let query = "SELECT record ->> 'commit' FROM attempts INDEXED BY attempts_by_outcome
-                 WHERE game = ? AND outcome IN ('merged', 'reverted') AND record ->> 'commit' NOT NULL ORDER BY seq DESC LIMIT 400";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
+    /// Every commit that one of the game's attempts or weeks names.
+    pub fn named_commits(&self, game: &str) -> Result<Vec<Oid>> {
+        let query = "SELECT id FROM (
+            SELECT coalesce(record ->> 'commit', record ->> 'parent') AS id FROM attempts WHERE game = ?1
+            UNION SELECT start_commit FROM weeks WHERE game = ?1
+        ) WHERE id NOT NULL";
+        commits(self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))?)
+    }
+
+    /// The offers to base that are open, or whose landing the line has not merged back yet. Oldest first.
+    pub fn unsettled_offers(&self, game: &str) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts WHERE kind = 'graduation' AND game = ? AND NOT is_merged_back
+            AND (outcome IS NULL OR outcome IN ('awaiting_review', 'merged') OR record ->> 'reason_code' = 'already_there')
+            ORDER BY seq";
+        self.attempts(sqlx::query_as(query).bind(game))
+    }
+
+    pub fn note_offers_merged_back(&self, game: &str) -> Result<()> {
+        let update = "UPDATE attempts SET is_merged_back = 1
+            WHERE kind = 'graduation' AND game = ? AND outcome IN ('merged', 'no_change') AND NOT is_merged_back";
+        self.write(sqlx::query(update).bind(game)).map(drop)
     }
 
     /// How many edits have lost their trials since one landed.
@@ -154,10 +176,22 @@ impl Store {
         records(self.wait(sqlx::query_scalar(query).bind(game).bind(tree).fetch_all(&mut *self.database()))?)
     }
 
-    /// The latest attempts of a kind, of one game or of all, newest first.
-    pub fn attempts_of_kind(&self, kind: Kind, game: Option<&str>) -> Result<Vec<Attempt>> {
-        let query = "SELECT record, progress FROM attempts WHERE kind = ?1 AND (?2 IS NULL OR game = ?2) ORDER BY seq DESC LIMIT 500";
-        self.attempts(sqlx::query_as(query).bind(kind.name()).bind(game))
+    pub fn latest_of_kind(&self, kind: Kind, game: &str) -> Result<Option<Attempt>> {
+        let query = "SELECT record, progress FROM attempts WHERE kind = ? AND game = ? ORDER BY seq DESC LIMIT 1";
+        Ok(self.attempts(sqlx::query_as(query).bind(kind.name()).bind(game))?.pop())
+    }
+
+    /// The game's latest offer to base, if its trial or its checks kept it from being published.
+    pub fn held_back_offer(&self, game: &str) -> Result<Option<Record>> {
+        let latest = self.latest_of_kind(Kind::Graduation, game)?.map(|offer| offer.record());
+        Ok(latest.filter(|offer| matches!(offer.reason_code, Some(ReasonCode::Worse | ReasonCode::CheckFailed))))
+    }
+
+    /// The latest promotions of all games, newest first.
+    pub fn promotions(&self) -> Result<Vec<Attempt>> {
+        self.attempts(sqlx::query_as(
+            "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500",
+        ))
     }
 
     /// The records of all attempts meant for a branch, oldest first.

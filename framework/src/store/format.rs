@@ -39,7 +39,7 @@ pub struct Progress {
     revision: Option<StoredRevision>,
     ending: Option<(Outcome, String)>,
     ending_code: Option<ReasonCode>,
-    has_won: bool,
+
     approved: bool,
     rejection: Option<String>,
     rejection_code: Option<ReasonCode>,
@@ -78,7 +78,7 @@ impl Progress {
             diff: stage.diff().to_owned(),
             pairs: stage.pairs().to_vec(),
             pull: publication.as_ref().map(|publication| publication.pull.clone()).unwrap_or_default(),
-            has_won: notes.has_won,
+
             approved: *decision == Some(Decision::Approved),
             spending: notes.spending.clone(),
             practice_games: notes.practice_games.clone(),
@@ -141,7 +141,7 @@ impl Progress {
             warnings: record.warnings,
             search: record.search,
             combines: record.combines,
-            has_won: self.has_won,
+
             experiment: record.experiment,
         };
         let pause = Some(standing).filter(|now| self.stage != StageName::Done && now.code != ReasonCode::InProgress);
@@ -160,13 +160,11 @@ impl Progress {
             bytes_added: record.bytes_added,
             diff: std::mem::take(&mut self.diff),
         });
-        let evidence = match record.trial.clone() {
-            Some(report) => {
-                let pairs = std::mem::take(&mut self.pairs);
-                Some(Evidence::Trial { report: report.into(), pairs, notes_only: record.notes_only })
-            }
-            None => record.on_probation.then_some(Evidence::Probation),
-        };
+        let evidence = record.trial.clone().map(|report| Evidence::Trial {
+            report: report.into(),
+            pairs: std::mem::take(&mut self.pairs),
+            notes_only: record.notes_only,
+        });
         let work = |candidate: Option<Candidate>, evidence| match candidate {
             Some(candidate) => Work::Candidate(candidate, evidence),
             None => parent.map_or(Work::Nothing, Work::Parent),

@@ -22,6 +22,8 @@ pub struct NewGame<'a> {
     pub fingerprint: &'a str,
     pub score: Option<f64>,
     pub commit: Option<String>,
+    /// The commit of the line that played, unless edits were switched on.
+    pub plain_bot: Option<String>,
     /// The dump, as text.
     pub text: &'a str,
     pub learnings: Option<&'a Learnings>,
@@ -35,6 +37,9 @@ pub struct NewGame<'a> {
 pub struct GameCount {
     pub games: i64,
     pub mean: Option<f64>,
+    /// Those of a known commit that have no score.
+    #[serde(default)]
+    pub crashes: i64,
 }
 
 impl Store {
@@ -73,15 +78,15 @@ impl Store {
     fn insert_game(&self, new: &NewGame, body: Option<&str>) -> Result<bool> {
         let path = self.game_file(new.game, new.game_id, "memory.json");
         let insert = sqlx::query(
-            "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         );
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
         let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
         let insert = insert.bind(new.game).bind(new.game_id).bind(new.fingerprint).bind(new.score).bind(&new.commit);
         let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
-        Ok(self.write(insert.bind(body))? == 1)
+        Ok(self.write(insert.bind(body).bind(&new.plain_bot))? == 1)
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
@@ -187,8 +192,10 @@ impl Store {
 
     /// Unix seconds.
     pub fn last_arrival(&self, game: &str) -> Result<Option<i64>> {
-        let query = sqlx::query_scalar("SELECT max(received_at) FROM games WHERE game = ?");
-        self.wait(query.bind(game).fetch_one(&mut *self.database()))
+        let query = sqlx::query_scalar(
+            "SELECT received_at FROM games INDEXED BY games_in_order WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT 1",
+        );
+        self.wait(query.bind(game).fetch_optional(&mut *self.database()))
     }
 
     /// The latest games that have an analysis, newest first. With `during`, only those received in that time.
@@ -212,7 +219,8 @@ impl Store {
 
     pub fn games_during(&self, game: &str, (from, to): (i64, i64)) -> Result<GameCount> {
         let query = sqlx::query_as(
-            "SELECT count(*) AS games, avg(score) AS mean FROM games WHERE game = ? AND received_at >= ? AND received_at < ?",
+            "SELECT count(*) AS games, avg(score) AS mean, count(*) FILTER (WHERE score IS NULL AND commit_id NOT NULL) AS crashes
+             FROM games WHERE game = ? AND received_at >= ? AND received_at < ?",
         );
         self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut *self.database()))
     }

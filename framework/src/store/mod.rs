@@ -5,6 +5,7 @@ mod alerts;
 mod attempts;
 mod backup;
 mod budget;
+mod checkouts;
 mod database;
 mod dumps;
 mod files;
@@ -15,6 +16,7 @@ mod journal;
 mod lock;
 mod notes;
 mod problems;
+mod results;
 mod scores;
 mod variants;
 mod weeks;
@@ -32,6 +34,7 @@ pub use activity::Reporter;
 pub use alerts::AlertTrouble;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;
+pub use checkouts::{CheckoutState, StoredCheckout};
 pub use files::{Trace, write_atomically};
 #[cfg(test)]
 pub use format::Progress;
@@ -41,7 +44,7 @@ pub use journal::Journal;
 pub use lock::Lock;
 pub use notes::SavedNote;
 pub use problems::{Problem, Task, Wait};
-pub use scores::Measurement;
+pub use results::{ResultKey, StoredStrength};
 pub use variants::Variant;
 pub use weeks::Week;
 
@@ -128,12 +131,7 @@ impl Store {
     }
 
     /// Where a live game's harness gets its copies of the bot.
-    pub fn checkouts_dir(&self, game: &str) -> PathBuf {
-        state_dir(&self.runs).join("checkouts").join(game)
-    }
-
-    /// The same for the combinations of edits that experiments deal.
-    pub fn deals_dir(&self, game: &str) -> PathBuf {
+    pub fn copies_dir(&self, game: &str) -> PathBuf {
         state_dir(&self.runs).join("deals").join(game)
     }
 

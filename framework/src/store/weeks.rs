@@ -1,68 +1,86 @@
-//! Each game's weeks. The schedule needs no state of its own: a week that is past its end and not closed is due.
+//! Each game's weeks, and the tips of base that its line has seen. A week that is past its end and not closed is due, so
+//! the schedule needs no state of its own.
 
 use anyhow::Result;
+use git2::Oid;
 use jiff::Timestamp;
 
 use super::Store;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Week {
     pub branch: String,
+    /// The branch of the first week that it descends from.
+    pub line: String,
     /// Unix seconds.
     pub started_at: i64,
     pub start_commit: String,
-    /// The id of the graduation whose changes it began with.
-    pub carried: Option<String>,
-    pub is_reported: bool,
     pub closed_at: Option<i64>,
+    pub end_commit: Option<String>,
+    /// A person has sent its line back to base.
+    pub is_abandoned: bool,
 }
 
 impl Week {
     pub fn started(&self) -> Timestamp {
         Timestamp::from_second(self.started_at).unwrap_or_default()
     }
+
+    /// What the attempt that offers this week to base has in place of a game's id.
+    pub fn offer_name(&self) -> String {
+        self.branch.replace("policy/", "graduation-").replace('/', "-")
+    }
 }
 
 impl Store {
     pub fn week(&self, branch: &str) -> Result<Option<Week>> {
-        self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE branch = ?").bind(branch).fetch_optional(&mut *self.database()),
-        )
+        let query = sqlx::query_as("SELECT * FROM weeks WHERE branch = ?");
+        self.wait(query.bind(branch).fetch_optional(&mut *self.database()))
     }
 
     /// Oldest first.
     pub fn open_weeks(&self, game: &str) -> Result<Vec<Week>> {
-        self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq")
-                .bind(game)
-                .fetch_all(&mut *self.database()),
-        )
+        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq");
+        self.wait(query.bind(game).fetch_all(&mut *self.database()))
     }
 
     /// Newest first.
     pub fn weeks(&self, game: &str) -> Result<Vec<Week>> {
-        self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC")
-                .bind(game)
-                .fetch_all(&mut *self.database()),
-        )
+        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC");
+        self.wait(query.bind(game).fetch_all(&mut *self.database()))
     }
 
     pub fn latest_week(&self, game: &str) -> Result<Option<Week>> {
-        self.wait(
-            sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1")
-                .bind(game)
-                .fetch_optional(&mut *self.database()),
-        )
+        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1");
+        self.wait(query.bind(game).fetch_optional(&mut *self.database()))
     }
 
-    pub fn save_week(&self, game: &str, week: &Week) -> Result<()> {
-        let upsert = sqlx::query(
-            "INSERT INTO weeks (game, branch, started_at, start_commit, carried, is_reported, closed_at) VALUES (?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (branch) DO UPDATE SET is_reported = excluded.is_reported, closed_at = excluded.closed_at",
-        );
-        let upsert =
-            upsert.bind(game).bind(&week.branch).bind(week.started_at).bind(&week.start_commit).bind(&week.carried);
-        self.write(upsert.bind(week.is_reported).bind(week.closed_at)).map(drop)
+    pub fn start_week(&self, game: &str, branch: &str, line: &str, start: Oid, now: Timestamp) -> Result<()> {
+        let insert =
+            sqlx::query("INSERT INTO weeks (game, branch, line, start_commit, started_at) VALUES (?, ?, ?, ?, ?)");
+        self.write(insert.bind(game).bind(branch).bind(line).bind(start.to_string()).bind(now.as_second())).map(drop)
     }
+
+    pub fn close_week(&self, branch: &str, end: Oid, now: Timestamp) -> Result<()> {
+        let update = sqlx::query("UPDATE weeks SET closed_at = ?, end_commit = ? WHERE branch = ?");
+        self.write(update.bind(now.as_second() + 1).bind(end.to_string()).bind(branch)).map(drop)
+    }
+
+    pub fn abandon_line(&self, line: &str) -> Result<()> {
+        self.write(sqlx::query("UPDATE weeks SET is_abandoned = 1 WHERE line = ?").bind(line)).map(drop)
+    }
+
+    pub fn note_base_tip(&self, game: &str, tip: Oid) -> Result<()> {
+        self.write(sqlx::query("INSERT OR IGNORE INTO base_tips VALUES (?, ?)").bind(game).bind(tip.to_string()))
+            .map(drop)
+    }
+
+    pub fn base_tips(&self, game: &str) -> Result<Vec<Oid>> {
+        let query = sqlx::query_scalar("SELECT commit_id FROM base_tips WHERE game = ?");
+        commits(self.wait(query.bind(game).fetch_all(&mut *self.database()))?)
+    }
+}
+
+pub(super) fn commits(ids: Vec<String>) -> Result<Vec<Oid>> {
+    ids.iter().map(|id| Ok(id.parse()?)).collect()
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use git2::Oid;
 
+use super::identity::bot_hash;
 use super::measure::built;
 use crate::arena::{Ladder, Version};
 use crate::config::GameConfig;
@@ -42,12 +43,12 @@ fn lineage(project: &Project, game: &GameConfig) -> Result<Vec<(String, Oid, Str
         .map(|first| ("start".to_owned(), first.parent.clone(), "The bot before the first merge".to_owned()));
     let merged = merges.into_iter().rev().map(|record| (record.id, record.commit, record.summary));
     let current =
-        ("current".to_owned(), Some(current_bot(project, &game.name)?.to_string()), "The bot as it stands".to_owned());
+        ("current".to_owned(), Some(current_bot(project, game)?.to_string()), "The bot as it stands".to_owned());
     let (mut versions, mut seen) = (Vec::new(), HashSet::new());
     for (name, commit, summary) in start.into_iter().chain(merged).chain([current]) {
         if let Some(commit) = commit.and_then(|commit| commit.parse().ok())
             && project.repo.has(commit)?
-            && seen.insert(crate::workbench::version_of(&project.repo, game, commit)?)
+            && seen.insert(bot_hash(&project.repo, game, commit)?)
         {
             versions.push((name, commit, summary));
         }

@@ -1,9 +1,126 @@
-//! How strong a bot is.
+//! How much better a bot is than it was. Every view takes its figure from here.
 
+mod identity;
 mod ladder;
+mod live;
 mod measure;
-mod progression;
+mod paired;
+mod tracking;
 
-pub use ladder::ladder;
-pub use measure::{compare, fresh_seed, measure_landed, note_strength, play};
-pub use progression::{Change, Fate, LEAST_LIVE_GAMES, Progression, WeekChange, progression};
+use std::fmt;
+
+use anyhow::Result;
+use git2::Oid;
+use serde::{Deserialize, Serialize};
+
+pub use self::ladder::ladder;
+pub use self::measure::{compare, fresh_seed, play};
+pub use self::paired::seed_count;
+pub use self::tracking::{Standing, history, measure_current, prune_results, standing, uncounted_base, update};
+use crate::arena::ScoreSummary;
+use crate::config::GameConfig;
+use crate::project::Project;
+use crate::repo::short;
+use crate::stats::{Estimate, Scale};
+use crate::store::Reporter;
+use crate::text;
+
+/// One version of a bot against an earlier one. Its field names are read by scripts, and stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+
+pub struct Strength {
+    /// The commit of the earlier version.
+    pub from: String,
+    pub to: String,
+    /// Positive is better. On a log scale it is in percent.
+    pub gain: f64,
+    /// The ends of its 95% interval.
+    pub gain_low: Option<f64>,
+    pub gain_high: Option<f64>,
+    pub scale: Scale,
+    pub lower_is_better: bool,
+    /// The two commits have the same editable files.
+    pub is_same_bot: bool,
+    pub before: ScoreSummary,
+    pub after: ScoreSummary,
+    /// Which games it rests on, in words.
+    pub method: String,
+}
+
+/// The gain of `to` over the first of `earlier` that can be compared with it. Games that are missing are played.
+/// None for a live game that has too few.
+pub fn between(
+    project: &Project,
+    game: &GameConfig,
+    earlier: &[Oid],
+    to: Oid,
+    reporter: &Reporter,
+) -> Result<Option<Strength>> {
+    match game.play {
+        Some(_) => paired::between(project, game, earlier, to, reporter).map(Some),
+        None => live::between(project, game, earlier[0], to),
+    }
+}
+
+impl Strength {
+    /// `lead` is in merits.
+    fn new(
+        game: &GameConfig,
+        [from, to]: [Oid; 2],
+        lead: Option<Estimate>,
+        [before, after]: [ScoreSummary; 2],
+        method: String,
+    ) -> Self {
+        let nothing = Estimate { mean: 0.0, low: Some(0.0), high: Some(0.0) };
+        let gain = lead.map_or(nothing, |lead| lead.map(|merit| game.transform().gain(merit)));
+        Self {
+            from: from.to_string(),
+            to: to.to_string(),
+            gain: gain.mean,
+            gain_low: gain.low,
+            gain_high: gain.high,
+            scale: game.scoring.scale,
+            lower_is_better: game.lower_is_better,
+            is_same_bot: lead.is_none(),
+            before,
+            after,
+            method,
+        }
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        Estimate { mean: self.gain, low: self.gain_low, high: self.gain_high }
+    }
+
+    /// Such as "mean score 20.6 → 41.2".
+    pub fn means(&self) -> String {
+        let [before, after] =
+            [&self.before, &self.after].map(|side| text::figure(side.geometric_mean.map_or(side.mean, |log| log.mean)));
+        let kind = if self.scale == Scale::Log { "geometric mean" } else { "mean" };
+        let scores = if self.is_same_bot { after } else { format!("{before} → {after}") };
+        format!("{kind} score {scores}{}", if self.lower_is_better { " (lower is better)" } else { "" })
+    }
+
+    /// Such as "95% interval +18 to +24".
+    pub fn interval(&self) -> String {
+        match self.gain_low.zip(self.gain_high) {
+            Some((low, high)) => format!("95% interval {} to {}", self.scale.show(low), self.scale.show(high)),
+            None => "too few games for an interval".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Strength {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let (since, means) = (short(&self.from), self.means());
+        match self.is_same_bot {
+            true => write!(formatter, "unchanged since {since}; {means}"),
+            false => write!(
+                formatter,
+                "gain {} a game ({}) since {since}; {means}",
+                self.scale.show(self.gain),
+                self.interval()
+            ),
+        }
+    }
+}

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::GameConfig;
-use crate::engine::bring_up_to_date;
+use crate::engine::{bring_up_to_date, with_session};
 use crate::line::{base_name, base_tip, current_week};
-use crate::project::{GameSession, Project};
+use crate::project::Project;
 
 #[derive(Serialize)]
 pub struct Fork {
@@ -20,10 +20,18 @@ pub struct Fork {
 }
 
 pub fn fork(project: &Project, game: &GameConfig) -> Result<Fork> {
-    let session = GameSession::open(project, game)?;
-    let branch = current_week(project, &game.name)?;
-    let created = project.repo.tip(&branch)?.is_none();
-    let tip = bring_up_to_date(&session, &branch)?;
-    let has_base = project.repo.contains(tip, base_tip(project)?)?;
-    Ok(Fork { game: game.name.clone(), branch, base: base_name(project)?, commit: tip.to_string(), created, has_base })
+    with_session(project, game, |session| {
+        let branch = current_week(project, game)?;
+        let created = project.repo.tip(&branch)?.is_none();
+        let tip = bring_up_to_date(session, &branch)?;
+        let has_base = project.repo.contains(tip, base_tip(project)?)?;
+        Ok(Fork {
+            game: game.name.clone(),
+            branch,
+            base: base_name(project)?,
+            commit: tip.to_string(),
+            created,
+            has_base,
+        })
+    })
 }

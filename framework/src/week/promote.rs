@@ -52,8 +52,7 @@ pub fn promote(
     let mut promotion = Promotion::default();
     if let Some(session) = &session {
         fetch_base(project)?;
-        let open =
-            project.store.attempts_of_kind(Kind::Promotion, Some(&owner.name))?.into_iter().find(Attempt::is_open);
+        let open = project.store.latest_of_kind(Kind::Promotion, &owner.name)?.filter(Attempt::is_open);
         // Two open at once would conflict, as both append to the same page.
         if let Some(done) = open.map(|earlier| drive(session, earlier)).transpose()? {
             (promotion.record, promotion.error) = (Some(done.record), done.error);
@@ -110,7 +109,7 @@ fn lesson_games(project: &Project, games: &[GameConfig]) -> Result<Vec<PastGame>
 
 fn wiki_pages(project: &Project) -> Result<Vec<WikiPage>> {
     let base = base_tip(project)?;
-    let mut earlier = project.store.attempts_of_kind(Kind::Promotion, None)?;
+    let mut earlier = project.store.promotions()?;
     earlier.retain(|attempt| {
         attempt.is_open() || attempt.outcome() == Some(Outcome::Merged) || attempt.record().was_judged()
     });

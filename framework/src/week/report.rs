@@ -8,21 +8,16 @@ use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::live_figures::live_figures;
 use super::promote::{LESSON_GAMES, patterns_due};
-use super::report_page;
+use super::{report_page, reset_drops};
 use crate::arena::ScoreSummary;
 use crate::config::GameConfig;
 use crate::domain::{Fault, Kind, Outcome, ReasonCode, Record, usage};
 use crate::lessons::{Bar, Lessons, Page, Pattern};
-use crate::line::{base_tip, dropped_edits, reset_drops, week_end, week_tip};
+use crate::line::{base_tip, dropped_edits, tip_of, week_tip};
 use crate::project::Project;
 use crate::store::{GameCount, Reporter, Store, Week, write_atomically};
-use crate::strength::{fresh_seed, play};
-
-const HELD_OUT: &str = "On held-out seeds, which took no part in choosing any change";
-const HELD_OUT_GAMES: usize = 200;
-const CONTROL_GAMES: usize = 5;
+use crate::strength::{self, Strength, uncounted_base};
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
@@ -32,11 +27,17 @@ pub struct Report {
     pub made_at: Timestamp,
     pub start_commit: String,
     pub end_commit: String,
-    /// None with a `note` on why not.
+    /// The end against the start. None with a `note` on why not.
+    #[serde(default)]
+    pub strength: Option<Strength>,
+    /// A sentence on each thing that `strength` leaves out.
+    #[serde(default)]
+    pub uncounted: Vec<String>,
+    /// The two sides of `strength`. A report that an earlier release saved has only these.
     pub start: Option<ScoreSummary>,
     pub end: Option<ScoreSummary>,
     pub note: Option<String>,
-    /// How `start` and `end` were got. The first release knew only held-out seeds, and did not say.
+    /// How `start` and `end` were got.
     #[serde(default)]
     pub method: Option<String>,
     #[serde(default)]
@@ -45,6 +46,9 @@ pub struct Report {
     pub attempts: usize,
     /// Oldest first, those reverted since included.
     pub landed: Vec<Record>,
+    /// The edits that experiments dropped.
+    #[serde(default)]
+    pub dropped: Vec<Record>,
     pub rejections: BTreeMap<String, usize>,
     pub files: BTreeMap<String, Vec<String>>,
     pub recurring_mistakes: Vec<Pattern>,
@@ -59,10 +63,6 @@ impl Report {
     /// How many edits landed and were not reverted.
     pub fn count_kept(&self) -> usize {
         self.landed.iter().filter(|record| record.outcome == Some(Outcome::Merged)).count()
-    }
-
-    pub fn method(&self) -> &str {
-        self.method.as_deref().unwrap_or(HELD_OUT)
     }
 }
 
@@ -90,11 +90,8 @@ pub(super) fn report_on(
 ) -> Result<Report> {
     let base = if let Occasion::Asked { base } = occasion { base } else { None };
     let start = base.or(project.repo.resolve(&week.start_commit).ok()).map_or_else(|| base_tip(project), Ok)?;
-    let (tip, dropped) = tip_and_dropped(project, week)?;
-    let end = tip.unwrap_or(start);
-
-    let during =
-        (week.started_at, week.closed_at.unwrap_or(i64::MAX).min(week_end(&project.settings, week).as_second()));
+    let (end, lost) = tip_and_dropped(project, week)?;
+    let during = (week.started_at, week.closed_at.unwrap_or(i64::MAX));
     let mut records = project.store.records_for(&week.branch)?;
     // An edit that is still in play counts in the week that decides it.
     records.retain(|record| !(matches!(occasion, Occasion::WeekEnd) && record.is_open()));
@@ -116,45 +113,45 @@ pub(super) fn report_on(
         .for_each(|change| files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path));
     let analysed = project.store.analysed_games(&game.name, Some(during), LESSON_GAMES)?;
     // The author may have changed the game since, so that only a later state of base can still play it.
-    let later = project.repo.common_ancestor(base_tip(project)?, end)?;
-    let later = later.filter(|&later| later != start && base.is_none() && week.carried.is_none());
-    let measured = match game.play {
-        Some(_) => measure(project, game, start, later, end, reporter),
-        None => live_figures(project, game, [start, end], during)
-            .map(|figures| figures.map(|(strengths, method)| Measured { start, strengths, method })),
-    };
-    let (measured, note) = match (measured, occasion) {
-        (Ok(Ok(measured)), _) => (Some(measured), None),
-        // The rest of the report is worth having, and the week must be able to end.
-        (Ok(Err(why)), _) => (None, Some(project.redactor.text(&why))),
-        (Err(error), Occasion::Asked { .. }) => (None, Some(project.redactor.text(&format!("{error:#}")))),
-        (Err(error), Occasion::WeekEnd) => {
+    let later = project.repo.common_ancestor(base_tip(project)?, end)?.filter(|_| base.is_none());
+    let earlier: Vec<Oid> = [start].into_iter().chain(later).collect();
+    let (strength, note) = match strength::between(project, game, &earlier, end, reporter) {
+        Ok(Some(strength)) => (Some(strength), None),
+        Ok(None) => (None, Some("no scored game was played with all edits switched off".to_owned())),
+        Err(error)
+            if matches!(occasion, Occasion::WeekEnd)
+                && matches!(Fault::of(&error), None | Some(Fault::Transient(_))) =>
+        {
             return Err(error.context(format!(
                 "{} stays open until its report can be measured, so run `reset` again later",
                 week.branch
             )));
         }
+        // The rest of the report is worth having, and the week must be able to end.
+        Err(error) => (None, Some(project.redactor.text(&format!("{error:#}")))),
     };
-    let strength = |side: usize| measured.as_ref().map(|measured| measured.strengths[side].clone());
     let has_landed = |record: &Record| {
         matches!(record.outcome, Some(Outcome::Merged | Outcome::Reverted))
             && record.reason_code != Some(ReasonCode::BranchLost)
-            && !dropped.contains(&record.id)
+            && !lost.contains(&record.id)
     };
     Ok(Report {
         game: game.name.clone(),
         branch: week.branch.clone(),
         started_at: week.started(),
         made_at: project.now(),
-        start_commit: measured.as_ref().map_or(start, |measured| measured.start).to_string(),
+        start_commit: strength.as_ref().map_or(start.to_string(), |strength| strength.from.clone()),
         end_commit: end.to_string(),
-        start: strength(0),
-        end: strength(1),
+        start: strength.as_ref().map(|strength| strength.before.clone()),
+        end: strength.as_ref().map(|strength| strength.after.clone()),
+        method: strength.as_ref().map(|strength| strength.method.clone()),
+        strength,
         note,
-        method: measured.map(|measured| measured.method),
+        uncounted: uncounted_base(project, game, end)?.into_iter().collect(),
         reset_drops: reset_drops(project, game, week)?,
         games: project.store.games_during(&game.name, during)?,
         attempts: records.len(),
+        dropped: records.iter().filter(|record| record.reason_code == Some(ReasonCode::Dropped)).cloned().collect(),
         landed: records.into_iter().filter(has_landed).collect(),
         rejections,
         files,
@@ -183,60 +180,14 @@ pub fn saved_report(store: &Store, name: &str) -> Result<Option<Report>> {
 }
 
 /// The week's tip, and the ids of the merged edits that it no longer holds.
-fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Option<Oid>, Vec<String>)> {
-    let mut tip = project.repo.tip(&week.branch)?;
-    // Deleting the branch of a week that is over undoes nothing.
-    if week.closed_at.is_some() || dropped_edits(project, &week.branch, tip)?.is_empty() {
+fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Oid, Vec<String>)> {
+    let mut tip = tip_of(project, week)?;
+    if dropped_edits(project, &week.branch, tip)?.is_empty() {
         return Ok((tip, Vec::new()));
     }
     // The local branch may only lag behind the forge's.
-    tip = week_tip(project, &week.branch)?;
+    tip = week_tip(project, &week.branch)?.unwrap_or(tip);
     Ok((tip, dropped_edits(project, &week.branch, tip)?.into_iter().map(|edit| edit.plan.id).collect()))
-}
-
-struct Measured {
-    /// The commit that stands for the start.
-    start: Oid,
-    strengths: [ScoreSummary; 2],
-    method: String,
-}
-
-/// Plays the same seeds with `end`, and with `start` or else `later`. The inner error is a cause that waiting would not mend.
-fn measure(
-    project: &Project,
-    game: &GameConfig,
-    start: Oid,
-    later: Option<Oid>,
-    end: Oid,
-    reporter: &Reporter,
-) -> Result<Result<Measured, String>> {
-    let (games, seed) = (HELD_OUT_GAMES.min(game.max_pairs), fresh_seed());
-    let strength_of = |commit: Oid| {
-        let run = || play(project, game, commit, games, seed, reporter);
-        let result = match run() {
-            // A report's games are not journalled, so a budget that they do not fit would be no roomier tomorrow.
-            Err(error) if matches!(Fault::of(&error), Some(Fault::Budget(_))) => Err(error),
-            // If base plays, either an outage has just passed or this bot no longer fits the game.
-            Err(error) if Fault::of(&error).is_some() => {
-                play(project, game, base_tip(project)?, CONTROL_GAMES, seed, reporter)?;
-                run()
-            }
-            result => Ok(result?),
-        };
-        anyhow::Ok(result.map_err(|error| format!("{error:#}")))
-    };
-    let after = match strength_of(end)? {
-        Ok(strength) => strength,
-        Err(why) => return Ok(Err(why)),
-    };
-    let mut problem = String::new();
-    for start in [start].into_iter().chain(later) {
-        match if start == end { Ok(after.clone()) } else { strength_of(start)? } {
-            Ok(before) => return Ok(Ok(Measured { start, strengths: [before, after], method: HELD_OUT.to_owned() })),
-            Err(why) => problem = why,
-        }
-    }
-    Ok(Err(problem))
 }
 
 pub fn report_name(branch: &str) -> String {
@@ -254,6 +205,7 @@ fn rejection_reason(record: &Record) -> Option<&'static str> {
         (_, Some(ReasonCode::Dropped)) => "dropped after an experiment",
         (_, Some(ReasonCode::UnusableReply)) => "no usable edit",
         (_, Some(ReasonCode::CheckFailed)) => "failed a check or the build",
+        (_, Some(ReasonCode::SetAside)) => "set aside, as it conflicts with base",
         (Outcome::Rejected, _) => "could not be merged",
         _ => return None,
     })

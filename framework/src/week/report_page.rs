@@ -5,6 +5,7 @@ use crate::domain::Record;
 use crate::lessons::Pattern;
 use crate::publish::plain;
 use crate::repo::short;
+use crate::strength::Strength;
 use crate::text;
 
 pub fn report_page(report: &Report) -> String {
@@ -15,8 +16,8 @@ pub fn report_page(report: &Report) -> String {
     };
     let rejections = report.rejections.iter().map(|(reason, count)| format!("{reason}: {count}"));
     let files = report.files.iter().map(|(kind, paths)| format!("{kind}: {}", plain(&paths.join(", "))));
-    let mean =
-        report.games.mean.map(|mean| format!(", with a mean score of {}", text::figure(mean))).unwrap_or_default();
+    let crashes = Some(report.games.crashes).filter(|&games| games > 0 && report.games.mean.is_some());
+    let crashes = crashes.map(|games| format!(", of which {games} crashed")).unwrap_or_default();
     let cost = report.cost_usd.map_or_else(|| "at no known price".to_owned(), |usd| format!("for ${usd:.2}"));
     let spend = Some(format!("{} tokens in and {} out, {cost}", report.input_tokens, report.output_tokens))
         .filter(|_| report.input_tokens > 0);
@@ -32,7 +33,7 @@ pub fn report_page(report: &Report) -> String {
     [
         format!("# {}\n", report.branch),
         format!(
-            "From {:.0} to {:.0}: {}{mean}, and {}.\n",
+            "From {:.0} to {:.0}: {}{crashes}, and {}.\n",
             report.started_at,
             report.made_at,
             text::count(report.games.games as usize, "game"),
@@ -40,7 +41,7 @@ pub fn report_page(report: &Report) -> String {
         ),
         format!("## Strength\n\n{}\n{drops}", strength(report)),
         section("What landed", caveat, report.landed.iter().map(landed).collect()),
-        section("What did not", "", rejections.collect()),
+        section("What did not", "", rejections.chain(report.dropped.iter().map(landed)).collect()),
         section("Files changed", "", files.collect()),
         section("Recurring mistakes", "", patterns(&report.recurring_mistakes)),
         section("Patterns due for promotion", "", patterns(&report.patterns_due)),
@@ -50,16 +51,17 @@ pub fn report_page(report: &Report) -> String {
 }
 
 fn strength(report: &Report) -> String {
-    match (report.start.as_ref().zip(report.end.as_ref()), &report.note) {
-        (Some((start, end)), _) => format!(
-            "{}:\n\n- Start, {}: {start}\n- End, {}: {end}",
-            report.method(),
-            short(&report.start_commit),
-            short(&report.end_commit)
-        ),
-        (None, Some(why)) => format!("Not measured: {}", plain(why)),
-        (None, None) => "Not measured, as this game cannot be played on demand.".to_owned(),
-    }
+    let figure = match &report.strength {
+        Some(strength @ Strength { from, to, before, after, method, .. }) => {
+            format!(
+                "This week: {strength}.\n\n{method}:\n\n- Start, {}: {before}\n- End, {}: {after}",
+                short(from),
+                short(to)
+            )
+        }
+        None => format!("Not measured: {}", plain(report.note.as_deref().unwrap_or_default())),
+    };
+    report.uncounted.iter().fold(figure, |words, sentence| format!("{words}\n\n{sentence}."))
 }
 
 fn landed(record: &Record) -> String {

@@ -117,16 +117,6 @@ pub fn wiki_folder<'a>(repo: &Repo, wiki_dir: Option<&'a str>, commit: Oid) -> R
     })
 }
 
-/// The same for commits that differ only in the shared wiki.
-pub fn version_of(repo: &Repo, game: &GameConfig, commit: Oid) -> Result<String> {
-    repo.fingerprint_without(commit, wiki_folder(repo, game.wiki_dir.as_deref(), commit)?)
-}
-
-/// Whether two commits have the same editable files.
-pub fn is_same_bot(repo: &Repo, game: &GameConfig, one: Oid, other: Oid) -> Result<bool> {
-    Ok(repo.changes(one, other)?.iter().all(|file| !game.allowlist.permits(&file.path)))
-}
-
 /// The constants that a number-only mode would change, of which it needs at least one.
 pub fn tunable_constants(workspace: &Workspace) -> Result<Vec<Constant>> {
     let constants = constants_in(workspace).map_err(usage)?;

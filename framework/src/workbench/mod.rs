@@ -9,5 +9,5 @@ mod own_change;
 pub use builds::{Workbench, require_sandbox};
 pub use candidate::{Unfit, check, describe, draft_message};
 pub use difficulty::{raise_difficulty, steps};
-pub use files::{Bot, is_same_bot, tunable_constants, version_of, wiki_folder};
+pub use files::{Bot, tunable_constants, wiki_folder};
 pub use own_change::OwnChange;

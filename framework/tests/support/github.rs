@@ -149,6 +149,10 @@ impl Hub {
     }
 
     /// Only `writer` has write access.
+    pub fn open(&mut self, head: &str, base: &str) {
+        self.pulls.push(PullRequest { head: head.to_owned(), base: base.to_owned(), ..PullRequest::default() });
+    }
+
     pub fn comment(&mut self, number: usize, login: &str, body: &str) {
         let comment = self.words_of(login, body);
         self.pulls[number - 1].comments.push(comment);

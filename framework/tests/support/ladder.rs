@@ -1,4 +1,4 @@
-//! A live game under `gate = "experiment"`. Its bot is a few switches on neighbouring lines, and an edit turns one on.
+//! A live game. Its bot is a few switches on neighbouring lines, and an edit turns one on.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{FakeModel, Lab, Say, words};
 
 pub const SWITCHES: &str = "A=0\nB=0\nC=0\nD=0\nE=0\n";
-pub const LIVE: &str = "editable_files = ['bot.sh']\nmode = 'json'\ngate = 'experiment'\ncarry_over = true\n";
+pub const LIVE: &str = "editable_files = ['bot.sh']\nmode = 'json'\n";
 
 pub fn turn_on(switch: &str) -> Say {
     Say::edit("bot.sh", &format!("{switch}=0"), &format!("{switch}=1"))

@@ -113,6 +113,46 @@ impl Lab {
         commit_all(&self.git)
     }
 
+    /// Commits files at the root as a person, on a branch that is not checked out.
+    pub fn commit_on(&self, branch: &str, files: &[(&str, &str)]) -> Oid {
+        let parent = self.git.find_commit(self.tip(branch).unwrap()).unwrap();
+        let mut tree = self.git.treebuilder(Some(&parent.tree().unwrap())).unwrap();
+        for (path, content) in files {
+            tree.insert(path, self.git.blob(content.as_bytes()).unwrap(), 0o100_644).unwrap();
+        }
+        let (tree, author) =
+            (self.git.find_tree(tree.write().unwrap()).unwrap(), Signature::now("author", "author@localhost").unwrap());
+        self.git.commit(Some(&format!("refs/heads/{branch}")), &author, &author, "by hand", &tree, &[&parent]).unwrap()
+    }
+
+    pub fn set_clock(&mut self, time: &str) {
+        self.environment.push(("POLICY_MANAGER_NOW".into(), time.into()));
+    }
+
+    /// Drops every commit that no ref holds, however new.
+    pub fn collect_garbage(&self) {
+        self.run_git(&[
+            "-c",
+            "gc.reflogExpire=now",
+            "-c",
+            "gc.reflogExpireUnreachable=now",
+            "gc",
+            "--quiet",
+            "--prune=now",
+        ]);
+    }
+
+    /// The current bot's `bot.sh`.
+    pub fn bot(&self) -> String {
+        self.file_at(words(&self.json(&["status"])["commit"]), "bot.sh")
+    }
+
+    /// Ends the week, and returns its offer to base.
+    #[track_caller]
+    pub fn graduation(&self) -> Value {
+        self.json(&["reset"])["ended"][0]["graduation"].clone()
+    }
+
     pub fn tip(&self, branch: &str) -> Option<Oid> {
         self.git.refname_to_id(&format!("refs/heads/{branch}")).ok()
     }

@@ -14,18 +14,17 @@ use crate::workbench::wiki_folder;
 pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Result<Page> {
     let status = crate::status::status(project, &project.game_name(Some(name))?)?;
     let game = project.game(Some(name)).ok();
-    let progression =
-        game.as_ref().map(|game| crate::strength::progression(project, game)).transpose()?.unwrap_or_default();
-    let chart = timeline::timeline(project, name, &progression, i64::MIN..=i64::MAX, status.games)?;
+
+    let chart = timeline::timeline(project, name, i64::MIN..=i64::MAX, status.games)?;
     let body = html! {
         h1 { (name) }
         (trouble::banners(project, std::slice::from_ref(&status))?)
         section.card {
-            @if let Some(game) = &game { (strength::strength(game, &progression)) }
+            @if let Some(game) = &game { (strength::headline(project, game, &status)?) }
             p { "Now: " (overview::activity(&status)) }
             (search::under_way(&status.open))
             (parts::in_play(project, &status.open))
-            @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
+            @if let Some(chart) = chart { h2 { "Progress over time" } (chart) }
             p.note {
                 (parts::grouped(status.games as u64)) (if status.games == 1 { " game" } else { " games" }) " stored. "
                 @if let Some((branch, end)) = status.branch.as_ref().zip(status.week_ends) {

@@ -10,7 +10,7 @@ use crate::domain::{Outcome, ReasonCode, Record, week_name};
 use crate::project::Project;
 use crate::status::Status;
 use crate::status::status;
-use crate::strength::progression;
+
 use crate::text;
 
 const CHANGES_SHOWN: u32 = 3;
@@ -47,7 +47,7 @@ pub fn page(project: &Project) -> Result<Page> {
 
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let Ok(game) = project.game(Some(&status.game)) else { return Ok(html! {}) };
-    let progression = progression(project, &game)?;
+
     let mut landed = project.store.latest_with_outcome(&game.name, Outcome::Merged, 4 * CHANGES_SHOWN)?;
     landed.extend(project.store.latest_with_outcome(&game.name, Outcome::Reverted, CHANGES_SHOWN)?);
     landed.retain(|record| !record.kind.is_for_base());
@@ -63,7 +63,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
             div.game {
                 div {
                     h2 { (parts::game_link(&game.name)) }
-                    (strength::strength(&game, &progression))
+                    (strength::headline(project, &game, status)?)
                     @for (name, week) in weeks {
                         p.note {
                             (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed"
@@ -72,7 +72,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
                         }
                     }
                 }
-                (timeline::trend(&progression))
+                (timeline::trend(project, &game.name)?)
             }
             @for loss in &status.reset_drops { p.note { "A reset drops " (parts::with_code(loss)) "." } }
             (search::under_way(&status.open))

@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 use maud::{Markup, html};
 
 use super::layout::Page;
-use super::{parts, timeline};
+use super::{parts, strength, timeline};
 use crate::arena::ScoreSummary;
 use crate::config::game_names;
 use crate::domain::{usage, week_name};
 use crate::lessons::Pattern;
 use crate::project::Project;
-use crate::strength::progression;
+
 use crate::text;
 use crate::week::{Report, report_name, saved_report};
 
@@ -37,12 +37,13 @@ pub fn list(project: &Project) -> Result<Page> {
                     (parts::empty("One is saved when each week ends. For the week so far:", &format!("policy-manager report --game {game}")))
                 } @else {
                     table {
-                        thead { tr { th { "Week" } th { "Start" } th { "End" } th { "Landed" } } }
+                        thead { tr { th { "Week" } th { "Start" } th { "End" } th { "Gain" } th { "Landed" } } }
                         @for report in reports {
                             tr {
                                 td { a href={ "/reports/" (text::percent_encode(&report_name(&report.branch))) } { (week_name(&report.branch)) } }
                                 td { (mean(&report.start)) }
                                 td { (mean(&report.end)) }
+                                td { (report.strength.as_ref().map_or("–".to_owned(), strength::gain)) }
                                 td { (report.count_kept()) " of " (report.attempts) }
                             }
                         }
@@ -58,10 +59,9 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
     let report = saved_report(&project.store, name)
         .context("the report cannot be read")?
         .ok_or_else(|| usage("there is no such report"))?;
-    let progression =
-        project.game(Some(&report.game)).ok().map(|game| progression(project, &game)).transpose()?.unwrap_or_default();
+
     let during = report.started_at.as_second()..=report.made_at.as_second();
-    let chart = timeline::timeline(project, &report.game, &progression, during, report.games.games)?;
+    let chart = timeline::timeline(project, &report.game, during, report.games.games)?;
     let patterns = |title: &str, patterns: &[Pattern]| -> Markup {
         html! {
             section.card {
@@ -76,9 +76,10 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
         p.note { (parts::game_link(&report.game)) " · " (parts::when(project, report.started_at)) " to " (parts::when(project, report.made_at)) }
         h1 { (title) }
         section.card {
+            @if let Some(gained) = &report.strength { (strength::figure(gained, "the week's start")) }
+            @for sentence in &report.uncounted { p.uncounted { (parts::with_code(sentence)) "." } }
+            @if project.store.week(&report.branch)?.is_some_and(|week| week.is_abandoned) { p.note { "The bot has since returned to base." } }
             @if let Some((start, end)) = report.start.as_ref().zip(report.end.as_ref()) {
-                p.strength { (text::figure(start.mean)) " → " (text::figure(end.mean)) }
-                p.note { (report.method()) "." }
                 dl { dt { "Start" } dd { (start) } dt { "End" } dd { (end) } }
             } @else {
                 p { "Start and end were not measured: " (report.note.as_deref().unwrap_or("this game cannot be played on demand")) "." }
@@ -101,6 +102,7 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
             section.card {
                 h2 { "What did not" }
                 table { @for (reason, count) in &report.rejections { tr { td { (reason) } td { (count) } } } }
+                (parts::attempts(project, &report.dropped))
                 @if report.rejections.is_empty() { p.note { "Nothing this week." } }
             }
             (patterns("Recurring mistakes", &report.recurring_mistakes))

@@ -1,127 +1,77 @@
 //! The headline: how much better a bot has become, and what that figure rests on.
 
+use anyhow::Result;
 use maud::{Markup, html};
 
 use super::parts;
-use crate::config::{GameConfig, Gate};
-use crate::strength::Change;
-use crate::strength::Fate;
-use crate::strength::LEAST_LIVE_GAMES;
-use crate::strength::Progression;
-use crate::strength::WeekChange;
+use crate::config::GameConfig;
+use crate::domain::{Outcome, week_name};
+use crate::project::Project;
+use crate::status::Status;
+use crate::store::Week;
+use crate::strength::Strength;
 use crate::text;
+use crate::week::{report_name, saved_report};
 
-pub fn strength(game: &GameConfig, progression: &Progression) -> Markup {
-    let name = &game.name;
-    let probation = html! {
-        @if let Some(id) = &progression.on_probation {
-            p { a href=(parts::address_of(id)) { "The latest change" } " is on probation, and counts once its games have judged it." }
-        }
-    };
-    let Some(latest) = progression.levels.last() else {
-        let (words, command) = match game.play {
-            Some(_) => ("Not measured yet. The first trial does that, or:".to_owned(), format!("play --game {name}")),
-            None => (
-                format!("A version is measured once it has {LEAST_LIVE_GAMES} scored games. To hand one in:"),
-                format!("submit --game {name} FILE"),
-            ),
-        };
-        return html! { (parts::empty(&words, &format!("policy-manager {command}"))) (probation) };
-    };
-    let (scores, margin) = (latest.scores, latest.scores.margin(0.025));
-    let (mean, when) = (
-        rounded(scores.mean(), margin),
-        if progression.is_current { "as it stands" } else { "before its latest change" },
+pub fn headline(project: &Project, game: &GameConfig, status: &Status) -> Result<Markup> {
+    let (name, last_week) = (
+        &game.name,
+        project.store.weeks(&game.name)?.into_iter().find(|week| week.closed_at.is_some() || week.is_abandoned),
     );
-    let waiting = progression.weeks.iter().filter(|week| matches!(week.fate, Fate::Waiting(_)));
-    let waiting = waiting.filter_map(|week| gain(game, &week.change)).next();
-    let gained = progression.overall().and_then(|change| gain(game, &change)).filter(|_| progression.is_current);
-    html! {
-        @if let Some(gained) = &gained {
-            p.strength.good { (gained) " " small { "better than the first version measured" } }
-        } @else if let Some(waiting) = &waiting {
-            p.strength.awaiting_review { (waiting) " " small { "better, once you approve it" } }
-        } @else {
-            p.strength { (mean) " " small { "mean score, " (when) } }
+    Ok(html! {
+        @match &status.strength {
+            Some(strength) => (figure(strength, if status.strength_is_current { "the first version" } else { "the first version, as last measured" })),
+            None if game.play.is_some() => (parts::empty("Not measured yet. The first trial does that, or:", &format!("policy-manager play --game {name}"))),
+            None => (parts::empty("Not measured yet. Hand in a game that has a score:", &format!("policy-manager submit --game {name} FILE"))),
         }
-        p.note {
-            @if gained.is_some() || waiting.is_some() { "Mean score " (when) ": " (mean) " " }
-            @if let Some(margin) = margin.filter(|&margin| margin > 0.0) { "± " (rounded(margin, Some(margin))) " (95%), " }
-            "from " (parts::grouped(scores.count() as u64)) " " (source_of_scores(game)) "."
-            @if game.lower_is_better { " Lower is better." }
-        }
-        (probation)
-        @if !progression.is_current && progression.on_probation.is_none() && game.play.is_some() {
-            p.note { "The next trial measures the latest change, or " code { "policy-manager play --game " (name) } "." }
-        }
-        @for week in &progression.weeks { (week_trend(game, week)) }
-        @if let Some(change) = progression.overall().filter(|_| progression.weeks.is_empty()) {
-            p.trend { (verdict(game, &change, "since the first version measured")) }
-        }
-    }
+        @for sentence in &status.uncounted { p.uncounted { (parts::with_code(sentence)) "." } }
+        @if let Some(week) = last_week { p.trend { (fate(project, game, &week)?) } }
+    })
 }
 
-fn source_of_scores(game: &GameConfig) -> &'static str {
-    match (&game.play, game.gate) {
-        (Some(_), _) if game.inputs.is_some() => "scores on the held-out inputs, which its trial also played",
-        (Some(_), _) => "scores of held-out games, which took no part in choosing it",
-        (None, Gate::Experiment) => "live games, with the edits that were in play",
-        (None, _) => "live games, of which those on probation also helped it to stay",
-    }
-}
-
-/// Such as "+46 (237%)". None unless it is clearly for the better.
-fn gain(game: &GameConfig, change: &Change) -> Option<String> {
-    let ((size, margin), from) = (change.size(), change.from.mean());
-    // A share of a mean that may well be zero would mean nothing.
-    let has_share = from > change.from.margin(0.025)? && change.to.mean() > 0.0;
-    let share = if has_share { format!(" ({}%)", two_digits(100.0 * size.abs() / from)) } else { String::new() };
-    (game.merit(size) > margin?)
-        .then(|| format!("{}{}{share}", if size > 0.0 { "+" } else { "" }, rounded(size, margin)))
-}
-
-fn two_digits(value: f64) -> String {
-    rounded(value, Some(value))
-}
-
-fn week_trend(game: &GameConfig, WeekChange { week, change, fate }: &WeekChange) -> Markup {
-    html! {
-        p.trend {
-            @match fate {
-                Fate::Kept => (verdict(game, change, &format!("in {week}"))),
-                Fate::Waiting(id) => {
-                    a href=(parts::address_of(id)) { "The work of " (week) } " waits for approval" (scores(change))
-                    ". Until then the bot is base again."
-                }
-                Fate::Dropped => { strong.level { "The work of " (week) " was not kept" } (scores(change)) }
-            }
-        }
-    }
-}
-
-/// A change within the noise is called that.
-fn verdict(game: &GameConfig, change: &Change, when: &str) -> Markup {
-    let (size, margin) = change.size();
-    let (class, word) = match margin.filter(|margin| size.abs() > *margin) {
-        Some(_) if game.merit(size) > 0.0 => ("good", "Better"),
-        Some(_) => ("bad", "Worse"),
-        None => ("level", "No clear change"),
+/// The gain over `earlier`, with its interval and its games.
+pub fn figure(strength: &Strength, earlier: &str) -> Markup {
+    let (class, words) = match (strength.gain_low, strength.gain_high) {
+        (Some(low), _) if low > 0.0 => ("good", "better than"),
+        (_, Some(high)) if high < 0.0 => ("bad", "worse than"),
+        _ => ("level", "which is no clear change from"),
     };
-    html! { strong class=(class) { (word) " " (when) } (scores(change)) }
-}
-
-fn scores(change: &Change) -> Markup {
-    let (_, margin) = change.size();
     html! {
-        ": " (rounded(change.from.mean(), margin)) " → " (rounded(change.to.mean(), margin))
-        @if let Some(margin) = margin { span.note { " (± " (rounded(margin, Some(margin))) ")" } }
+        @if strength.is_same_bot {
+            p.strength { "No change " small { "from " (earlier) } }
+        } @else {
+            p class={ "strength " (class) } { (gain(strength)) " " small { (words) " " (earlier) } }
+        }
+        p.note { @if !strength.is_same_bot { (strength.interval()) "; " } (strength.means()) ". " (parts::with_code(&strength.method)) "." }
     }
 }
 
 /// To the second digit of its margin, since the rest is noise.
-fn rounded(value: f64, margin: Option<f64>) -> String {
-    match margin.filter(|margin| (1e-6..1e9).contains(margin) && value.abs() < 1e12) {
-        Some(margin) => format!("{value:.*}", (1.0 - margin.log10().floor()).max(0.0) as usize),
-        None => text::figure(value),
-    }
+pub fn gain(Strength { gain, gain_high, scale, .. }: &Strength) -> String {
+    let step = gain_high
+        .map(|high| high - gain)
+        .filter(|margin| *margin > 1e-6)
+        .map(|margin| 10f64.powf(margin.log10().floor() - 1.0));
+    scale.show(step.map_or(*gain, |step| (gain / step).round() * step))
+}
+
+/// What became of a week that is over.
+fn fate(Project { store, .. }: &Project, game: &GameConfig, week: &Week) -> Result<Markup> {
+    let (name, offer) =
+        (week_name(&week.branch), store.attempt_on(&game.name, &week.offer_name())?.map(|offer| offer.record()));
+    let gained = saved_report(store, &report_name(&week.branch)).ok().flatten().and_then(|report| report.strength);
+    let gained = gained
+        .filter(|strength| !strength.is_same_bot)
+        .map(|strength| format!(" ({})", gain(&strength)))
+        .unwrap_or_default();
+    let is_in_base = offer.as_ref().is_some_and(|offer| offer.outcome == Some(Outcome::Merged));
+    Ok(html! {
+        @match (offer.filter(|offer| offer.is_open()), store.held_back_offer(&game.name)?) {
+            _ if is_in_base => { "The work of " (name) (gained) " is in base." }
+            (Some(open), _) => { a href=(parts::address_of(&open.id)) { "The work of " (name) } (gained) " waits for approval." }
+            _ if week.is_abandoned || !game.carry_over => { strong.level { "The work of " (name) " was not kept" } ": the bot returned to base." }
+            (_, Some(held)) => { a href=(parts::address_of(&held.id)) { (name) } ": " (parts::with_code(&text::one_line(&held.describe_held_back(), 800))) "." }
+            _ => { "The bot goes on from " (name) (gained) "." }
+        }
+    })
 }

@@ -1,4 +1,4 @@
-//! A game's scores over time, as charts.
+//! A game's progress, as charts.
 
 use std::ops::RangeInclusive;
 
@@ -11,8 +11,8 @@ use super::parts;
 use crate::domain::{Kind, Outcome};
 use crate::project::Project;
 use crate::repo::short;
-use crate::stats::Moments;
-use crate::strength::Progression;
+
+use crate::strength::{Strength, history};
 use crate::text;
 
 const MOST_STRETCHES: i64 = 48;
@@ -20,58 +20,46 @@ const GAMES_A_STRETCH: i64 = 10;
 const MOST_EVENTS: u32 = 100;
 const VERSIONS_IN_TREND: usize = 20;
 
-fn point(x: f64, scores: &Moments, kind: &'static str, what: &str) -> Point {
-    let title = format!("{what}: mean {} of {}", text::figure(scores.mean()), text::count(scores.count(), "score"));
-    Point { x, estimate: scores.estimate(), kind, title }
+fn dot(x: f64, strength: &Strength) -> Point {
+    Point { x, estimate: strength.estimate(), kind: "measured", title: format!("{}: {strength}", short(&strength.to)) }
 }
 
-/// The latest versions of the bot, one after another.
-pub fn trend(progression: &Progression) -> Markup {
-    let levels = &progression.levels[progression.levels.len().saturating_sub(VERSIONS_IN_TREND)..];
-    let dots = levels
-        .iter()
-        .enumerate()
-        .map(|(index, level)| point(index as f64, &level.scores, "measured", &short(&level.commit)));
+/// The gains of the latest versions of the bot, one after another.
+pub fn trend(project: &Project, game: &str) -> Result<Markup> {
+    let versions = history(project, game)?;
+    let latest = &versions[versions.len().saturating_sub(VERSIONS_IN_TREND)..];
     let chart = Chart {
-        description: "The strength of each version of the bot, oldest first".to_owned(),
+        description: "The gain of each version of the bot over the first, oldest first".to_owned(),
         is_small: true,
-        dots: dots.collect(),
+        dots: latest.iter().enumerate().map(|(index, (_, strength))| dot(index as f64, strength)).collect(),
         joins_dots: true,
+        has_zero: true,
         label_of: Some(Box::new(|at| if at == 0.0 { "earlier versions" } else { "latest" }.to_owned())),
         ..Chart::default()
     };
-    html! { @if levels.len() > 1 { (chart.render()) } }
+    Ok(html! { @if latest.len() > 1 { (chart.render()) } })
 }
 
-/// `during` is in Unix seconds, and `games` is about how many arrived then. None where there is nothing to draw.
-pub fn timeline(
-    project: &Project,
-    game: &str,
-    progression: &Progression,
-    during: RangeInclusive<i64>,
-    games: i64,
-) -> Result<Option<Markup>> {
-    let stretches = project.store.score_history(
-        game,
-        &during,
-        (games / GAMES_A_STRETCH).clamp(games.clamp(1, GAMES_A_STRETCH), MOST_STRETCHES),
-    )?;
-    let mut line: Vec<Point> =
-        stretches.iter().map(|(time, scores)| point(*time as f64, scores, "games", "Games stored")).collect();
-    let measured = progression.measurements.iter().filter(|known| during.contains(&known.taken_at));
-    let dots: Vec<Point> = measured
-        .map(|known| {
-            point(
-                known.taken_at as f64,
-                &known.scores,
-                "measured",
-                format!("{} {}", short(&known.commit), known.setting).trim(),
-            )
-        })
+/// Each version's gain, or where none was measured, the scores that were handed in. `during` is in Unix seconds, and
+/// `games` is about how many arrived then. None where there is nothing to draw.
+pub fn timeline(project: &Project, game: &str, during: RangeInclusive<i64>, games: i64) -> Result<Option<Markup>> {
+    let versions = history(project, game)?;
+    let dots: Vec<Point> = versions
+        .iter()
+        .filter(|(time, _)| during.contains(time))
+        .map(|(time, strength)| dot(*time as f64, strength))
         .collect();
-    // Beside whole measurements, a line through a few single games would draw the eye to noise.
-    if !dots.is_empty() && games < 3 * GAMES_A_STRETCH {
-        line.clear();
+    let most = (games / GAMES_A_STRETCH).clamp(games.clamp(1, GAMES_A_STRETCH), MOST_STRETCHES);
+    let mut line = Vec::new();
+    if versions.is_empty() {
+        for (time, scores) in project.store.score_history(game, &during, most)? {
+            let title = format!(
+                "Games stored: mean {} of {}",
+                text::figure(scores.mean()),
+                text::count(scores.count(), "score")
+            );
+            line.push(Point { x: time as f64, estimate: scores.estimate(), kind: "games", title });
+        }
     }
     if line.is_empty() && dots.is_empty() {
         return Ok(None);
@@ -103,10 +91,11 @@ pub fn timeline(
     let label_of = move |at: f64| {
         zone.to_datetime(Timestamp::from_second(at as i64).unwrap_or_default()).strftime("%-d %b, %H:%M").to_string()
     };
-    let (has_games, has_dots) = (!line.is_empty(), !dots.is_empty());
+    let has_dots = !dots.is_empty();
     let chart = Chart {
-        description: format!("The scores of {game} over time"),
-        joins_dots: !has_games,
+        description: format!("The progress of {game} over time"),
+        joins_dots: true,
+        has_zero: has_dots,
         line,
         dots,
         events,
@@ -116,8 +105,8 @@ pub fn timeline(
     Ok(Some(html! {
         (chart.render())
         p.legend {
-            @if has_dots { span { b.measured { "●" } " A version, on fresh seeds" } }
-            @if has_games { span { b.games { "━" } " Games stored" } }
+            @if has_dots { span { b.measured { "●" } " A version's gain over the first" } }
+            @else { span { b.games { "━" } " Scores, with any edits that were in play" } }
             span { b.good { "▲" } " Merged" }
             span { b.bad { "▼" } " Reverted" }
             span { "┆ A week starts" }
