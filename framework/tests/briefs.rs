@@ -14,7 +14,7 @@ fn the_analysis_sees_the_code_and_the_proposal_may_be_a_rewrite() {
     assert_has(&model.proposals()[0].to_string(), &["largest expected gain", "rewrite", "a bold edit risks nothing"]);
     lab.configure(&format!("{GAME}mode = 'json'\ngate = 'none'"));
     lab.evolve();
-    assert_has(&model.told(1), &["In its latest trial this bot had a mean of"]);
+    assert_has(&model.told(1), &["This bot's strength: gain +", "A game takes"]);
     assert!(!model.proposals()[1].to_string().contains("risks nothing"));
 }
 

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::process::Command;
 
 use aws_lc_rs::hmac;
-use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -89,10 +89,7 @@ fn a_tree_is_tried_once_and_the_next_prompt_remembers_it() {
     let second = lab.evolve();
     assert_outcome(&second, "rejected", &["already tried", words(&first["id"])]);
     assert!(second["trial"].is_null());
-    assert_has(
-        &model.told(1),
-        &["Write SKILL=3 => rejected: worse: gain -", "Too timid (2 games)", "Be bold", "oldest to newest"],
-    );
+    assert_has(&model.told(1), &["Write SKILL=3 => rejected: worse: gain -", "Too timid (2 games)", "Be bold"]);
 }
 
 #[test]

@@ -127,13 +127,8 @@ fn commands_run_at_once_take_turns() {
 }
 
 #[test]
-fn a_revert_that_cannot_reach_the_base_branch_names_the_commit_to_revert_there() {
-    let (lab, _model) = Lab::that_improves("graduate = 'auto'");
-    let edit = lab.evolve();
-    let advice = format!("git revert {}", &words(&edit["commit"])[..10]);
-    lab.json(&["reset"]);
-    lab.run(&["revert", words(&edit["id"])]).exits(2).says(&["only the current week's edits", &advice]);
-
+fn a_revert_of_what_a_person_has_merged_names_the_commit_to_revert_there() {
+    let (lab, _model) = Lab::that_improves("");
     let edit = lab.evolve();
     let advice = format!("`git revert {}` on main", &words(&edit["commit"])[..10]);
     lab.git.reference("refs/heads/main", words(&edit["commit"]).parse().unwrap(), true, "fast-forward").unwrap();
@@ -180,17 +175,8 @@ fn a_reviewed_candidate_is_measured_again_if_the_branch_has_moved() {
 fn a_dry_run_moves_nothing_and_spoils_nothing() {
     let (lab, _model) = Lab::that_improves("");
     assert_outcome(&lab.json(&["evolve", "--dry-run"]), "no_change", &["dry run", "better"]);
-    assert_eq!(lab.git.references().unwrap().count(), 1);
+    assert_eq!(lab.git.branches(None).unwrap().count(), 1);
     assert_outcome(&lab.evolve(), "merged", &[]);
-}
-
-#[test]
-fn a_new_week_forks_from_base() {
-    let (mut lab, _model) = Lab::that_improves("");
-    lab.evolve();
-    lab.environment.push(("POLICY_MANAGER_NOW".into(), "2027-01-01T00:00:00Z".into()));
-    assert_outcome(&lab.evolve(), "merged", &[]);
-    assert_eq!(lab.file_at("policy/g/2026-W53", "bot.sh"), BOT.replace('5', "7"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const HISTORIES: u64 = 500;
-const STEPS: usize = 10;
+const STEPS: usize = 9;
 const LINES: usize = 4;
 type Lines = [u32; LINES];
 

@@ -166,7 +166,12 @@ fn an_offer_merged_on_the_forge_or_by_hand_is_no_conflict_with_the_edits_made_si
         match &github {
             Some(github) => {
                 if way != "forge" {
-                    github.hub().commit(words(&offer["branch"]), "touch.txt", "mine");
+                    let (hub, branch) = (github.hub(), words(&offer["branch"]));
+                    let touched = hub.commit(branch, "touch.txt", "mine");
+                    let [touched, offered] =
+                        [touched, words(&offer["commit"]).parse().unwrap()].map(|id| hub.git.find_commit(id).unwrap());
+                    let amended = offered.amend(None, None, None, None, None, Some(&touched.tree().unwrap())).unwrap();
+                    hub.git.reference(&format!("refs/heads/{branch}"), amended, true, "amended").unwrap();
                 }
                 github.hub().merge(2).unwrap();
             }

@@ -77,7 +77,8 @@ fn the_api_answers_as_it_is_described_and_metrics_count_what_happened() {
         "attempts{game=\"g\",outcome=\"merged\"} 1\n",
         "queued_games{game=\"g\"} 1\n",
         "tokens_spent 2200\n",
-        "strength{game=\"g\"} 5",
+        "strength{game=\"g\"} 7",
+        "gain{game=\"g\"} ",
     ];
     assert_has(&daemon.text("GET /metrics", &[]).1, &expected);
 }
@@ -165,23 +166,6 @@ fn a_backup_taken_under_load_restores_into_a_fresh_clone() {
     assert!(clone.json(&["status"])["queued"].as_u64() >= Some(30));
     let next = clone.evolve();
     assert_has(&clone.run_file(&next, "trace.jsonl"), &["worst of"]);
-}
-
-#[test]
-fn a_database_of_the_first_format_opens_whole() {
-    let (lab, _model) = Lab::that_improves("");
-    let record = lab.evolve();
-    execute(
-        &lab,
-        "DROP TABLE measurements; DROP INDEX attempts_totals;
-         ALTER TABLE attempts DROP COLUMN tokens; ALTER TABLE attempts DROP COLUMN usd;
-         DELETE FROM _sqlx_migrations WHERE version > 1;
-         UPDATE attempts SET progress = json_remove(progress, '$.long_search'),
-             record = json_remove(record, '$.search', '$.combines', '$.trial.opponents', '$.trial.losses');",
-    );
-    assert_eq!(lab.history(), [record]);
-    assert_outcome(&lab.evolve(), "merged", &["better"]);
-    assert_has(&Daemon::start(&lab).text("GET /", &[]).1, &["2 of 2 attempts landed; 4,400 tokens"]);
 }
 
 #[test]

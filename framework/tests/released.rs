@@ -4,6 +4,8 @@ mod first;
 pub mod fixture;
 mod second;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use self::first::{JOURNALLED_PAIRS, journalled_reply};
@@ -27,6 +29,15 @@ fn assert_keeps(now: &Value, released: &Value, place: &str) {
         }
         _ => assert_eq!(now, released, "{place}"),
     }
+}
+
+/// What the release printed, but that a week which has ended now leaves its bot current.
+fn expected(lab: &Lab) -> BTreeMap<String, Value> {
+    let mut printed = printed(1);
+    let statuses = printed.get_mut("status").unwrap().as_array_mut().unwrap();
+    let ended = statuses.iter_mut().find(|status| status["game"] == "graduating").unwrap();
+    ended["commit"] = lab.tip("policy/graduating/2026-W52").unwrap().to_string().into();
+    printed
 }
 
 fn released_history() -> Vec<Value> {
@@ -56,7 +67,7 @@ fn skill_on(lab: &Lab, record: &Value) -> u32 {
 #[test]
 fn history_show_and_status_print_all_that_the_release_printed() {
     let (lab, _model) = unpack(1);
-    let printed = printed(1);
+    let printed = expected(&lab);
     assert_eq!(printed.len(), released_history().len() + 2, "each attempt was shown");
     for (command, released) in &printed {
         assert_keeps(&lab.json(&command.split(' ').collect::<Vec<_>>()), released, command);
@@ -72,7 +83,7 @@ fn the_api_the_dashboard_and_the_saved_reports_show_it() {
         assert_eq!(status, 200, "{path}: {page}");
         page
     };
-    let (statuses, history) = (&printed(1)["status"], released_history());
+    let (statuses, history) = (&expected(&lab)["status"], released_history());
     assert_keeps(&page("/api/games").parse().unwrap(), statuses, "/api/games");
     for game in statuses.as_array().unwrap().iter().map(|status| words(&status["game"])) {
         let records: Vec<&Value> = history.iter().filter(|record| record["game"] == game).collect();

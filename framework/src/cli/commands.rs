@@ -46,7 +46,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Doctor { game } => setup::doctor(project, game.name(), output),
         Command::Constants { game } => constants::list(project, game.name(), output),
         Command::Fork { game } => {
-            let fork = week::fork(project, &on_schedule(project, game.name())?)?;
+            let fork = week::fork(project, &project.game(game.name())?)?;
             let action = match (fork.created, fork.has_base) {
                 (_, false) => "is behind",
                 (true, _) => "was forked, and is up to date with",

@@ -201,7 +201,10 @@ mod tests {
             let outcome = code.outcome().map_or("null", Outcome::name);
             let row = format!("| {outcome} | `{}` |", name.as_str().unwrap());
             let of_earlier_releases = manual.split_once("an earlier release wrote").unwrap().1;
-assert!(manual.contains(&row) || of_earlier_releases.contains(&format!("`{}`", name.as_str().unwrap())), "{row}");
+            assert!(
+                manual.contains(&row) || of_earlier_releases.contains(&format!("`{}`", name.as_str().unwrap())),
+                "{row}"
+            );
         }
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::reset::end_due_weeks;
 use crate::config::GameConfig;
 use crate::engine::{bring_up_to_date, with_session};
 use crate::line::{base_name, base_tip, current_week};
@@ -19,7 +20,15 @@ pub struct Fork {
     pub has_base: bool,
 }
 
+/// If a week that is past its end cannot be ended yet, it goes on.
 pub fn fork(project: &Project, game: &GameConfig) -> Result<Fork> {
+    if let Err(error) = end_due_weeks(project, game) {
+        tracing::warn!("{error:#}");
+    }
+    start_week(project, game)
+}
+
+pub(super) fn start_week(project: &Project, game: &GameConfig) -> Result<Fork> {
     with_session(project, game, |session| {
         let branch = current_week(project, game)?;
         let created = project.repo.tip(&branch)?.is_none();

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 
 use super::calendar::due_weeks;
+use super::fork::start_week;
 use super::prune::prune;
 use super::report::{Occasion, report_on};
 use super::{promote, save_report};
@@ -41,10 +42,15 @@ pub fn reset(project: &Project, game: &GameConfig, fresh: bool) -> Result<Vec<Re
     })
 }
 
-/// If a week is past its end: promote, report and reset. After any downtime that happens once.
+/// If a week is past its end: reset, promote and fork. After any downtime that happens once.
 pub fn keep_schedule(project: &Project, game: &GameConfig) -> Result<()> {
+    if end_due_weeks(project, game)? { start_week(project, game).map(drop) } else { Ok(()) }
+}
+
+/// Whether there were any.
+pub(super) fn end_due_weeks(project: &Project, game: &GameConfig) -> Result<bool> {
     if due_weeks(project, &game.name)?.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     with_session(project, game, |session| {
         // Another command may have ended it while this one waited for the lock.
@@ -60,7 +66,7 @@ pub fn keep_schedule(project: &Project, game: &GameConfig) -> Result<()> {
         Ok((Some(record), None)) => tracing::info!("promotion {}: {}", record.outcome_name(), record.summary),
         Ok((None, None)) => {}
     }
-    Ok(())
+    Ok(true)
 }
 
 fn close_week(session: &GameSession, week: &Week) -> Result<Reset> {

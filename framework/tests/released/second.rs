@@ -103,7 +103,7 @@ fn an_open_pull_request_is_found_again_and_lands_as_it_was_measured() {
     let [head, week] = ["branch", "week_branch"].map(|field| words(&waiting[field]));
     let pushes = [format!("{}:refs/heads/{head}", words(&waiting["commit"])), format!("refs/heads/{week}")];
     lab.git.remote_anonymous(lab.outside("hub.git").to_str().unwrap()).unwrap().push(&pushes, None).unwrap();
-    github.hub().open(head, week);
+    github.hub().add_pull(head, week);
     assert_outcome(&lab.json(&["sync", "--game", "reviewed"])[0], "awaiting_review", &[]);
     github.hub().comment(1, "writer", "/approve");
     let record = &lab.json(&["sync", "--game", "reviewed"])[0];

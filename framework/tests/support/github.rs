@@ -149,7 +149,7 @@ impl Hub {
     }
 
     /// Only `writer` has write access.
-    pub fn open(&mut self, head: &str, base: &str) {
+    pub fn add_pull(&mut self, head: &str, base: &str) {
         self.pulls.push(PullRequest { head: head.to_owned(), base: base.to_owned(), ..PullRequest::default() });
     }
 
