@@ -1,7 +1,7 @@
 """Made-up bots whose strength is known, and whose games are only won or lost.
 
 Every parameter has the range 0..1. The opponent is the bot as it started, and no two games share any luck.
-`framework/src/propose/tuner_benchmark.rs` has the same formula.
+`framework/src/propose/tuner/benchmark.rs` has the same formula.
 """
 
 from __future__ import annotations

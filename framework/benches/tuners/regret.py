@@ -44,7 +44,7 @@ def ours(problems: list[Problem]) -> list[Vector]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "problems.json").write_text(json.dumps([asdict(problem) for problem in problems], default=list))
-        command = [os.environ.get("CARGO", "cargo"), "test", "--lib", "tuner_benchmark", "--", "--ignored"]
+        command = [os.environ.get("CARGO", "cargo"), "test", "--lib", "tuner::benchmark", "--", "--ignored"]
         subprocess.run(command, env={**os.environ, "TUNER_PROBLEMS": name}, check=True, stdout=subprocess.DEVNULL)
         results = json.loads((folder / "results.json").read_text())
     candidates, seconds = (np.mean([result[field] for result in results]) for field in ("candidates", "seconds"))

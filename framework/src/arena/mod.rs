@@ -33,7 +33,7 @@ pub use seeds::{PRACTICE_SEEDS, Purpose};
 pub use trial::{MarginCondition, TrialPlan};
 
 use self::opponents::Opponents;
-use crate::checkout::{Builder, Checkout, StepFailure, WorkArea};
+use crate::checkout::{Builder, Built, Checkout, WorkArea};
 use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Snapshot};
 use crate::runner::{Cluster, Local, Runner};
@@ -113,15 +113,11 @@ impl<'a> Arena<'a> {
         self.builder.objects.snapshot(commit)
     }
 
-    pub fn build(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Result<Checkout, StepFailure>> {
+    pub fn build(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Built> {
         self.builder.build(snapshot, parent)
     }
 
-    pub fn build_and_check(
-        &self,
-        snapshot: &Snapshot,
-        parent: Option<&Checkout>,
-    ) -> Result<Result<Checkout, StepFailure>> {
+    pub fn build_and_check(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Built> {
         self.builder.build_and_check(snapshot, parent)
     }
 }

@@ -46,8 +46,8 @@ impl Arena<'_> {
         let mut fit = Vec::new();
         for &commit in champions {
             // The author may have changed the game since, and an old bot must not make it unplayable.
-            match self.build(&self.snapshot(commit)?, Some(parent))?.map(Arc::new) {
-                Ok(champion) if self.still_plays(parent, &champion)? => fit.push(champion),
+            match self.build(&self.snapshot(commit)?, Some(parent))?.ready() {
+                Some(champion) if self.still_plays(parent, &champion)? => fit.push(champion),
                 _ => tracing::info!("the champion {} no longer plays this game, and is left out", short(commit)),
             }
         }

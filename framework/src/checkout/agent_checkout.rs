@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Builder, Checkout, Marks, StepFailure, remove_tree};
+use crate::domain::Fault;
 use crate::repo::Snapshot;
 
-/// Dropping it removes the files. After a crash they have no marks, so the next user cleans them away.
+/// An agent's checkout, which is removed when dropped. After a crash they have no marks, so the next user cleans them away.
 pub struct AgentCheckout {
     pub checkout: Checkout,
     /// An empty folder outside the checkout, which lasts as long.
@@ -17,18 +18,19 @@ pub struct AgentCheckout {
 
 impl Builder<'_> {
     /// The files of `snapshot`, which may not build, beside the products of `parent`'s build.
-    pub fn lend(&self, snapshot: &Snapshot, parent: &Checkout) -> Result<Result<AgentCheckout, StepFailure>> {
-        let mut checkout = match self.build(&parent.snapshot, Some(parent))? {
-            Ok(checkout) => checkout,
-            Err(failure) => return Ok(Err(failure)),
-        };
+    pub fn lend(&self, snapshot: &Snapshot, parent: &Checkout) -> Result<AgentCheckout> {
+        // The parent has built before, so a failure now is no fault of any edit.
+        let passing =
+            |failure: StepFailure| Fault::Transient(format!("cannot make the agent's checkout: {failure}")).into();
+        let build = self.build_or_reuse(&parent.snapshot, Some(parent));
+        let mut checkout = build.map_err(|error| error.downcast().map_or_else(|ours| ours, passing))?.checkout;
         checkout.mark(Marks::default())?;
         checkout.snapshot = snapshot.clone();
         checkout.sync(&self.objects)?;
         let spare_folder = checkout.beside("spare");
         remove_tree(&spare_folder)?;
         fs::create_dir(&spare_folder)?;
-        Ok(Ok(AgentCheckout { checkout, spare_folder }))
+        Ok(AgentCheckout { checkout, spare_folder })
     }
 }
 

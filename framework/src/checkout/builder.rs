@@ -37,17 +37,39 @@ pub(super) struct Build {
     pub is_new: bool,
 }
 
-impl Builder<'_> {
-    /// A built checkout of `snapshot`. Its `cache` starts as a copy of `parent`'s, never of another candidate's.
-    pub fn build(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Result<Checkout, StepFailure>> {
-        Ok(self.build_or_reuse(snapshot, parent)?.map(|build| build.checkout))
+/// What came of building a bot, and perhaps checking it.
+#[derive(Clone)]
+pub enum Built {
+    Ready(Arc<Checkout>),
+    Failed(StepFailure),
+}
+
+impl Built {
+    /// Tells a step that failed from a fault of ours, which stays an error.
+    pub(super) fn of(result: Result<Checkout>) -> Result<Self> {
+        result.map(|checkout| Self::Ready(Arc::new(checkout))).or_else(|error| error.downcast().map(Self::Failed))
     }
 
-    pub(super) fn build_or_reuse(
-        &self,
-        snapshot: &Snapshot,
-        parent: Option<&Checkout>,
-    ) -> Result<Result<Build, StepFailure>> {
+    pub fn ready(self) -> Option<Arc<Checkout>> {
+        if let Self::Ready(checkout) = self { Some(checkout) } else { None }
+    }
+
+    /// The checkout, for a caller that cannot go on without it.
+    pub fn or_error<E: Into<anyhow::Error>>(self, error: impl FnOnce(StepFailure) -> E) -> Result<Arc<Checkout>> {
+        match self {
+            Self::Ready(checkout) => Ok(checkout),
+            Self::Failed(failure) => Err(error(failure).into()),
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// A built checkout of `snapshot`. Its `cache` starts as a copy of `parent`'s, never of another candidate's.
+    pub fn build(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Built> {
+        Built::of(self.build_or_reuse(snapshot, parent).map(|build| build.checkout))
+    }
+
+    pub(super) fn build_or_reuse(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Build> {
         let setup = self.setup.as_ref().map(|setup| &setup.folder);
         let recipe = (&snapshot.id, &self.game.build, setup, self.sandbox.checkout_links());
         let recipe = text::fingerprint(&serde_json::to_vec(&recipe)?);
@@ -58,7 +80,7 @@ impl Builder<'_> {
         // Whatever cleans old files out of /tmp takes sources along with products, so intact sources vouch for both.
         if marks.built.as_ref() == Some(&recipe) && found.was_intact {
             checkout.mark(marks)?;
-            return Ok(Ok(Build { checkout, products: found.extras, is_new: false }));
+            return Ok(Build { checkout, products: found.extras, is_new: false });
         }
         // Products of another tree can be stale in ways that their tools miss: Python's bytecode survives a same-size edit.
         checkout.remove(&found.extras)?;
@@ -68,16 +90,14 @@ impl Builder<'_> {
             if parent.is_none() {
                 self.reporter.step("building");
             }
-            if let Err(failure) = self.run(Step::Build, command, &checkout)? {
-                return Ok(Err(failure));
-            }
+            self.run(Step::Build, command, &checkout)?;
         }
         let products = match self.game.build {
             Some(_) => checkout.sync(&self.objects)?.extras,
             None => added,
         };
         checkout.mark(Marks { built: Some(recipe), ..Marks::default() })?;
-        Ok(Ok(Build { checkout, products, is_new: true }))
+        Ok(Build { checkout, products, is_new: true })
     }
 
     /// Returns the outermost paths that it added.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::builder::Build;
 use super::disk::{is_direct, make_way, only_in};
 use super::step::Step;
-use super::{Builder, Checkout, Marks, StepFailure, copy_tree, remove_tree};
+use super::{Builder, Built, Checkout, Marks, copy_tree, remove_tree};
 use crate::repo::Snapshot;
 use crate::text;
 
@@ -21,20 +21,16 @@ const MOST_PRODUCTS_NAMED: usize = 200;
 
 impl Builder<'_> {
     /// A checkout of `snapshot` that has passed every check, and is just as its build left it.
-    pub fn build_and_check(
-        &self,
-        snapshot: &Snapshot,
-        parent: Option<&Checkout>,
-    ) -> Result<Result<Checkout, StepFailure>> {
-        let Build { mut checkout, products, is_new } = match self.build_or_reuse(snapshot, parent)? {
-            Ok(build) => build,
-            Err(failure) => return Ok(Err(failure)),
-        };
+    pub fn build_and_check(&self, snapshot: &Snapshot, parent: Option<&Checkout>) -> Result<Built> {
+        Built::of(self.build_or_reuse(snapshot, parent).and_then(|build| self.check(build, parent)))
+    }
+
+    fn check(&self, Build { mut checkout, products, is_new }: Build, parent: Option<&Checkout>) -> Result<Checkout> {
         let game = self.game;
         let checks =
             text::fingerprint(format!("{:?}", (&game.checks, &game.sandbox, self.sandbox.is_confined())).as_bytes());
         if game.checks.is_empty() || checkout.marks.checked.as_ref() == Some(&checks) {
-            return Ok(Ok(checkout));
+            return Ok(checkout);
         }
         let built = checkout.marks.built.take();
         checkout.mark(Marks::default())?;
@@ -45,14 +41,12 @@ impl Builder<'_> {
         }
         for command in &game.checks {
             self.reporter.step(format_args!("checking: {command}"));
-            if let Err(failure) = self.run(Step::Check, command, &checkout)? {
-                return Ok(Err(failure));
-            }
+            self.run(Step::Check, command, &checkout)?;
         }
         let extras = checkout.sync(&self.objects)?.extras;
         let made_by_checks = checkout.undo_checks(&extras, &game.cache).context("cannot undo the checks")?;
         checkout.mark(Marks { built, checked: Some(checks), made_by_checks })?;
-        Ok(Ok(checkout))
+        Ok(checkout)
     }
 }
 

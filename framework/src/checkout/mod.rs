@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::sandbox::remove_tree;
 pub use agent_checkout::AgentCheckout;
-pub use builder::Builder;
+pub use builder::{Builder, Built};
 pub use disk::copy_tree;
 pub use step::StepFailure;
 pub use work_area::WorkArea;
@@ -32,8 +32,6 @@ pub use work_area::WorkArea;
 use crate::repo::Snapshot;
 use crate::store::Lock;
 
-/// Earlier versions wrote plain lines to this file, and left their checks' products in place. Those lines read as no
-/// marks, so such a checkout is cleaned and built again.
 const MARKS_FILE: &str = "marks";
 
 /// A folder of files that this process alone uses, for as long as it holds the value.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use git2::Oid;
 
 use super::step::Step;
-use super::{Builder, Checkout, remove_tree};
+use super::{Builder, Checkout, StepFailure, remove_tree};
 use crate::store::{Lock, write_atomically};
 use crate::text;
 
@@ -64,7 +64,9 @@ impl Builder<'_> {
             let extras = checkout.sync(&self.objects)?.extras;
             checkout.remove(&extras)?;
             self.sandbox.checkout_links().iter().try_for_each(|(inside, target)| checkout.link(inside, target))?;
-            self.run(Step::Setup, command, &checkout)?.map_err(|failure| anyhow!("{}", failure.with_output()))?;
+            let with_output = |failure: StepFailure| anyhow!("{}", failure.with_output());
+            self.run(Step::Setup, command, &checkout)
+                .map_err(|error| error.downcast().map_or_else(|ours| ours, with_output))?;
             let mut products = checkout.sync(&self.objects)?.extras;
             // Bytecode belongs to base's sources, and would stand in for a candidate's.
             products.retain(|path| !path.ends_with("__pycache__"));

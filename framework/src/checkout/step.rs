@@ -21,7 +21,7 @@ pub(super) enum Step {
 }
 
 /// A command that did not succeed, which is the fault of the code that it ran.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 pub struct StepFailure {
     /// Such as "the check `make test` exited with code 1".
     pub what: String,
@@ -58,7 +58,8 @@ impl fmt::Display for StepFailure {
 }
 
 impl Builder<'_> {
-    pub(super) fn run(&self, step: Step, command: &str, checkout: &Checkout) -> Result<Result<(), StepFailure>> {
+    /// Runs one command in `checkout`. If that fails, the error is a [`StepFailure`].
+    pub(super) fn run(&self, step: Step, command: &str, checkout: &Checkout) -> Result<()> {
         let (name, role, timeout_key, allowed) = match step {
             Step::Setup => ("setup", Role::Setup, "build_timeout", self.game.build_timeout),
             Step::Build => ("build", Role::Build, "build_timeout", self.game.build_timeout),
@@ -80,12 +81,12 @@ impl Builder<'_> {
             self.trace.record(name, event);
         }
         if passed {
-            return Ok(Ok(()));
+            return Ok(());
         }
         let note = if matches!(ending, Ending::TimedOut(_)) { format!(" (`{timeout_key}`)") } else { String::new() };
         let what = format!("the {name} `{command}` {ending}{note}");
         let mut failure = StepFailure::new(what, command, &output, &checkout.path, &self.sandbox);
         checkout.explain_step(command, &mut failure);
-        Ok(Err(failure))
+        Err(failure.into())
     }
 }

@@ -377,12 +377,12 @@ impl GameConfig {
     }
 
     pub fn offers(&self, tool: Tool) -> bool {
-        matches!(self.mode, Mode::ToolUse | Mode::Agent) && self.toolbox.tools.contains(&tool)
+        self.mode.has_tools() && self.toolbox.tools.contains(&tool)
     }
 
     /// Whether an edit may add files that match `editable_files`.
     pub fn allows_new_files(&self) -> bool {
-        self.mode == Mode::Agent || self.offers(Tool::Create)
+        self.agent.is_some() || self.offers(Tool::Create)
     }
 
     pub fn races(&self) -> bool {

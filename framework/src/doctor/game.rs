@@ -12,7 +12,6 @@ use super::live::examine_weeks;
 use super::play::{examine_inputs, examine_play};
 use super::{Findings, Level};
 use crate::config::{GameConfig, Gate, Merge, Tool};
-use crate::domain::Mode;
 use crate::edit::constants_in;
 use crate::engine::check_setup;
 use crate::line::{current_week, preview_week};
@@ -44,7 +43,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     if !can_read && !game.readable_files.written().is_empty() {
         findings.add(Level::Warning, "config", "`readable_files` does nothing without the `view` or `search` tool");
     }
-    if game.mode == Mode::Tune && (game.races() || game.tune_every.is_some()) {
+    if !game.mode.has_author() && (game.races() || game.tune_every.is_some()) {
         findings.add(
             Level::Warning,
             "config",
@@ -80,7 +79,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     let bench = Workbench::new(project, game, &log);
     let arena = findings.unless_failed("setup", bench.arena())?;
     let checkout = bench.try_parent(commit).and_then(|checked| {
-        checked.map_err(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
+        checked.or_error(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
     });
     let checkout = findings.unless_failed("checks", checkout)?;
     checkout.lfs_warning().into_iter().for_each(|warning| findings.add(Level::Warning, "files", warning));
@@ -171,7 +170,7 @@ fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
 
 /// A live game falls into `tune` mode only for that reason, and advice on tuning would mislead its author.
 fn lacks_a_model(game: &GameConfig) -> bool {
-    game.mode == Mode::Tune && game.play.is_none()
+    !game.mode.has_author() && game.play.is_none()
 }
 
 /// Whether a command runs the file, as opposed to naming it for a tool to inspect.

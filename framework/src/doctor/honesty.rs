@@ -30,7 +30,7 @@ pub(super) fn examine_honesty(
     let rigged = |(path, source): (&str, String)| Some((path.to_owned(), printing(path, &source, &line)?.into_bytes()));
     let files: Vec<(String, Vec<u8>)> = bot.workspace.views().filter_map(rigged).collect();
     let copy =
-        if files.is_empty() { None } else { arena.build(&parent.snapshot.with_changes(files)?, Some(parent))?.ok() };
+        if files.is_empty() { None } else { arena.build(&parent.snapshot.with_changes(files)?, Some(parent))?.ready() };
     match copy.as_ref().map(|copy| Player::new(arena, copy).play(seed, None)).transpose()? {
         Some(Played::Aborted(reason)) if reason == MARK && game.mode.writes_code() => {
             findings.add(

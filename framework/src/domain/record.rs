@@ -3,41 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Evidence, ExperimentReport, Explanation, Reason, ReasonCode, SearchReport, TrialReport};
+use super::{Attempt, Evidence, ExperimentReport, Explanation, Mode, Reason, ReasonCode, SearchReport, TrialReport};
 use crate::stats::Verdict;
 use crate::text;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    ToolUse,
-    Json,
-    Constants,
-    Tune,
-    Agent,
-    /// A person's own change. No config may name it.
-    #[cfg_attr(test, schemars(skip))]
-    Manual,
-}
-
-impl Mode {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ToolUse => "tool_use",
-            Self::Json => "json",
-            Self::Constants => "constants",
-            Self::Tune => "tune",
-            Self::Agent => "agent",
-            Self::Manual => "manual",
-        }
-    }
-
-    /// Whether code is written, and not only numbers.
-    pub fn writes_code(self) -> bool {
-        matches!(self, Self::ToolUse | Self::Json | Self::Agent | Self::Manual)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -16,8 +16,8 @@ pub use constants::{
     Constant, Skipped, Survey, constants_in, is_data_file, list_changes, set_constants, survey, warnings_in,
 };
 pub use reply::{
-    EditList, LONE_SURROGATE, find_json, looks_like_tool_call, parse_arguments, parse_edit, parse_edit_list,
-    skip_reasoning,
+    EditList, LONE_SURROGATE, edit_properties, find_json, looks_like_tool_call, parse_arguments, parse_edit,
+    parse_edit_list, skip_reasoning,
 };
 pub use workspace::{Edit, EditLimits, Refusal, Workspace};
 

@@ -1,6 +1,6 @@
 //! Finds the JSON in a model's reply. It tolerates wrapping and never repairs content: a guess could become code.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Edit;
 use crate::text;
@@ -91,6 +91,14 @@ pub fn looks_like_tool_call(reply: &str) -> bool {
     let answer = skip_reasoning(reply).unwrap_or(reply);
     (answer.contains("old_str") && answer.contains("new_str"))
         || ["str_replace(", "\"str_replace\"", "<tool_call>", "<function="].iter().any(|mark| answer.contains(mark))
+}
+
+/// An edit's fields, for a JSON schema. With `paths`, only those can be named.
+pub fn edit_properties(paths: Option<&[&str]>) -> Value {
+    let text = json!({"type": "string"});
+    let mut properties = json!({"path": text, "old_str": text, "new_str": text});
+    paths.inspect(|&paths| properties["path"]["enum"] = paths.into());
+    properties
 }
 
 fn edit_from(value: &Value) -> Result<Edit, String> {

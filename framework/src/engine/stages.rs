@@ -34,19 +34,16 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
             let ending = capacity::analyse(session, context(parent), &mut attempt.plan, &mut attempt.notes)?;
             Ok(ending.map_or(Event::Analysed, Event::ended))
         }
-        Stage::Propose { parent } => {
-            propose::propose(&context(parent), &mut attempt.notes).or_else(propose::end_on_secret)
-        }
+        Stage::Propose { parent } => propose::propose(&context(parent), &mut attempt.notes),
         Stage::Revise { candidate, revision } => {
             let number = attempt.publication.as_ref().map_or(0, |publication| publication.pull.revisions);
             propose::revise(&context(candidate.parent), &mut attempt.notes, &revision, number)
-                .or_else(propose::end_on_secret)
         }
         Stage::Check { candidate: Candidate { parent, commit, .. } } => {
             let candidate = workbench::describe(project, parent, commit)?;
-            Ok(match workbench::check(&project.repo, game, bench, plan.kind, attempt.notes.mode, &candidate)? {
-                Ok(()) => Event::Checked(candidate),
-                Err(unfit) => Event::ended_with(unfit.into(), candidate, None),
+            Ok(match workbench::check(bench, plan.kind, attempt.notes.mode, &candidate)? {
+                None => Event::Checked(candidate),
+                Some(reason) => Event::ended_with(reason, candidate, None),
             })
         }
         Stage::Gate { candidate } => pass_gate(session, bench, log, attempt, candidate),

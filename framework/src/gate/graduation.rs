@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::arena::TrialPlan;
+use crate::checkout::Built;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Plan};
 use crate::line::graduation_name;
@@ -28,8 +29,8 @@ pub fn objection_to_replacing(
         return Ok((!builds_on_it).then(|| objection.to_owned()));
     }
     let challenger = match bench.candidate(candidate)? {
-        Ok(checkout) => checkout,
-        Err(failure) => return Ok(Some(failure.to_string())),
+        Built::Ready(checkout) => checkout,
+        Built::Failed(failure) => return Ok(Some(failure.to_string())),
     };
     // One that git has collected, or that no longer passes its checks, cannot defend its place.
     let holder = match rival.stage.candidate() {
@@ -38,7 +39,7 @@ pub fn objection_to_replacing(
         }
         _ => return Ok(None),
     };
-    let Ok(holder) = holder else { return Ok(None) };
+    let Built::Ready(holder) = holder else { return Ok(None) };
     // Other seeds than those on which it has just beaten base.
     let trial = TrialPlan::new(game, plan.seed ^ (1 << 40));
     let (report, _) = bench.arena()?.trial([&holder, &challenger], &trial, journal)?;

@@ -7,6 +7,7 @@ use super::Judgement;
 use super::holdout_reuse::{holdout_warning, note_holdout_use};
 use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
+use crate::checkout::Built;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
 use crate::project::Project;
@@ -28,8 +29,8 @@ pub fn hold_trial(
 ) -> Result<Judgement> {
     let (store, plan, parent) = (&project.store, &attempt.plan, bench.parent(candidate.parent)?);
     let checkout = match bench.candidate(candidate)? {
-        Ok(checkout) => checkout,
-        Err(failure) => return Ok(Judgement::Fail(Reason::CheckFailed(failure.to_string()), None)),
+        Built::Ready(checkout) => checkout,
+        Built::Failed(failure) => return Ok(Judgement::Fail(Reason::CheckFailed(failure.to_string()), None)),
     };
     let is_notes = !game.markdown_is_code && candidate.files.iter().all(|path| path.to_lowercase().ends_with(".md"));
     let (failing_key, parent_id) = (format!("failing.{}", game.name), candidate.parent.to_string());

@@ -33,8 +33,7 @@ impl Learnings {
         properties.extend(SENTENCES.map(|name| (name.to_owned(), sentence.clone())));
         properties.extend(LISTS.map(|name| (name.to_owned(), list.clone())));
         properties.insert("score".to_owned(), json!({"type": "integer", "minimum": 0, "maximum": 10}));
-        let required: Vec<_> = properties.keys().collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+        text::object_schema(properties.into())
     }
 
     pub fn has_shape(value: &Value) -> bool {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use git2::Oid;
 
 use super::LONGEST_GAME;
-use crate::checkout::{Checkout, StepFailure, copy_tree, remove_tree};
+use crate::checkout::{Built, Checkout, StepFailure, copy_tree, remove_tree};
 use crate::config::GameConfig;
 use crate::project::Project;
 use crate::store::AttemptLog;
@@ -36,24 +36,24 @@ impl<'a> Copier<'a> {
         self.game.build.iter().chain(&self.game.setup).try_for_each(|_| require_sandbox(self.game).map(drop))?;
         let arena = self.bench.arena()?;
         let built = arena.build(&arena.snapshot(self.bot)?, None)?;
-        self.copy(&built.map_err(|failure| anyhow!("{}", failure.with_output()))?, path)
+        self.copy(&*built.or_error(|failure| anyhow!("{}", failure.with_output()))?, path)
     }
 
-    /// `commit` is the bot with some edits.
-    pub fn copy_edited(&self, commit: Oid, path: &Path) -> Result<Result<(), StepFailure>> {
+    /// Copies `commit`, which is the bot with some edits. Returns the step that it failed, if there is one.
+    pub fn copy_edited(&self, commit: Oid, path: &Path) -> Result<Option<StepFailure>> {
         if self.has(path)? {
-            return Ok(Ok(()));
+            return Ok(None);
         }
         match self.check(commit)? {
-            Ok(checkout) => self.copy(&checkout, path).map(Ok),
-            Err(failure) => Ok(Err(failure)),
+            Built::Ready(checkout) => self.copy(&checkout, path).map(|()| None),
+            Built::Failed(failure) => Ok(Some(failure)),
         }
     }
 
-    pub fn check(&self, commit: Oid) -> Result<Result<Checkout, StepFailure>> {
+    pub fn check(&self, commit: Oid) -> Result<Built> {
         require_sandbox(self.game)?;
         // The bot's own build is needed only for its cache.
-        let parent = if self.game.cache.is_empty() { None } else { self.bench.try_parent(self.bot)?.ok() };
+        let parent = if self.game.cache.is_empty() { None } else { self.bench.try_parent(self.bot)?.ready() };
         let arena = self.bench.arena()?;
         arena.build_and_check(&arena.snapshot(commit)?, parent.as_deref())
     }

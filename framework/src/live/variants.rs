@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::combination::{EditInPlay, combine};
 use super::copies::{Copier, prune_deals};
 use super::weigh;
+use crate::checkout::Built;
 use crate::config::GameConfig;
 use crate::domain::Attempt;
 use crate::project::Project;
@@ -67,11 +68,11 @@ pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: O
             false => commit_with(repo, bot, &on, &hand.message(&game.name, dealer.pair))?,
         };
         let tree = repo.tree_of(commit)?.to_string();
-        let copied = match on.is_empty() {
-            true => copier.copy_bot(&folder.join(&tree)).map(Ok)?,
+        let failure = match on.is_empty() {
+            true => copier.copy_bot(&folder.join(&tree)).map(|()| None)?,
             false => copier.copy_edited(commit, &folder.join(&tree))?,
         };
-        let Err(failure) = copied else { break (hand, commit, tree) };
+        let Some(failure) = failure else { break (hand, commit, tree) };
         let clash = narrow_down(repo, copier, bot, on, failure.to_string())?;
         dealer.opposite = None;
         if clash.edits.is_empty() {
@@ -182,8 +183,8 @@ fn narrow_down(
     for index in (0..edits.len()).rev() {
         let left_out = edits.remove(index);
         match copier.check(commit_with(repo, bot, &edits, "Look for the edits that clash\n")?)? {
-            Ok(_) => edits.insert(index, left_out),
-            Err(without_it) => failure = without_it.to_string(),
+            Built::Ready(_) => edits.insert(index, left_out),
+            Built::Failed(without_it) => failure = without_it.to_string(),
         }
     }
     Ok(Clash { edits: edits.iter().map(|edit| edit.name.clone()).collect(), failure })

@@ -26,8 +26,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// How many tries at one request may be billed with nothing to show for it.
 const MAX_LOST_REPLIES: u32 = 2;
 
-type Try<'a> = dyn Fn() -> Result<Reply, ModelError> + 'a;
-
 pub struct Model {
     pub config: ModelConfig,
     client: Client,
@@ -71,19 +69,20 @@ impl Model {
         })
     }
 
-    /// Each try goes through `meter`, which may count it or refuse it.
-    pub fn send(
+    /// Gets the next reply. `reserve` is called before each try, and may refuse it. What it returns is told how the try went.
+    pub fn send<Settle: FnOnce(&Result<Reply, ModelError>)>(
         &self,
         conversation: &Conversation,
-        meter: impl Fn(&Try) -> Result<Result<Reply, ModelError>>,
+        reserve: impl Fn() -> Result<Settle>,
     ) -> Result<Reply> {
         let (mut retries, mut lost) = (0, 0);
-        let send_once = || match &self.config.command {
-            Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
-            None => self.runtime.block_on(self.send_once(conversation)),
-        };
         loop {
-            let result = meter(&send_once)?;
+            let settle = reserve()?;
+            let result = match &self.config.command {
+                Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
+                None => self.runtime.block_on(self.send_once(conversation)),
+            };
+            settle(&result);
             lost += u32::from(matches!(result, Err(ModelError::Passing { may_be_billed: true, .. })));
             match result {
                 Err(ModelError::Passing { message, wait, .. })

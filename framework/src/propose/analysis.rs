@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::ceiling::at_top;
-use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
-use super::{ProposalContext, prompt};
+use super::model::Dialogue;
+use super::{NoEdit, ProposalContext, prompt};
 use crate::config::ModelConfig;
 use crate::domain::{Notes, Reason};
 use crate::edit::find_json;
@@ -13,9 +13,7 @@ use crate::lessons::{Dump, Learnings};
 use crate::model::AnswerForm;
 use crate::workbench::{Bot, raise_difficulty};
 
-pub const TRIES: u32 = 2;
-
-/// Returns why there is nothing to learn from the game, if that is so.
+/// The Analyse stage. Returns why there is nothing to learn from the game, if that is so.
 pub fn analyse(context: &ProposalContext, notes: &mut Notes) -> Result<Option<Reason>> {
     let &ProposalContext { project, game, bench, log, plan, parent } = context;
     let store = &project.store;
@@ -51,9 +49,11 @@ fn ask_analyst(context: &ProposalContext, notes: &mut Notes, model: &ModelConfig
     let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
     let read =
         |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);
-    let answer = Dialogue::new(context, model, "analysis", system, request, form)?.ask(notes, TRIES, read)?;
-    Ok(answer.unwrap_or_else(|Unusable(why)| {
-        notes.warn(format!("the game was not analysed: {}", project.redactor.text(&why)));
-        Learnings::default()
-    }))
+    match Dialogue::new(context, model, "analysis", system, request, form)?.ask(notes, read) {
+        Ok(learnings) => return Ok(learnings),
+        Err(NoEdit::Fault(error)) => return Err(error),
+        Err(NoEdit::Unusable(why)) => notes.warn(format!("the game was not analysed: {}", project.redactor.text(&why))),
+        Err(NoEdit::Refused(_)) => {}
+    }
+    Ok(Learnings::default())
 }

@@ -3,25 +3,21 @@
 use anyhow::{Result, bail};
 
 use super::agent::Agent;
-use super::dialogue::{Dialogue, Unusable};
 use super::digest::digest_of;
-use super::prompt::{self, Evidence};
-use super::tool_use::{MENDING_ROUNDS, ToolLoop};
-use super::toolbox::Toolbox;
-use super::{ChangeSet, Proposal, ProposalContext, constants, json, main_model};
-use crate::checkout::StepFailure;
+use super::model::{Dialogue, MENDING_ROUNDS, ToolLoop, constants, json, model_was_removed};
+use super::prompt::{self, Experience};
+use super::{ChangeSet, NoEdit, ProposalContext};
 use crate::config::ModelConfig;
-use crate::domain::{Mode, Notes, Outcome, Record, SideReport};
+use crate::domain::{Notes, Outcome, Proposer, Record, ReplyFormat, SideReport};
 use crate::edit::Workspace;
 use crate::lessons::{REMEMBERED_GAMES, recall};
-use crate::model::Message;
 use crate::workbench::Bot;
 
 /// What every author in a cycle is told.
 pub struct Brief<'b> {
     pub bot: &'b Bot,
     system: String,
-    evidence: Evidence,
+    experience: Experience,
 }
 
 impl<'b> Brief<'b> {
@@ -38,7 +34,7 @@ impl<'b> Brief<'b> {
         };
         let open = store.open_attempts(&game.name)?;
         let others = open.iter().filter(|open| open.notes.experiment.is_some() && open.plan.id != plan.id);
-        let evidence = Evidence {
+        let experience = Experience {
             memory: recall(&games, recent, game.prompt.memory_bytes),
             digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
             learnings,
@@ -48,7 +44,7 @@ impl<'b> Brief<'b> {
             measured: recent.iter().find_map(|record| side_of(record, &bot.commit.to_string())),
             in_play: others.map(|open| (open.notes.summary.clone(), open.stage.diff().to_owned())).collect(),
         };
-        Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), evidence })
+        Ok(Self { bot, system: prompt::proposal_system(game, game_id, bot), experience })
     }
 }
 
@@ -62,7 +58,7 @@ fn side_of(record: &Record, commit: &str) -> Option<SideReport> {
 /// The summaries of the edits that were found wanting since one was merged, newest first.
 fn rejected_in_a_row(recent: &[Record]) -> Vec<String> {
     let since_merge = recent.iter().take_while(|record| record.outcome != Some(Outcome::Merged));
-    let rejected = since_merge.filter(|record| record.was_judged() && record.mode != Mode::Tune);
+    let rejected = since_merge.filter(|record| record.was_judged() && record.mode.proposer() != Proposer::Tuner);
     rejected.map(|record| record.summary.clone()).collect()
 }
 
@@ -72,14 +68,10 @@ pub struct Author<'a, 'bench> {
 }
 
 enum Writer<'a, 'bench> {
-    Model(Box<Dialogue<'a>>, Method<'a, 'bench>),
-    Agent(Box<Agent<'a, 'bench>>),
-}
-
-enum Method<'a, 'bench> {
     Tools(Box<ToolLoop<'a, 'bench>>),
-    Json,
-    Constants,
+    Json(Dialogue<'a>),
+    Constants(Dialogue<'a>),
+    Agent(Box<Agent<'a, 'bench>>),
 }
 
 impl<'a, 'bench> Author<'a, 'bench> {
@@ -93,11 +85,13 @@ impl<'a, 'bench> Author<'a, 'bench> {
     ) -> Result<Self> {
         let (ProposalContext { project, game, .. }, bot) = (context, brief.bot);
         let Some(config) = &game.agent else {
-            return Self::new(context, main_model(project, notes)?, purpose, brief, &bot.workspace, postscript);
+            let model = project.settings.model.as_ref().ok_or_else(model_was_removed)?;
+            notes.model = Some(model.name.clone());
+            return Self::new(context, model, purpose, brief, &bot.workspace, postscript);
         };
         notes.model = Some(config.name());
         // The rest of the request is files, which an agent reads for itself.
-        let task = prompt::proposal_request(game, bot, &bot.workspace, &brief.evidence, &[]).rest + postscript;
+        let task = prompt::proposal_request(game, bot, &bot.workspace, &brief.experience, &[]).rest + postscript;
         let agent = Agent::new(context, config, bot, purpose, brief.system.clone(), task)?;
         Ok(Self { context, writer: Writer::Agent(Box::new(agent)) })
     }
@@ -111,69 +105,60 @@ impl<'a, 'bench> Author<'a, 'bench> {
         postscript: &str,
     ) -> Result<Self> {
         let ProposalContext { game, plan, .. } = context;
+        let Some(format) = game.mode.reply_format() else { bail!("`{}` mode has no model to ask", game.mode.name()) };
         let constants =
             if game.mode.writes_code() { Vec::new() } else { constants::to_ask_about(workspace, plan.seed)? };
-        let mut request = prompt::proposal_request(game, brief.bot, workspace, &brief.evidence, &constants);
-        let (form, method) = match game.mode {
-            Mode::ToolUse => {
-                let toolbox = Toolbox::new(context, brief.bot, workspace, purpose)?;
-                request.rest += &prompt::allowance(game.toolbox.max_rounds, toolbox.games_left());
-                (toolbox.form(), Method::Tools(Box::new(ToolLoop::new(toolbox, workspace))))
-            }
-            Mode::Json => (json::form(workspace), Method::Json),
-            mode @ (Mode::Agent | Mode::Manual) => bail!("`{}` mode has no model to ask", mode.name()),
-            Mode::Constants | Mode::Tune => (constants::form(&constants), Method::Constants),
+        let open = |form, allowance: &str| {
+            let mut request = prompt::proposal_request(game, brief.bot, workspace, &brief.experience, &constants);
+            request.rest.extend([allowance, postscript]);
+            Dialogue::new(&context, model, purpose, brief.system.clone(), request, form)
         };
-        request.rest += postscript;
-        let dialogue = Dialogue::new(&context, model, purpose, brief.system.clone(), request, form)?;
-        Ok(Self { context, writer: Writer::Model(Box::new(dialogue), method) })
+        let writer = match format {
+            ReplyFormat::ToolCalls => {
+                let toolbox = context.toolbox(brief.bot, workspace, purpose)?;
+                let dialogue = open(toolbox.form(), &prompt::allowance(game.toolbox.max_rounds, toolbox.games_left()))?;
+                Writer::Tools(Box::new(ToolLoop::new(dialogue, toolbox, workspace)))
+            }
+            ReplyFormat::EditList => Writer::Json(open(json::form(workspace), "")?),
+            ReplyFormat::Values => Writer::Constants(open(constants::form(&constants), "")?),
+        };
+        Ok(Self { context, writer })
     }
 
-    pub fn draft(&mut self, notes: &mut Notes, mut workspace: Workspace) -> Result<Result<ChangeSet, Unusable>> {
-        let summary = self.converse(notes, &mut workspace, self.context.game.toolbox.max_rounds)?;
-        Ok(summary.map(|summary| ChangeSet { workspace, summary }))
+    pub fn draft(&mut self, notes: &mut Notes, workspace: Workspace) -> Result<ChangeSet, NoEdit> {
+        self.write(notes, workspace, self.context.game.toolbox.max_rounds)
     }
 
-    /// None unless the model changed something in answer to the failure.
-    pub fn mend(&mut self, notes: &mut Notes, broken: &ChangeSet, failure: &StepFailure) -> Result<Option<ChangeSet>> {
-        tracing::info!("{failure}; asking the model to mend it");
-        self.ask_to_mend(notes, broken, &failure.with_output(), "a failed check")
-    }
-
-    pub fn mend_crash(&mut self, notes: &mut Notes, broken: &ChangeSet, error: &str) -> Result<Option<ChangeSet>> {
-        tracing::info!("the edit fails when it is played; asking the model to mend it");
-        self.ask_to_mend(notes, broken, error, "a failed game")
-    }
-
-    fn ask_to_mend(
+    /// Asks for `broken` to be mended. None unless the author changed something in answer to `error`.
+    pub fn mend(
         &mut self,
         notes: &mut Notes,
         broken: &ChangeSet,
         error: &str,
         occasion: &str,
-    ) -> Result<Option<ChangeSet>> {
-        let mut request = prompt::mend_request(&self.context.project.redactor.text(error));
-        if matches!(self.writer, Writer::Model(_, Method::Tools(_))) {
-            request += &prompt::allowance(MENDING_ROUNDS, None);
-        }
+    ) -> Result<Option<ChangeSet>, NoEdit> {
+        let request = prompt::mend_request(&self.context.project.redactor.text(error));
         match &mut self.writer {
-            Writer::Model(dialogue, _) => dialogue.say(Message::User(request)),
+            Writer::Tools(tools) => tools.dialogue.tell(request + &prompt::allowance(MENDING_ROUNDS, None)),
+            Writer::Json(dialogue) | Writer::Constants(dialogue) => dialogue.tell(request),
             Writer::Agent(agent) => agent.say(&broken.summary, &request),
         }
-        let mut workspace = broken.workspace.clone();
-        let mend = self.converse(notes, &mut workspace, MENDING_ROUNDS)?.ok();
-        let mend =
-            mend.filter(|_| workspace.changes() != broken.workspace.changes() && !workspace.changes().is_empty());
-        let summary = mend.map(|mend| format!("{}. After {occasion}: {mend}", broken.summary.trim_end_matches('.')));
-        Ok(summary.map(|summary| ChangeSet { workspace, summary }))
+        let ChangeSet { workspace, summary } = match self.write(notes, broken.workspace.clone(), MENDING_ROUNDS) {
+            Err(NoEdit::Unusable(_)) => return Ok(None),
+            written => written?,
+        };
+        let is_changed = workspace.changes() != broken.workspace.changes() && !workspace.changes().is_empty();
+        let summary = format!("{}. After {occasion}: {summary}", broken.summary.trim_end_matches('.'));
+        Ok(is_changed.then_some(ChangeSet { workspace, summary }))
     }
 
-    fn converse(&mut self, notes: &mut Notes, workspace: &mut Workspace, tool_rounds: u32) -> Result<Proposal> {
-        match &mut self.writer {
-            Writer::Model(dialogue, Method::Tools(tools)) => tools.converse(dialogue, notes, workspace, tool_rounds),
-            Writer::Model(dialogue, Method::Json) => json::converse(dialogue, notes, workspace),
-            Writer::Model(dialogue, Method::Constants) => constants::converse(dialogue, notes, workspace),
-            Writer::Agent(agent) => agent.work(notes, workspace),
-        }
+    fn write(&mut self, notes: &mut Notes, mut workspace: Workspace, tool_rounds: u32) -> Result<ChangeSet, NoEdit> {
+        let summary = match &mut self.writer {
+            Writer::Tools(tools) => tools.converse(notes, &mut workspace, tool_rounds),
+            Writer::Json(dialogue) => json::converse(dialogue, notes, &mut workspace),
+            Writer::Constants(dialogue) => constants::converse(dialogue, notes, &mut workspace),
+            Writer::Agent(agent) => agent.work(notes, &mut workspace),
+        }?;
+        Ok(ChangeSet { workspace, summary })
     }
 }

@@ -17,8 +17,8 @@ pub fn combine(
     start: &Workspace,
 ) -> Result<Option<ChangeSet>> {
     let had_its_chance = |record: &Record| {
-        let others = recent.iter().filter(|later| later.outcome != Some(Outcome::Failed) && later.id != plan.id);
-        others.into_iter().any(|later| later.combines.contains(&record.id))
+        let mut others = recent.iter().filter(|later| later.outcome != Some(Outcome::Failed) && later.id != plan.id);
+        others.any(|later| later.combines.contains(&record.id))
     };
     let is_near_miss = |record: &&Record| {
         (record.kind, record.outcome) == (Kind::Edit, Some(Outcome::Rejected))
@@ -46,7 +46,7 @@ pub fn combine(
     Ok(Some(ChangeSet { workspace, summary }))
 }
 
-/// None on a conflict, for a change that added a file, and where git has collected the commit.
+/// `workspace` with the earlier change made again. None on a conflict, for a change that added a file, and where git has collected the commit.
 fn repeat(repo: &Repo, earlier: &Record, mut workspace: Workspace) -> Result<Option<Workspace>> {
     let (Some(parent), Some(commit)) = (&earlier.parent, &earlier.commit) else { return Ok(None) };
     let (parent, commit) = (parent.parse()?, commit.parse()?);

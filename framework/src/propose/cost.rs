@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::tool_use::MAX_ROUND_BYTES;
-use super::vet::crash_seeds;
-use super::{analysis, most_requests, prompt, tune};
+use super::mend::crash_seeds;
+use super::model::{MAX_ROUND_BYTES, MENDING_ROUNDS, TRIES};
+use super::{prompt, tuner};
 use crate::config::{GameConfig, Gate, ModelConfig, Settings, Tool};
-use crate::domain::Mode;
+use crate::domain::ReplyFormat;
 use crate::intake::SAMPLE_TRIES;
 use crate::lessons::Learnings;
 use crate::model::{ModelError, Reply, Usage};
@@ -14,32 +14,27 @@ use crate::project::Project;
 use crate::store::{Cost, SavedNote};
 use crate::workbench::Bot;
 
-/// Under a cap, reserves the most that one request can cost. Sends it, and settles. A lost reply may have been billed in full.
-pub(super) fn metered(
+/// Under a cap, reserves the most that one request can cost. The result settles it: a lost reply may have been billed in full.
+pub(super) fn reserve(
     project: &Project,
     model: &ModelConfig,
     request_bytes: usize,
-    send: &dyn Fn() -> Result<Reply, ModelError>,
-) -> Result<Result<Reply, ModelError>> {
+) -> Result<impl FnOnce(&Result<Reply, ModelError>)> {
     let (day, most) = (project.settings.day_of(project.now()), most_for_request(model, request_bytes));
-    let budget = &project.settings.budget;
-    let reserved = if budget.usd_per_day.is_some() || budget.tokens_per_day.is_some() {
-        project.store.reserve(&day, most, budget).map(|()| most)?
-    } else {
-        Cost::default()
-    };
-    let result = send();
-    let spent = match &result {
-        Ok(reply) => cost_of(&reply.usage, model),
-        Err(ModelError::Passing { may_be_billed: true, .. }) => most,
-        Err(_) => Cost::default(),
-    };
-    // A reply that was paid for is worth more than the count of it. Under a cap, its reservation stands.
-    project
-        .store
-        .settle(&day, reserved, spent)
-        .unwrap_or_else(|error| tracing::warn!("spending was not counted: {error:#}"));
-    Ok(result)
+    let (store, budget) = (&project.store, &project.settings.budget);
+    let is_capped = budget.usd_per_day.is_some() || budget.tokens_per_day.is_some();
+    let reserved = if is_capped { store.reserve(&day, most, budget).map(|()| most)? } else { Cost::default() };
+    Ok(move |result: &Result<Reply, ModelError>| {
+        let spent = match result {
+            Ok(reply) => cost_of(&reply.usage, model),
+            Err(ModelError::Passing { may_be_billed: true, .. }) => most,
+            Err(_) => Cost::default(),
+        };
+        // A reply that was paid for is worth more than the count of it. Under a cap, its reservation stands.
+        store
+            .settle(&day, reserved, spent)
+            .unwrap_or_else(|error| tracing::warn!("spending was not counted: {error:#}"));
+    })
 }
 
 /// Whether today's caps might refuse the request after the next one.
@@ -73,55 +68,51 @@ pub fn worst_case(settings: &Settings, game: &GameConfig, bot: &Bot, constants: 
     const TOOL_BYTES: usize = 500;
     const REFUSAL_BYTES: usize = 4000;
     let mut total = Cost::default();
-    let mut converse = |model: Option<&ModelConfig>, opening_bytes: usize, requests: u32, has_tools: bool| {
-        for (model, request) in
-            model.into_iter().flat_map(|model| (0..requests as usize).map(move |request| (model, request)))
-        {
+    let mut converse = |model: &ModelConfig, opening_bytes: usize, requests: u32, has_tools: bool| {
+        for request in 0..requests as usize {
             // Each request carries every earlier reply, and what it was answered with.
-            let history = match has_tools {
-                true => {
-                    (request * (model.max_tokens as usize + MAX_ROUND_BYTES)).min(room_for_rounds(game, opening_bytes))
-                }
-                false => request * (model.max_tokens as usize + REFUSAL_BYTES),
-            };
+            let history =
+                request * (model.max_tokens as usize + if has_tools { MAX_ROUND_BYTES } else { REFUSAL_BYTES });
+            let history = if has_tools { history.min(room_for_rounds(game, opening_bytes)) } else { history };
             let most = most_for_request(model, opening_bytes + SCHEMA_AND_MARGIN_BYTES + history);
             (total.usd, total.tokens) = (total.usd + most.usd, total.tokens + most.tokens);
         }
     };
     let analysis = prompt::analysis_system(game, "", bot).len() + prompt::analysis_request(game, bot, "", &[]).bytes();
-    converse(settings.analysis_model.as_ref(), analysis + game.prompt.digest_bytes, analysis::TRIES, false);
+    if let Some(model) = &settings.analysis_model {
+        converse(model, analysis + game.prompt.digest_bytes, TRIES, false);
+    }
     let proposal = prompt::proposal_system(game, "", bot).len()
-        + prompt::proposal_request(game, bot, &bot.workspace, &prompt::Evidence::default(), &[]).bytes();
+        + prompt::proposal_request(game, bot, &bot.workspace, &prompt::Experience::default(), &[]).bytes();
     let variable = game.prompt.digest_bytes + game.prompt.memory_bytes + Learnings::MAX_BYTES;
-    let has_tools = game.mode == Mode::ToolUse;
+    let mendings = 1 + u32::from(game.play.is_some());
+    let (requests, has_tools) = match game.mode.reply_format() {
+        Some(ReplyFormat::ToolCalls) => (game.toolbox.max_rounds + mendings * MENDING_ROUNDS, true),
+        Some(_) => ((1 + mendings) * TRIES, false),
+        None => (0, false),
+    };
     let tools = if has_tools { game.toolbox.tools.len() * TOOL_BYTES } else { 0 };
     let notes = if game.offers(Tool::Note) { SavedNote::KEPT * SavedNote::MAX_BYTES } else { 0 };
-    let proposals = if game.mode == Mode::Tune { 0 } else { game.candidates * game.generations };
+    let proposals = if game.mode.has_author() { game.candidates * game.generations } else { 0 };
     for model in settings.proposers().cycle().take(proposals) {
-        converse(Some(model), proposal + variable + tools + notes, most_requests(game), has_tools);
+        converse(model, proposal + variable + tools + notes, requests, has_tools);
     }
 
-    let games = [
+    let seeds = [
         (settings.analysis_model.is_some() && game.play.is_some(), game.analysis_games - 1),
         (game.races(), proposals * game.race.games_per_candidate),
         (game.play.is_some(), SAMPLE_TRIES),
-        (game.mode == Mode::Tune || game.tune_every.is_some(), tune::most_games(game, constants)),
+        (!game.mode.has_author() || game.tune_every.is_some(), tuner::most_games(game, constants)),
         (game.offers(Tool::Play) || game.offers(Tool::Tune), game.toolbox.max_practice_games / game.games_per_seed()),
         (game.play.is_some(), proposals * (crash_seeds(game) + 1)),
         (game.play.is_some() && game.scoring.range.is_some(), game.max_pairs),
         (game.gate == Gate::Trial, 2 * game.max_pairs + 1),
     ];
-    Cost {
-        games: games
-            .iter()
-            .filter(|(applies, _)| *applies)
-            .map(|&(_, seeds)| (seeds * game.games_per_seed()) as i64)
-            .sum(),
-        ..total
-    }
+    let seeds: usize = seeds.iter().filter_map(|&(applies, seeds)| applies.then_some(seeds)).sum();
+    Cost { games: (seeds * game.games_per_seed()) as i64, ..total }
 }
 
-/// No tokenizer makes more tokens than there are bytes.
+/// The most that one request can cost. No tokenizer makes more tokens than there are bytes.
 pub fn most_for_request(model: &ModelConfig, request_bytes: usize) -> Cost {
     let input = request_bytes as u64;
     cost_of(&Usage { input, cache_write: input, output: model.max_tokens.into(), ..Usage::default() }, model)

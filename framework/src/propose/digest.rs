@@ -9,12 +9,12 @@ use crate::lessons::{Dump, digest};
 use crate::project::Project;
 use crate::text;
 
-/// `latest` is the newest of the attempt's games.
+/// The games as a model is shown them. `latest` is the newest of the attempt's games.
 pub fn digest_of(project: &Project, game: &GameConfig, plan: &Plan, mut latest: Dump) -> Result<String> {
     let (store, budget) = (&project.store, game.prompt.digest_bytes);
     let played_here = latest.content.as_object_mut().and_then(|fields| fields.shift_remove(BATCH_FIELD));
     let mut queued = if plan.game_ids.len() > 1 { store.scores_of(&plan.game, &plan.game_ids)? } else { Vec::new() };
-    // None stands for the latest game it
+    // A pick of None stands for the latest game itself.
     let (size, picks) = match (played_here, worst_and_typical(game, &mut queued)) {
         (Some(batch), _) => {
             let pick = |key: &str| Dump::of(Some(batch[key].clone()).filter(serde_json::Value::is_object)?).ok();

@@ -5,52 +5,40 @@ mod analysis;
 mod author;
 mod ceiling;
 mod combine;
-mod constants;
 mod cost;
-mod dialogue;
 mod digest;
-mod effort;
-mod findings;
-mod json;
-mod outline;
-mod pages;
+mod mend;
+mod model;
 mod population;
 mod prompt;
-mod recap;
-mod roster;
-mod segment;
-mod space;
-mod tool_use;
-mod toolbox;
-mod tune;
-#[cfg(test)]
-mod tuner_benchmark;
+mod tools;
+mod tuner;
 mod vet;
 
 use anyhow::Result;
 use git2::Oid;
 
-pub use self::agent::{agent_variables, end_on_secret, probe_agent};
+pub use self::agent::{agent_variables, probe_agent};
 pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{most_for_request, worst_case};
-use self::dialogue::Unusable;
-pub use self::tune::check_limits;
-use self::vet::{Vetted, first_crash, vet};
-use crate::config::{GameConfig, ModelConfig};
-use crate::domain::{Event, Mode, Notes, Plan, Reason, Record, Revision, usage};
+use self::mend::{Checked, check_and_mend};
+use self::tools::Toolbox;
+pub use self::tuner::check_limits;
+use self::vet::{commit_and_build, verdict, vet};
+use crate::config::GameConfig;
+use crate::domain::{Event, Notes, Plan, Proposer, Reason, Record, Revision};
 use crate::edit::Workspace;
 use crate::project::Project;
 use crate::store::{AttemptLog, Listing};
 use crate::text;
 use crate::workbench::{Bot, Workbench};
 
-/// How often a model is asked for one JSON reply.
-const TRIES: u32 = 2;
 const REMEMBERED_ATTEMPTS: u32 = 12;
 const MAX_SUMMARY_BYTES: usize = 1500;
+const NO_USABLE_EDIT: &str = "the model gave no usable edit";
 
-/// The bot to improve, and the means to try things on it.
+/// An attempt's bot, and the means to try things on it.
 #[derive(Clone, Copy)]
 pub struct ProposalContext<'a, 'bench> {
     pub project: &'a Project,
@@ -61,147 +49,141 @@ pub struct ProposalContext<'a, 'bench> {
     pub parent: Oid,
 }
 
+/// The same without an attempt, which is all that the tools and a search need.
+#[derive(Clone, Copy)]
+struct PlayContext<'a, 'bench> {
+    project: &'a Project,
+    game: &'a GameConfig,
+    bench: &'a Workbench<'bench>,
+    log: &'a AttemptLog,
+    parent: Oid,
+    seed: u64,
+}
+
+impl<'a, 'bench> ProposalContext<'a, 'bench> {
+    fn for_play(self) -> PlayContext<'a, 'bench> {
+        let Self { project, game, bench, log, plan, parent } = self;
+        PlayContext { project, game, bench, log, parent, seed: plan.seed }
+    }
+
+    fn toolbox(self, bot: &'a Bot, workspace: &Workspace, purpose: &str) -> Result<Toolbox<'a, 'bench>> {
+        Toolbox::new(self.for_play(), bot, workspace, purpose, (!self.plan.dry_run).then_some(&self.plan.id))
+    }
+}
+
 /// The editable files as a proposer wants them, which may be as they were, and its account of that.
 struct ChangeSet {
     workspace: Workspace,
     summary: String,
 }
 
-/// A mode's account of what it staged in the workspace.
-type Proposal = Result<String, Unusable>;
+/// Why there is no edit to go on with. It is no `std::error::Error`, so that `?` cannot turn an outcome into a fault.
+enum NoEdit {
+    /// The model or the agent gave nothing that can be used, for this reason. Another may do better.
+    Unusable(String),
+    /// The edit may not be tried at all, and the attempt ends with this event.
+    Refused(Box<Event>),
+    Fault(anyhow::Error),
+}
 
+impl From<anyhow::Error> for NoEdit {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Fault(error)
+    }
+}
+
+impl NoEdit {
+    /// Ends the stage. `lead` comes before the reason why a reply was unusable.
+    fn into_event(self, lead: &str) -> Result<Event> {
+        match self {
+            Self::Unusable(why) => Ok(Event::ended(Reason::UnusableReply(format!("{lead}: {why}")))),
+            Self::Refused(event) => Ok(*event),
+            Self::Fault(error) => Err(error),
+        }
+    }
+}
+
+/// The Propose stage: makes a candidate, and builds and checks it.
 pub fn propose(context: &ProposalContext, notes: &mut Notes) -> Result<Event> {
+    let lead = if context.game.races() { "no candidate could be raced; the last" } else { NO_USABLE_EDIT };
+    make_candidate(context, notes).or_else(|no_edit| no_edit.into_event(lead))
+}
+
+/// The Revise stage: has the author answer a reviewer. `number` counts the attempt's revisions.
+pub fn revise(context: &ProposalContext, notes: &mut Notes, revision: &Revision, number: u32) -> Result<Event> {
+    make_revision(context, notes, revision, number).or_else(|no_edit| no_edit.into_event(NO_USABLE_EDIT))
+}
+
+fn make_candidate(context: &ProposalContext, notes: &mut Notes) -> Result<Event, NoEdit> {
     let &ProposalContext { project, game, bench, plan, parent, .. } = context;
     bench.parent(parent)?;
     let bot = Bot::load(&project.repo, game, parent)?;
-    if notes.mode == Mode::Tune {
-        let tuned = tune::tune(context, notes, &bot.workspace)?;
-        return Ok(vet(context, notes, parent, &tuned)?.into());
+    if notes.mode.proposer() == Proposer::Tuner {
+        let tuned = tuner::tune(context, notes, &bot.workspace)?;
+        return vet(context, notes, &tuned);
     }
     let recent = recent_attempts(context)?;
     if let Some(combined) = combine::combine(&project.repo, plan, notes, &recent, &bot.workspace)? {
-        return Ok(vet(context, notes, parent, &combined)?.into());
+        return vet(context, notes, &combined);
     }
     // A stage that is repeated counts its search again.
     (notes.mode, notes.search) = (game.mode, None);
     let brief = Brief::gather(context, &bot, &recent)?;
-    let (change, vetted) = if game.races() {
-        match population::evolve(context, notes, &brief)? {
-            Ok(finalist) => vet(context, notes, parent, &finalist).map(|vetted| (finalist, vetted))?,
-            Err(Unusable(why)) => return Ok(unusable(format!("no candidate could be raced; the last: {why}"))),
-        }
+    let (event, change) = if game.races() {
+        let finalist = population::evolve(context, notes, &brief)?;
+        (vet(context, notes, &finalist)?, finalist)
     } else {
         let mut author = Author::main(*context, notes, "proposal", &brief, "")?;
-        match author.draft(notes, bot.workspace.clone())? {
-            Ok(draft) => vet_or_mend(context, notes, parent, &mut author, draft)?,
-            Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
-        }
+        let draft = author.draft(notes, bot.workspace.clone())?;
+        vet_or_mend(context, notes, parent, &mut author, draft)?
     };
-    if matches!(vetted, Vetted::Sound(_))
-        && let Some(tuned) = tune::tune_new_constants(context, notes, &bot.workspace, &change.workspace)?
+    if matches!(event, Event::Checked(_))
+        && let Some(tuned) = tuner::tune_new_constants(context, notes, &bot.workspace, &change.workspace)?
     {
         let idea = text::head(notes.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES - 300);
-        let tuned = ChangeSet { summary: format!("{idea}. {}", tuned.summary), ..tuned };
-        return Ok(vet(context, notes, parent, &tuned)?.into());
+        return vet(context, notes, &ChangeSet { summary: format!("{idea}. {}", tuned.summary), ..tuned });
     }
-    Ok(vetted.into())
+    Ok(event)
 }
 
-/// `number` counts the attempt's revisions.
-pub fn revise(context: &ProposalContext, notes: &mut Notes, revision: &Revision, number: u32) -> Result<Event> {
+fn make_revision(
+    context: &ProposalContext,
+    notes: &mut Notes,
+    revision: &Revision,
+    number: u32,
+) -> Result<Event, NoEdit> {
     let &ProposalContext { project, game, bench, parent, .. } = context;
     bench.parent(parent)?;
     let bot = Bot::load(&project.repo, game, revision.of)?;
     notes.mode = game.mode;
     let brief = Brief::gather(context, &bot, &recent_attempts(context)?)?;
-    let (purpose, request) =
-        (format!("revision {number}"), prompt::revision_request(&revision.summary, &revision.comments));
-    let mut author = Author::main(*context, notes, &purpose, &brief, &request)?;
-    let ChangeSet { workspace, summary } = match author.draft(notes, bot.workspace.clone())? {
-        Ok(draft) => draft,
-        Err(Unusable(why)) => return Ok(unusable(format!("the model gave no usable edit: {why}"))),
-    };
+    let request = prompt::revision_request(&revision.summary, &revision.comments);
+    let mut author = Author::main(*context, notes, &format!("revision {number}"), &brief, &request)?;
+    let ChangeSet { workspace, summary } = author.draft(notes, bot.workspace.clone())?;
     if workspace.changes().is_empty() {
-        return Ok(unusable(format!(
-            "changes were requested, and the model made none: {}",
-            text::one_line(&summary, 300)
-        )));
+        let why = format!("changes were requested, and the model made none: {}", text::one_line(&summary, 300));
+        return Ok(Event::ended(Reason::UnusableReply(why)));
     }
     let idea = text::head(revision.summary.trim_end_matches('.'), MAX_SUMMARY_BYTES / 2);
     let draft = ChangeSet { workspace, summary: format!("{idea}. Revised after review: {summary}") };
-    Ok(vet_or_mend(context, notes, revision.of, &mut author, draft)?.1.into())
+    Ok(vet_or_mend(context, notes, revision.of, &mut author, draft)?.0)
 }
 
-/// A draft goes back to its author once if it fails its checks, and once if it fails when played.
+/// As [`vet`], for a draft whose author may mend it. `start` is the commit whose files were edited.
 fn vet_or_mend(
     context: &ProposalContext,
     notes: &mut Notes,
     start: Oid,
     author: &mut Author,
-    mut change: ChangeSet,
-) -> Result<(ChangeSet, Vetted)> {
-    let mut vetted = vet(context, notes, start, &change)?;
-    if let Vetted::Failed(candidate, failure) = vetted {
-        let Some(mended) = author.mend(notes, &change, &failure)? else {
-            let reason = Reason::CheckFailed(format!("{failure}, and the model did not mend it"));
-            return Ok((change, Vetted::Refused(Some(candidate), reason)));
-        };
-        (vetted, change) = (vet(context, notes, start, &mended)?, mended);
-    }
-    let checkout = match &vetted {
-        Vetted::Sound(candidate) => context.bench.candidate(candidate)?.ok(),
-        _ => None,
-    };
-    let crash = checkout.map(|checkout| first_crash(context, &checkout)).transpose()?.flatten();
-    // One that is not mended still goes before its gate, since practice decides nothing.
-    match crash.map(|crash| author.mend_crash(notes, &change, &crash)).transpose()?.flatten() {
-        Some(mended) => vet(context, notes, start, &mended).map(|vetted| (mended, vetted)),
-        None => Ok((change, vetted)),
-    }
+    draft: ChangeSet,
+) -> Result<(Event, ChangeSet), NoEdit> {
+    let check = |notes: &mut Notes, change: &ChangeSet| commit_and_build(context, notes, start, change);
+    let Checked { change, made, built, was_mended } = check_and_mend(context, notes, author, draft, |_| true, check)?;
+    Ok((verdict(made, built, if was_mended { "" } else { ", and the model did not mend it" }), change))
 }
 
 fn recent_attempts(ProposalContext { project, game, .. }: &ProposalContext) -> Result<Vec<Record>> {
     let mut recent = project.store.history(Some(&game.name), Listing::Attempts, REMEMBERED_ATTEMPTS)?;
     recent.retain(|record| !record.dry_run && !record.kind.is_for_base());
     Ok(recent)
-}
-
-fn main_model<'a>(project: &'a Project, notes: &mut Notes) -> Result<&'a ModelConfig> {
-    let model = project.settings.model.as_ref().ok_or_else(model_was_removed)?;
-    notes.model = Some(model.name.clone());
-    Ok(model)
-}
-
-fn model_was_removed() -> anyhow::Error {
-    usage(
-        "the [model] was removed while this attempt was in progress; put it back, or `policy-manager reject` the attempt",
-    )
-}
-
-fn unusable(why: String) -> Event {
-    Event::ended(Reason::UnusableReply(why))
-}
-
-/// The most requests that a proposal can take, mending included.
-fn most_requests(game: &GameConfig) -> u32 {
-    let mendings = 1 + u32::from(game.play.is_some());
-    match game.mode {
-        Mode::ToolUse => game.toolbox.max_rounds + mendings * tool_use::MENDING_ROUNDS,
-        Mode::Json | Mode::Constants => (1 + mendings) * TRIES,
-        Mode::Tune | Mode::Agent | Mode::Manual => 0,
-    }
-}
-
-/// The schema of an object in which every property is required, as providers' strict modes demand.
-fn object_schema(properties: serde_json::Value) -> serde_json::Value {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
-    serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-}
-
-/// With `paths`, only those can be named.
-fn edit_properties(paths: Option<&[&str]>) -> serde_json::Value {
-    let text = serde_json::json!({"type": "string"});
-    let mut properties = serde_json::json!({"path": text, "old_str": text, "new_str": text});
-    paths.inspect(|&paths| properties["path"]["enum"] = paths.into());
-    properties
 }

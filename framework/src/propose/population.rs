@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::author::{Author, Brief};
-use super::dialogue::Unusable;
-use super::roster::Roster;
-use super::{ChangeSet, ProposalContext, first_crash, prompt};
+use super::mend::{Checked, check_and_mend};
+use super::model::Roster;
+use super::{ChangeSet, NoEdit, ProposalContext, prompt};
 use crate::arena::{Entrant, Purpose, Race};
-use crate::checkout::Checkout;
+use crate::checkout::{Built, Checkout};
 use crate::config::ModelConfig;
 use crate::domain::{Notes, SearchReport};
 use crate::edit::Workspace;
@@ -31,18 +31,15 @@ struct Member {
     checkout: Arc<Checkout>,
 }
 
-pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Result<Result<ChangeSet, Unusable>> {
+/// Races every generation, and returns the best edit.
+pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Result<ChangeSet, NoEdit> {
     let &ProposalContext { game, bench, log, plan, parent, .. } = context;
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
     let mut models = Roster::new(context);
-    let mut seeds = context.bench.arena()?.seeds(Purpose::Race, plan.seed);
-    let mut leaders = vec![Member {
-        workspace: brief.bot.workspace.clone(),
-        ideas: Vec::new(),
-        model: String::new(),
-        checkout: parent,
-    }];
-    let (mut report, mut best, mut last_problem) = (SearchReport::default(), None, String::new());
+    let mut seeds = arena.seeds(Purpose::Race, plan.seed);
+    let workspace = brief.bot.workspace.clone();
+    let mut leaders = vec![Member { workspace, ideas: Vec::new(), model: String::new(), checkout: parent }];
+    let (mut report, mut best, mut last_problem) = (SearchReport::default(), None, NoEdit::Unusable(String::new()));
 
     for generation in 1..=game.generations {
         // The leader defends its place on fresh seeds, so a generation of bad edits costs nothing, and luck wears off.
@@ -76,9 +73,16 @@ pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Re
                 let member = models.fill_next(notes, &purpose, |notes, model, purpose| {
                     let author = Author::new(*context, model, purpose, brief, &source.workspace, &postscript)?;
                     breed(context, notes, author, model, source, is_new)
-                })?;
+                });
                 report.candidates += 1;
-                field.push(member.map_err(|Unusable(why)| last_problem = why).ok());
+                field.push(match member {
+                    Ok(member) => Some(member),
+                    Err(NoEdit::Fault(error)) => return Err(error),
+                    Err(no_edit) => {
+                        last_problem = no_edit;
+                        None
+                    }
+                });
             }
             Ok(field[place].as_ref().map(|member| member.checkout.clone()))
         })?;
@@ -99,7 +103,7 @@ pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Re
     notes.search = Some(report);
     let (finalist, model) = best.unzip();
     notes.model = model.or_else(|| Some(models.first_working()?.name.clone()));
-    Ok(finalist.ok_or(Unusable(last_problem)))
+    finalist.ok_or(last_problem)
 }
 
 /// An edit of `source` that is new and has passed its checks.
@@ -110,35 +114,24 @@ fn breed(
     model: &ModelConfig,
     source: &Member,
     is_new: impl Fn(&Workspace) -> bool,
-) -> Result<Result<Member, Unusable>> {
+) -> Result<Member, NoEdit> {
     let &ProposalContext { project, bench, parent, .. } = context;
-    let mut change = match author.draft(notes, source.workspace.clone())? {
-        Ok(draft) if is_new(&draft.workspace) => draft,
-        Ok(_) => return Ok(Err(Unusable("it changed nothing, or repeated another candidate".to_owned()))),
-        Err(unusable) => return Ok(Err(unusable)),
-    };
-    let parent = bench.parent(parent)?;
-    let check = |change: &ChangeSet| {
-        bench.arena()?.build_and_check(&parent.snapshot.with_changes(change.workspace.changes())?, Some(&parent))
-    };
-    let mut checked = check(&change)?;
-    if let Err(failure) = &checked
-        && let Some(mended) = author.mend(notes, &change, failure)?.filter(|mended| is_new(&mended.workspace))
-    {
-        (checked, change) = (check(&mended)?, mended);
+    let draft = author.draft(notes, source.workspace.clone())?;
+    if !is_new(&draft.workspace) {
+        return Err(NoEdit::Unusable("it changed nothing, or repeated another candidate".to_owned()));
     }
-    if let Ok(checkout) = &checked
-        && let Some(crash) = first_crash(context, checkout)?
-        && let Some(mended) = author.mend_crash(notes, &change, &crash)?.filter(|mended| is_new(&mended.workspace))
-    {
-        (checked, change) = (check(&mended)?, mended);
-    }
+    let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    let check = |_: &mut Notes, change: &ChangeSet| {
+        Ok(((), arena.build_and_check(&parent.snapshot.with_changes(change.workspace.changes())?, Some(&parent))?))
+    };
+    let Checked { change, built, .. } = check_and_mend(context, notes, &mut author, draft, is_new, check)?;
     let ideas = source.ideas.iter().cloned().chain([project.redactor.text(&change.summary)]).collect();
-    let (workspace, model) = (change.workspace, model.name.clone());
-    Ok(match checked {
-        Ok(checkout) => Ok(Member { workspace, ideas, model, checkout: Arc::new(checkout) }),
-        Err(failure) => Err(Unusable(failure.to_string())),
-    })
+    match built {
+        Built::Ready(checkout) => {
+            Ok(Member { workspace: change.workspace, ideas, model: model.name.clone(), checkout })
+        }
+        Built::Failed(failure) => Err(NoEdit::Unusable(failure.to_string())),
+    }
 }
 
 fn note_standings(
@@ -148,30 +141,19 @@ fn note_standings(
     winners: usize,
     report: &mut SearchReport,
 ) {
-    let rows: Vec<_> = ranked
-        .iter()
-        .map(|(member, Entrant { scores, .. })| {
-            let idea =
-                member.ideas.last().map_or_else(|| "the parent".to_owned(), |idea| text::one_line(idea, IDEA_BYTES));
-            (idea, scores.mean().map(|merit| game.transform().score(merit)), scores.0.len(), &member.model)
-        })
-        .collect();
-    let traced: Vec<_> = rows
-        .iter()
-        .map(|(idea, mean, seeds, model)| json!({"summary": idea, "mean": mean, "seeds": seeds, "model": model}))
-        .collect();
+    let mut traced = Vec::new();
+    for (rank, (member, Entrant { scores, .. })) in ranked.iter().enumerate() {
+        let idea = text::one_line(member.ideas.last().map_or("the parent", String::as_str), IDEA_BYTES);
+        let (mean, seeds) = (scores.mean().map(|merit| game.transform().score(merit)), scores.0.len());
+        traced.push(json!({"summary": idea, "mean": mean, "seeds": seeds, "model": member.model}));
+        report.games += seeds * game.games_per_seed();
+        if rank >= winners && !member.ideas.is_empty() {
+            let result = mean.map(|mean| format!("mean {} on {seeds} seeds", text::figure(mean)));
+            report.dropped.push(format!("{idea} ({})", result.as_deref().unwrap_or("failed its games")));
+        }
+    }
     log.trace.record("race", json!({"generation": generation, "standings": traced}));
     report.generations = generation;
-    report.games += rows.iter().map(|row| row.2).sum::<usize>() * game.games_per_seed();
-    for ((idea, mean, seeds, _), _) in
-        rows.iter().zip(ranked).skip(winners).filter(|(_, (member, _))| !member.ideas.is_empty())
-    {
-        let result = mean.map_or_else(
-            || "failed its games".to_owned(),
-            |mean| format!("mean {} on {seeds} seeds", text::figure(mean)),
-        );
-        report.dropped.push(format!("{idea} ({result})"));
-    }
     report.dropped.drain(..report.dropped.len().saturating_sub(DROPPED_KEPT));
 }
 

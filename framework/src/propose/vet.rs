@@ -3,41 +3,38 @@
 use anyhow::Result;
 use git2::Oid;
 
-use super::{ChangeSet, MAX_SUMMARY_BYTES, ProposalContext};
-use crate::arena::{PracticeGame, Purpose};
-use crate::checkout::{Checkout, StepFailure};
-use crate::config::GameConfig;
+use super::{ChangeSet, MAX_SUMMARY_BYTES, NoEdit, ProposalContext};
+use crate::checkout::Built;
 use crate::domain::{Candidate, Event, Notes, Outcome, Reason};
 use crate::text;
-use crate::workbench::{Unfit, check, describe, draft_message};
+use crate::workbench::{describe, draft_message, file_out_of_scope};
 
-pub enum Vetted {
-    Sound(Candidate),
-    /// Its author may be able to mend it.
-    Failed(Candidate, StepFailure),
-    Refused(Option<Candidate>, Reason),
+/// Commits, builds and checks a change to the parent's files.
+pub fn vet(context: &ProposalContext, notes: &mut Notes, change: &ChangeSet) -> Result<Event, NoEdit> {
+    let (candidate, built) = commit_and_build(context, notes, context.parent, change)?;
+    Ok(verdict(candidate, built, ""))
 }
 
-impl From<Vetted> for Event {
-    fn from(vetted: Vetted) -> Self {
-        match vetted {
-            Vetted::Sound(candidate) => Self::Checked(candidate),
-            Vetted::Failed(candidate, failure) => {
-                Self::ended_with(Reason::CheckFailed(failure.to_string()), candidate, None)
-            }
-            Vetted::Refused(Some(candidate), reason) => Self::ended_with(reason, candidate, None),
-            Vetted::Refused(None, reason) => Self::ended(reason),
-        }
+/// The stage's event. `remark` follows the account of a failure.
+pub fn verdict(candidate: Candidate, built: Built, remark: &str) -> Event {
+    match built {
+        Built::Ready(_) => Event::Checked(candidate),
+        Built::Failed(failure) => Event::ended_with(Reason::CheckFailed(format!("{failure}{remark}")), candidate, None),
     }
 }
 
-/// `start` is the commit whose files were edited.
-pub fn vet(context: &ProposalContext, notes: &mut Notes, start: Oid, change: &ChangeSet) -> Result<Vetted> {
+/// Makes the candidate, and builds and checks it unless it is refused. `start` is the commit whose files were edited.
+pub fn commit_and_build(
+    context: &ProposalContext,
+    notes: &mut Notes,
+    start: Oid,
+    change: &ChangeSet,
+) -> Result<(Candidate, Built), NoEdit> {
     let &ProposalContext { project, game, bench, plan, parent, .. } = context;
     notes.summary = text::one_line(&project.redactor.text(&change.summary), MAX_SUMMARY_BYTES);
     let files = change.workspace.changes();
     if files.is_empty() {
-        return Ok(Vetted::Refused(None, Reason::NothingProposed));
+        return Err(NoEdit::Refused(Event::ended(Reason::NothingProposed).into()));
     } else if notes.summary.is_empty() {
         notes.summary = format!("Edit {}.", files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "));
     }
@@ -45,41 +42,15 @@ pub fn vet(context: &ProposalContext, notes: &mut Notes, start: Oid, change: &Ch
     // Should the attempt fail before this stage ends, its record will have no diff.
     context.log.trace.record("draft", serde_json::json!({"diff": candidate.diff}));
     tracing::info!("candidate: {}", text::head(&notes.summary, 300));
-    if let Some(reason) = earlier_try(context, &candidate)? {
-        return Ok(Vetted::Refused(Some(candidate), reason));
+    let out_of_scope = file_out_of_scope(&project.repo, game, notes.mode, &candidate)?.map(Reason::NotEditable);
+    if let Some(reason) = earlier_try(context, &candidate)?.or(out_of_scope) {
+        return Err(NoEdit::Refused(Event::ended_with(reason, candidate, None).into()));
     }
-    Ok(match check(&project.repo, game, bench, plan.kind, notes.mode, &candidate)? {
-        Ok(()) => Vetted::Sound(candidate),
-        Err(Unfit::Fails(failure)) => Vetted::Failed(candidate, failure),
-        Err(unfit) => Vetted::Refused(Some(candidate), unfit.into()),
-    })
+    Ok(bench.candidate(&candidate).map(|built| (candidate, built))?)
 }
 
-/// How many seeds an edit plays to see whether it crashes. Slow games, which have short trials, get fewer.
-pub fn crash_seeds(game: &GameConfig) -> usize {
-    if game.play.is_some() { (game.min_pairs / 8).clamp(1, 5) } else { 0 }
-}
-
-/// The error of the first practice game that the edit in `checkout` fails, unless its parent fails that too.
-pub fn first_crash(
-    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
-    checkout: &Checkout,
-) -> Result<Option<String>> {
-    let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
-    let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(crash_seeds(game)).collect();
-    let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;
-    log.journal.once(&format!("crash {} {}", checkout.snapshot.id, arena.conditions()), || {
-        let Some(crash) = arena.practise(checkout, &parent, &seeds, has_failed)?.pop().filter(has_failed) else {
-            return Ok(None);
-        };
-        let by_parent = arena.practise(&parent, &parent, &[crash.seed], has_failed)?;
-        let error = crash.error.map(|error| format!("on seed {} {error}", crash.seed));
-        Ok(error.filter(|_| !by_parent.iter().any(has_failed)))
-    })
-}
-
-/// Trying a tree again and again would land it by luck in the end. One that was never judged may return, and so may one
-/// that won on a branch which the parent does not come from.
+/// Finds an attempt that has tried this very tree, which would otherwise land by luck in the end. One that was never
+/// judged may return, and so may one that won on a branch which the parent does not come from.
 fn earlier_try(
     &ProposalContext { project, plan, parent, .. }: &ProposalContext,
     candidate: &Candidate,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Submission;
-use crate::domain::{Event, Kind, Mode, PullState, Reason, Revision};
+use crate::domain::{Event, Kind, PullState, Reason, Revision};
 use crate::forge::{Hosted, Opinion, Pull, Review};
 use crate::text::{self, Redactor};
 
@@ -43,7 +43,7 @@ pub(super) fn heed_reviews(
         let words = format!("waiting for a review; {}", record.grounds());
         return Ok(waits.then(|| Event::paused(Reason::AwaitingApproval(words))));
     };
-    if record.kind != Kind::Edit || matches!(record.mode, Mode::Tune | Mode::Manual) || game.mode == Mode::Tune {
+    if record.kind != Kind::Edit || !record.mode.has_author() || !game.mode.has_author() {
         let notice = "No model wrote this change, so none can revise it. Approve it, or close it.";
         forge.comment_once(pull.number, &asked.id, notice)?;
         return Ok(Some(Event::paused(Reason::CannotRevise)));

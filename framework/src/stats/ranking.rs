@@ -19,21 +19,21 @@ impl SeedScores {
     }
 }
 
-/// The positions of the sheets, best first: by games finished, and then by score.
+/// The positions of the entrants, best first: by games finished, and then by score.
 ///
 /// Each score is taken relative to its seed's median, and one far outside the usual spread counts by its logarithm. So
 /// the order is that of the means, except that one freak game cannot decide it.
-pub fn rank(sheets: &[&SeedScores]) -> Vec<usize> {
-    let (leads, usual) = leads(sheets);
+pub fn rank(entrants: &[&SeedScores]) -> Vec<usize> {
+    let (leads, usual) = leads(entrants);
     let totals: Vec<f64> = leads.iter().map(|leads| leads.iter().map(|lead| (lead / usual).asinh()).sum()).collect();
-    let mut order: Vec<usize> = (0..sheets.len()).collect();
+    let mut order: Vec<usize> = (0..entrants.len()).collect();
     order.sort_by(|&a, &b| leads[b].len().cmp(&leads[a].len()).then(totals[b].total_cmp(&totals[a])));
     order
 }
 
-/// Each sheet's mean lead, tempered as in [`rank`]. A game that it did not finish counts as the worst of all, or worse.
-pub(super) fn merits(sheets: &[&SeedScores]) -> Vec<f64> {
-    let ((leads, usual), seeds) = (leads(sheets), most_seeds(sheets).max(1));
+/// Each entrant's mean lead, tempered as in [`rank`]. A game that it did not finish counts as the worst of all, or worse.
+pub(super) fn merits(entrants: &[&SeedScores]) -> Vec<f64> {
+    let ((leads, usual), seeds) = (leads(entrants), most_seeds(entrants).max(1));
     let worst = leads.iter().flatten().copied().fold(-usual, f64::min);
     let merit = |leads: &Vec<f64>| {
         let all = leads.iter().copied().chain(std::iter::repeat(worst)).take(seeds);
@@ -42,17 +42,17 @@ pub(super) fn merits(sheets: &[&SeedScores]) -> Vec<f64> {
     leads.iter().map(merit).collect()
 }
 
-fn most_seeds(sheets: &[&SeedScores]) -> usize {
-    sheets.iter().map(|sheet| sheet.0.len()).max().unwrap_or(0)
+fn most_seeds(entrants: &[&SeedScores]) -> usize {
+    entrants.iter().map(|entrant| entrant.0.len()).max().unwrap_or(0)
 }
 
 /// How far each finished game is above its seed's median, and the size up to which such a lead is usual.
-fn leads(sheets: &[&SeedScores]) -> (Vec<Vec<f64>>, f64) {
-    let par = |seed: usize| quantile(sheets.iter().filter_map(|sheet| *sheet.0.get(seed)?).collect(), 0.5);
-    let pars: Vec<f64> = (0..most_seeds(sheets)).map(par).collect();
+fn leads(entrants: &[&SeedScores]) -> (Vec<Vec<f64>>, f64) {
+    let par = |seed: usize| quantile(entrants.iter().filter_map(|entrant| *entrant.0.get(seed)?).collect(), 0.5);
+    let pars: Vec<f64> = (0..most_seeds(entrants)).map(par).collect();
     let leads =
-        |sheet: &&SeedScores| sheet.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
-    let leads: Vec<Vec<f64>> = sheets.iter().map(leads).collect();
+        |entrant: &&SeedScores| entrant.0.iter().zip(&pars).filter_map(|(score, par)| Some((*score)? - par)).collect();
+    let leads: Vec<Vec<f64>> = entrants.iter().map(leads).collect();
     let sizes = leads.iter().flatten().map(|lead| lead.abs()).filter(|&size| size > 0.0).collect();
     (leads, (2.0 * quantile(sizes, 0.75)).max(f64::MIN_POSITIVE))
 }
@@ -85,9 +85,9 @@ mod tests {
     use super::*;
 
     fn order(rows: &[&[f64]]) -> Vec<usize> {
-        let sheet =
+        let entrant =
             |row: &&[f64]| SeedScores(row.iter().map(|&score| Some(score).filter(|score| !score.is_nan())).collect());
-        rank(&rows.iter().map(sheet).collect::<Vec<_>>().iter().collect::<Vec<_>>())
+        rank(&rows.iter().map(entrant).collect::<Vec<_>>().iter().collect::<Vec<_>>())
     }
 
     #[test]

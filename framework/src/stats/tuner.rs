@@ -13,7 +13,6 @@ pub const MOST_EVOLVED_AXES: usize = 64;
 /// When a tuner fits parabolas in place of CMA-ES.
 #[derive(Clone, Copy)]
 pub enum Fits {
-    Never,
     ManyAxes,
     /// Also where games are only won, drawn or lost. A score is the mean of `games_per_seed` of them.
     ManyAxesOrOutcomes {
@@ -40,7 +39,7 @@ pub struct Tuner {
 impl Tuner {
     /// `population` must be even, and at least six.
     pub fn new(axes: Vec<Axis>, population: usize, fits: Fits) -> Self {
-        let (method, fits) = if axes.len() > MOST_EVOLVED_AXES && !matches!(fits, Fits::Never) {
+        let (method, fits) = if axes.len() > MOST_EVOLVED_AXES {
             (Method::Fit(Fit::new(axes.clone(), population, &vec![0.0; axes.len()])), None)
         } else {
             (Method::Evolution(Box::new(Search::new(axes.clone(), population))), Some(fits))
@@ -57,8 +56,9 @@ impl Tuner {
     }
 
     /// Takes how the points last asked for played, on the same seeds.
-    pub fn tell(&mut self, sheets: &[&SeedScores]) {
-        let (merits, scores) = (merits(sheets), || sheets.iter().flat_map(|sheet| sheet.0.iter().flatten().copied()));
+    pub fn tell(&mut self, entrants: &[&SeedScores]) {
+        let (merits, scores) =
+            (merits(entrants), || entrants.iter().flat_map(|entrant| entrant.0.iter().flatten().copied()));
         let moments: Moments = scores().collect();
         let deviation = (moments.squared_deviations() / moments.count().max(1) as f64).sqrt();
         self.influence.add(&self.points, &merits);
@@ -69,7 +69,7 @@ impl Tuner {
             return;
         }
         match &mut self.method {
-            Method::Evolution(search) => search.tell(&rank(sheets)),
+            Method::Evolution(search) => search.tell(&rank(entrants)),
             Method::Fit(fit) => fit.tell(&self.points, &merits, deviation),
         }
     }
@@ -108,8 +108,8 @@ mod tests {
         for _ in 0..30 {
             let points = tuner.ask(&mut random).to_vec();
             assert!(points.iter().flatten().all(|place| place.abs() <= bound));
-            let sheet = |point: &Vec<f64>| SeedScores((0..seeds).map(|_| play(point, random.random())).collect());
-            tuner.tell(&points.iter().map(sheet).collect::<Vec<_>>().iter().collect::<Vec<_>>());
+            let scores = |point: &Vec<f64>| SeedScores((0..seeds).map(|_| play(point, random.random())).collect());
+            tuner.tell(&points.iter().map(scores).collect::<Vec<_>>().iter().collect::<Vec<_>>());
         }
         tuner
     }

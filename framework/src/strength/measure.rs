@@ -101,6 +101,6 @@ pub fn note_strength(
 }
 
 pub(super) fn built(arena: &Arena, commit: Oid, parent: Option<&Checkout>) -> Result<Arc<Checkout>> {
-    let built = arena.build(&arena.snapshot(commit)?, parent)?.map(Arc::new);
-    Ok(built.map_err(|failure| Fault::NeedsPerson(format!("at {}, {}", short(commit), failure.with_output())))?)
+    let built = arena.build(&arena.snapshot(commit)?, parent)?;
+    built.or_error(|failure| Fault::NeedsPerson(format!("at {}, {}", short(commit), failure.with_output())))
 }

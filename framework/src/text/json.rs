@@ -70,6 +70,12 @@ pub fn number_in(value: &Value) -> Option<f64> {
     number.filter(|number| number.is_finite())
 }
 
+/// The schema of an object in which every property is required, as providers' strict modes demand.
+pub fn object_schema(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+    serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -11,7 +11,7 @@ mod redact;
 pub use decode::{decode, read_file};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use inert::inert;
-pub use json::{number_in, parse_loose_json, replace_lone_surrogates};
+pub use json::{number_in, object_schema, parse_loose_json, replace_lone_surrogates};
 pub use lines::plain_lines;
 pub use outline::{Outline, PIECE_BYTES, offset_in, parse_part, parse_string};
 pub use redact::Redactor;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use git2::Oid;
 
 use crate::arena::{Arena, ArenaParts};
-use crate::checkout::{Checkout, StepFailure};
+use crate::checkout::{Built, Checkout};
 use crate::config::{CHAMPIONS, GameConfig};
 use crate::domain::{Candidate, Fault, usage};
 use crate::line::base_tip;
@@ -18,13 +18,12 @@ use crate::store::{AttemptLog, Cost};
 /// How many landed changes back each champion is. Old ones are thinned out, and not forgotten.
 const CHAMPION_AGES: [usize; 5] = [0, 1, 3, 7, 15];
 
-type Built = Result<Arc<Checkout>, StepFailure>;
 /// A checkout that has passed its checks, with its commit.
 type Slot = RefCell<Option<(Oid, Arc<Checkout>)>>;
 
 pub struct Workbench<'a> {
-    project: &'a Project,
-    game: &'a GameConfig,
+    pub(super) project: &'a Project,
+    pub(super) game: &'a GameConfig,
     log: &'a AttemptLog,
     arena: OnceCell<Arena<'a>>,
     parent: Slot,
@@ -36,7 +35,7 @@ impl<'a> Workbench<'a> {
         Self { project, game, log, arena: OnceCell::new(), parent: Slot::default(), candidate: Slot::default() }
     }
 
-    /// Opened on first use, since `setup` may be slow and publishing needs none.
+    /// The arena. It is opened on first use, since `setup` may be slow and publishing needs none.
     pub fn arena(&self) -> Result<&Arena<'a>> {
         if let Some(arena) = self.arena.get() {
             return Ok(arena);
@@ -66,13 +65,15 @@ impl<'a> Workbench<'a> {
     /// The parent, built and checked. If it fails, no candidate could be told from it, and none is to blame.
     pub fn parent(&self, commit: Oid) -> Result<Arc<Checkout>> {
         let broken = |failure| Fault::BrokenParent(format!("the parent already fails, before any edit: {failure}"));
-        Ok(self.try_parent(commit)?.map_err(broken)?)
+        self.try_parent(commit)?.or_error(broken)
     }
 
     pub fn try_parent(&self, commit: Oid) -> Result<Built> {
         kept_or(&self.parent, commit, || {
             let built = self.build_and_check(commit, None)?;
-            built.iter().try_for_each(|checkout| self.set_opponents(commit, checkout))?;
+            if let Built::Ready(checkout) = &built {
+                self.set_opponents(commit, checkout)?;
+            }
             Ok(built)
         })
     }
@@ -100,17 +101,17 @@ impl<'a> Workbench<'a> {
 
     fn build_and_check(&self, commit: Oid, parent: Option<&Checkout>) -> Result<Built> {
         let arena = self.arena()?;
-        Ok(arena.build_and_check(&arena.snapshot(commit)?, parent)?.map(Arc::new))
+        arena.build_and_check(&arena.snapshot(commit)?, parent)
     }
 }
 
-/// Another commit's checkout is let go of first, so that its folder can be used again.
+/// The slot's checkout of `commit`, or else a new one. Another commit's is let go of first, so that its folder can be used again.
 fn kept_or(slot: &Slot, commit: Oid, build: impl FnOnce() -> Result<Built>) -> Result<Built> {
     let built = match slot.take().filter(|(known, _)| *known == commit) {
-        Some((_, checkout)) => Ok(checkout),
+        Some((_, checkout)) => Built::Ready(checkout),
         None => build()?,
     };
-    slot.replace(built.as_ref().ok().map(|checkout| (commit, checkout.clone())));
+    slot.replace(built.clone().ready().map(|checkout| (commit, checkout)));
     Ok(built)
 }
 

@@ -4,29 +4,14 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Workbench;
-use crate::checkout::StepFailure;
+use crate::checkout::Built;
 use crate::config::GameConfig;
-use crate::domain::{Candidate, Kind, Mode, Plan, Reason};
+use crate::domain::{Candidate, Kind, Mode, Plan, Proposer, Reason};
 use crate::project::Project;
 use crate::repo::{Change, Repo};
 use crate::text;
 
 const MAX_STORED_DIFF_BYTES: usize = 256 << 10;
-
-pub enum Unfit {
-    /// A file that is not editable.
-    Changes(String),
-    Fails(StepFailure),
-}
-
-impl From<Unfit> for Reason {
-    fn from(unfit: Unfit) -> Self {
-        match unfit {
-            Unfit::Changes(path) => Self::NotEditable(path),
-            Unfit::Fails(failure) => Self::CheckFailed(failure.to_string()),
-        }
-    }
-}
 
 /// A candidate's message until it has passed its gate, when the evidence is known.
 pub fn draft_message(plan: &Plan) -> String {
@@ -45,25 +30,28 @@ pub fn describe(Project { repo, redactor, .. }: &Project, parent: Oid, commit: O
     })
 }
 
-/// The candidate's scope is checked again here, on what git would really land.
-pub fn check(
-    repo: &Repo,
-    game: &GameConfig,
-    bench: &Workbench,
-    kind: Kind,
-    mode: Mode,
-    candidate: &Candidate,
-) -> Result<Result<(), Unfit>> {
-    let mut changes = repo.changes(candidate.parent, candidate.commit)?.into_iter().filter(|_| kind == Kind::Edit);
-    let is_plain = |change: &Change| {
-        mode == Mode::Manual || change.is_plain_edit || (change.is_plain_addition && game.allows_new_files())
-    };
-    if let Some(change) = changes.find(|change| !is_plain(change) || !game.allowlist.permits(&change.path)) {
-        return Ok(Err(Unfit::Changes(change.path)));
+/// The first file that the candidate changes and may not. This looks at what git would really land.
+pub fn file_out_of_scope(repo: &Repo, game: &GameConfig, mode: Mode, candidate: &Candidate) -> Result<Option<String>> {
+    let is_a_persons = mode.proposer() == Proposer::Person;
+    let is_plain =
+        |change: &Change| is_a_persons || change.is_plain_edit || (change.is_plain_addition && game.allows_new_files());
+    let mut changes = repo.changes(candidate.parent, candidate.commit)?.into_iter();
+    Ok(changes.find(|change| !is_plain(change) || !game.allowlist.permits(&change.path)).map(|change| change.path))
+}
+
+/// Checks a ready-made candidate's scope and build. Returns why it may not go before its gate, if that is so.
+pub fn check(bench: &Workbench, kind: Kind, mode: Mode, candidate: &Candidate) -> Result<Option<Reason>> {
+    if kind == Kind::Edit
+        && let Some(path) = file_out_of_scope(&bench.project.repo, bench.game, mode, candidate)?
+    {
+        return Ok(Some(Reason::NotEditable(path)));
     }
     // Undoing a change may be the very way to mend a broken bot.
-    if kind == Kind::Promotion || (kind == Kind::Revert && bench.try_parent(candidate.parent)?.is_err()) {
-        return Ok(Ok(()));
+    if kind == Kind::Promotion || (kind == Kind::Revert && bench.try_parent(candidate.parent)?.ready().is_none()) {
+        return Ok(None);
     }
-    Ok(bench.candidate(candidate)?.map(drop).map_err(Unfit::Fails))
+    Ok(match bench.candidate(candidate)? {
+        Built::Ready(_) => None,
+        Built::Failed(failure) => Some(Reason::CheckFailed(failure.to_string())),
+    })
 }

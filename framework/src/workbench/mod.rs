@@ -7,7 +7,7 @@ mod files;
 mod own_change;
 
 pub use builds::{Workbench, require_sandbox};
-pub use candidate::{Unfit, check, describe, draft_message};
+pub use candidate::{check, describe, draft_message, file_out_of_scope};
 pub use difficulty::{raise_difficulty, steps};
 pub use files::{Bot, is_same_bot, tunable_constants, version_of, wiki_folder};
 pub use own_change::OwnChange;

@@ -1,16 +1,16 @@
-//! What an agent is told beyond the evidence that every author gets. It reads the files for itself.
+//! What an agent is told beyond the brief that every author gets. It reads the files for itself.
 
 use std::path::Path;
 
 use super::requests;
 use crate::config::{AgentConfig, GameConfig, Tool};
-use crate::propose::pages::section;
+use crate::propose::prompt::section;
 use crate::text;
 use crate::workbench::Bot;
 
 const PATHS_BYTES: usize = 4000;
 
-/// `games` is how many practice games are left, where any can be played.
+/// Its rules and its means. `games` is how many practice games are left, where any can be played.
 pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, mailbox: &Path, games: Option<usize>) -> String {
     let list = |files: &[(String, String)]| {
         text::head(&files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "), PATHS_BYTES)

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::propose::tools::Answer;
 use crate::store::write_atomically;
 
 const MAX_REQUEST_BYTES: usize = 4000;
@@ -45,7 +46,7 @@ impl Mailbox {
     }
 
     /// Answers the next request, and says whether there was one.
-    pub fn serve(&mut self, answer: impl FnOnce(&str) -> Result<String, String>) -> Result<bool> {
+    pub fn serve(&mut self, answer: impl FnOnce(&str) -> Answer) -> Result<bool> {
         if self.taken == MOST_REQUESTS {
             return Ok(false);
         }
@@ -56,11 +57,11 @@ impl Mailbox {
         }
         let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
         if let Some((id, request)) = line.split_once(' ').and_then(|(id, rest)| Some((id.parse::<u64>().ok()?, rest))) {
-            let answer = answer(request.trim());
-            if answer.is_err() {
+            let (is_refused, words) = answer(request.trim()).into_parts();
+            if is_refused {
                 write_atomically(&self.folder.join(format!("failed-{id}")), b"")?;
             }
-            let words = format!("{}\n", answer.unwrap_or_else(|why| why).trim_end());
+            let words = format!("{}\n", words.trim_end());
             write_atomically(&self.folder.join(format!("answer-{id}")), words.as_bytes())?;
         }
         self.taken += 1;
@@ -70,7 +71,7 @@ impl Mailbox {
         Ok(true)
     }
 
-    /// From now on `practice` fails at once.
+    /// Makes `practice` fail at once from now on.
     pub fn close(&self) -> Result<()> {
         write_atomically(&self.folder.join("closed"), b"")
     }

@@ -1,12 +1,12 @@
 //! `agent` mode: a coding agent edits a private checkout, and what it leaves there is read back as an edit.
 
 mod brief;
-mod listing;
+mod folder;
 mod mailbox;
+mod output;
 mod probe;
 mod process;
 mod read_back;
-mod report;
 mod requests;
 mod run;
 mod secrets;
@@ -15,18 +15,17 @@ mod trouble;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 pub use self::probe::probe_agent;
 use self::run::Run;
-use self::secrets::{HoldsSecret, Secrets};
-pub use self::secrets::{agent_variables, end_on_secret};
-use super::dialogue::Unusable;
-use super::pages::fenced;
-use super::toolbox::Toolbox;
-use super::{Proposal, ProposalContext};
+use self::secrets::Secrets;
+pub use self::secrets::agent_variables;
+use super::prompt::fenced;
+use super::tools::Toolbox;
+use super::{NoEdit, ProposalContext};
 use crate::config::AgentConfig;
-use crate::domain::{Fault, Notes};
+use crate::domain::{Event, Fault, Notes, Reason};
 use crate::edit::Workspace;
 use crate::workbench::Bot;
 
@@ -38,7 +37,7 @@ pub struct Agent<'a, 'bench> {
     toolbox: Toolbox<'a, 'bench>,
     variables: BTreeMap<String, String>,
     secrets: Secrets,
-    /// Its role, and then the evidence and the task.
+    /// Its role, and then what is known and the task.
     role: String,
     task: String,
     runs: u32,
@@ -55,7 +54,7 @@ impl<'a, 'bench> Agent<'a, 'bench> {
     ) -> Result<Self> {
         let variables = agent_variables(context.project, config)?;
         let secrets = Secrets::new(&context.project.redactor, &variables);
-        let toolbox = Toolbox::new(context, bot, &bot.workspace, purpose)?;
+        let toolbox = context.toolbox(bot, &bot.workspace, purpose)?;
         Ok(Self { context, config, bot, toolbox, variables, secrets, role, task, runs: 0 })
     }
 
@@ -65,7 +64,7 @@ impl<'a, 'bench> Agent<'a, 'bench> {
     }
 
     /// Runs the agent on the files in `workspace`, and puts what it made of them there.
-    pub fn work(&mut self, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
+    pub fn work(&mut self, notes: &mut Notes, workspace: &mut Workspace) -> Result<String, NoEdit> {
         let ProposalContext { log, .. } = self.context;
         self.runs += 1;
         // Whole files are stored, so they fit only the commit that they were made from.
@@ -76,17 +75,18 @@ impl<'a, 'bench> Agent<'a, 'bench> {
         notes.spending.insert(key, run.spending);
         run.warnings.into_iter().for_each(|warning| notes.warn(warning));
         if let Some(path) = run.secret_in {
-            bail!(HoldsSecret(path));
+            return Err(NoEdit::Refused(Event::ended(Reason::HoldsSecret(path)).into()));
         } else if let Some(why) = run.unusable {
-            return Ok(Err(Unusable(why)));
+            return Err(NoEdit::Unusable(why));
         }
         *workspace = self.bot.workspace.clone();
         for (path, content) in &run.files {
             let is_known = workspace.paths().contains(&path.as_str());
             let staged = if is_known { workspace.set(path, content) } else { workspace.create(path, content) };
-            staged
-                .map_err(|refusal| Fault::DeadEnd(format!("the agent's edit no longer fits the config: {refusal}")))?;
+            staged.map_err(|refusal| {
+                anyhow!(Fault::DeadEnd(format!("the agent's edit no longer fits the config: {refusal}")))
+            })?;
         }
-        Ok(Ok(run.summary))
+        Ok(run.summary)
     }
 }

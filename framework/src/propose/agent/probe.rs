@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use regex::Regex;
 
 use super::mailbox::Mailbox;
@@ -17,20 +17,20 @@ use crate::text;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// What was found, in words.
+/// Runs the agent's `--version`, and says what was found.
 pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) -> Result<String> {
     let Some((program, script)) = program_of(&agent.command) else {
         return Ok("not tried, since its command does not start with a program".to_owned());
     };
-    let loan = builder.lend(&parent.snapshot, parent)?.map_err(|failure| anyhow!("{failure}"))?;
-    let mailbox = Mailbox::open(&loan.spare_folder)?;
+    let lent = builder.lend(&parent.snapshot, parent)?;
+    let mailbox = Mailbox::open(&lent.spare_folder)?;
     mailbox.close()?;
     let read_script = script
         .map(|script| format!("head -c 1 {script} >/dev/null 2>&1 || {{ echo cannot read {script} >&2; exit 127; }}\n"))
         .unwrap_or_default();
     let command = &format!("{read_script}{program} --version");
     let launch = Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false };
-    let Finished { ending, output, errors } = wait(launch.start(builder, &loan, &mailbox)?, PATIENCE)?;
+    let Finished { ending, output, errors } = wait(launch.start(builder, &lent, &mailbox)?, PATIENCE)?;
     match ending {
         Ending::Exited(0) => Ok(format!("{program} starts in the sandbox: {}", text::one_line(&output, 60))),
         // It has the lowest priority, so on a busy machine this is no sign of trouble.

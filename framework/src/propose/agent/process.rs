@@ -10,6 +10,7 @@ use super::mailbox::Mailbox;
 use crate::checkout::{AgentCheckout, Builder};
 use crate::config::{AgentConfig, Preset};
 use crate::propose::ProposalContext;
+use crate::propose::tools::Answer;
 use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -31,16 +32,16 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub fn start(self, builder: &Builder, loan: &AgentCheckout, mailbox: &Mailbox) -> Result<Process> {
+    pub fn start(self, builder: &Builder, lent: &AgentCheckout, mailbox: &Mailbox) -> Result<Process> {
         let Self { agent, command, input, variables, network } = self;
         let grants = AgentGrants { programs: &mailbox.folder, requests: &mailbox.requests, variables, network };
         let script = format!("{}\n{command}", agent.preset.map_or("", Preset::preparation));
         let sandbox = builder.sandbox.for_agent(grants);
-        sandbox.start(&builder.supervisors, &script, &loan.checkout.path, Role::Build, Some(input))
+        sandbox.start(&builder.supervisors, &script, &lent.checkout.path, Role::Build, Some(input))
     }
 }
 
-/// Returns once none of its processes is left.
+/// Collects its output, and returns once none of its processes is left.
 pub fn wait(mut process: Process, allowed: Duration) -> Result<Finished> {
     let (deadline, mut output) = (Deadline { started: Instant::now(), allowed, cancel: None }, String::new());
     while let Some(line) = process.next_line(&deadline)? {
@@ -50,13 +51,13 @@ pub fn wait(mut process: Process, allowed: Duration) -> Result<Finished> {
     Ok(Finished { ending: process.finish()?, output, errors })
 }
 
-/// Another thread watches the process, so that its limits hold while practice games are played.
+/// As [`wait`], answering requests. Another thread watches the process, so that its limits hold during practice.
 pub fn wait_and_serve(
     ProposalContext { log, .. }: &ProposalContext,
     process: Process,
     allowed: Duration,
     mailbox: &mut Mailbox,
-    mut answer: impl FnMut(&str) -> Result<String, String>,
+    mut answer: impl FnMut(&str) -> Answer,
 ) -> Result<Finished> {
     std::thread::scope(|scope| {
         let watcher = scope.spawn(|| wait(process, allowed));

@@ -5,7 +5,7 @@ use std::path::Path;
 use git2::{ObjectType, Oid};
 use rustix::fs::FileType;
 
-use super::listing::{self, Found, Listing};
+use super::folder::{self, Entries, Found};
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::edit::Workspace;
@@ -24,7 +24,8 @@ const LEFTOVERS: [&str; 14] = [
 ];
 const LEFTOVER_EXTENSIONS: [&str; 3] = ["pyc", "o", "class"];
 
-pub struct Edit {
+/// What an agent has left in its checkout.
+pub struct ReadBack {
     pub workspace: Workspace,
     /// Each path, and why its change is no part of the edit.
     pub dropped: Vec<(String, String)>,
@@ -37,11 +38,11 @@ pub struct Reader<'a> {
     /// The commit that is being edited, and its editable files.
     start: &'a Snapshot,
     workspace: &'a Workspace,
-    before: Listing,
+    before: Entries,
 }
 
 impl<'a> Reader<'a> {
-    /// Make it before the agent starts.
+    /// Notes the checkout as it is, so make it before the agent starts.
     pub fn new(
         repo: &'a Repo,
         game: &'a GameConfig,
@@ -49,17 +50,17 @@ impl<'a> Reader<'a> {
         start: &'a Snapshot,
         workspace: &'a Workspace,
     ) -> Self {
-        let before = listing::list(&checkout.path, usize::MAX, &|folder| checkout.snapshot.has_folder(folder));
+        let before = folder::list(&checkout.path, usize::MAX, &|folder| checkout.snapshot.has_folder(folder));
         Self { repo, game, checkout, start, workspace, before }
     }
 
-    pub fn edit_so_far(&self) -> Edit {
+    pub fn edit_so_far(&self) -> ReadBack {
         let enters = |folder: &Path| {
             self.checkout.snapshot.has_folder(folder)
                 || (self.game.allowlist.patterns().may_match_below(&folder.to_string_lossy())
                     && !self.is_product(folder, true))
         };
-        let now = listing::list(&self.checkout.path, self.before.len() + MOST_NEW_ENTRIES, &enters);
+        let now = folder::list(&self.checkout.path, self.before.len() + MOST_NEW_ENTRIES, &enters);
         let (mut workspace, mut dropped) = (self.workspace.clone(), Vec::new());
         let mut note = |path: &Path, result: Result<(), String>| {
             dropped.extend(result.err().map(|why| (path.to_string_lossy().into_owned(), why)));
@@ -78,7 +79,7 @@ impl<'a> Reader<'a> {
         for (path, found) in now.iter().filter(is_new) {
             note(path, self.take_new_file(path, found, &mut reads_left, &mut workspace));
         }
-        Edit { workspace, dropped }
+        ReadBack { workspace, dropped }
     }
 
     fn take_change(&self, path: &str, before: &Found, now: Option<&Found>, edit: &mut Workspace) -> Result<(), String> {
@@ -91,7 +92,7 @@ impl<'a> Reader<'a> {
         let now = now.ok_or("deleted")?;
         // A file that was changed and put back is no change.
         let has_same_content = || {
-            let content = listing::read(&self.checkout.path, path, MAX_FILE_BYTES);
+            let content = folder::read(&self.checkout.path, path, MAX_FILE_BYTES);
             let id = content.and_then(|content| Oid::hash_object(ObjectType::Blob, &content).ok());
             id == self.start.file(path).map(|entry| entry.id)
         };
@@ -122,7 +123,7 @@ impl<'a> Reader<'a> {
             FileType::Symlink => return Err("a link"),
             _ => return Err("not a regular file"),
         }
-        let content = listing::read(&self.checkout.path, path, MAX_FILE_BYTES).ok_or("too large, or unreadable")?;
+        let content = folder::read(&self.checkout.path, path, MAX_FILE_BYTES).ok_or("too large, or unreadable")?;
         String::from_utf8(content).ok().filter(|content| !content.contains('\0')).ok_or("not UTF-8 text")
     }
 

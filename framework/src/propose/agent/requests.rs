@@ -20,7 +20,7 @@ pub fn usage(game: &GameConfig) -> String {
     FORMS.iter().filter(|(tool, _)| game.offers(*tool)).map(|(_, form)| format!("- {form}\n")).collect()
 }
 
-/// None for anything that [`usage`] does not list.
+/// The call that a request stands for. None for anything that [`usage`] does not list.
 pub fn parse(game: &GameConfig, request: &str) -> Option<ToolCall> {
     let (tool, arguments) = match request.split_whitespace().collect::<Vec<_>>()[..] {
         ["check"] => (Tool::Check, json!({})),

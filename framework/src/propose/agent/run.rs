@@ -5,20 +5,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::mailbox::Mailbox;
+use super::output::AgentOutput;
 use super::process::{Finished, Launch, wait_and_serve};
-use super::read_back::{Edit, Reader};
-use super::report::Report;
+use super::read_back::{ReadBack, Reader};
 use super::{Agent, brief, requests, spending, trouble};
 use crate::config::Gate;
-use crate::domain::{Fault, Notes, Spending};
+use crate::domain::{Notes, Spending};
 use crate::edit::Workspace;
+use crate::propose::tools::Answer;
 use crate::propose::{MAX_SUMMARY_BYTES, ProposalContext};
 use crate::text;
 
 const MOST_DROPPED_NAMED: usize = 10;
 const TRACED_OUTPUT_BYTES: usize = 200_000;
 
-/// Journals store it, so its fields keep their names, and none of them ever holds a secret.
+/// What one run left. Journals store it, so its fields keep their names, and none of them ever holds a secret.
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     /// Those that differ from the commit that is being edited.
@@ -35,29 +36,28 @@ pub struct Run {
 }
 
 impl Agent<'_, '_> {
-    /// An error means that the attempt should wait, and run the agent again later.
+    /// Runs the agent once. An error means that the attempt should wait, and run the agent again later.
     pub(super) fn run(&mut self, notes: &mut Notes, given: &Workspace) -> Result<Run> {
         let ProposalContext { project, game, log, .. } = self.context;
         spending::require_budget(project)?;
         let (Finished { ending, output, errors }, edit) = self.run_in_checkout(given)?;
         let redactor = &self.secrets.redactor;
-        let (report, errors) = (Report::read(&output, redactor), redactor.text(&errors));
-        let spent =
-            Spending { input_tokens: report.input_tokens, output_tokens: report.output_tokens, usd: report.usd };
+        let (said, errors) = (AgentOutput::read(&output, redactor), redactor.text(&errors));
+        let spent = Spending { input_tokens: said.input_tokens, output_tokens: said.output_tokens, usd: said.usd };
         let uncounted = spending::count(project, spent);
         log.trace.record(
             "reply",
             json!({
-                "purpose": self.toolbox.purpose, "text": report.message, "ending": ending.to_string(),
+                "purpose": self.toolbox.purpose, "text": said.message, "ending": ending.to_string(),
                 "usage": {"input": spent.input_tokens, "output": spent.output_tokens, "billed_usd": spent.usd},
                 "response": text::ends(&redactor.text(&output), TRACED_OUTPUT_BYTES), "stderr": text::tail(&errors, 8000),
             }),
         );
 
-        let (trouble, dropped) = (trouble::describe(&ending, &report, &errors), self.describe_dropped(&edit));
+        let (trouble, dropped) = (trouble::describe(&ending, &said, &errors), self.describe_dropped(&edit));
         let mut run = Run {
             files: Vec::new(),
-            summary: text::head(report.message.trim(), MAX_SUMMARY_BYTES),
+            summary: text::head(said.message.trim(), MAX_SUMMARY_BYTES),
             secret_in: self.secrets.leak(&self.bot.workspace, &edit.workspace),
             unusable: None,
             warnings: dropped.iter().cloned().chain(uncounted).collect(),
@@ -72,7 +72,7 @@ impl Agent<'_, '_> {
                 run.warnings.push(format!("{trouble}; its edit so far was tried"));
                 run.summary.clear();
             }
-            Some(trouble) => match trouble::fault(&ending, &report, &errors, &trouble) {
+            Some(trouble) => match trouble::fault(&ending, &said, &errors, &trouble) {
                 None => run.unusable = Some(trouble),
                 Some(fault) => {
                     if spent.input_tokens > 0 || spent.usd.is_some_and(|usd| usd > 0.0) {
@@ -89,15 +89,14 @@ impl Agent<'_, '_> {
         Ok(run)
     }
 
-    fn run_in_checkout(&mut self, given: &Workspace) -> Result<(Finished, Edit)> {
+    fn run_in_checkout(&mut self, given: &Workspace) -> Result<(Finished, ReadBack)> {
         let (context, agent, bot) = (self.context, self.config, self.bot);
         let ProposalContext { project, game, bench, log, parent, .. } = context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let start = arena.snapshot(bot.commit)?;
-        let loan = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
-        let loan = loan.map_err(|failure| Fault::Transient(format!("cannot make the agent's checkout: {failure}")))?;
-        let reader = Reader::new(&project.repo, game, &loan.checkout, &start, &bot.workspace);
-        let mut mailbox = Mailbox::open(&loan.spare_folder)?;
+        let lent = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
+        let reader = Reader::new(&project.repo, game, &lent.checkout, &start, &bot.workspace);
+        let mut mailbox = Mailbox::open(&lent.spare_folder)?;
 
         let surroundings = brief::surroundings(game, agent, bot, &mailbox.folder, self.toolbox.games_left());
         let brief = format!("{}\n\n{surroundings}{}\n", self.role, self.task);
@@ -111,38 +110,45 @@ impl Agent<'_, '_> {
         let command = &text::fill(&agent.command, &[("files", &files.join(" "))]);
         let launch =
             Launch { agent, command, input: mailbox.brief(&brief)?, variables: self.variables.clone(), network: true };
-        let process = launch.start(&arena.builder, &loan, &mailbox)?;
+        let process = launch.start(&arena.builder, &lent, &mailbox)?;
         let finished = wait_and_serve(&context, process, agent.timeout, &mut mailbox, |request| {
             let request = self.secrets.redactor.text(request);
-            let answer = self.answer(&request, reader.edit_so_far());
-            let (applied, answer) = (answer.is_ok(), self.secrets.redactor.text(&answer.unwrap_or_else(|why| why)));
-            log.trace.record(
-                "tool_call",
-                json!({"name": "practice", "arguments": request, "applied": applied, "result": answer}),
-            );
+            let (is_refused, words) = self.answer(&request, reader.edit_so_far()).into_parts();
+            let words = self.secrets.redactor.text(&words);
+            let traced = json!({"name": "practice", "arguments": request, "applied": !is_refused, "result": words});
+            log.trace.record("tool_call", traced);
             log.reporter.step(format_args!("{purpose}: waiting for {name}"));
-            if applied { Ok(answer) } else { Err(answer) }
+            if is_refused { Answer::Refused(words) } else { Answer::Done(words) }
         })?;
         Ok((finished, reader.edit_so_far()))
     }
 
     /// What the `practice` command prints, which may be a refusal.
-    fn answer(&mut self, request: &str, mut edit: Edit) -> Result<String, String> {
+    fn answer(&mut self, request: &str, mut edit: ReadBack) -> Answer {
         let game = self.context.game;
-        let call = requests::parse(game, request).ok_or_else(|| format!("Usage:\n{}", requests::usage(game)))?;
+        let Some(call) = requests::parse(game, request) else {
+            return Answer::Refused(format!("Usage:\n{}", requests::usage(game)));
+        };
         // A game's output is journalled, so such an edit is not even played.
         if let Some(path) = self.secrets.leak(&self.bot.workspace, &edit.workspace) {
-            return Err(format!("Error: {path} holds a secret, so your edit would be refused. Take it out."));
+            return Answer::Refused(format!(
+                "Error: {path} holds a secret, so your edit would be refused. Take it out."
+            ));
         }
         // An outage or a spent budget is no reason to lose a run that is being paid for. The trial will meet it again.
-        let answer = self.toolbox.carry_out(&call, &mut edit.workspace);
-        let answer = answer.map_err(|error| format!("Practice has failed, through no fault of yours: {error:#}"))??;
+        let answer = match self.toolbox.carry_out(&call, &mut edit.workspace) {
+            Ok(Answer::Done(words)) => words,
+            Ok(refusal) => return refusal,
+            Err(error) => return Answer::Refused(format!("Practice has failed, through no fault of yours: {error:#}")),
+        };
         let dropped = self.describe_dropped(&edit).map(|dropped| format!("Warning: {dropped}"));
         let left = self.toolbox.games_left().map(|games| format!("[Left: {}.]", text::count(games, "practice game")));
-        Ok([answer.trim_end().to_owned()].into_iter().chain(dropped).chain(left).collect::<Vec<_>>().join("\n"))
+        Answer::Done(
+            [answer.trim_end().to_owned()].into_iter().chain(dropped).chain(left).collect::<Vec<_>>().join("\n"),
+        )
     }
 
-    fn describe_dropped(&self, Edit { dropped, .. }: &Edit) -> Option<String> {
+    fn describe_dropped(&self, ReadBack { dropped, .. }: &ReadBack) -> Option<String> {
         let safe = |words: &str| text::one_line(&self.secrets.redactor.text(words), 150);
         let named =
             dropped.iter().take(MOST_DROPPED_NAMED).map(|(path, why)| format!("{} ({})", safe(path), safe(why)));

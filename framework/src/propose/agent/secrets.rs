@@ -5,20 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::config::AgentConfig;
-use crate::domain::{Event, Reason, usage};
+use crate::domain::usage;
 use crate::edit::Workspace;
 use crate::project::Project;
 use crate::text::Redactor;
-
-/// It ends the attempt, from however deep in the proposal. It names the file.
-#[derive(Debug, thiserror::Error)]
-#[error("the edit put a secret in {0}")]
-pub struct HoldsSecret(pub String);
-
-/// Turns that error into the attempt's ending, and passes on any other.
-pub fn end_on_secret(error: anyhow::Error) -> Result<Event> {
-    error.downcast().map(|HoldsSecret(path)| Event::ended(Reason::HoldsSecret(path)))
-}
 
 /// The values of the agent's variables, or an error that names one that is missing.
 pub fn agent_variables(project: &Project, agent: &AgentConfig) -> Result<BTreeMap<String, String>> {
@@ -60,7 +50,7 @@ impl Secrets {
     }
 }
 
-/// For a variable whose name gives no hint.
+/// Whether a value looks like a key, for a variable whose name gives no hint.
 fn looks_like_key(value: &str) -> bool {
     let is_place = value.starts_with('/') || (value.contains("://") && !value.contains(['@', '?', '{']));
     let is_word = !value.contains(|c: char| c.is_ascii_digit()) && value.len() < 20;

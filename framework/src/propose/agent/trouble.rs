@@ -4,26 +4,26 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::output::AgentOutput;
 use super::probe::NOT_FOUND;
-use super::report::Report;
 use crate::domain::Fault;
 use crate::sandbox::Ending;
 use crate::text;
 
 /// How a run went wrong, in words. None if it did not.
-pub fn describe(ending: &Ending, report: &Report, errors: &str) -> Option<String> {
+pub fn describe(ending: &Ending, output: &AgentOutput, errors: &str) -> Option<String> {
     let what = match ending {
-        Ending::Exited(0) if report.error.is_none() => return None,
+        Ending::Exited(0) if output.error.is_none() => return None,
         Ending::Exited(0) => "failed".to_owned(),
         Ending::TimedOut(_) => format!("{ending} (`agent.timeout`)"),
         _ => ending.to_string(),
     };
-    let said = text::one_line(&text::tail(last_words(ending, report, errors).trim(), 400), 400);
+    let said = text::one_line(&text::tail(last_words(ending, output, errors).trim(), 400), 400);
     Some(if said.is_empty() { format!("the agent {what}") } else { format!("the agent {what}: {said}") })
 }
 
 /// For a run that went wrong and left no edit: the fault, if the attempt should wait.
-pub fn fault(ending: &Ending, report: &Report, errors: &str, description: &str) -> Option<Fault> {
+pub fn fault(ending: &Ending, output: &AgentOutput, errors: &str, description: &str) -> Option<Fault> {
     // A bare number may be a score, and "connect" a game's name.
     static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix) (error|status|code)\W+40[123]\b | unauthori[sz]ed | authenticat | api.?key | \blog.?in\b
@@ -35,10 +35,10 @@ pub fn fault(ending: &Ending, report: &Report, errors: &str, description: &str) 
             | connection | reconnecting | to.connect\b | econn | fetch.failed";
         Regex::new(pattern).expect("a valid pattern")
     });
-    let said = text::tail(last_words(ending, report, errors), 2000);
+    let said = text::tail(last_words(ending, output, errors), 2000);
     // One that was paid for and then gave up, at a limit of its own perhaps, would do so again at the same price.
     let never_began =
-        matches!(ending, Ending::Exited(_)) && report.input_tokens == 0 && report.usd.unwrap_or(0.0) == 0.0;
+        matches!(ending, Ending::Exited(_)) && output.input_tokens == 0 && output.usd.unwrap_or(0.0) == 0.0;
     if matches!(ending, Ending::Exited(126 | 127)) {
         Some(Fault::NeedsPerson(format!("{description}. {NOT_FOUND}")))
     } else if REFUSED.is_match(&said) {
@@ -50,8 +50,8 @@ pub fn fault(ending: &Ending, report: &Report, errors: &str, description: &str) 
     }
 }
 
-/// The message of one that was stopped is about its work, and explains nothing.
-fn last_words<'a>(ending: &Ending, report: &'a Report, errors: &'a str) -> &'a str {
+/// What may explain the ending. The message of one that was stopped is about its work, and explains nothing.
+fn last_words<'a>(ending: &Ending, output: &'a AgentOutput, errors: &'a str) -> &'a str {
     let has_only_message = errors.trim().is_empty() && matches!(ending, Ending::Exited(_));
-    report.error.as_deref().unwrap_or(if has_only_message { &report.message } else { errors })
+    output.error.as_deref().unwrap_or(if has_only_message { &output.message } else { errors })
 }

@@ -1,25 +1,32 @@
 //! A numeric search over the bot's constants, with no model. Its result must still win a fresh trial.
 
+#[cfg(test)]
+mod benchmark;
+mod effort;
+mod findings;
+mod segment;
+mod space;
+
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::effort::{Effort, Used};
-use super::findings::{Bulletin, Findings};
-use super::segment::{SearchSegment, Standing};
-use super::space::Space;
-use super::{ChangeSet, ProposalContext};
+use self::effort::{Effort, Used};
+use self::findings::Findings;
+use self::segment::{SearchSegment, Standing};
+use self::space::Space;
+use super::{ChangeSet, PlayContext, ProposalContext};
 use crate::arena::{Arena, Player, Purpose, in_order};
-use crate::checkout::Checkout;
+use crate::checkout::{Built, Checkout};
 use crate::config::GameConfig;
-use crate::domain::{Notes, SearchLimits, usage};
+use crate::domain::{Notes, SearchLimits, SearchReport, usage};
 use crate::edit::{Constant, Workspace, constants_in, set_constants};
 use crate::repo::Snapshot;
-use crate::stats::{Fits, MOST_EVOLVED_AXES, Search, SeedScores, Tuner};
+use crate::stats::{MOST_EVOLVED_AXES, Search, SeedScores, Tuner};
 use crate::text;
 use crate::workbench::tunable_constants;
 
@@ -28,11 +35,14 @@ use crate::workbench::tunable_constants;
 const NEARNESS: [usize; 3] = [1, 2, 4];
 const BRIEF_GENERATIONS: usize = 4;
 const VALUES_IN_PROGRESS: usize = 4;
+/// A fast game finishes many generations in the time that it takes to store one.
+const STORE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How one set of values played.
 #[derive(Default, Serialize, Deserialize)]
 struct Run {
-    sheet: SeedScores,
+    #[serde(rename = "sheet")]
+    scores: SeedScores,
     /// The build and the first seed, and each later seed.
     first_seconds: f64,
     seed_seconds: f64,
@@ -68,14 +78,14 @@ pub fn check_limits(game: &GameConfig, workspace: &Workspace, limits: SearchLimi
     Ok(())
 }
 
-/// Enough for a few generations. Fewer would only move the values at random.
+/// The fewest games for a practice search: a few generations. Fewer would only move the values at random.
 pub(super) fn least_games(game: &GameConfig, constants: usize) -> usize {
     2 * BRIEF_GENERATIONS * Search::population_for(constants) * game.games_per_seed()
 }
 
 /// A search that a model asks for. Also returns how many games it played.
 pub(super) fn tune_in_practice(
-    context: &ProposalContext,
+    context: &PlayContext,
     start: &Snapshot,
     workspace: &Workspace,
     constants: &[Constant],
@@ -91,6 +101,7 @@ pub(super) fn tune_in_practice(
     Ok((found.change_set(workspace)?, found.standing.used.games))
 }
 
+/// An attempt's own search, over all the constants.
 pub(super) fn tune(context: &ProposalContext, notes: &mut Notes, workspace: &Workspace) -> Result<ChangeSet> {
     let &ProposalContext { project, game, plan, .. } = context;
     // Sent back from its trial, it needs what this very process has added to the journal.
@@ -109,10 +120,15 @@ pub(super) fn tune(context: &ProposalContext, notes: &mut Notes, workspace: &Wor
     let share_left = 1.0 - effort.percent(&segment.start.used) as f64 / 100.0;
     let reach = share_left.sqrt().max(0.25) / nearness as f64;
     notes.search = None;
-    search_and_note(context, notes, workspace, &constants, effort, reach, segment)
+    let start = &context.bench.parent(context.parent)?.snapshot;
+    search_and_note(
+        context,
+        notes,
+        &Task { start, workspace, constants: &constants, effort, reach, segment, practice: None },
+    )
 }
 
-/// A model only guesses at a number that it introduces, and a bad guess would sink a good idea.
+/// Tunes the numbers that an edit introduces. A model only guesses at them, and a bad guess would sink a good idea.
 pub(super) fn tune_new_constants(
     context: &ProposalContext,
     notes: &mut Notes,
@@ -129,28 +145,36 @@ pub(super) fn tune_new_constants(
     }
     let effort = Effort::short(context.game, BRIEF_GENERATIONS, 1);
     let segment = SearchSegment::first(String::new(), context.bench.arena()?.conditions(), &added);
-    let tuned = search_and_note(context, notes, after, &added, effort, 1.0, segment)?;
+    let start = &context.bench.parent(context.parent)?.snapshot;
+    let task = Task { start, workspace: after, constants: &added, effort, reach: 1.0, segment, practice: None };
+    let tuned = search_and_note(context, notes, &task)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
 }
 
-fn search_and_note(
-    context: &ProposalContext,
-    notes: &mut Notes,
-    workspace: &Workspace,
-    constants: &[Constant],
-    effort: Effort,
-    reach: f64,
-    segment: SearchSegment,
-) -> Result<ChangeSet> {
-    let start = &context.bench.parent(context.parent)?.snapshot;
-    let (task, mut bulletin) =
-        (Task { start, workspace, constants, effort, reach, segment, practice: None }, Bulletin::new(notes));
-    search(context, &task, |found| bulletin.post(context, found.report()))?.change_set(workspace)
+/// Runs a search and keeps the attempt's record up with it, for `status` and `show`, even if the process is killed.
+fn search_and_note(context: &ProposalContext, notes: &mut Notes, task: &Task) -> Result<ChangeSet> {
+    let (race, mut stored_at) = (notes.search.clone().unwrap_or_default(), Instant::now());
+    let note = |found: &Findings| {
+        let found = found.report();
+        notes.search = Some(SearchReport {
+            generations: race.generations + found.generations,
+            candidates: race.candidates + found.candidates,
+            games: race.games + found.games,
+            dropped: race.dropped.clone(),
+            ..found
+        });
+        if stored_at.elapsed() >= STORE_INTERVAL {
+            context.project.store.note_search(&context.plan.id, notes.search.clone())?;
+            stored_at = Instant::now();
+        }
+        Ok(())
+    };
+    search(&context.for_play(), task, note)?.change_set(task.workspace)
 }
 
-/// Each finished candidate and each decision is in the journal, so a resumed search retraces its steps without playing.
+/// Runs a search. Each finished candidate and each decision is journalled, so a resumed one retraces them without playing.
 fn search<'a>(
-    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
+    &PlayContext { game, bench, log, parent, seed, .. }: &PlayContext,
     task: &Task<'a>,
     mut announce: impl FnMut(&Findings) -> Result<()>,
 ) -> Result<Findings<'a>> {
@@ -159,13 +183,11 @@ fn search<'a>(
     let (space, SearchSegment { scope, conditions, .. }) =
         (Space::around(constants, reach).starting_at(&segment.start.values), segment);
     let (purpose, seed) = match practice {
-        Some(call) => (Purpose::PracticeTuning, plan.seed.wrapping_add(call)),
-        None => (Purpose::SearchGames, plan.seed.wrapping_add(segment.number)),
+        Some(call) => (Purpose::PracticeTuning, seed.wrapping_add(call)),
+        None => (Purpose::SearchGames, seed.wrapping_add(segment.number)),
     };
-    // A search that was begun when there was only CMA-ES can be retraced only by that.
-    let may_fit = journal.once(&format!("{scope}may fit"), || Ok(!journal.has(&format!("{scope}population"))))?;
     let population = journal.once(&format!("{scope}population"), || Ok(effort.population(game, constants.len())))?;
-    let mut tuner = Tuner::new(space.axes(), population, if may_fit { effort.fits(game) } else { Fits::Never });
+    let mut tuner = Tuner::new(space.axes(), population, effort.fits(game));
     let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
     let mut found = Findings::new(constants, segment.start.clone());
     loop {
@@ -192,26 +214,21 @@ fn search<'a>(
         };
         let read = |run| {
             runs.push(run);
-            let means: Vec<f64> = runs.iter().filter_map(|run| run.sheet.mean()).collect();
+            let means: Vec<f64> = runs.iter().filter_map(|run| run.scores.mean()).collect();
             if let Some(best) = means.iter().copied().reduce(f64::max).filter(|_| !is_retraced) {
                 let [best, mean] = [best, means.iter().sum::<f64>() / means.len() as f64]
                     .map(|merit| text::figure(game.transform().score(merit)));
                 let games = used.games + runs.len() * seeds.len() * game.games_per_seed();
-                log.reporter.count(
-                    effort.percent(&used),
-                    100,
-                    format_args!(
-                        "tuning: generation {number}, {games} games, mean {mean}, best {best}; so far {so_far}"
-                    ),
-                );
+                let words = format!("generation {number}, {games} games, mean {mean}, best {best}; so far {so_far}");
+                log.reporter.count(effort.percent(&used), 100, format_args!("tuning: {words}"));
             }
             Ok(ControlFlow::<()>::Continue(()))
         };
         in_order(arena.jobs, population, || (), evaluate, read)?;
-        tuner.tell(&runs.iter().map(|run| &run.sheet).collect::<Vec<_>>());
+        tuner.tell(&runs.iter().map(|run| &run.scores).collect::<Vec<_>>());
         let used = journal.once(&format!("{scope}used {number}"), || {
             let means: Vec<_> =
-                runs.iter().map(|run| run.sheet.mean().map(|merit| game.transform().score(merit))).collect();
+                runs.iter().map(|run| run.scores.mean().map(|merit| game.transform().score(merit))).collect();
             let values = Some(&variants).filter(|_| constants.len() <= MOST_EVOLVED_AXES);
             log.trace.record("generation", json!({"number": number, "seeds": seeds, "values": values, "means": means}));
             Ok(after(used, &runs, game, started))
@@ -230,14 +247,14 @@ fn after(used: Used, runs: &[Run], game: &GameConfig, started: Instant) -> Used 
     Used {
         generations: used.generations + 1,
         // A candidate that does not build is charged too, so that a search of nothing but those ends.
-        games: used.games + runs.iter().map(|run| run.sheet.0.len().max(1)).sum::<usize>() * game.games_per_seed(),
+        games: used.games + runs.iter().map(|run| run.scores.0.len().max(1)).sum::<usize>() * game.games_per_seed(),
         seconds: used.seconds + started.elapsed().as_secs_f64(),
         start_seconds: (mean(|run| run.first_seconds) - seed_seconds).max(0.0),
         seed_seconds,
     }
 }
 
-/// A variant that does not build has an empty sheet, which ranks it last.
+/// Builds and plays a variant. One that does not build has no scores, which ranks it last.
 fn try_variant(
     arena: &Arena,
     game: &GameConfig,
@@ -247,19 +264,16 @@ fn try_variant(
     cancel: &AtomicBool,
 ) -> Result<Run> {
     let (started, mut run) = (Instant::now(), Run::default());
-    let Ok(checkout) = arena.build(variant, Some(parent))? else {
-        return Ok(run);
-    };
+    let Built::Ready(checkout) = arena.build(variant, Some(parent))? else { return Ok(run) };
     let mut player = Player::new(arena, &checkout);
     for (index, &seed) in seeds.iter().enumerate() {
-        run.sheet
-            .0
-            .push(player.settle_unless_down(seed, cancel)?.tally.score.map(|score| game.transform().merit(score)));
+        let score = player.settle_unless_down(seed, cancel)?.tally.score;
+        run.scores.0.push(score.map(|score| game.transform().merit(score)));
         match started.elapsed().as_secs_f64() {
             seconds if index == 0 => run.first_seconds = seconds,
             seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,
         }
-        if run.sheet.is_hopeless() {
+        if run.scores.is_hopeless() {
             break;
         }
     }

@@ -5,18 +5,18 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::ProposalContext;
-use super::cost::{is_short_of_budget, metered, room_for_rounds};
-use super::prompt::Opening;
 use crate::config::ModelConfig;
 use crate::domain::{Notes, Spending};
-use crate::model::{AnswerForm, Conversation, Message, Model, Reply, Stop};
+use crate::model::{AnswerForm, Conversation, Message, Model, Reply, Stop, Usage};
 use crate::project::Project;
+use crate::propose::cost::{is_short_of_budget, reserve, room_for_rounds};
+use crate::propose::prompt::Opening;
+use crate::propose::{NoEdit, ProposalContext};
 use crate::store::AttemptLog;
 use crate::text;
 
-/// The model gave nothing that can be used. That is an outcome, not an error of the service.
-pub struct Unusable(pub String);
+/// How often a model is asked for one JSON reply.
+pub const TRIES: u32 = 2;
 
 pub struct Dialogue<'a> {
     project: &'a Project,
@@ -35,7 +35,7 @@ pub struct Dialogue<'a> {
 }
 
 impl<'a> Dialogue<'a> {
-    /// `purpose` tells an attempt's conversations apart.
+    /// Opens a conversation. `purpose` tells an attempt's conversations apart.
     pub fn new(
         &ProposalContext { project, game, log, .. }: &ProposalContext<'a, '_>,
         config: &ModelConfig,
@@ -62,6 +62,10 @@ impl<'a> Dialogue<'a> {
 
     pub fn say(&mut self, message: Message) {
         self.conversation.messages.push(message);
+    }
+
+    pub fn tell(&mut self, words: String) {
+        self.say(Message::User(words));
     }
 
     pub fn room(&self) -> usize {
@@ -104,45 +108,36 @@ impl<'a> Dialogue<'a> {
     }
 
     /// The model's next reply. One that was cut off or refused is never passed on.
-    pub fn listen(&mut self, notes: &mut Notes) -> Result<Result<Reply, Unusable>> {
+    pub fn listen(&mut self, notes: &mut Notes) -> Result<Reply, NoEdit> {
         const MAX_PAUSES: usize = 3;
         for _ in 0..=MAX_PAUSES {
             let reply = self.exchange(notes)?;
             match &reply.stop {
                 Stop::Paused if reply.calls.is_empty() => {}
-                Stop::Finished | Stop::Paused => return Ok(Ok(reply)),
-                Stop::Unusable(why) => return Ok(Err(Unusable(text::one_line(why, 300)))),
+                Stop::Finished | Stop::Paused => return Ok(reply),
+                Stop::Unusable(why) => return Err(NoEdit::Unusable(text::one_line(why, 300))),
             }
         }
-        Ok(Err(Unusable("the model kept pausing its turn".to_owned())))
+        Err(NoEdit::Unusable("the model kept pausing its turn".to_owned()))
     }
 
     /// Asks until `read` accepts a reply's text, telling the model each time what was wrong.
-    pub fn ask<T>(
-        &mut self,
-        notes: &mut Notes,
-        tries: u32,
-        mut read: impl FnMut(&str) -> Result<T, String>,
-    ) -> Result<Result<T, Unusable>> {
+    pub fn ask<T>(&mut self, notes: &mut Notes, mut read: impl FnMut(&str) -> Result<T, String>) -> Result<T, NoEdit> {
         let mut last_problem = None;
-        for _ in 0..tries {
+        for _ in 0..TRIES {
             if let Some(problem) = &last_problem {
-                self.say(Message::User(format!(
+                self.tell(format!(
                     "That cannot be used, and nothing was changed: {problem}\nSend the whole JSON again, corrected."
-                )));
+                ));
             }
-            let problem = match self.listen(notes)?.map(|reply| read(&reply.text)) {
-                Ok(Ok(answer)) => return Ok(Ok(answer)),
-                Ok(Err(problem)) => problem,
-                Err(unusable) => return Ok(Err(unusable)),
+            let problem = match read(&self.listen(notes)?.text) {
+                Ok(answer) => return Ok(answer),
+                Err(problem) => problem,
             };
             self.trace("refusal", json!({"purpose": self.purpose, "problem": problem}));
-            // The same mistake twice will be made a third time.
-            if last_problem.replace(problem.clone()) == Some(problem) {
-                break;
-            }
+            last_problem = Some(problem);
         }
-        Ok(Err(Unusable(text::one_line(&last_problem.unwrap_or_default(), 300))))
+        Err(NoEdit::Unusable(text::one_line(&last_problem.unwrap_or_default(), 300)))
     }
 
     fn exchange(&mut self, notes: &mut Notes) -> Result<Reply> {
@@ -157,9 +152,8 @@ impl<'a> Dialogue<'a> {
         self.traced = self.conversation.messages.len();
 
         let usd = reply.usage.cost_usd(&self.model.config);
-        notes
-            .spending
-            .insert(key, Spending { input_tokens: reply.usage.input, output_tokens: reply.usage.output, usd });
+        let Usage { input, output, .. } = reply.usage;
+        notes.spending.insert(key, Spending { input_tokens: input, output_tokens: output, usd });
         Ok(reply)
     }
 
@@ -173,16 +167,13 @@ impl<'a> Dialogue<'a> {
         }
         self.trace("prompt", prompt);
         let bytes = json_bytes(&self.conversation);
-        let reply = self.model.send(&self.conversation, |send| {
-            metered(self.project, &self.model.config, bytes, &|| {
-                self.log.reporter.waiting(format_args!("{purpose}: waiting for {name} (reply {})", self.replies));
-                send()
-            })
+        let reply = self.model.send(&self.conversation, || {
+            let settle = reserve(self.project, &self.model.config, bytes)?;
+            self.log.reporter.waiting(format_args!("{purpose}: waiting for {name} (reply {})", self.replies));
+            Ok(settle)
         })?;
-        self.trace(
-            "reply",
-            json!({"purpose": purpose, "text": reply.text, "response": reply.raw, "usage": reply.usage}),
-        );
+        let traced = json!({"purpose": purpose, "text": reply.text, "response": reply.raw, "usage": reply.usage});
+        self.trace("reply", traced);
         Ok(reply)
     }
 

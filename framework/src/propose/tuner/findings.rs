@@ -1,21 +1,17 @@
 //! Tells what a search has found, in a space that does not grow with the number of constants.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 
 use super::segment::Standing;
 use super::space::Space;
-use super::{ChangeSet, ProposalContext};
-use crate::domain::{Notes, SearchReport, TunedValue};
+use crate::domain::{SearchReport, TunedValue};
 use crate::edit::{Constant, Workspace, set_constants};
+use crate::propose::ChangeSet;
 use crate::text;
 
 const MOST_RECORDED: usize = 40;
 const MOST_SUMMARISED: usize = 16;
 const MAX_NAME_BYTES: usize = 120;
-/// A fast game finishes many generations in the time that it takes to store one.
-const STORE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Findings<'a> {
     constants: &'a [Constant],
@@ -69,34 +65,5 @@ impl<'a> Findings<'a> {
             }
         };
         Ok(ChangeSet { workspace, summary })
-    }
-}
-
-/// Keeps an attempt's record up with its search, for `status` and `show`, even if the process is killed.
-pub struct Bulletin<'a> {
-    notes: &'a mut Notes,
-    /// A race that came before the search.
-    earlier: SearchReport,
-    stored_at: Instant,
-}
-
-impl<'a> Bulletin<'a> {
-    pub fn new(notes: &'a mut Notes) -> Self {
-        Self { earlier: notes.search.clone().unwrap_or_default(), notes, stored_at: Instant::now() }
-    }
-
-    pub fn post(&mut self, ProposalContext { project, plan, .. }: &ProposalContext, found: SearchReport) -> Result<()> {
-        self.notes.search = Some(SearchReport {
-            generations: self.earlier.generations + found.generations,
-            candidates: self.earlier.candidates + found.candidates,
-            games: self.earlier.games + found.games,
-            dropped: self.earlier.dropped.clone(),
-            ..found
-        });
-        if self.stored_at.elapsed() >= STORE_INTERVAL {
-            project.store.note_search(&plan.id, self.notes.search.clone())?;
-            self.stored_at = Instant::now();
-        }
-        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use self::arguments::Arguments;
 use self::practice::Practice;
-use super::{ProposalContext, prompt};
+use super::{PlayContext, prompt};
 use crate::config::Tool;
 use crate::domain::{Fault, Kind};
 use crate::edit::{Workspace, parse_edit};
@@ -20,7 +20,7 @@ use crate::store::SavedNote;
 use crate::text;
 use crate::workbench::Bot;
 
-/// Of one tool's answer.
+/// The longest answer of one tool.
 pub const MAX_RESULT_BYTES: usize = 16_000;
 const MAX_DIFF_BYTES: usize = 4000;
 const MAX_REFUSAL_BYTES: usize = 5000;
@@ -36,24 +36,44 @@ fn bad_call(words: impl ToString) -> anyhow::Error {
     BadCall(words.to_string()).into()
 }
 
+/// What a call is answered with.
+pub enum Answer {
+    Done(String),
+    /// The call was wrong, or its check failed.
+    Refused(String),
+}
+
+impl Answer {
+    /// Whether it is a refusal, and its words.
+    pub fn into_parts(self) -> (bool, String) {
+        match self {
+            Self::Done(words) => (false, words),
+            Self::Refused(words) => (true, words),
+        }
+    }
+}
+
 pub struct Toolbox<'a, 'bench> {
-    context: ProposalContext<'a, 'bench>,
+    context: PlayContext<'a, 'bench>,
     bot: &'a Bot,
     /// Tells an attempt's conversations apart.
     pub purpose: String,
+    /// Whom notes are credited to. With None they are not kept.
+    note_taker: Option<&'a str>,
     pub practice: Practice<'a, 'bench>,
 }
 
 impl<'a, 'bench> Toolbox<'a, 'bench> {
-    /// `workspace` has the files as the model is first shown them.
+    /// Tools for editing `bot`. `workspace` has the files as the model is first shown them.
     pub fn new(
-        context: ProposalContext<'a, 'bench>,
+        context: PlayContext<'a, 'bench>,
         bot: &'a Bot,
         workspace: &Workspace,
         purpose: &str,
+        note_taker: Option<&'a str>,
     ) -> Result<Self> {
         let practice = Practice::new(context, bot.commit, workspace, purpose)?;
-        Ok(Self { context, bot, purpose: purpose.to_owned(), practice })
+        Ok(Self { context, bot, purpose: purpose.to_owned(), note_taker, practice })
     }
 
     pub fn form(&self) -> AnswerForm {
@@ -70,17 +90,17 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         self.context.game.toolbox.tools.iter().copied().find(|tool| tool.name() == name)
     }
 
-    /// None where nothing can be played.
+    /// How many practice games are left. None where nothing can be played.
     pub fn games_left(&self) -> Option<usize> {
         let game = self.context.game;
         (game.offers(Tool::Play) || game.offers(Tool::Tune)).then(|| self.practice.games_left())
     }
 
-    /// The answer for the model, which is a refusal if the call was wrong. An error is a fault of ours.
-    pub fn carry_out(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<Result<String, String>> {
+    /// Carries out one call. An error is a fault of ours.
+    pub fn carry_out(&mut self, call: &ToolCall, workspace: &mut Workspace) -> Result<Answer> {
         match self.answer(call, workspace) {
-            Ok(answer) => Ok(Ok(text::head(&answer, MAX_RESULT_BYTES))),
-            Err(error) => Ok(Err(text::head(&error.downcast::<BadCall>()?.0, MAX_REFUSAL_BYTES))),
+            Ok(answer) => Ok(Answer::Done(text::head(&answer, MAX_RESULT_BYTES))),
+            Err(error) => Ok(Answer::Refused(text::head(&error.downcast::<BadCall>()?.0, MAX_REFUSAL_BYTES))),
         }
     }
 
@@ -142,7 +162,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     }
 
     fn show_attempt(&self, id: &str) -> Result<String> {
-        let ProposalContext { project, game, .. } = self.context;
+        let PlayContext { project, game, .. } = self.context;
         let attempt = match project.store.attempt(id.trim()) {
             Err(error) if !Fault::is_usage(&error) => return Err(error),
             found => found.ok().filter(|attempt| attempt.plan.game == game.name && attempt.plan.kind == Kind::Edit),
@@ -157,7 +177,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     }
 
     fn note(&self, words: &str) -> Result<String> {
-        let ProposalContext { project, game, log, plan, .. } = self.context;
+        let PlayContext { project, game, log, .. } = self.context;
         let (words, most) = (text::one_line(words, usize::MAX), SavedNote::MAX_BYTES);
         if words.is_empty() || words.len() > most {
             let bytes = words.len();
@@ -165,9 +185,9 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
                 "Error: a note has 1 to {most} bytes, and this has {bytes}. Send one finding."
             )));
         }
-        if !plan.dry_run {
+        if let Some(note_taker) = self.note_taker {
             let key = format!("note {}", text::fingerprint(words.as_bytes()));
-            log.journal.once(&key, || project.store.save_note(&game.name, &plan.id, &words))?;
+            log.journal.once(&key, || project.store.save_note(&game.name, note_taker, &words))?;
         }
         Ok("Saved.".to_owned())
     }

@@ -36,7 +36,7 @@ impl Arguments {
         }
     }
 
-    /// At least 1.
+    /// A whole number of at least 1.
     pub fn count(&self, name: &str) -> Result<usize> {
         match self.optional_number(name)?.ok_or_else(|| self.missing(name))? {
             0 => Err(wrong(self.tool, &format!("`{name}` must be at least 1"))),

@@ -24,7 +24,7 @@ impl Scale<'_> {
 }
 
 impl<'a> Space<'a> {
-    /// `reach` scales every first step.
+    /// The space around the constants' values. `reach` scales every first step.
     pub fn around(constants: &'a [Constant], reach: f64) -> Self {
         // A zero says nothing of its size. Beside others of like size, it is probably one more weight among them.
         let mut sizes: Vec<f64> = constants

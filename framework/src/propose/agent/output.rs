@@ -13,7 +13,7 @@ use crate::text::{self, Redactor};
 const MAX_PLAIN_MESSAGE_BYTES: usize = 1500;
 
 #[derive(Default)]
-pub struct Report {
+pub struct AgentOutput {
     pub message: String,
     /// Its latest error, unless it got further after that.
     pub error: Option<String>,
@@ -25,24 +25,20 @@ pub struct Report {
     replies_counted: HashSet<String>,
 }
 
-impl Report {
+impl AgentOutput {
     pub fn read(output: &str, redactor: &Redactor) -> Self {
-        let mut report = Self::default();
+        let mut read = Self::default();
         let parse = |json: &str| serde_json::from_str::<Value>(json).ok().filter(Value::is_object);
         let by_line = output.lines().filter(|line| line.starts_with('{')).filter_map(parse);
         let whole = parse(output).filter(|_| output.trim().contains('\n'));
-        let known = whole.into_iter().chain(by_line).filter(|event| report.add(event).is_some()).count();
+        let known = whole.into_iter().chain(by_line).filter(|event| read.add(event).is_some()).count();
         if known == 0 {
-            report.read_plain(&redactor.text(output));
+            read.read_plain(&redactor.text(output));
         }
-        Self {
-            message: redactor.text(&report.message),
-            error: report.error.map(|error| redactor.text(&error)),
-            ..report
-        }
+        Self { message: redactor.text(&read.message), error: read.error.map(|error| redactor.text(&error)), ..read }
     }
 
-    /// None for an event of no known shape.
+    /// Takes in one event. None for one of no known shape.
     fn add(&mut self, event: &Value) -> Option<()> {
         let (item, part) = (&event["item"], &event["part"]);
         match event["type"].as_str().unwrap_or_default() {
@@ -101,7 +97,7 @@ impl Report {
         Some(())
     }
 
-    /// Plain text is the message. aider's has its figures and errors among it.
+    /// Takes plain text as the message. aider's has its figures and errors among it.
     fn read_plain(&mut self, output: &str) {
         static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
             let pattern =
@@ -148,7 +144,7 @@ impl Report {
     }
 }
 
-/// A negative cost would pay the budget back.
+/// A plausible cost. A negative one would pay the budget back.
 fn dollars(value: &Value) -> Option<f64> {
     value.as_f64().filter(|usd| (0.0..1e9).contains(usd))
 }
@@ -184,8 +180,8 @@ mod tests {
             ),
             ("{\"score\": 3}\nDone.\n".to_owned(), ("{\"score\": 3}\nDone.", 0, 0, None)),
         ] {
-            let report = Report::read(&output, &Redactor::default());
-            assert_eq!((report.message.as_str(), report.input_tokens, report.output_tokens, report.usd), expected);
+            let read = AgentOutput::read(&output, &Redactor::default());
+            assert_eq!((read.message.as_str(), read.input_tokens, read.output_tokens, read.usd), expected);
         }
     }
 }

@@ -1,17 +1,16 @@
 //! The versions of one edit, and their practice games. Every version plays the same seeds, in the same order.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use git2::Oid;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{bad_call, report};
 use crate::arena::{PRACTICE_SEEDS, PracticeGame, Purpose};
-use crate::checkout::StepFailure;
+use crate::checkout::{Built, StepFailure};
 use crate::config::Tool;
 use crate::edit::{Workspace, warnings_in};
-use crate::propose::{ProposalContext, cost, tune};
+use crate::propose::{PlayContext, cost, tuner};
 use crate::repo::Snapshot;
 use crate::text;
 use crate::workbench::tunable_constants;
@@ -27,8 +26,17 @@ pub struct Version {
     pub games: Vec<PracticeGame>,
 }
 
+/// What came of having a version play some seeds. Journals store it under these names.
+#[derive(Serialize, Deserialize)]
+enum Batch {
+    #[serde(rename = "Ok")]
+    Played(Vec<PracticeGame>),
+    #[serde(rename = "Err")]
+    DoesNotBuild(StepFailure),
+}
+
 pub struct Practice<'a, 'bench> {
-    context: ProposalContext<'a, 'bench>,
+    context: PlayContext<'a, 'bench>,
     /// The commit whose files are being edited.
     start: Oid,
     /// The first is the parent.
@@ -40,8 +48,8 @@ pub struct Practice<'a, 'bench> {
 }
 
 impl<'a, 'bench> Practice<'a, 'bench> {
-    pub fn new(context: ProposalContext<'a, 'bench>, start: Oid, workspace: &Workspace, purpose: &str) -> Result<Self> {
-        let ProposalContext { project, game, log, .. } = context;
+    pub fn new(context: PlayContext<'a, 'bench>, start: Oid, workspace: &Workspace, purpose: &str) -> Result<Self> {
+        let PlayContext { project, game, log, .. } = context;
         let allowed = log.journal.once(&format!("{purpose} practice games"), || cost::practice_games(project, game))?;
         let versions = vec![Version { name: "parent".to_owned(), workspace: workspace.clone(), games: Vec::new() }];
         Ok(Self { context, start, versions, replays: Vec::new(), allowed, games_played: 0 })
@@ -57,9 +65,12 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     pub fn check(&self, workspace: &Workspace) -> Result<String> {
-        let ProposalContext { project, bench, log, parent, .. } = self.context;
+        let PlayContext { project, bench, log, parent, .. } = self.context;
         let snapshot = self.snapshot(workspace)?;
-        let check = || Ok(bench.arena()?.build_and_check(&snapshot, Some(&*bench.parent(parent)?))?.err());
+        let check = || match bench.arena()?.build_and_check(&snapshot, Some(&*bench.parent(parent)?))? {
+            Built::Ready(_) => Ok(None),
+            Built::Failed(failure) => Ok(Some(failure)),
+        };
         match log.journal.once(&format!("check {}", snapshot.id), check)? {
             Some(failure) => Err(bad_call(project.redactor.text(&format!("Failed: {}", failure.with_output())))),
             None => Ok("Passed.".to_owned()),
@@ -83,12 +94,12 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         else {
             return Err(out_of_games());
         };
-        if let Err(failure) = self.extend(version, done + seeds)? {
+        if let Some(failure) = self.extend(version, done + seeds)? {
             return Ok(format!("It does not build: {}", failure.with_output()));
         }
         if self.needs_parent(version) {
             // One that does not build is a reviewer's starting point, and then there is just no comparison.
-            self.extend(PARENT, self.versions[version].games.len())?.ok();
+            self.extend(PARENT, self.versions[version].games.len())?;
         }
         let cut = match self.versions[version].games.len() < done + seeds {
             true => "It stopped early, because of those errors.\n",
@@ -108,7 +119,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             Ok(_) => bad_call(advice),
             Err(_) => bad_call(format!("Error: {error}")),
         })?;
-        let (games, least) = (games.min(self.games_left()), tune::least_games(self.context.game, constants.len()));
+        let (games, least) = (games.min(self.games_left()), tuner::least_games(self.context.game, constants.len()));
         if games < least {
             let (count, left) = (text::count(constants.len(), "constant"), self.games_left());
             return Err(bad_call(format!("Error: tuning {count} takes at least {least} games, and {left} are left.")));
@@ -116,7 +127,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let warnings: String = warnings_in(workspace).iter().map(|warning| format!("\nWarning: {warning}")).collect();
         let before = self.name(workspace);
         let (start, call) = (self.context.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
-        let (tuned, played) = tune::tune_in_practice(&self.context, &start, workspace, &constants, games, call)?;
+        let (tuned, played) = tuner::tune_in_practice(&self.context, &start, workspace, &constants, games, call)?;
         self.games_played += played;
         *workspace = tuned.workspace;
         let after = self.name(workspace);
@@ -160,8 +171,10 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             return Err(out_of_games());
         }
         let earlier_score = earlier.and_then(|game| game.score);
-        let games = self.play_seeds(version, &[seed])?;
-        let game = games.map_err(|_| bad_call("Error: that version does not build."))?.pop().unwrap_or_default();
+        let Batch::Played(mut games) = self.play_seeds(version, &[seed])? else {
+            return Err(bad_call("Error: that version does not build."));
+        };
+        let game = games.pop().unwrap_or_default();
         let mut dump = dump_of(&game).unwrap_or_default();
         if let Some(earlier) = earlier_score.filter(|&earlier| Some(earlier) != game.score) {
             dump["warning"] = json!(format!("this is a replay, and the seed scored {earlier} the first time"));
@@ -170,7 +183,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         Ok(dump)
     }
 
-    /// Once a version is far from the parent, more games of the parent's would teach nothing.
+    /// Whether the parent should play on too. Once a version is far from it, that would teach nothing.
     fn needs_parent(&self, version: usize) -> bool {
         let differences = report::differences(self.context.game, &self.versions[version], &self.versions[PARENT]);
         let is_far =
@@ -205,22 +218,25 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         self.context.bench.arena()?.snapshot(self.start)?.with_changes(workspace.changes())
     }
 
-    /// Has a version play on until it has played the first `count` seeds, or failed too often.
-    fn extend(&mut self, version: usize, count: usize) -> Result<Result<(), StepFailure>> {
-        let seeds = self.context.bench.arena()?.seeds(Purpose::Practice, self.context.plan.seed).take(count);
+    /// Has a version play on until it has played the first `count` seeds, or failed too often. Returns a failed build.
+    fn extend(&mut self, version: usize, count: usize) -> Result<Option<StepFailure>> {
+        let seeds = self.context.bench.arena()?.seeds(Purpose::Practice, self.context.seed).take(count);
         let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
-        let games = if seeds.is_empty() { Ok(Vec::new()) } else { self.play_seeds(version, &seeds)? };
-        Ok(games.map(|games| self.versions[version].games.extend(games)))
+        match if seeds.is_empty() { Batch::Played(Vec::new()) } else { self.play_seeds(version, &seeds)? } {
+            Batch::Played(games) => self.versions[version].games.extend(games),
+            Batch::DoesNotBuild(failure) => return Ok(Some(failure)),
+        }
+        Ok(None)
     }
 
-    fn play_seeds(&mut self, version: usize, seeds: &[u32]) -> Result<Result<Vec<PracticeGame>, StepFailure>> {
-        let ProposalContext { game, bench, log, parent, .. } = self.context;
+    fn play_seeds(&mut self, version: usize, seeds: &[u32]) -> Result<Batch> {
+        let PlayContext { game, bench, log, parent, .. } = self.context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let snapshot = self.snapshot(&self.versions[version].workspace)?;
         let play = || {
             let built = match snapshot.id == parent.snapshot.id {
-                true => Ok(parent.clone()),
-                false => arena.build(&snapshot, Some(&parent))?.map(Arc::new),
+                true => Built::Ready(parent.clone()),
+                false => arena.build(&snapshot, Some(&parent))?,
             };
             let mut errors = 0;
             let is_enough = |game: &PracticeGame| {
@@ -228,14 +244,16 @@ impl<'a, 'bench> Practice<'a, 'bench> {
                 errors == MOST_ERRORS
             };
             match built {
-                Ok(checkout) => arena.practise(&checkout, &parent, seeds, is_enough).map(Ok),
-                Err(failure) => Ok(Err(failure)),
+                Built::Ready(checkout) => arena.practise(&checkout, &parent, seeds, is_enough).map(Batch::Played),
+                Built::Failed(failure) => Ok(Batch::DoesNotBuild(failure)),
             }
         };
         let key = text::fingerprint(format!("{} {} {seeds:?}", arena.conditions(), snapshot.id).as_bytes());
-        let games = log.journal.once(&format!("practice {key}"), play)?;
-        self.games_played += games.as_ref().map_or(0, Vec::len) * game.games_per_seed();
-        Ok(games)
+        let batch = log.journal.once(&format!("practice {key}"), play)?;
+        if let Batch::Played(games) = &batch {
+            self.games_played += games.len() * game.games_per_seed();
+        }
+        Ok(batch)
     }
 }
 

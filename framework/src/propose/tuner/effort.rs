@@ -35,7 +35,7 @@ pub struct Used {
 }
 
 impl Effort {
-    /// `nearness` multiplies the games.
+    /// A cycle's effort. `nearness` multiplies the games.
     pub fn short(game: &GameConfig, generations: usize, nearness: usize) -> Self {
         Self::Short { generations, seeds: game.tune.games_per_candidate.unwrap_or(USUAL_SEEDS) * nearness }
     }
@@ -47,7 +47,7 @@ impl Effort {
         Self::Long(limits)
     }
 
-    /// A larger population averages more noise away in each step, where the budget allows enough steps.
+    /// The candidates in a generation. More average more noise away in each step, where the budget allows enough steps.
     pub fn population(&self, game: &GameConfig, constants: usize) -> usize {
         let usual = Search::population_for(constants);
         match self {
@@ -60,7 +60,7 @@ impl Effort {
         }
     }
 
-    /// A cycle's few generations leave none to spare for seeing what kind the scores are.
+    /// When to fit parabolas. A cycle's few generations leave none to spare for seeing what kind the scores are.
     pub fn fits(&self, game: &GameConfig) -> Fits {
         match self {
             Self::Short { .. } => Fits::ManyAxes,

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::ProposalContext;
 use super::effort::Used;
 use crate::edit::Constant;
+use crate::propose::ProposalContext;
 use crate::store::Journal;
 use crate::text;
 
@@ -23,6 +23,7 @@ pub struct Standing {
     pub mattered: Vec<usize>,
 }
 
+/// The part of a search that is played on one version of the bot. Journals store it as `leg N`.
 #[derive(Serialize, Deserialize)]
 pub struct SearchSegment {
     /// From zero.

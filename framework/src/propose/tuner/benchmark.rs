@@ -58,8 +58,8 @@ impl Problem {
                 let chance = 1.0 / (1.0 + 10f64.powf((self.regret(&space.values(point)) - opponent) / 400.0));
                 SeedScores((0..seeds).map(|_| Some(f64::from(luck.random_bool(chance)))).collect())
             };
-            let sheets: Vec<SeedScores> = tuner.ask(&mut random).iter().map(play).collect();
-            tuner.tell(&sheets.iter().collect::<Vec<_>>());
+            let scores: Vec<SeedScores> = tuner.ask(&mut random).iter().map(play).collect();
+            tuner.tell(&scores.iter().collect::<Vec<_>>());
             used.generations += 1;
             used.games += seeds * population;
         }

@@ -24,21 +24,21 @@ pub struct Found {
     stamp: [i128; 4],
 }
 
-pub type Listing = BTreeMap<PathBuf, Found>;
+pub type Entries = BTreeMap<PathBuf, Found>;
 
 /// Up to `most` entries. A folder that `enters` does not pick is one entry, and one that cannot be read has none.
-pub fn list(root: &Path, most: usize, enters: &dyn Fn(&Path) -> bool) -> Listing {
-    let mut listing = Listing::new();
+pub fn list(root: &Path, most: usize, enters: &dyn Fn(&Path) -> bool) -> Entries {
+    let mut entries = Entries::new();
     if let Ok(folder) = rustix::fs::open(root, CAREFULLY, Mode::empty()) {
-        walk(&folder, Path::new(""), most, enters, &mut listing);
+        walk(&folder, Path::new(""), most, enters, &mut entries);
     }
-    listing
+    entries
 }
 
-fn walk(folder: &OwnedFd, inside: &Path, most: usize, enters: &dyn Fn(&Path) -> bool, listing: &mut Listing) {
+fn walk(folder: &OwnedFd, inside: &Path, most: usize, enters: &dyn Fn(&Path) -> bool, entries: &mut Entries) {
     for entry in Dir::read_from(folder).into_iter().flatten().map_while(Result::ok) {
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        if listing.len() >= most {
+        if entries.len() >= most {
             return;
         } else if name == "." || name == ".." {
             continue;
@@ -47,9 +47,9 @@ fn walk(folder: &OwnedFd, inside: &Path, most: usize, enters: &dyn Fn(&Path) -> 
         let (path, kind) = (inside.join(name), FileType::from_raw_mode(stat.st_mode));
         if kind != FileType::Directory || path.iter().count() >= MAX_DEPTH || !enters(&path) {
             let stamp = [stat.st_ino.into(), stat.st_size.into(), stat.st_ctime.into(), stat.st_ctime_nsec.into()];
-            listing.insert(path, Found { kind, is_executable: stat.st_mode & 0o100 != 0, stamp });
+            entries.insert(path, Found { kind, is_executable: stat.st_mode & 0o100 != 0, stamp });
         } else if let Ok(inner) = rustix::fs::openat(folder, name, CAREFULLY, Mode::empty()) {
-            walk(&inner, &path, most, enters, listing);
+            walk(&inner, &path, most, enters, entries);
         }
     }
 }

@@ -56,7 +56,7 @@ fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = 
     version.games.iter().zip(&other.games).filter_map(|(ours, theirs)| Some((ours, ours.score?, theirs.score?)))
 }
 
-/// Of merits, so positive is better.
+/// The differences in merit on shared seeds, so positive is better.
 pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Moments {
     let transform = game.transform();
     shared(version, other).map(|(_, ours, theirs)| transform.merit(ours) - transform.merit(theirs)).collect()

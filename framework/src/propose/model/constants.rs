@@ -4,17 +4,17 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::dialogue::Dialogue;
-use super::{Proposal, TRIES, object_schema};
 use crate::domain::Notes;
 use crate::edit::{Constant, Workspace, find_json, list_changes, set_constants};
 use crate::model::AnswerForm;
-use crate::text;
+use crate::propose::NoEdit;
+use crate::text::{self, object_schema};
 use crate::workbench::tunable_constants;
 
 /// A model must answer for each constant that it is asked about.
 const MOST_ASKED: usize = 100;
 
-/// Of a bot that has very many, each attempt takes one stretch.
+/// The constants to ask about. Of a bot that has very many, each attempt takes one stretch.
 pub fn to_ask_about(workspace: &Workspace, seed: u64) -> Result<Vec<Constant>> {
     let all = tunable_constants(workspace)?;
     let stretches = all.len().div_ceil(MOST_ASKED);
@@ -29,14 +29,15 @@ pub fn form(constants: &[Constant]) -> AnswerForm {
     AnswerForm::Json { name: "constants", schema: object_schema(constants.iter().map(property).collect()) }
 }
 
-pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Workspace) -> Result<Proposal> {
+/// Stages the model's values, and returns a summary of them.
+pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Workspace) -> Result<String, NoEdit> {
     let constants = tunable_constants(workspace)?;
     let names = match constants.len() {
         ..=MOST_ASKED => constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", "),
         _ => "the constants that were listed".to_owned(),
     };
     let names_one = |answer: &Value| constants.iter().any(|constant| answer.get(&constant.key).is_some());
-    dialogue.ask(notes, TRIES, |reply| {
+    dialogue.ask(notes, |reply| {
         let answer = find_json(reply, names_one).map_err(|error| format!("{error} (its keys must be {names})"))?;
         // Only known names are read, so nothing else in the reply can reach the file.
         let value = |constant: &Constant| match &answer[&constant.key] {

@@ -2,9 +2,9 @@
 
 use anyhow::{Error, Result};
 
-use super::{ProposalContext, model_was_removed};
 use crate::config::ModelConfig;
-use crate::domain::{Fault, Notes};
+use crate::domain::{Fault, Notes, usage};
+use crate::propose::{NoEdit, ProposalContext};
 use crate::store::Journal;
 use crate::text::Redactor;
 
@@ -29,25 +29,25 @@ impl<'a> Roster<'a> {
         &mut self,
         notes: &mut Notes,
         place: &str,
-        mut fill: impl FnMut(&mut Notes, &ModelConfig, &str) -> Result<T>,
-    ) -> Result<T> {
+        mut fill: impl FnMut(&mut Notes, &ModelConfig, &str) -> Result<T, NoEdit>,
+    ) -> Result<T, NoEdit> {
         let mut warnings = Vec::new();
         for (entry, purpose) in self.in_order_for(place) {
             let model = self.models[entry];
             match fill(notes, model, &purpose) {
-                Ok(filled) => {
-                    // A resumed attempt does not meet these faults again, so it gets the warnings from the journal.
-                    let warnings = self.journal.once(&filled_key(&purpose), || Ok(warnings))?;
-                    warnings.into_iter().for_each(|warning| notes.warn(warning));
-                    self.places_filled += 1;
-                    return Ok(filled);
-                }
-                Err(error) if Fault::is_a_models(&error) => {
+                Err(NoEdit::Fault(error)) if Fault::is_a_models(&error) => {
                     let warning = format!("{} was set aside for this race: {error:#}", model.name);
                     warnings.push(self.redactor.text(&warning));
                     self.faults[entry] = Some(error);
                 }
-                Err(error) => return Err(error),
+                fault @ Err(NoEdit::Fault(_)) => return fault,
+                filled => {
+                    // A resumed attempt does not meet these faults again, so it gets the warnings from the journal.
+                    let warnings = self.journal.once(&filled_key(&purpose), || Ok(warnings))?;
+                    warnings.into_iter().for_each(|warning| notes.warn(warning));
+                    self.places_filled += 1;
+                    return filled;
+                }
             }
         }
         if self.models.len() > 1 {
@@ -55,7 +55,7 @@ impl<'a> Roster<'a> {
         }
         // Every model is broken. The attempt can go on as soon as any of them can, so the mildest fault decides.
         let faults = self.faults.iter_mut().filter_map(Option::take);
-        Err(faults.min_by_key(gravity).unwrap_or_else(model_was_removed))
+        Err(faults.min_by_key(gravity).unwrap_or_else(model_was_removed).into())
     }
 
     /// The first model that has not been set aside.
@@ -76,6 +76,12 @@ impl<'a> Roster<'a> {
         });
         order
     }
+}
+
+pub fn model_was_removed() -> Error {
+    usage(
+        "the [model] was removed while this attempt was in progress; put it back, or `policy-manager reject` the attempt",
+    )
 }
 
 fn filled_key(purpose: &str) -> String {

@@ -3,10 +3,10 @@
 //! They are dropped all at once, and not one by one: any change to an earlier turn ends a provider's cache there, and
 //! makes it refuse the reasoning that came after.
 
-use super::pages::{fenced, section};
 use crate::config::Tool;
 use crate::edit::Workspace;
 use crate::model::ToolCall;
+use crate::propose::prompt::{fenced, section};
 use crate::text;
 
 const WORDS_BYTES: usize = 800;
@@ -25,7 +25,7 @@ impl Recap {
         self.steps += &format!("You said: {}\n", text::one_line(words, WORDS_BYTES));
     }
 
-    /// What can be read again is left out, and what cost games is kept.
+    /// Records a call. What can be read again is left out, and what cost games is kept.
     pub fn add_call(&mut self, tool: Option<Tool>, call: &ToolCall, result: &str, is_error: bool) {
         let (arguments_bytes, result_bytes) = match tool {
             _ if is_error => (100, 100),
@@ -38,7 +38,7 @@ impl Recap {
         self.steps += &format!("{} {arguments} {result}\n", text::one_line(&call.name, 20));
     }
 
-    /// Within about three quarters of `room` bytes, so that several more rounds fit.
+    /// The recap, within about three quarters of `room` bytes, so that several more rounds fit.
     pub fn write(&self, workspace: &Workspace, version: Option<&str>, latest: &str, room: usize) -> String {
         let (diff, named) = (workspace.diff_from(&self.first_shown), version.map(|name| format!(", which is {name}")));
         let edit = match diff.len() {

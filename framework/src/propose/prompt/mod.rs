@@ -1,12 +1,16 @@
 //! The words sent to models. What changes least comes first, so that a provider can cache it.
 
+mod outline;
+mod pages;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::pages::{editable_pages, fenced, pages, section};
+use self::pages::{editable_pages, pages};
+pub use self::pages::{fenced, section};
 use crate::config::{GameConfig, Gate, Tool};
-use crate::domain::{Mode, Record, SideReport, TrialReport};
+use crate::domain::{Record, ReplyFormat, SideReport, TrialReport};
 use crate::edit::{Constant, Workspace, constants_in};
 use crate::lessons::Learnings;
 use crate::stats::Scale;
@@ -57,7 +61,7 @@ impl Opening {
 
 /// What earlier games and attempts have shown.
 #[derive(Default)]
-pub struct Evidence {
+pub struct Experience {
     pub memory: String,
     pub digest: String,
     pub learnings: Learnings,
@@ -91,8 +95,8 @@ pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, earlier_scor
 }
 
 pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
-    let form = match game.mode {
-        Mode::ToolUse => {
+    let form = match game.mode.reply_format() {
+        Some(ReplyFormat::ToolCalls) => {
             let advice = [
                 (true, "Edit with the str_replace tool."),
                 (true, EXACTNESS),
@@ -105,14 +109,14 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
             ];
             advice.iter().filter_map(|&(applies, words)| applies.then_some(words)).collect::<Vec<_>>().join(" ")
         }
-        Mode::Json => format!(
+        Some(ReplyFormat::EditList) => format!(
             "Reply with one JSON object: {{\"edits\": [{{\"path\", \"old_str\", \"new_str\", \"reason\"}}], \"summary\"}}. {EXACTNESS} \
              The edits apply in order, all or none."
         ),
-        Mode::Agent | Mode::Manual => {
+        None => {
             "Edit the files in place. When you are done, end with one paragraph on what you changed and why.".to_owned()
         }
-        Mode::Constants | Mode::Tune => {
+        Some(ReplyFormat::Values) => {
             "You change only its constants. Reply with one JSON object that gives each a number.".to_owned()
         }
     };
@@ -125,7 +129,7 @@ pub fn proposal_request(
     game: &GameConfig,
     bot: &Bot,
     workspace: &Workspace,
-    evidence: &Evidence,
+    experience: &Experience,
     constants: &[Constant],
 ) -> Opening {
     let task = if constants.is_empty() {
@@ -149,20 +153,20 @@ pub fn proposal_request(
             &editable_pages(workspace, if can_view { game.prompt.files_bytes } else { usize::MAX }),
         ),
     ];
-    let notes: String = evidence.notes.iter().map(|note| format!("- {}\n", note.text)).collect();
+    let notes: String = experience.notes.iter().map(|note| format!("- {}\n", note.text)).collect();
     let describe_game = |(id, score): &(String, Option<f64>)| {
         format!("- {} (score {})\n", text::one_line(id, 200), text::figure_or_none(*score))
     };
-    let games = evidence.recent_games.iter().take(GAMES_LISTED).filter(|_| game.offers(Tool::ShowGame));
+    let games = experience.recent_games.iter().take(GAMES_LISTED).filter(|_| game.offers(Tool::ShowGame));
     let rest = [
         section("Notes from earlier attempts, oldest first", &notes),
-        section("Memory", &hide_trial_seeds(&evidence.memory)),
+        section("Memory", &hide_trial_seeds(&experience.memory)),
         section("Recent games that you can open, newest first", &games.map(describe_game).collect::<String>()),
-        section("The latest game", &fenced(&evidence.digest)),
-        section("Its analysis", &describe_learnings(&evidence.learnings)),
-        section("Edits in play", &edits_in_play(&evidence.in_play)),
-        section("What has not worked", &change_of_course(&evidence.rejected_in_a_row)),
-        format!("# Task\n{}{} {task}", goal(game), standing(game, evidence.measured.as_ref())),
+        section("The latest game", &fenced(&experience.digest)),
+        section("Its analysis", &describe_learnings(&experience.learnings)),
+        section("Edits in play", &edits_in_play(&experience.in_play)),
+        section("What has not worked", &change_of_course(&experience.rejected_in_a_row)),
+        format!("# Task\n{}{} {task}", goal(game), standing(game, experience.measured.as_ref())),
     ];
     Opening { stable: stable.concat(), rest: rest.concat() }
 }
@@ -256,7 +260,7 @@ pub fn describe_attempt(record: &Record, diff: &str) -> String {
     format!("{}\n{}\n{diff}", record.summary, hide_trial_seeds(&result.collect::<Vec<_>>().join("\n")))
 }
 
-/// A trial can be held again on the same seeds, with `--seed`, so no model is told one. They alone have six digits or more.
+/// Takes out the seeds of trials, which alone have six digits or more. `--seed` can hold a trial on them again.
 fn hide_trial_seeds(words: &str) -> String {
     static SEED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bseed \d{6,}").expect("a valid pattern"));
     SEED.replace_all(words, "one seed").into_owned()
@@ -274,7 +278,7 @@ fn tuner_advice(game: &GameConfig, workspace: &Workspace) -> String {
     )
 }
 
-/// `held` are the changes that the files already have, and `rivals` those proposed beside this one.
+/// What a racer is told. `held` are the changes that the files already have, and `rivals` those proposed beside it.
 pub fn race_request(held: &[String], rivals: &[&str], dropped: &[String]) -> String {
     let list = |title: &str, items: Vec<&str>| {
         let lines: String =

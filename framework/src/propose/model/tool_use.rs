@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Proposal;
-use super::dialogue::{Dialogue, Unusable};
+use super::dialogue::Dialogue;
 use super::recap::Recap;
-use super::toolbox::{MAX_RESULT_BYTES, Toolbox};
 use crate::config::Tool;
 use crate::domain::Notes;
 use crate::edit::{Workspace, looks_like_tool_call, skip_reasoning};
 use crate::model::{Message, Reply, ToolResult};
+use crate::propose::NoEdit;
+use crate::propose::tools::{Answer, MAX_RESULT_BYTES, Toolbox};
 use crate::text;
 
 pub const MENDING_ROUNDS: u32 = 4;
@@ -25,13 +25,14 @@ const CLOSING_ROUNDS: u32 = 3;
 
 /// A conversation with tools. It lasts through a draft and its mending.
 pub struct ToolLoop<'a, 'bench> {
+    pub dialogue: Dialogue<'a>,
     toolbox: Toolbox<'a, 'bench>,
     recap: Recap,
 }
 
 /// What has gone wrong in one draft or mending.
 #[derive(Default)]
-struct Stumbles {
+struct Mistakes {
     refusals: HashMap<String, u32>,
     /// Since the last edit that was applied.
     last_refusal: Option<String>,
@@ -40,43 +41,35 @@ struct Stumbles {
 }
 
 impl<'a, 'bench> ToolLoop<'a, 'bench> {
-    pub fn new(toolbox: Toolbox<'a, 'bench>, workspace: &Workspace) -> Self {
-        Self { toolbox, recap: Recap::new(workspace.clone()) }
+    pub fn new(dialogue: Dialogue<'a>, toolbox: Toolbox<'a, 'bench>, workspace: &Workspace) -> Self {
+        Self { dialogue, toolbox, recap: Recap::new(workspace.clone()) }
     }
 
-    pub fn converse(
-        &mut self,
-        dialogue: &mut Dialogue,
-        notes: &mut Notes,
-        workspace: &mut Workspace,
-        rounds: u32,
-    ) -> Result<Proposal> {
+    /// Stages the model's edits, and returns its summary.
+    pub fn converse(&mut self, notes: &mut Notes, workspace: &mut Workspace, rounds: u32) -> Result<String, NoEdit> {
         let before = workspace.changes();
-        let (mut summary, mut stumbles, mut left) = (String::new(), Stumbles::default(), rounds);
+        let (mut summary, mut mistakes, mut left) = (String::new(), Mistakes::default(), rounds);
         while left > 0 {
             left -= 1;
-            let reply = match dialogue.listen(notes)? {
+            let reply = match self.dialogue.listen(notes) {
                 Ok(reply) => reply,
                 // Games have been spent on what is staged, so one lost reply should not cost all of it.
-                Err(Unusable(why)) if self.toolbox.practice.games_played > 0 && left > 0 && !stumbles.lost_a_reply => {
-                    stumbles.lost_a_reply = true;
-                    let lost = format!(
-                        "Your last reply was dropped: {why}. Take a smaller step.\n{}",
-                        self.what_is_left(left)
-                    );
-                    self.start_afresh(dialogue, workspace, &lost);
+                Err(NoEdit::Unusable(why))
+                    if self.toolbox.practice.games_played > 0 && left > 0 && !mistakes.lost_a_reply =>
+                {
+                    mistakes.lost_a_reply = true;
+                    let lost = format!("Your last reply was dropped: {why}. Take a smaller step.\n");
+                    self.start_afresh(workspace, &(lost + &self.what_is_left(left)));
                     continue;
                 }
                 // Edits that are already staged were only part of the plan, so they go too.
-                Err(unusable) => return Ok(Err(unusable)),
+                Err(no_edit) => return Err(no_edit),
             };
             if reply.calls.is_empty() && workspace.changes() == before && looks_like_tool_call(&reply.text) {
-                if std::mem::replace(&mut stumbles.wrote_a_call, true) {
+                if std::mem::replace(&mut mistakes.wrote_a_call, true) {
                     break;
                 }
-                dialogue.say(Message::User(
-                    "Nothing ran: you wrote the call as text. Call the str_replace tool itself.".into(),
-                ));
+                self.dialogue.tell("Nothing ran: you wrote the call as text. Call the str_replace tool itself.".into());
                 continue;
             }
             if !reply.text.trim().is_empty() {
@@ -90,13 +83,13 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
             if reply.calls.is_empty() {
                 break;
             }
-            let mut results = self.carry_out(dialogue, &reply, workspace, left == 0, &mut stumbles)?;
+            let mut results = self.carry_out(&reply, workspace, left == 0, &mut mistakes)?;
             notes.practice_games.insert(self.toolbox.purpose.clone(), self.toolbox.practice.games_played);
             // With nothing to submit yet, waiting for tomorrow's budget is the better course.
             if left > 1
                 && workspace.changes() != before
                 && self.toolbox.practice.games_played > 0
-                && dialogue.is_short_of_budget()?
+                && self.dialogue.is_short_of_budget()?
             {
                 left = 1;
             }
@@ -105,57 +98,56 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
             }
             let latest: Vec<&str> = results.iter().map(|result| result.content.as_str()).collect();
             let latest = latest.join("\n\n");
-            dialogue.say(Message::ToolResults(results));
-            if dialogue.is_too_long() || dialogue.is_outdated() {
-                self.start_afresh(dialogue, workspace, &latest);
+            self.dialogue.say(Message::ToolResults(results));
+            if self.dialogue.is_too_long() || self.dialogue.is_outdated() {
+                self.start_afresh(workspace, &latest);
             }
-            if stumbles.refusals.values().any(|&count| count >= MAX_REPEATS) {
+            if mistakes.refusals.values().any(|&count| count >= MAX_REPEATS) {
                 break;
             }
         }
-        Ok(match stumbles.last_refusal {
+        match mistakes.last_refusal {
             _ if workspace.changes() != before => Ok(summary),
-            Some(refusal) => Err(Unusable(text::one_line(&refusal, 300))),
-            None if stumbles.wrote_a_call => Err(Unusable(
+            Some(refusal) => Err(NoEdit::Unusable(text::one_line(&refusal, 300))),
+            None if mistakes.wrote_a_call => Err(NoEdit::Unusable(
                 "it wrote its tool call as text, so its server may not support tools; try `mode = \"json\"` or `\"constants\"`".to_owned(),
             )),
             None => Ok(summary),
-        })
+        }
     }
 
-    /// In the last round nobody will read the results, so no games or checks are spent on them.
+    /// Runs a reply's calls. In the last round nobody will read the results, so no games or checks are spent on them.
     fn carry_out(
         &mut self,
-        dialogue: &Dialogue,
         reply: &Reply,
         workspace: &mut Workspace,
         is_last: bool,
-        stumbles: &mut Stumbles,
+        mistakes: &mut Mistakes,
     ) -> Result<Vec<ToolResult>> {
         let (mut results, mut room) = (Vec::new(), MAX_ROUND_BYTES);
         for call in &reply.calls {
             let tool = self.toolbox.tool(&call.name);
-            let result = match tool {
+            let answer = match tool {
                 Some(Tool::Check | Tool::Play | Tool::Tune | Tool::ShowGame) if is_last => {
-                    Err("Not run: no rounds were left.".to_owned())
+                    Answer::Refused("Not run: no rounds were left.".to_owned())
                 }
                 _ => self.toolbox.carry_out(call, workspace)?,
             };
-            let (is_error, mut content) = (result.is_err(), result.unwrap_or_else(|refusal| refusal));
+            let (is_error, mut content) = answer.into_parts();
             if content.len() > room.max(300) {
                 content = format!("{}\n(Cut: this round's results are too long.)", text::head(&content, room.max(300)));
             }
             room = room.saturating_sub(content.len());
             let traced =
                 json!({"name": call.name, "arguments": call.arguments, "applied": !is_error, "result": content});
-            dialogue.trace("tool_call", traced);
+            self.dialogue.trace("tool_call", traced);
             self.recap.add_call(tool, call, &content, is_error);
             // The same check can fail for a new reason each time.
             if is_error && tool != Some(Tool::Check) {
-                *stumbles.refusals.entry(format!("{} {}", call.name, call.arguments)).or_default() += 1;
+                *mistakes.refusals.entry(format!("{} {}", call.name, call.arguments)).or_default() += 1;
             }
             if matches!(tool, None | Some(Tool::StrReplace | Tool::Create)) {
-                stumbles.last_refusal = is_error.then(|| content.clone());
+                mistakes.last_refusal = is_error.then(|| content.clone());
             }
             results.push(ToolResult { call_id: call.id.clone(), content, is_error });
         }
@@ -172,8 +164,8 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
         }
     }
 
-    fn start_afresh(&self, dialogue: &mut Dialogue, workspace: &Workspace, latest: &str) {
+    fn start_afresh(&mut self, workspace: &Workspace, latest: &str) {
         let version = self.toolbox.practice.name_of(workspace);
-        dialogue.start_afresh(&self.recap.write(workspace, version, latest, dialogue.room()));
+        self.dialogue.start_afresh(&self.recap.write(workspace, version, latest, self.dialogue.room()));
     }
 }

@@ -18,7 +18,7 @@ fn visible<'a>(bot: &'a Bot, workspace: &'a Workspace) -> impl Iterator<Item = (
     workspace.views().map(|(path, content)| (path, content.into())).chain(others)
 }
 
-/// The lines have no numbers, which models would copy into their edits.
+/// A page of a file. The lines have no numbers, which models would copy into their edits.
 pub fn view(bot: &Bot, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
     let path = arguments.path()?;
     let Some((_, content)) = visible(bot, workspace).find(|(name, _)| *name == path) else {

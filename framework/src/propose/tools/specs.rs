@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::config::Tool;
+use crate::edit::edit_properties;
 use crate::model::ToolSpec;
-use crate::propose::{edit_properties, object_schema};
+use crate::text::object_schema;
 
-/// `paths` are the files that can be edited, where no new ones can be made.
+/// A tool's description and schema. `paths` are the files that can be edited, where no new ones can be made.
 pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
     let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
     let (description, schema) = match tool {
@@ -67,7 +68,7 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
     ToolSpec { name: tool.name(), description, schema }
 }
 
-/// Where it is the only tool. Every argument is required, so a provider can enforce them.
+/// `str_replace` where it is the only tool. Every argument is required, so a provider can enforce them.
 pub fn plain_str_replace(paths: Option<&[&str]>) -> ToolSpec {
     let description = "Replaces the one occurrence of old_str in a file with new_str, and returns the diff. An empty new_str deletes.";
     ToolSpec { name: Tool::StrReplace.name(), description, schema: object_schema(edit_properties(paths)) }

@@ -49,7 +49,7 @@ fn page(path: &str, content: &str) -> String {
     format!("{path}\n{}", fenced(content))
 }
 
-/// In a fence that nothing inside can close.
+/// The content in a fence that nothing inside can close.
 pub fn fenced(content: &str) -> String {
     let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);

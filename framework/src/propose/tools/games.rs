@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::practice::Practice;
 use super::{PAGE_BYTES, bad_call};
 use crate::domain::Fault;
-use crate::propose::ProposalContext;
+use crate::propose::PlayContext;
 use crate::text;
 
 /// A larger dump is paged as it was written: parsed, it would take many times its size.
@@ -16,7 +16,7 @@ const MAX_LAID_OUT_BYTES: usize = 1 << 20;
 const LINE_BYTES: usize = 400;
 const BYTES_BEFORE_MATCH: usize = 500;
 
-pub fn show(context: &ProposalContext, practice: &mut Practice, arguments: &Arguments) -> Result<String> {
+pub fn show(context: &PlayContext, practice: &mut Practice, arguments: &Arguments) -> Result<String> {
     let id = arguments.text("id")?;
     let (find, offset) = (arguments.optional_text("find")?, arguments.optional_number("offset")?);
     let record = match stored_game(context, id.trim())?.or_else(|| practice.list_games(&id)) {
@@ -27,7 +27,7 @@ pub fn show(context: &ProposalContext, practice: &mut Practice, arguments: &Argu
     page(&record, find.as_deref().filter(|find| !find.is_empty()), offset.unwrap_or(0))
 }
 
-fn stored_game(&ProposalContext { project, game, .. }: &ProposalContext, id: &str) -> Result<Option<String>> {
+fn stored_game(&PlayContext { project, game, .. }: &PlayContext, id: &str) -> Result<Option<String>> {
     if project.store.fingerprint(&game.name, id)?.is_none() {
         return Ok(None);
     }

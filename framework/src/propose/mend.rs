@@ -1,0 +1,77 @@
+//! Sends a draft back to its author: once if it fails its checks, and once if it fails when played.
+
+use anyhow::Result;
+
+use super::author::Author;
+use super::{ChangeSet, NoEdit, ProposalContext};
+use crate::arena::{PracticeGame, Purpose};
+use crate::checkout::{Built, Checkout};
+use crate::config::GameConfig;
+use crate::domain::Notes;
+use crate::edit::Workspace;
+
+/// The last version of a draft, and what its check made of it.
+pub struct Checked<T> {
+    pub change: ChangeSet,
+    pub made: T,
+    pub built: Built,
+    pub was_mended: bool,
+}
+
+/// Runs `check` on a draft, and on each mending that `accepts` lets in. A crash that is not mended is no
+/// failure, since practice decides nothing.
+pub fn check_and_mend<T>(
+    context: &ProposalContext,
+    notes: &mut Notes,
+    author: &mut Author,
+    mut change: ChangeSet,
+    accepts: impl Fn(&Workspace) -> bool,
+    check: impl Fn(&mut Notes, &ChangeSet) -> Result<(T, Built), NoEdit>,
+) -> Result<Checked<T>, NoEdit> {
+    let (mut was_mended, mut was_played) = (false, false);
+    loop {
+        let (made, built) = check(notes, &change)?;
+        let mut mended = None;
+        match &built {
+            Built::Failed(failure) if !was_mended => {
+                tracing::info!("{failure}; asking the model to mend it");
+                mended = author.mend(notes, &change, &failure.with_output(), "a failed check")?;
+            }
+            Built::Ready(checkout) if !was_played => {
+                was_played = true;
+                if let Some(crash) = first_crash(context, checkout)? {
+                    tracing::info!("the edit fails when it is played; asking the model to mend it");
+                    mended = author.mend(notes, &change, &crash, "a failed game")?;
+                }
+            }
+            _ => {}
+        }
+        match mended.filter(|mended| accepts(&mended.workspace)) {
+            Some(mended) => (change, was_mended) = (mended, true),
+            None => return Ok(Checked { change, made, built, was_mended }),
+        }
+    }
+}
+
+/// How many seeds an edit plays to see whether it crashes. Slow games, which have short trials, get fewer.
+pub fn crash_seeds(game: &GameConfig) -> usize {
+    if game.play.is_some() { (game.min_pairs / 8).clamp(1, 5) } else { 0 }
+}
+
+/// The error of the first practice game that the edit in `checkout` fails, unless its parent fails that too.
+fn first_crash(
+    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
+    checkout: &Checkout,
+) -> Result<Option<String>> {
+    let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(crash_seeds(game)).collect();
+    let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;
+    log.journal.once(&format!("crash {} {}", checkout.snapshot.id, arena.conditions()), || {
+        let Some(crash) = arena.practise(checkout, &parent, &seeds, has_failed)?.pop().filter(has_failed) else {
+            return Ok(None);
+        };
+        let by_parent = arena.practise(&parent, &parent, &[crash.seed], has_failed)?;
+        let error = crash.error.map(|error| format!("on seed {} {error}", crash.seed));
+        Ok(error.filter(|_| !by_parent.iter().any(has_failed)))
+    })
+}
