@@ -1,19 +1,21 @@
 //! Running it in production: health, metrics, logs, the API's description, backups and upgrades.
 
 use serde_json::{Value, json};
-use sqlx::Connection;
+use sqlx::{Connection, Row};
 
 use crate::support::*;
 
 const DATABASE: &str = "runs/.state/state.db";
 
-fn execute(lab: &Lab, sql: &'static str) {
+/// Returns the first column of each row.
+fn execute(lab: &Lab, sql: &'static str) -> Vec<String> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let options = sqlx::sqlite::SqliteConnectOptions::new().filename(lab.root.join(DATABASE));
         let mut database = sqlx::SqliteConnection::connect_with(&options).await.unwrap();
-        sqlx::raw_sql(sql).execute(&mut database).await.unwrap();
+        let rows = sqlx::raw_sql(sql).fetch_all(&mut database).await.unwrap();
         database.close().await.unwrap();
-    });
+        rows.iter().map(|row| row.get(0)).collect()
+    })
 }
 
 #[test]
@@ -182,6 +184,40 @@ fn a_database_of_the_first_format_opens_whole() {
     assert_eq!(lab.history(), [record]);
     assert_outcome(&lab.evolve(), "merged", &["better"]);
     assert_has(&Daemon::start(&lab).text("GET /", &[]).1, &["2 of 2 attempts landed; 4,400 tokens"]);
+}
+
+#[test]
+fn what_was_kept_under_string_keys_moves_to_its_tables() {
+    let (lab, _model) = crate::released::fixture::unpack();
+    execute(
+        &lab,
+        r#"REPLACE INTO settings VALUES
+            ('problem.g', 'Out of disk'), ('failures.g', '7'), ('waits_for.g', '"person"'), ('circumstances.g', '"c0"'),
+            ('watch.problem.g', ''), ('watch.failures.g', '0'), ('watch.waits_for.g', 'null'),
+            ('watch.circumstances.g', 'null'), ('problem.watch', '12'), ('difficulty.g', '[2,"game-9"]'),
+            ('wear.g', '[21,"f00d"]'), ('failing.g', '1234'), ('dealer.g', '{"pair":4}'), ('watched.g', '1700000000'),
+            ('wear.live', 'torn'), ('base', 'main'), ('collected_on', '2026-12-01'),
+            ('forge.not_before', '["2026-12-01T10:00:00.5Z",3]'),
+            ('notify.trouble', '{"cause":"No route","failures":2,"next_try":"2026-12-01T10:00:00Z"}')"#,
+    );
+    assert_eq!(lab.json(&["status", "--game", "g"])["problem"], "Out of disk");
+    let tables = [
+        "SELECT json_array(game, task, cause, failures, waits_for, circumstances) FROM problems
+         WHERE game IN ('g', 'watch') ORDER BY game, task",
+        "SELECT json_array(difficulty_rises, raised_by, holdout_cases, holdout_trials, failing_parent, dealer ->> 'pair',
+         watched_until) FROM game_state WHERE game IN ('g', 'live') ORDER BY game",
+        "SELECT json_array(guessed_base, collected_on, forge_not_before, forge_limits, alert_trouble ->> 'cause')
+         FROM repository_state",
+    ];
+    let expected = [
+        r#"["g","cycles","Out of disk",7,"\"person\"","c0"]"#,
+        r#"["g","watching",null,0,"null",null]"#,
+        r#"["watch","cycles","12",0,"null",null]"#,
+        r#"[2,"game-9","f00d",21,"1234",4,1700000000]"#,
+        r#"[0,null,null,0,null,null,0]"#,
+        r#"["main","2026-12-01","2026-12-01T10:00:00.5Z",3,"No route"]"#,
+    ];
+    assert_eq!(tables.map(|query| execute(&lab, query)).concat(), expected);
 }
 
 #[test]

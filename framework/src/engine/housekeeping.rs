@@ -8,14 +8,12 @@ use crate::domain::Kind;
 use crate::project::Project;
 use crate::store::Listing;
 
-const LAST_COLLECTED: &str = "collected_on";
-
 /// A failure is only a warning: the cycle's own work is done. The first day leaves too little to collect.
 pub(super) fn collect_daily(project: &Project) {
     let collect = || {
-        let (today, last) = (project.settings.day_of(project.now()), project.store.setting(LAST_COLLECTED)?);
+        let (today, last) = (project.settings.day_of(project.now()), project.store.repository_state()?.collected_on);
         if last.as_ref() != Some(&today) {
-            project.store.set_setting(LAST_COLLECTED, &today)?;
+            project.store.set_collected_on(&today)?;
             if last.is_some() {
                 project.repo.collect_garbage(&commits_on_no_branch(project)?)?;
             }

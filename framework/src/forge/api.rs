@@ -22,8 +22,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const MAX_PAGES: usize = 100;
 /// Room for the routes of several open pull requests.
 const MAX_SEEN: usize = 128;
-/// The rate limit is stored, because pressing on after a restart risks a ban just the same.
-const NOT_BEFORE: &str = "forge.not_before";
 
 #[derive(Clone)]
 pub struct Answer {
@@ -135,7 +133,7 @@ impl Api {
 
     /// Waits out a rate limit that is nearly over, and reports one that is not.
     pub fn respect_rate_limit(&self) -> Result<()> {
-        let (until, _) = self.rate_limit()?;
+        let (until, _) = self.store.rate_limit()?;
         match Duration::try_from(until.duration_since(Timestamp::now())) {
             Ok(wait) if wait > LONGEST_PAUSE => bail!(Fault::RateLimited(until)),
             wait => std::thread::sleep(wait.unwrap_or_default()),
@@ -159,7 +157,7 @@ impl Api {
                 _ => return Ok(answer),
             }
         }
-        bail!(Fault::RateLimited(self.rate_limit()?.0))
+        bail!(Fault::RateLimited(self.store.rate_limit()?.0))
     }
 
     async fn send(&self, method: &Method, route: &str, body: Option<&Value>) -> octocrab::Result<Answer> {
@@ -188,15 +186,10 @@ impl Api {
         Ok(answer)
     }
 
-    /// When requests may go on, and how many limits have come close together.
-    fn rate_limit(&self) -> Result<(Timestamp, u32)> {
-        self.store.json_setting(NOT_BEFORE)
-    }
-
-    /// False where the refusal is about permission, not pace.
+    /// Stores a rate limit, since pressing on after a restart risks a ban too. False where the refusal is about permission.
     fn note_rate_limit(&self, answer: &Answer) -> Result<bool> {
         let number = |name: &str| answer.header(name)?.trim().parse::<i64>().ok();
-        let (now, (last, streak)) = (Timestamp::now(), self.rate_limit()?);
+        let (now, (last, streak)) = (Timestamp::now(), self.store.rate_limit()?);
         let streak = if now.as_second() - last.as_second() < 600 { streak.saturating_add(1) } else { 0 };
         let seconds = match (number("retry-after"), number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
             (Some(seconds), ..) => seconds,
@@ -205,7 +198,7 @@ impl Api {
             _ => return Ok(false),
         };
         let until = now + jiff::SignedDuration::from_secs(seconds.clamp(0, 3660));
-        self.store.set_setting(NOT_BEFORE, &serde_json::to_string(&(until, streak))?)?;
+        self.store.set_rate_limit(until, streak)?;
         Ok(true)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Judgement;
-use super::holdout_reuse::{holdout_warning, note_holdout_use};
+use super::holdout_reuse::holdout_warning;
 use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
 use crate::checkout::Built;
@@ -33,12 +33,12 @@ pub fn hold_trial(
         Built::Failed(failure) => return Ok(Judgement::Fail(Reason::CheckFailed(failure.to_string()), None)),
     };
     let is_notes = !game.markdown_is_code && candidate.files.iter().all(|path| path.to_lowercase().ends_with(".md"));
-    let (failing_key, parent_id) = (format!("failing.{}", game.name), candidate.parent.to_string());
+    let parent_id = candidate.parent.to_string();
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_notes;
     trial.is_tuned = !attempt.notes.mode.writes_code();
     (trial.rules.no_worse, trial.margin_condition) = allowed_loss(project, game, attempt, candidate)?;
-    trial.rules.parent_has_failed = store.setting(&failing_key)?.as_ref() == Some(&parent_id);
+    trial.rules.parent_has_failed = store.game_state(&game.name)?.failing_parent.as_ref() == Some(&parent_id);
     if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
         trial.rules.alpha /= 10.0;
     }
@@ -46,7 +46,7 @@ pub fn hold_trial(
     let (mut report, pairs) = bench.arena()?.trial([&parent, &checkout], &trial, &log.journal)?;
     report.redact(&project.redactor);
     if let Some(cases) = &bench.arena()?.cases {
-        log.journal.once(&format!("wear {}", trial.seed), || note_holdout_use(store, game, cases))?;
+        log.journal.once(&format!("wear {}", trial.seed), || store.note_holdout_use(&game.name, &cases.fingerprint))?;
         report.warnings.extend(holdout_warning(store, game, cases)?);
     }
     log.trace.record("trial", json!({"report": report, "pairs": pairs}));
@@ -56,7 +56,7 @@ pub fn hold_trial(
         note_strength(project, game, bench.arena()?, candidate.parent, &format!("trial {}", trial.seed), &scores)?;
     }
     if report.parent.failures > 0 && !plan.dry_run {
-        store.set_setting(&failing_key, &parent_id)?;
+        store.set_failing_parent(&game.name, &parent_id)?;
     }
     report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 

@@ -12,7 +12,7 @@ pub fn base_name(Project { repo, store, settings, .. }: &Project) -> Result<Stri
     if let Some(name) = settings.base.clone().or_else(|| repo.remote_default_branch()) {
         return Ok(name);
     }
-    if let Some(name) = store.setting("base")?
+    if let Some(name) = store.repository_state()?.guessed_base
         && repo.tip_here_or_on_origin(&name)?.is_some()
     {
         return Ok(name);
@@ -20,7 +20,7 @@ pub fn base_name(Project { repo, store, settings, .. }: &Project) -> Result<Stri
     let name = repo.working_branch()?.ok_or_else(|| {
         usage("HEAD is detached and no branch stands out as the base; set `base` in policy-manager.toml")
     })?;
-    store.set_setting("base", &name)?;
+    store.set_guessed_base(&name)?;
     Ok(name)
 }
 

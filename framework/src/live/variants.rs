@@ -53,7 +53,7 @@ struct Clash {
 pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<(Oid, PathBuf)> {
     let (Project { repo, store, .. }, folder) = (project, project.store.deals_dir(&game.name));
     std::fs::create_dir_all(&folder)?;
-    let mut dealer: Dealer = store.json_setting(&key(game))?;
+    let mut dealer: Dealer = store.dealer(&game.name)?;
     if dealer.bot != bot.to_string() {
         (dealer.bot, dealer.clashes) = (bot.to_string(), Vec::new());
     }
@@ -83,7 +83,7 @@ pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: O
             dealer.clashes.push(clash);
         }
     };
-    store.set_setting(&key(game), &serde_json::to_string(&dealer)?)?;
+    store.set_dealer(&game.name, &dealer)?;
     let (path, ActiveEdits { on, off }) = (folder.join(&tree), hand);
     let deal = Variant { commit: commit.to_string(), bot: dealer.bot, tree, pair: dealer.pair, on, off };
     store.save_deal(&game.name, &deal, project.now())?;
@@ -93,7 +93,7 @@ pub(super) fn deal(project: &Project, game: &GameConfig, copier: &Copier, bot: O
 
 /// Why an edit cannot be dealt to `bot` even by itself.
 pub fn failure_of(store: &Store, game: &GameConfig, name: &str, bot: Oid) -> Result<Option<String>> {
-    let dealer: Dealer = store.json_setting(&key(game))?;
+    let dealer: Dealer = store.dealer(&game.name)?;
     let clashes = dealer.clashes.into_iter().filter(|_| dealer.bot == bot.to_string());
     Ok(clashes.into_iter().find(|clash| clash.edits == [name]).map(|clash| clash.failure))
 }
@@ -188,8 +188,4 @@ fn narrow_down(
         }
     }
     Ok(Clash { edits: edits.iter().map(|edit| edit.name.clone()).collect(), failure })
-}
-
-fn key(game: &GameConfig) -> String {
-    format!("dealer.{}", game.name)
 }

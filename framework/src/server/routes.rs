@@ -96,7 +96,7 @@ async fn metrics(State(api): State<Arc<Api>>) -> Answer {
 /// Anyone may ask which games are stuck, but only those with access are told why.
 async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
     let look = api.intake.as_ref().unwrap_or(&api.reader).ask(|project, _| {
-        project.store.setting("base")?;
+        project.store.repository_state()?;
         let cause = |game: String| Ok(stuck(project, &game)?.map(|cause| (game.clone(), format!("{game}: {cause}"))));
         game_names(project.repo.root()).into_iter().filter_map(|game| cause(game).transpose()).collect()
     });

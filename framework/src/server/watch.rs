@@ -99,8 +99,7 @@ impl Watcher {
             return Ok(());
         }
         // Everything that came into the folder before this second has been dealt with, in this run or an earlier one.
-        let key = format!("watched.{game}");
-        let done_until: i64 = project.store.json_setting(&key)?;
+        let done_until = project.store.game_state(game)?.watched_until;
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
             let Some(name) = name.to_str().filter(|name| name.ends_with(ENDING) && !name.starts_with('.')) else {
@@ -114,7 +113,7 @@ impl Watcher {
         }
         let oldest_waiting =
             self.waiting.keys().filter_map(|path| path.metadata().ok()).map(|file: Metadata| file.ctime()).min();
-        project.store.set_setting(&key, &(oldest_waiting.unwrap_or(now).min(now) - 2).to_string())?;
+        project.store.set_watched_until(game, oldest_waiting.unwrap_or(now).min(now) - 2)?;
         // A change within the clock's last tick would leave the time as it is, so a recent one is not trusted.
         self.listed = changed
             .filter(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(1)))

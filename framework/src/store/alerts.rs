@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lock, Store, state_dir};
 
-const TROUBLE: &str = "notify.trouble";
-
 /// Why the last try to send an alert failed.
 #[derive(Serialize, Deserialize)]
 pub struct AlertTrouble {
@@ -18,11 +16,12 @@ pub struct AlertTrouble {
 
 impl Store {
     pub fn alert_trouble(&self) -> Result<Option<AlertTrouble>> {
-        self.json_setting(TROUBLE)
+        Ok(self.repository_state()?.alert_trouble.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
     pub fn set_alert_trouble(&self, trouble: Option<AlertTrouble>) -> Result<()> {
-        self.set_setting(TROUBLE, &self.redacted(&trouble)?.to_string())
+        let update = sqlx::query("UPDATE repository_state SET alert_trouble = ?");
+        self.write(update.bind(self.redacted(&trouble)?.to_string())).map(drop)
     }
 
     /// Held while alerts are sent.

@@ -16,6 +16,7 @@ mod lock;
 mod notes;
 mod problems;
 mod scores;
+mod state;
 mod variants;
 mod weeks;
 

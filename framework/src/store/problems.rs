@@ -26,7 +26,8 @@ pub enum Wait {
 }
 
 /// Each keeps a problem of its own, so that one's success does not hide the other's failure.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, sqlx::Type)]
+#[sqlx(rename_all = "snake_case")]
 pub enum Task {
     Cycles,
     /// Taking in the dumps that appear in the game's folder.
@@ -35,27 +36,16 @@ pub enum Task {
 
 impl Store {
     pub fn problem(&self, game: &str, task: Task) -> Result<Problem> {
-        let [cause, failures, wait, circumstances] = keys(game, task);
-        Ok(Problem {
-            cause: self.setting(&cause)?.filter(|cause| !cause.is_empty()),
-            failures: self.json_setting(&failures)?,
-            waits_for: self.json_setting(&wait)?,
-            circumstances: self.json_setting(&circumstances)?,
-        })
+        let query = "SELECT cause, failures, waits_for, circumstances FROM problems WHERE game = ? AND task = ?";
+        let row = self.wait(sqlx::query_as(query).bind(game).bind(task).fetch_optional(&mut *self.database()))?;
+        let (cause, failures, waits_for, circumstances): (_, _, String, _) = row.unwrap_or_default();
+        Ok(Problem { cause, failures, waits_for: serde_json::from_str(&waits_for).ok(), circumstances })
     }
 
     pub fn save_problem(&self, game: &str, task: Task, problem: &Problem) -> Result<()> {
-        let [cause, failures, wait, circumstances] = keys(game, task);
-        self.set_setting(&cause, &self.redactor.text(problem.cause.as_deref().unwrap_or_default()))?;
-        self.set_setting(&wait, &serde_json::to_string(&problem.waits_for)?)?;
-        self.set_setting(&circumstances, &serde_json::to_string(&problem.circumstances)?)?;
-        self.set_setting(&failures, &problem.failures.to_string())
+        let Problem { cause, failures, waits_for, circumstances } = problem;
+        let insert = sqlx::query("REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?)").bind(game).bind(task);
+        let insert = insert.bind(cause.as_ref().map(|cause| self.redactor.text(cause))).bind(failures);
+        self.write(insert.bind(serde_json::to_string(waits_for)?).bind(circumstances)).map(drop)
     }
-}
-
-fn keys(game: &str, task: Task) -> [String; 4] {
-    ["problem", "failures", "waits_for", "circumstances"].map(|key| match task {
-        Task::Cycles => format!("{key}.{game}"),
-        Task::Watching => format!("watch.{key}.{game}"),
-    })
 }
