@@ -87,14 +87,13 @@ impl Hosted {
 
     /// The tips of those `branches` that exist. Their commits are in `repo` afterwards.
     pub fn fetch(&self, repo: &Repo, branches: &[&str]) -> Result<HashMap<String, Oid>> {
-        Ok(repo.fetch(&self.endpoint()?, branches).map_err(|error| self.git_failure("fetch", error))?)
+        repo.fetch(&self.endpoint()?, branches).map_err(|error| self.git_failure("fetch", error))
     }
 
     /// See [`Repo::push`].
     pub fn push(&self, repo: &Repo, branch: &str, from: Option<Oid>, to: Option<Oid>) -> Result<()> {
-        Ok(repo
-            .push(&self.endpoint()?, branch, from, to)
-            .map_err(|error| self.git_failure(&format!("push {branch}"), error))?)
+        repo.push(&self.endpoint()?, branch, from, to)
+            .map_err(|error| self.git_failure(&format!("push {branch}"), error))
     }
 
     /// Sees that the token may push and read pull requests, without changing anything.
@@ -111,7 +110,7 @@ impl Hosted {
         self.api.get("/pulls?per_page=1&limit=1")?.expect_to("list pull requests")?;
         self.api.get("/issues/comments?per_page=1&limit=1")?.expect_to("read comments")?;
         // The `permissions` in the settings are no guide: an installation's token always reads them as false.
-        Ok(repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))?)
+        repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))
     }
 
     pub(super) fn settings(&self) -> Result<Value> {
@@ -130,22 +129,23 @@ impl Hosted {
         Ok(Endpoint { url, token, client: self.http.clone(), runtime: self.api.runtime.clone() })
     }
 
-    fn git_failure(&self, action: &str, error: RemoteError) -> Fault {
+    fn git_failure(&self, action: &str, error: RemoteError) -> anyhow::Error {
         let words = crate::text::one_line(&format!("cannot {action} at {}: {error}", self.config.git_url), 400);
-        match error {
-            RemoteError::Declined(_) => Fault::NeedsPerson(format!(
-                "{words}. The token must be allowed to create and push this branch; check its protection"
-            )),
-            _ if ["HTTP 401", "HTTP 403", "HTTP 404"].iter().any(|status| words.ends_with(status)) => {
-                Fault::NeedsPerson(format!(
-                    "{words}. Check `forge.api_url` and `forge.repo`, and that the token may write to {}",
-                    self.config.repo
-                ))
+        let repo = &self.config.repo;
+        let advice = match error {
+            RemoteError::Declined(_) => {
+                "The token must be allowed to create and push this branch; check its protection"
             }
-            _ if words.contains("corrupt message") || words.contains("certificate") => Fault::NeedsPerson(format!(
-                "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts (see SSL_CERT_FILE)"
-            )),
-            _ => Fault::Transient(words),
-        }
+            RemoteError::Denied(_) => {
+                &format!("Check `forge.api_url` and `forge.repo`, and that the token may write to {repo}")
+            }
+            RemoteError::Untrusted(_) => {
+                "Check that the server speaks HTTPS, with a certificate that this machine trusts (see SSL_CERT_FILE)"
+            }
+            RemoteError::Moved | RemoteError::Unreachable(_) | RemoteError::Failed(_) => {
+                return Fault::Transient(words).into();
+            }
+        };
+        Fault::NeedsPerson(format!("{words}. {advice}")).into()
     }
 }

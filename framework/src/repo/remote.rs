@@ -15,6 +15,14 @@ pub enum RemoteError {
     /// The server took the push and turned down the ref, as branch protection does.
     #[error("the server declined it: {0}")]
     Declined(String),
+    /// The token may not reach the repository, or there is none at that address.
+    #[error("HTTP {0}")]
+    Denied(u16),
+    /// The TLS handshake failed.
+    #[error("{0}")]
+    Untrusted(String),
+    #[error("{0}")]
+    Unreachable(String),
     #[error("{}", .0.message())]
     Failed(#[from] git2::Error),
 }

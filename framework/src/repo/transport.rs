@@ -11,6 +11,8 @@ use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Trans
 use reqwest::{Client, Response};
 use tokio::runtime::Handle;
 
+use super::RemoteError;
+
 pub const ADDRESS: &str = "policy-manager://forge";
 
 /// A repository on a server, and the means to reach it.
@@ -25,10 +27,12 @@ pub struct Endpoint {
 thread_local! {
     /// libgit2 makes its transport on the calling thread, and has no way to pass anything to it.
     static CURRENT: RefCell<Option<Endpoint>> = const { RefCell::new(None) };
+    /// Why the latest request failed, of which libgit2 passes on only the words.
+    static FAILURE: RefCell<Option<RemoteError>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, during which [`ADDRESS`] leads to `endpoint`.
-pub fn through<T>(endpoint: &Endpoint, work: impl FnOnce() -> T) -> T {
+pub fn through<T>(endpoint: &Endpoint, work: impl FnOnce() -> Result<T, RemoteError>) -> Result<T, RemoteError> {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
         let factory = |remote: &git2::Remote<'_>| {
@@ -41,7 +45,8 @@ pub fn through<T>(endpoint: &Endpoint, work: impl FnOnce() -> T) -> T {
     CURRENT.set(Some(endpoint.clone()));
     let result = work();
     CURRENT.set(None);
-    result
+    let failure = FAILURE.take();
+    result.map_err(|error| failure.unwrap_or(error))
 }
 
 impl SmartSubtransport for Endpoint {
@@ -70,7 +75,7 @@ struct Exchange {
 }
 
 impl Exchange {
-    async fn next_chunk(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
+    async fn next_chunk(&mut self) -> Result<Option<Vec<u8>>, RemoteError> {
         let response = match self.response.take() {
             Some(response) => response,
             None => self.send().await?,
@@ -78,13 +83,10 @@ impl Exchange {
         Ok(self.response.insert(response).chunk().await?.map(Vec::from))
     }
 
-    async fn send(&mut self) -> anyhow::Result<Response> {
+    async fn send(&mut self) -> Result<Response, RemoteError> {
         let Endpoint { url, token, client, .. } = &self.endpoint;
-        let name = if matches!(self.service, Service::UploadPackLs | Service::UploadPack) {
-            "git-upload-pack"
-        } else {
-            "git-receive-pack"
-        };
+        let is_fetch = matches!(self.service, Service::UploadPackLs | Service::UploadPack);
+        let name = if is_fetch { "git-upload-pack" } else { "git-receive-pack" };
         let request = match self.service {
             Service::UploadPackLs | Service::ReceivePackLs => client.get(format!("{url}/info/refs?service={name}")),
             _ => client
@@ -92,22 +94,35 @@ impl Exchange {
                 .header("content-type", format!("application/x-{name}-request"))
                 .body(std::mem::take(&mut self.request)),
         };
-        let response = request
-            .header("user-agent", "git/2.0 (policy-manager)")
-            .basic_auth("x-access-token", Some(token))
-            .send()
-            .await?;
+        let request = request.header("user-agent", "git/2.0 (policy-manager)");
+        let response = request.basic_auth("x-access-token", Some(token)).send().await?;
         // A 403 is a matter of permission, unless it says when to come back.
-        let pace = if response.headers().contains_key("retry-after") { ", to be tried again later" } else { "" };
-        anyhow::ensure!(response.status().is_success(), "HTTP {}{pace}", response.status().as_u16());
-        Ok(response)
+        match (response.status().as_u16(), response.headers().contains_key("retry-after")) {
+            (200..300, _) => Ok(response),
+            (status, true) => Err(RemoteError::Unreachable(format!("HTTP {status}, to be tried again later"))),
+            (status @ (401 | 403 | 404), _) => Err(RemoteError::Denied(status)),
+            (status, _) => Err(RemoteError::Unreachable(format!("HTTP {status}"))),
+        }
+    }
+}
+
+impl From<reqwest::Error> for RemoteError {
+    fn from(error: reqwest::Error) -> Self {
+        // reqwest does not pass on the type of a TLS error, so only its words tell.
+        let cause = anyhow::Error::new(error).root_cause().to_string();
+        let is_tls = cause.contains("corrupt message") || cause.contains("certificate");
+        if is_tls { Self::Untrusted(cause) } else { Self::Unreachable(cause) }
     }
 }
 
 impl Read for Exchange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            let describe = |error: anyhow::Error| io::Error::other(error.root_cause().to_string());
+            let describe = |error: RemoteError| {
+                let words = error.to_string();
+                FAILURE.set(Some(error));
+                io::Error::other(words)
+            };
             match self.endpoint.runtime.clone().block_on(self.next_chunk()).map_err(describe)? {
                 Some(chunk) => self.chunk = Cursor::new(chunk),
                 None => return Ok(0),
