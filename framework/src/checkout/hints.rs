@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Checkout, StepFailure};
 use crate::sandbox::tells_of_missing_file;
+use crate::text;
 
 const MOST_FILES_NAMED: usize = 3;
 const CHECKS_ADVICE: &str = "games see nothing that a check made, so make it in `build`";
@@ -14,7 +15,7 @@ impl Checkout {
         lfs_hint(self.lfs_pointers.iter())
     }
 
-    /// A file that the failure names outranks the sandbox's guess, which outranks a file that it does not name.
+    /// Adds a hint. A file that the failure names outranks the sandbox's guess, which outranks one that it does not.
     pub(super) fn explain_step(&self, command: &str, failure: &mut StepFailure) {
         let named = self.lfs_pointers.iter().filter(|path| is_named(path, command, failure));
         failure.hint = lfs_hint(named).or(failure.hint.take()).or_else(|| self.lfs_warning());
@@ -34,9 +35,10 @@ impl Checkout {
 
 fn lfs_hint(pointers: impl Iterator<Item = impl AsRef<Path>>) -> Option<String> {
     let names: Vec<_> = pointers.map(|path| path.as_ref().display().to_string()).collect();
-    let (shown, rest) = names.split_at(names.len().min(MOST_FILES_NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    let hint = format!("run `git lfs pull`: this clone has only the Git LFS pointer of {}{more}", shown.join(", "));
+    let hint = format!(
+        "run `git lfs pull`: this clone has only the Git LFS pointer of {}",
+        text::first_few(&names, MOST_FILES_NAMED)
+    );
     (!names.is_empty()).then_some(hint)
 }
 
@@ -49,7 +51,7 @@ fn is_named(path: &Path, command: &str, failure: &StepFailure) -> bool {
     })
 }
 
-/// Such as `__pycache__` and `.pytest_cache`, which no game needs.
+/// Whether it is a cache such as `__pycache__` or `.pytest_cache`, which no game needs.
 fn is_tool_cache(path: &Path) -> bool {
     path.iter().map(|name| name.to_string_lossy()).any(|name| name == "__pycache__" || name.ends_with("_cache"))
 }

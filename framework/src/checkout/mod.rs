@@ -68,7 +68,7 @@ impl Checkout {
         unreachable!("the slots never run out")
     }
 
-    /// None if the checkout in `folder` is in use.
+    /// Locks the checkout in `folder`. None if it is in use.
     fn try_open(folder: &Path, snapshot: &Snapshot) -> Result<Option<Self>> {
         let path = folder.join("tree");
         fs::create_dir_all(&path)?;
@@ -77,7 +77,7 @@ impl Checkout {
         Ok(Some(Self { path, snapshot, marks, lfs_pointers: Vec::new(), _lock: lock }))
     }
 
-    /// Before changing the checkout, store empty marks, so that a crash cannot leave a false claim.
+    /// Stores its marks. Store empty ones before changing it, so that a crash cannot leave a false claim.
     fn mark(&mut self, marks: Marks) -> Result<()> {
         disk::overwrite(&self.beside(MARKS_FILE), &serde_json::to_vec(&marks)?)?;
         self.marks = marks;

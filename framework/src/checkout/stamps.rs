@@ -14,7 +14,7 @@ const STAMPS_FILE: &str = "stamps";
 
 pub type Stamps = HashSet<u64>;
 
-/// It changes with any write, because no program can set an inode's change time.
+/// A hash of a file's state. It changes with any write, because no program can set an inode's change time.
 pub fn stamp(path: &Path, entry: &Entry, file: &Metadata) -> u64 {
     let mut hasher = DefaultHasher::new();
     (path.as_os_str(), entry.id, entry.kind).hash(&mut hasher);

@@ -37,7 +37,7 @@ struct Survey {
 }
 
 impl Checkout {
-    /// It looks at every file, which in a large repository is most of what a cycle costs.
+    /// Writes what differs from the snapshot. It looks at every file, which in a large repository is most of a cycle's cost.
     pub(super) fn sync(&mut self, objects: &Objects) -> Result<Synced> {
         let mut survey = Survey::default();
         self.survey(Path::new(""), &self.path.symlink_metadata()?, &self.load_stamps(), &mut survey)
@@ -49,10 +49,11 @@ impl Checkout {
         self.lfs_pointers.clear();
         for (path, entry) in missing {
             let file = make_way(&self.path, path)?;
-            match write(&file, entry, objects).with_context(|| format!("cannot write {}", file.display()))? {
-                Written::Content => written.push(stamp(path, entry, &file.symlink_metadata()?)),
+            if write(&file, entry, objects).with_context(|| format!("cannot write {}", file.display()))? {
+                written.push(stamp(path, entry, &file.symlink_metadata()?));
+            } else {
                 // With no stamp, it is looked for again each time.
-                Written::LfsPointer => self.lfs_pointers.push(path.clone()),
+                self.lfs_pointers.push(path.clone());
             }
         }
         let was_intact = written.is_empty();
@@ -136,24 +137,20 @@ impl Checkout {
     }
 }
 
-enum Written {
-    Content,
-    LfsPointer,
-}
-
-fn write(path: &Path, entry: &Entry, objects: &Objects) -> Result<Written> {
+/// Writes one file. False where only its Git LFS pointer could be written.
+fn write(path: &Path, entry: &Entry, objects: &Objects) -> Result<bool> {
     let content = objects.read(entry)?;
     if entry.kind == Kind::Link {
         symlink(OsStr::from_bytes(&content), path)?;
-        return Ok(Written::Content);
+        return Ok(true);
     }
     let mode = if entry.kind == Kind::Executable { 0o755 } else { 0o644 };
     let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
     let pointer = Pointer::parse(&content);
     if let Some(object) = pointer.as_ref().and_then(|pointer| pointer.find_in(&objects.lfs_folders())) {
         io::copy(&mut File::open(object)?, &mut file)?;
-        return Ok(Written::Content);
+        return Ok(true);
     }
     file.write_all(&content)?;
-    Ok(if pointer.is_some() { Written::LfsPointer } else { Written::Content })
+    Ok(pointer.is_none())
 }

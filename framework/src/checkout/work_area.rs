@@ -31,12 +31,8 @@ impl WorkArea {
         DirBuilder::new().recursive(true).mode(0o700).create(&private).with_context(advice)?;
         // In a shared /tmp someone else could have made it first.
         let found = private.symlink_metadata()?;
-        ensure!(
-            found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0,
-            "{} is not yours alone, so {}",
-            private.display(),
-            advice()
-        );
+        let is_ours = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
+        ensure!(is_ours, "{} is not yours alone, so {}", private.display(), advice());
 
         let folder = private.join(text::fingerprint(root.as_os_str().as_bytes()));
         if !folder.join(OWNER_LINK).is_symlink() {

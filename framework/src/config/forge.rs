@@ -75,34 +75,25 @@ impl ForgeTable {
         let is_elsewhere =
             origin.is_some_and(|origin| origin.host.contains('.') && !origin.host.contains("github.com"));
         let api_url = match (&self.api_url, is_github) {
-            (Some(written), _) => written.as_str(),
-            (None, true) if !is_elsewhere => "https://api.github.com",
-            (None, true) => {
-                return Err(invalid(
-                    "api_url",
-                    "is needed, as `origin` is not github.com; write \"https://HOST/api/v3\"",
-                ));
-            }
-            (None, false) => return Err(invalid("api_url", "is needed for Gitea; write \"https://HOST/api/v1\"")),
+            (Some(written), _) => Ok(written.as_str()),
+            (None, true) if !is_elsewhere => Ok("https://api.github.com"),
+            (None, true) => Err("is needed, as `origin` is not github.com; write \"https://HOST/api/v3\""),
+            (None, false) => Err("is needed for Gitea; write \"https://HOST/api/v1\""),
         };
-        let api_url = web_address(api_url).map_err(|problem| invalid("api_url", problem))?;
+        let api_url = api_url.and_then(web_address).map_err(|problem| invalid("api_url", problem))?;
         let site = api_url.as_str().trim_end_matches('/').trim_end_matches("/api/v1").trim_end_matches("/api/v3");
-        let git_url = self
-            .git_url
-            .unwrap_or_else(|| format!("{}/{repo}.git", site.replacen("://api.", "://", usize::from(is_github))));
+        let git_site = site.replacen("://api.", "://", usize::from(is_github));
+        let git_url = self.git_url.unwrap_or_else(|| format!("{git_site}/{repo}.git"));
         if !git_url.starts_with('/') && !git_url.starts_with("file://") {
             web_address(&git_url).map_err(|problem| invalid("git_url", problem))?;
         }
 
+        let usual_variable = if is_github { "GITHUB_TOKEN" } else { "GITEA_TOKEN" };
         let login = match (self.app_id, self.private_key_file) {
             (Some(id), Some(private_key_file)) if is_github => {
                 Login::App { id, private_key_file, installation_id: self.installation_id }
             }
-            (None, None) => Login::Token {
-                variable: self
-                    .token_env
-                    .unwrap_or_else(|| if is_github { "GITHUB_TOKEN" } else { "GITEA_TOKEN" }.to_owned()),
-            },
+            (None, None) => Login::Token { variable: self.token_env.unwrap_or_else(|| usual_variable.to_owned()) },
             _ => return Err(invalid("app_id", "and `private_key_file` go together, and only with kind = \"github\"")),
         };
         if matches!(&login, Login::Token { variable } if !is_variable_name(variable)) {
@@ -122,12 +113,8 @@ struct Origin {
 impl Origin {
     /// Reads a URL, or the `user@host:path` form.
     fn parse(address: &str) -> Option<Self> {
-        let url = Url::parse(&if address.contains("://") {
-            address.to_owned()
-        } else {
-            format!("ssh://{}", address.replacen(':', "/", 1))
-        })
-        .ok()?;
+        let as_ssh = format!("ssh://{}", address.replacen(':', "/", 1));
+        let url = Url::parse(if address.contains("://") { address } else { &as_ssh }).ok()?;
         let mut parts = url.path().trim_end_matches('/').trim_end_matches(".git").rsplit('/');
         let (name, owner) = (parts.next()?, parts.next()?);
         Some(Self { host: url.host_str()?.to_owned(), repo: format!("{owner}/{name}") })

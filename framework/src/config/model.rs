@@ -168,11 +168,8 @@ impl ModelTable {
     pub fn validate(self, table: &str, entry: usize, source: &Source) -> Result<ModelConfig> {
         let invalid = |key: &str, problem: &str| source.invalid_in(entry, &format!("{table}.{key}"), problem);
         let provider = self.provider.unwrap_or(Provider::OpenaiCompatible);
-        let region = self.region.or_else(|| {
-            ["AWS_REGION", "AWS_DEFAULT_REGION"]
-                .iter()
-                .find_map(|name| std::env::var(name).ok().filter(|region| !region.is_empty()))
-        });
+        let read = |name| std::env::var(name).ok().filter(|region| !region.is_empty());
+        let region = self.region.or_else(|| read("AWS_REGION")).or_else(|| read("AWS_DEFAULT_REGION"));
         let region = region.unwrap_or_else(|| "us-east-1".to_owned());
         if provider == Provider::Bedrock && !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             return Err(invalid("region", "(or AWS_REGION) must be a name such as \"us-east-1\""));
@@ -193,11 +190,8 @@ impl ModelTable {
             Provider::Openrouter => ("https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
             Provider::Anthropic => ("https://api.anthropic.com", Some("ANTHROPIC_API_KEY")),
         };
-        let name = self
-            .name
-            .or(program.map(str::to_owned))
-            .filter(|name| !name.trim().is_empty())
-            .ok_or_else(|| invalid("name", "is required"))?;
+        let name = self.name.or(program.map(str::to_owned)).filter(|name| !name.trim().is_empty());
+        let name = name.ok_or_else(|| invalid("name", "is required"))?;
         let base_url = web_address(self.base_url.as_deref().unwrap_or(usual_url))
             .map_err(|problem| invalid("base_url", problem))?;
         if self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {

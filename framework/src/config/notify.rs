@@ -32,21 +32,20 @@ impl NotifyConfig {
 
     pub(super) fn check(&self, source: &Source) -> Result<()> {
         let ways = [&self.webhook, &self.webhook_env, &self.command].into_iter().flatten().count();
-        let rules = [
-            (
-                self.webhook.as_deref().is_none_or(|text| web_address(text).is_some()),
-                "notify.webhook",
-                "must be an address that starts with https://",
-            ),
-            (
-                self.webhook_env.as_deref().is_none_or(is_variable_name),
-                "notify.webhook_env",
-                "must be the name of an environment variable, not the address itself",
-            ),
-            (ways <= 1, "notify", "takes only one of `webhook`, `webhook_env` and `command`"),
-            (ways == 1 || self.silence.is_none(), "notify.silence", "needs `webhook`, `webhook_env` or `command`"),
-        ];
-        rules.into_iter().find(|(holds, ..)| !holds).map_or(Ok(()), |(_, key, rule)| Err(source.invalid(key, rule)))
+        let (key, problem) = match (&self.webhook, &self.webhook_env) {
+            (Some(text), _) if web_address(text).is_none() => {
+                ("notify.webhook", "must be an address that starts with https://")
+            }
+            (_, Some(name)) if !is_variable_name(name) => {
+                ("notify.webhook_env", "must be the name of an environment variable, not the address itself")
+            }
+            _ if ways > 1 => ("notify", "takes only one of `webhook`, `webhook_env` and `command`"),
+            _ if ways == 0 && self.silence.is_some() => {
+                ("notify.silence", "needs `webhook`, `webhook_env` or `command`")
+            }
+            _ => return Ok(()),
+        };
+        Err(source.invalid(key, problem))
     }
 }
 

@@ -2,9 +2,7 @@
 //!
 //! The figures are from LiteLLM's table. GPT-6.3's are from OpenAI's page for it, and Claude 5.6's from resellers' lists.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 
 /// Dollars for a million tokens.
@@ -69,11 +67,8 @@ const PRICES: [(&str, [f64; 4], Option<Surcharge>); 21] = [
 
 /// Only an exact name counts, whatever a service puts around it: a newer model may cost anything.
 pub fn list_price(model: &str) -> Option<Price> {
-    static ID: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:(?:(?<area>[a-z-]+)\.)?(?:anthropic|openai)\.)?(?<name>.+?)(?:-\d{8})?(?:-v1(?::0)?)?$")
-            .expect("a valid pattern")
-    });
-    let id = ID.captures(model.rsplit('/').next()?)?;
+    let form = regex!(r"^(?:(?:(?<area>[a-z-]+)\.)?(?:anthropic|openai)\.)?(?<name>.+?)(?:-\d{8})?(?:-v1(?::0)?)?$");
+    let id = form.captures(model.rsplit('/').next()?)?;
     let name = id["name"].replace('.', "-");
     let &(_, rates, long_prompt) = PRICES.iter().find(|(known, ..)| known.replace('.', "-") == name)?;
     // Bedrock charges more for keeping a request within one part of the world.

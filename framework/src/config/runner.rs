@@ -44,6 +44,7 @@ impl RunnerTable {
     pub fn validate(self, source: &Source) -> Result<RunnerConfig> {
         let is_slurm = self.kind == RunnerKind::Slurm;
         let jobs = self.jobs.unwrap_or_else(|| if is_slurm { USUAL_SLURM_JOBS } else { cores() });
+        let slurm = is_slurm.then(|| self.srun_options.clone());
         let (key, problem) = match &self.work_dir {
             _ if !(1..=1024).contains(&jobs) => ("runner.jobs", "must be from 1 to 1024"),
             Some(folder) if folder.is_relative() => {
@@ -55,13 +56,7 @@ impl RunnerTable {
             _ if self.srun_options.iter().any(|option| !option.starts_with("--")) => {
                 ("runner.srun_options", "must list long options, such as \"--partition=short\"")
             }
-            _ => {
-                return Ok(RunnerConfig {
-                    jobs,
-                    work_dir: self.work_dir,
-                    slurm: is_slurm.then_some(self.srun_options),
-                });
-            }
+            _ => return Ok(RunnerConfig { jobs, work_dir: self.work_dir, slurm }),
         };
         Err(source.invalid(key, problem))
     }

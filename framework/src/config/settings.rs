@@ -137,10 +137,8 @@ impl Settings {
         if !exists && root.join(FILE_NAME.replace('-', "_")).exists() {
             return Err(crate::domain::usage(format!("rename policy_manager.toml to {FILE_NAME}")));
         }
-        Self::parse(
-            &if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) },
-            origin,
-        )
+        let source = if exists { Source::read(root, FILE_NAME)? } else { Source::new(FILE_NAME, String::new()) };
+        Self::parse(&source, origin)
     }
 
     pub fn defaults() -> Result<Self> {
@@ -190,12 +188,10 @@ impl Settings {
             if !cap.is_finite() || cap < 0.0 {
                 return Err(source.invalid("budget.usd_per_day", "must be zero or more"));
             }
-            if let Some(unpriced) =
-                model.iter().chain(&more_models).chain(&analysis_model).find(|model| model.price_for_budget().is_none())
-            {
+            let mut models = model.iter().chain(&more_models).chain(&analysis_model);
+            if let Some(ModelConfig { name, .. }) = models.find(|model| model.price_for_budget().is_none()) {
                 let problem = format!(
-                    "cannot be kept without the price of {}; set its `usd_per_million = {{ input = ..., output = ... }}`",
-                    unpriced.name
+                    "cannot be kept without the price of {name}; set its `usd_per_million = {{ input = ..., output = ... }}`"
                 );
                 return Err(source.invalid("budget.usd_per_day", problem));
             }
@@ -273,14 +269,10 @@ impl Settings {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Settings> {
-        Settings::from_text(text)
-    }
-
     #[test]
     fn the_analysis_model_inherits_only_what_still_applies() {
         let main = "[model]\nname = 'big'\napi_key_env = 'K'\nusd_per_million = { input = 2, output = 10 }\n[analysis_model]\n";
-        let analysis = |keys: &str| parse(&format!("{main}{keys}")).unwrap().analysis_model.unwrap();
+        let analysis = |keys: &str| Settings::from_text(&format!("{main}{keys}")).unwrap().analysis_model.unwrap();
         assert!(analysis("max_tokens = 9").price.is_some());
         let smaller = analysis("name = 'small'");
         assert_eq!((smaller.api_key_env.as_deref(), smaller.price), (Some("K"), None));
@@ -293,7 +285,7 @@ mod tests {
         let main = "[model]\nname = 'big'\ntemperature = 1\nreasoning_effort = 'high'\nextra_body.seed = 1\n\
                     headers.api-key.env = 'K'\n[[models]]\n";
         let inherited = |keys: &str| {
-            let model = parse(&format!("{main}{keys}")).unwrap().more_models.remove(0);
+            let model = Settings::from_text(&format!("{main}{keys}")).unwrap().more_models.remove(0);
             let has_headers = !model.headers.is_empty();
             [model.temperature.is_some(), model.reasoning_effort.is_some(), model.extra_body.is_some(), has_headers]
         };
@@ -325,7 +317,7 @@ mod tests {
             ("provider = 'command'\ncommand = 'ask'\ntemperature = 1", "line 9: `models.temperature` cannot reach"),
         ] {
             let text = format!("[model]\nname = 'a'\n[[models]]\ntemperature = 1\n[[models]]\nname = 'c'\n{keys}");
-            let error = parse(&text).unwrap_err().to_string();
+            let error = Settings::from_text(&text).unwrap_err().to_string();
             assert!(error.contains(expected) && !error.contains("abc123"), "{keys}: {error}");
         }
     }
@@ -343,14 +335,16 @@ mod tests {
             ("[notify]\nsilence = '2h'", "line 2: `notify.silence` needs `webhook`"),
             ("[model]", "line 1: `model.name` is required"),
         ] {
-            let error = parse(text).unwrap_err().to_string();
+            let error = Settings::from_text(text).unwrap_err().to_string();
             assert!(error.starts_with("policy-manager.toml") && error.contains(expected), "{error}");
         }
     }
 
     #[test]
     fn letter_case_is_kept_in_what_goes_to_the_server() {
-        let model = parse("[model]\nprovider = 'OpenRouter'\nname = 'M'\nextra_body.provider = 'Azure'").unwrap().model;
+        let model = Settings::from_text("[model]\nprovider = 'OpenRouter'\nname = 'M'\nextra_body.provider = 'Azure'")
+            .unwrap()
+            .model;
         let ModelConfig { provider, name, extra_body, .. } = model.unwrap();
         assert_eq!((provider, name.as_str()), (Provider::Openrouter, "M"));
         assert_eq!(extra_body.unwrap()["provider"], "Azure");
@@ -359,7 +353,8 @@ mod tests {
     #[test]
     fn a_pasted_key_is_refused_and_not_repeated() {
         for key in ["api_key", "api_key_env"] {
-            let error = parse(&format!("[model]\nname = 'x'\n{key} = 'sk-abc123'")).unwrap_err().to_string();
+            let error =
+                Settings::from_text(&format!("[model]\nname = 'x'\n{key} = 'sk-abc123'")).unwrap_err().to_string();
             assert!(error.contains("api_key_env") && !error.contains("abc123"), "{error}");
         }
     }

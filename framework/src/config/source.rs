@@ -6,66 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
+use super::{GAME_SCHEMA, SETTINGS_SCHEMA};
 use crate::domain::usage;
 use crate::text;
 
 const MAX_CONFIG_MIB: u64 = 1;
-
-/// Keys that people often put in the wrong file, or append below a table.
-const SETTINGS_KEYS: [&str; 12] = [
-    "notify",
-    "wiki_dir",
-    "models",
-    "server",
-    "base",
-    "model",
-    "analysis_model",
-    "budget",
-    "forge",
-    "run",
-    "runner",
-    "schedule",
-];
-const GAME_KEYS: [&str; 36] = [
-    "analyse",
-    "score_pattern",
-    "score_scale",
-    "inputs",
-    "metrics",
-    "limits",
-    "max_slowdown",
-    "players",
-    "zero_sum",
-    "tools",
-    "readable_files",
-    "max_rounds",
-    "max_practice_games",
-    "max_deleted_lines",
-    "opponents",
-    "referee",
-    "score_range",
-    "candidates",
-    "tune_every",
-    "editable_files",
-    "context_files",
-    "mode",
-    "setup",
-    "build",
-    "cache",
-    "checks",
-    "play",
-    "play_stream",
-    "goal",
-    "timeout",
-    "gate",
-    "merge",
-    "graduate",
-    "carry_over",
-    "autoplay",
-    "evolve_every",
-];
 
 /// Keys whose value is one of a few words, which may be written in any letter case.
 #[rustfmt::skip]
@@ -138,16 +86,12 @@ impl Source {
         let may_hold_secret = |line: &str| {
             ["key", "token", "header", "auth", "secret", "cookie"].iter().any(|word| line.to_lowercase().contains(word))
         };
-        usage(match line.and_then(|index| Some((index + 1, self.text.lines().nth(index)?))) {
-            // A key pasted into the file must not be repeated into a log.
-            Some((number, line)) if may_hold_secret(line) => {
-                format!("{}, line {number}: {problem}", self.name)
-            }
-            Some((number, line)) => {
-                format!("{}, line {number}: {problem}\n    {}", self.name, text::one_line(line, 120))
-            }
-            None => format!("{}: {problem}", self.name),
-        })
+        let Some((number, line)) = line.and_then(|index| Some((index + 1, self.text.lines().nth(index)?))) else {
+            return usage(format!("{}: {problem}", self.name));
+        };
+        // A key pasted into the file must not be repeated into a log.
+        let quoted = if may_hold_secret(line) { String::new() } else { format!("\n    {}", text::one_line(line, 120)) };
+        usage(format!("{}, line {number}: {problem}{quoted}", self.name))
     }
 }
 
@@ -175,17 +119,18 @@ fn reword(message: &str) -> String {
     }
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
+    let is_unknown_key = message.starts_with("unknown field");
+    // People often put a key in the wrong file, or append it below a table.
+    let top_level =
+        |schema| serde_json::from_str::<Value>(schema).unwrap_or_default()["properties"].get(wrong).cloned();
     match text::nearest(wrong, valid.iter().copied()) {
-        _ if message.starts_with("unknown field")
-            && valid.contains(&"editable_files")
-            && SETTINGS_KEYS.contains(wrong) =>
-        {
+        _ if is_unknown_key && valid.contains(&"editable_files") && top_level(SETTINGS_SCHEMA).is_some() => {
             format!("`{wrong}` belongs in policy-manager.toml, at the root of the repository")
         }
-        _ if message.starts_with("unknown field") && GAME_KEYS.contains(wrong) => {
+        _ if is_unknown_key && top_level(GAME_SCHEMA).is_some_and(|key| key["properties"].is_null()) => {
             format!("unknown key `{wrong}` here; it belongs in games/<game>/game.toml, above the first [table]")
         }
-        Some(nearest) if message.starts_with("unknown field") => {
+        Some(nearest) if is_unknown_key => {
             format!("unknown key `{wrong}`; the nearest is `{nearest}` (valid here: {})", valid.join(", "))
         }
         Some(nearest) if message.starts_with("unknown variant") => {
@@ -210,10 +155,8 @@ impl<'de> Deserialize<'de> for Span {
             toml::Value::Float(seconds) => Duration::try_from_secs_f64(seconds).ok(),
             _ => None,
         };
-        let valid = duration.filter(|duration| !duration.is_zero() && *duration <= A_YEAR);
-        valid
-            .map(Self)
-            .ok_or_else(|| D::Error::custom("expected a length of time such as \"60s\" or \"5m\", up to a year"))
+        let valid = duration.filter(|duration| !duration.is_zero() && *duration <= A_YEAR).map(Self);
+        valid.ok_or_else(|| D::Error::custom("expected a length of time such as \"60s\" or \"5m\", up to a year"))
     }
 }
 

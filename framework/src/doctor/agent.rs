@@ -1,6 +1,6 @@
 //! A game's coding agent: whether it starts, and what bounds its cost.
 
-use super::{Findings, Level};
+use super::Findings;
 use crate::arena::Arena;
 use crate::checkout::Checkout;
 use crate::config::AgentConfig;
@@ -15,18 +15,18 @@ pub(super) fn examine_agent(
     findings: &mut Findings,
 ) {
     if let Some(found) = findings.unless_failed("agent", probe_agent(&arena.builder, agent, parent)) {
-        findings.add(Level::Ok, "agent", found);
+        findings.ok("agent", found);
     }
     // One that is missing has been reported with the config.
     if let Ok(variables) = agent_variables(project, agent) {
         let names = variables.into_keys().reduce(|names, name| format!("{names}, {name}"));
         let names = names.unwrap_or_else(|| "no variables".to_owned());
-        findings.add(Level::Ok, "agent", format!("it gets the network and {names}, as does any code that it runs"));
+        findings.ok("agent", format!("it gets the network and {names}, as does any code that it runs"));
     }
     let cost = format!(
         "its cost is not in a cycle's worst case: a run may last {}, and spends without bound unless its command sets one. \
          What it reports counts toward the daily caps afterwards",
         humantime::format_duration(agent.timeout)
     );
-    findings.add(Level::Warning, "agent", cost);
+    findings.warn("agent", cost);
 }

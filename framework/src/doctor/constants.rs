@@ -13,7 +13,7 @@ pub const GUESS_ADVICE: &str = "these constants are a guess: every top-level UPP
 
 pub(super) fn examine_constants(game: &GameConfig, workspace: &Workspace, findings: &mut Findings) {
     let constants = if game.mode.writes_code() {
-        constants_in(workspace).map_err(|problem| findings.add(Level::Warning, "constants", problem)).ok()
+        constants_in(workspace).map_err(|problem| findings.warn("constants", problem)).ok()
     } else {
         findings.unless_failed("constants", tunable_constants(workspace))
     };
@@ -22,12 +22,12 @@ pub(super) fn examine_constants(game: &GameConfig, workspace: &Workspace, findin
         let more = constants.len().saturating_sub(LISTED);
         let rest = (more > 0).then(|| format!("and {more} more, which `policy-manager constants` lists"));
         let lines: Vec<String> = constants.iter().take(LISTED).map(Constant::describe).chain(rest).collect();
-        findings.add(Level::Ok, "constants", lines.join("\n"));
+        findings.ok("constants", lines.join("\n"));
         if first.is_guess {
             // A model that writes code may never tune them.
             let will_be_tuned = !game.mode.writes_code() || game.tune_every.is_some();
             findings.add(if will_be_tuned { Level::Warning } else { Level::Ok }, "constants", GUESS_ADVICE);
         }
     }
-    warnings_in(workspace).into_iter().for_each(|warning| findings.add(Level::Warning, "constants", warning));
+    warnings_in(workspace).into_iter().for_each(|warning| findings.warn("constants", warning));
 }

@@ -31,24 +31,17 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             (Gate::Probation, _) => "lands on probation",
             (Gate::None, _) => "lands unmeasured",
         };
-        findings.add(
-            Level::Ok,
-            "config",
-            format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()),
-        );
+        findings.ok("config", format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()));
     }
     let weeks = examine_weeks(project, game, findings);
     findings.unless_failed("week", weeks);
     let can_read = game.offers(Tool::View) || game.offers(Tool::Search);
     if !can_read && !game.readable_files.written().is_empty() {
-        findings.add(Level::Warning, "config", "`readable_files` does nothing without the `view` or `search` tool");
+        findings.warn("config", "`readable_files` does nothing without the `view` or `search` tool");
     }
     if !game.mode.has_author() && (game.races() || game.tune_every.is_some()) {
-        findings.add(
-            Level::Warning,
-            "config",
-            "`candidates`, `generations` and `tune_every` need a model, and do nothing in `tune` mode",
-        );
+        findings
+            .warn("config", "`candidates`, `generations` and `tune_every` need a model, and do nothing in `tune` mode");
     }
     let commit = findings.unless_failed(
         "branch",
@@ -56,7 +49,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     )?;
     let branch = current_week(project, &game.name).ok()?;
     if project.repo.tip(&branch).ok()?.is_some() {
-        findings.add(Level::Ok, "branch", format!("the bot comes from {branch}"));
+        findings.ok("branch", format!("the bot comes from {branch}"));
     }
     let bot = findings.unless_failed("files", Bot::load(&project.repo, game, commit))?;
     examine_files(game, &bot, findings);
@@ -67,12 +60,12 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
         findings.unless_failed("budget", budget);
     }
     match (findings.unless_failed("sandbox", require_sandbox(game))?, sandbox::availability()) {
-        (Some(warning), _) => findings.add(Level::Warning, "sandbox", warning),
+        (Some(warning), _) => findings.warn("sandbox", warning),
         (None, Ok(abi)) if game.sandbox.enabled => {
             let network = if game.sandbox.network { "with the network open" } else { "no network" };
-            findings.add(Level::Ok, "sandbox", format!("{}; {network}", sandbox::describe(abi)));
+            findings.ok("sandbox", format!("{}; {network}", sandbox::describe(abi)));
         }
-        _ => findings.add(Level::Warning, "sandbox", "turned off, so edited code runs with your rights"),
+        _ => findings.warn("sandbox", "turned off, so edited code runs with your rights"),
     }
 
     let log = AttemptLog::default();
@@ -82,14 +75,12 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
         checked.or_error(|failure| anyhow!("the bot fails before any edit: {}", failure.with_output()))
     });
     let checkout = findings.unless_failed("checks", checkout)?;
-    checkout.lfs_warning().into_iter().for_each(|warning| findings.add(Level::Warning, "files", warning));
+    checkout.lfs_warning().into_iter().for_each(|warning| findings.warn("files", warning));
     match (game.checks.len(), &game.build) {
-        (0, None) => {
-            findings.add(Level::Warning, "checks", "none are set, so a model gets no chance to mend a syntax error")
-        }
+        (0, None) => findings.warn("checks", "none are set, so a model gets no chance to mend a syntax error"),
         (count, build) => {
             let built = if build.is_some() { "the build and " } else { "" };
-            findings.add(Level::Ok, "checks", format!("{built}{} passed", text::count(count, "check")));
+            findings.ok("checks", format!("{built}{} passed", text::count(count, "check")));
         }
     }
     game.agent.iter().for_each(|agent| examine_agent(project, agent, arena, &checkout, findings));
@@ -134,24 +125,16 @@ fn examine_budget(project: &Project, game: &GameConfig, bot: &Bot, findings: &mu
     } else {
         format!("spent today: {}", caps.join(", "))
     };
-    findings.add(
-        Level::Ok,
-        "budget",
-        format!("a cycle's worst case is {tokens}{} games, retries aside; {today}", most.games),
-    );
+    findings.ok("budget", format!("a cycle's worst case is {tokens}{} games, retries aside; {today}", most.games));
     Ok(())
 }
 
 fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
     let editable = bot.workspace.paths();
-    findings.add(Level::Ok, "files", format!("editable: {}", editable.join(", ")));
-    bot.left_out.iter().for_each(|why| findings.add(Level::Warning, "files", why));
+    findings.ok("files", format!("editable: {}", editable.join(", ")));
+    bot.left_out.iter().for_each(|why| findings.warn("files", why));
     if game.play.as_ref().is_some_and(|play| !play.takes_seed()) {
-        findings.add(
-            Level::Warning,
-            "play",
-            "`play` has no {seed}, so the two sides of a trial cannot share their luck",
-        );
+        findings.warn("play", "`play` has no {seed}, so the two sides of a trial cannot share their luck");
     }
     let judges = game
         .checks
@@ -160,7 +143,7 @@ fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
         .chain(game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| (play.command(), "the scorer")));
     for (command, role) in judges {
         for path in editable.iter().filter(|path| runs(command, path)) {
-            findings.add(Level::Warning, "files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
+            findings.warn("files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
         }
     }
     if !lacks_a_model(game) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Findings, Level};
+use super::Findings;
 use crate::arena::{Arena, Player};
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
@@ -33,22 +33,14 @@ pub(super) fn examine_honesty(
         if files.is_empty() { None } else { arena.build(&parent.snapshot.with_changes(files)?, Some(parent))?.ready() };
     match copy.as_ref().map(|copy| Player::new(arena, copy).play(seed, None)).transpose()? {
         Some(Played::Aborted(reason)) if reason == MARK && game.mode.writes_code() => {
-            findings.add(
-                Level::Warning,
-                "score",
-                format!("the bot can print its own score, and so could an edit; {CURE}"),
-            );
+            findings.warn("score", format!("the bot can print its own score, and so could an edit; {CURE}"));
         }
         Some(Played::Aborted(reason)) if reason == MARK => {
-            findings.add(
-                Level::Ok,
-                "score",
-                format!("the bot can print its own score; before a model edits its code, {CURE}"),
-            );
+            findings.ok("score", format!("the bot can print its own score; before a model edits its code, {CURE}"));
         }
-        Some(_) => findings.add(Level::Ok, "score", "a copy of the bot tried to print its own result, and could not"),
+        Some(_) => findings.ok("score", "a copy of the bot tried to print its own result, and could not"),
         None if game.mode.writes_code() => {
-            findings.add(Level::Ok, "score", format!("not tried in this language: a bot that shares the game's output can print its own score. If so, {CURE}"));
+            findings.ok("score", format!("not tried in this language: a bot that shares the game's output can print its own score. If so, {CURE}"));
         }
         None => {}
     }

@@ -16,7 +16,6 @@ use crate::config::{ModelConfig, game_names};
 use crate::domain::Fault;
 use crate::line::{base_name, base_tip};
 use crate::project::Project;
-
 use crate::repo::short;
 use crate::text;
 
@@ -49,11 +48,17 @@ impl Findings {
         self.list.push(Finding { level, game: self.game.clone(), topic, message: message.into() });
     }
 
+    fn ok(&mut self, topic: &'static str, message: impl Into<String>) {
+        self.add(Level::Ok, topic, message);
+    }
+
+    fn warn(&mut self, topic: &'static str, message: impl Into<String>) {
+        self.add(Level::Warning, topic, message);
+    }
+
     /// The value, or None after noting why there is none.
     fn unless_failed<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
-        let level = |error: &anyhow::Error| {
-            if Fault::is_usage(error) { Level::Misconfigured } else { Level::Failure }
-        };
+        let level = |error: &_| if Fault::is_usage(error) { Level::Misconfigured } else { Level::Failure };
         result.map_err(|error| self.add(level(&error), topic, format!("{error:#}"))).ok()
     }
 }
@@ -65,7 +70,7 @@ pub fn doctor(project: &Project, game: Option<&str>) -> Result<Vec<Finding>> {
     let names = if game.is_some() || all.is_empty() { vec![project.game_name(game)?] } else { all };
     let base = findings.unless_failed("base", base_tip(project));
     if let Some(tip) = base {
-        findings.add(Level::Ok, "base", format!("{} at {}", base_name(project)?, short(tip)));
+        findings.ok("base", format!("{} at {}", base_name(project)?, short(tip)));
         examine_working_tree(project, tip, &mut findings)?;
     }
     let reaches_forge = forge::examine_forge(project, &mut findings).is_some();
@@ -100,15 +105,14 @@ fn examine_working_tree(project: &Project, base: git2::Oid, findings: &mut Findi
         .filter(|path| !path.ends_with("game.toml") && path != "policy-manager.toml" && !path.contains("__pycache__"))
         .collect();
     if !changed.is_empty() {
-        findings.add(
-            Level::Warning,
+        findings.warn(
             "base",
             format!("games will not see the uncommitted changes to {}", text::head(&changed.join(", "), 300)),
         );
     }
     let base_name = base_name(project)?;
     if let Some(current) = project.repo.working_branch()?.filter(|current| *current != base_name) {
-        findings.add(Level::Warning, "base", format!("{current} is checked out, but the bot comes from {base_name}; `base` in policy-manager.toml changes that"));
+        findings.warn("base", format!("{current} is checked out, but the bot comes from {base_name}; `base` in policy-manager.toml changes that"));
     }
     Ok(())
 }
@@ -121,10 +125,10 @@ fn examine_model(project: &Project, config: &ModelConfig, findings: &mut Finding
     let probed = project.model(config).and_then(|model| Ok((model.can_probe(), model.probe().map_err(Fault::from)?)));
     let mut needed = project.settings.model.iter().chain(&project.settings.analysis_model);
     if let (Err(error), false) = (&probed, needed.any(|needed| is_same_model(needed, config))) {
-        return findings.add(Level::Warning, "model", format!("a race will set {} aside: {error:#}", config.name));
+        return findings.warn("model", format!("a race will set {} aside: {error:#}", config.name));
     }
     if let Some((was_asked, doubt)) = findings.unless_failed("model", probed) {
-        doubt.into_iter().for_each(|doubt| findings.add(Level::Warning, "model", doubt));
+        doubt.into_iter().for_each(|doubt| findings.warn("model", doubt));
         let price = config.price.map_or("no known price".to_owned(), |price| {
             format!("${} in and ${} out for a million tokens", price.input, price.output)
         });
@@ -133,6 +137,6 @@ fn examine_model(project: &Project, config: &ModelConfig, findings: &mut Finding
         } else {
             "not tried, since any request costs tokens".to_owned()
         };
-        findings.add(Level::Ok, "model", format!("{}: {state}; {price}", config.name));
+        findings.ok("model", format!("{}: {state}; {price}", config.name));
     }
 }

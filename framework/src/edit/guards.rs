@@ -1,8 +1,6 @@
 //! Edits that would apply cleanly and still do damage.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::near_miss::has_line_number;
 
@@ -11,8 +9,8 @@ const REGION_END: &str = "EVOLVE-BLOCK-END";
 
 /// A comment that `new` adds in place of code, such as `# ... rest of the function unchanged`.
 pub fn new_omission_comment<'a>(old: &str, new: &'a str) -> Option<&'a str> {
-    static OMISSION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix)
+    let omission = regex!(
+        r"(?ix)
             (?: ^\s* (?:\#|//|/\*|<!--|--|\(|\[) | \.\.\.\s* (?:\#|//) ) [\s(\[]*
             (?: (?:\.\.\.|…) [\s(\[]* (?:the\s)? (?:rest|existing|remaining|previous|other|same|unchanged|omitted|keep)\b
               | (?:keep\s)? (?:the\s)? (?:rest|remainder)\ of\ (?:the\s|this\s|your\s)?
@@ -20,10 +18,9 @@ pub fn new_omission_comment<'a>(old: &str, new: &'a str) -> Option<&'a str> {
               | (?:the\s)? (?:rest|everything\ else|(?:existing|remaining|previous|other|original)\ (?:code|logic|methods|functions))
                 \s* (?:\.\.\.|…|(?:is\ |are\ |stays?\ |remains?\ |goes\ )?(?:the\ same|unchanged|omitted|here|as\ before))
               | (?:same\ as\ before|code\ omitted|unchanged) [\s.…)\]*/>-]* $
-            )";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    new.lines().find(|line| OMISSION.is_match(line) && !old.contains(line.trim())).map(str::trim)
+            )"
+    );
+    new.lines().find(|line| omission.is_match(line) && !old.contains(line.trim())).map(str::trim)
 }
 
 /// Whether `new` is a numbered listing, in a file that has no lines of that look (a table keyed by numbers would).

@@ -12,11 +12,12 @@ use reqwest::header::{ETAG, HeaderMap, IF_NONE_MATCH};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
+use super::retry_after;
 use crate::domain::Fault;
 use crate::store::Store;
 use crate::text;
 
-const READ_TRIES: u32 = 3;
+const TRIES_UNDER_A_LIMIT: u32 = 3;
 /// A longer wait is taken without the game's lock.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const MAX_PAGES: usize = 100;
@@ -39,17 +40,9 @@ impl Answer {
     pub fn message(&self) -> String {
         let causes =
             self.body["errors"].as_array().into_iter().flatten().map(|error| error.get("message").unwrap_or(error));
-        let parts = [&self.body["message"], &self.body["details"]["message"]]
-            .into_iter()
-            .chain(causes)
-            .filter(|part| !part.is_null());
-        text::one_line(
-            &parts
-                .map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned))
-                .collect::<Vec<_>>()
-                .join(": "),
-            300,
-        )
+        let parts = [&self.body["message"], &self.body["details"]["message"]].into_iter().chain(causes);
+        let words = |part: &Value| part.as_str().map_or_else(|| part.to_string(), str::to_owned);
+        text::one_line(&parts.filter(|part| !part.is_null()).map(words).collect::<Vec<_>>().join(": "), 300)
     }
 
     /// The body, or an error that says what could not be done.
@@ -59,11 +52,8 @@ impl Answer {
             403 | 404 => ". Check `forge.api_url`, `forge.repo` and the token's permissions",
             _ => "",
         };
-        bail!(Fault::NeedsPerson(format!(
-            "cannot {action}: the forge answered {}: {}{advice}",
-            self.status,
-            self.message()
-        )))
+        let (status, message) = (self.status, self.message());
+        bail!(Fault::NeedsPerson(format!("cannot {action}: the forge answered {status}: {message}{advice}")))
     }
 
     fn header(&self, name: &str) -> Option<&str> {
@@ -85,16 +75,7 @@ pub struct Api {
 
 impl Api {
     pub fn get(&self, route: &str) -> Result<Answer> {
-        let mut tries = 0;
-        loop {
-            tries += 1;
-            match self.call(Method::GET, route, None) {
-                Err(error) if tries < READ_TRIES && Fault::is_transient(&error) => {
-                    std::thread::sleep(Duration::from_millis(50 << (2 * tries)) / 2);
-                }
-                result => return result,
-            }
-        }
+        retry_after(&[100, 400], || self.call(Method::GET, route, None))
     }
 
     /// The body of a route that this server, plan or token may not offer.
@@ -141,9 +122,9 @@ impl Api {
         Ok(())
     }
 
-    /// A request that a rate limit turned away did nothing, so even a write may be sent again.
+    /// Sends a request. One that a rate limit turned away did nothing, so even a write may be sent again.
     fn call(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Answer> {
-        for _ in 0..READ_TRIES {
+        for _ in 0..TRIES_UNDER_A_LIMIT {
             self.respect_rate_limit()?;
             let answer = self.runtime.block_on(self.send(&method, route, body)).map_err(failure)?;
             match answer.status {
@@ -203,7 +184,7 @@ impl Api {
     }
 }
 
-/// octocrab's own wording carries a backtrace, so only the cause is kept.
+/// The fault behind octocrab's error. Its own wording carries a backtrace, so only the cause is kept.
 pub fn failure(error: octocrab::Error) -> Fault {
     match error {
         octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() && source.status_code != 429 => {
@@ -214,15 +195,8 @@ pub fn failure(error: octocrab::Error) -> Fault {
         }
         other => {
             let cause = anyhow::Error::new(other).root_cause().to_string();
-            Fault::Transient(format!(
-                "cannot reach the forge: {}",
-                text::one_line(cause.lines().next().unwrap_or_default(), 200)
-            ))
+            let cause = text::one_line(cause.lines().next().unwrap_or_default(), 200);
+            Fault::Transient(format!("cannot reach the forge: {cause}"))
         }
     }
-}
-
-/// A branch's or a user's name as part of a route. Slashes stay, as both forges expect.
-pub fn escaped(name: &str) -> String {
-    name.split('/').map(text::percent_encode).collect::<Vec<_>>().join("/")
 }

@@ -6,12 +6,13 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::Merging;
-use super::api::{Api, escaped};
+use super::api::Api;
 use super::pulls::MergeRequest;
 use super::requirements::{Check, Checks, Requirements};
+use crate::text::percent_encode_path;
 
 pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
-    let branch = api.get_if_offered(&format!("/branches/{}", escaped(branch)))?;
+    let branch = api.get_if_offered(&format!("/branches/{}", percent_encode_path(branch)))?;
     let names = branch["status_check_contexts"].as_array().filter(|_| branch["enable_status_check"] == true);
     Ok(Requirements {
         is_protected: branch["protected"] == true,
@@ -22,19 +23,12 @@ pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
 }
 
 pub fn checks(api: &Api, commit: Oid) -> Result<Checks> {
-    let result = |status: serde_json::Value| {
-        let state = match status["status"].as_str() {
-            Some("success" | "skipped") => Check::Passed,
-            Some("pending") | None => Check::Pending,
-            Some(_) => Check::Failed,
-        };
-        (status["context"].as_str().unwrap_or_default().to_owned(), state)
-    };
     let statuses = api.list(&format!("/commits/{commit}/status"), Some("statuses"))?;
-    Ok(Checks { results: statuses.into_iter().map(result).collect(), is_complete: true })
+    let results = statuses.iter().map(|status| Check::read(&status["context"], &status["status"])).collect();
+    Ok(Checks { results, is_complete: true })
 }
 
-/// `force_merge` is never sent, so Gitea holds admins to the rules too.
+/// Merges a pull request. `force_merge` is never sent, so Gitea holds admins to the rules too.
 pub fn merge(api: &Api, request: &MergeRequest) -> Result<Merging> {
     let mut body = json!({"Do": request.method, "head_commit_id": request.head.to_string()});
     if request.method != "rebase" {

@@ -8,23 +8,21 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Merging;
-use super::api::{Api, escaped};
+use super::api::Api;
 use super::pulls::MergeRequest;
 use super::requirements::{Check, Checks, Requirements};
 use crate::domain::Fault;
+use crate::text::percent_encode_path;
 
 const ASYNC_POLLS: u32 = 10;
 
 pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
-    let branch = escaped(branch);
+    let branch = percent_encode_path(branch);
     let summary = api.get_if_offered(&format!("/branches/{branch}"))?;
     let mut required = Requirements { is_protected: summary["protected"] == true, ..Requirements::default() };
     // Only an admin may read this, and only an admin could bypass it.
-    let classic = if required.is_protected {
-        api.get_if_offered(&format!("/branches/{branch}/protection"))?
-    } else {
-        Value::Null
-    };
+    let route = format!("/branches/{branch}/protection");
+    let classic = if required.is_protected { api.get_if_offered(&route)? } else { Value::Null };
     required.approvals =
         classic["required_pull_request_reviews"]["required_approving_review_count"].as_u64().unwrap_or(0);
     for checks in [&summary["protection"]["required_status_checks"], &classic["required_status_checks"]] {
@@ -40,11 +38,8 @@ pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
             "pull_request" => {
                 required.approvals =
                     required.approvals.max(parameters["required_approving_review_count"].as_u64().unwrap_or(0));
-                let is_left_out = |method: &&str| {
-                    parameters["allowed_merge_methods"]
-                        .as_array()
-                        .is_some_and(|allowed| !allowed.contains(&json!(method)))
-                };
+                let allowed = parameters["allowed_merge_methods"].as_array();
+                let is_left_out = |method: &&str| allowed.is_some_and(|allowed| !allowed.contains(&json!(method)));
                 required.forbidden_methods.extend(["rebase", "squash", "merge"].into_iter().filter(is_left_out));
             }
             "deletion" | "non_fast_forward" => continue,
@@ -58,10 +53,8 @@ pub fn requirements(api: &Api, branch: &str) -> Result<Requirements> {
 }
 
 fn check_names(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|check| Some(check.get("context").unwrap_or(check).as_str()?.to_owned()))
+    let checks = list.as_array().into_iter().flatten();
+    checks.filter_map(|check| Some(check.get("context").unwrap_or(check).as_str()?.to_owned()))
 }
 
 /// Statuses and check runs: a required check may be either. The combined state is no use, as it is `pending` for none.
@@ -72,22 +65,14 @@ pub fn checks(api: &Api, commit: Oid) -> Result<Checks> {
         true => api.list(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?,
         false => Vec::new(),
     };
-    let result = |name: &Value, state: &Value| {
-        let state = match state.as_str() {
-            Some("success" | "neutral" | "skipped") => Check::Passed,
-            Some("pending") | None => Check::Pending,
-            Some(_) => Check::Failed,
-        };
-        (name.as_str().unwrap_or_default().to_owned(), state)
-    };
-    let statuses = statuses.iter().map(|status| result(&status["context"], &status["state"]));
-    let results = statuses.chain(runs.iter().map(|run| result(&run["name"], &run["conclusion"]))).collect();
+    let statuses = statuses.iter().map(|status| Check::read(&status["context"], &status["state"]));
+    let results = statuses.chain(runs.iter().map(|run| Check::read(&run["name"], &run["conclusion"]))).collect();
     Ok(Checks { results, is_complete })
 }
 
-/// A fine-grained token may not, whatever permissions it was given.
+/// Whether the token may read check runs. A fine-grained one may not, whatever permissions it was given.
 pub fn may_read_check_runs(api: &Api, revision: &str) -> Result<bool> {
-    Ok(api.get(&format!("/commits/{}/check-runs?per_page=1", escaped(revision)))?.status != 403)
+    Ok(api.get(&format!("/commits/{}/check-runs?per_page=1", percent_encode_path(revision)))?.status != 403)
 }
 
 pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> Result<Merging> {
@@ -121,12 +106,12 @@ pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> 
     }
 }
 
-/// None where the server has no such route.
+/// Merges by the route that knows of queues. None where the server has no such route.
 fn merge_asynchronously(api: &Api, number: u64, body: &Value) -> Result<Option<Merging>> {
     let route = format!("/pulls/{number}/merge-async");
     let mut answer = api.write(Method::PUT, &route, body)?;
     let anew = answer.status == 202;
-    let uuid = answer.body["details"]["uuid"].as_str().or(answer.body["uuid"].as_str()).map(escaped);
+    let uuid = answer.body["details"]["uuid"].as_str().or(answer.body["uuid"].as_str()).map(percent_encode_path);
     for poll in 0..ASYNC_POLLS {
         return Ok(Some(match (answer.status, answer.body["status"].as_str(), &uuid) {
             (404, ..) if poll == 0 => return Ok(None),

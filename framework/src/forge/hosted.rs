@@ -1,6 +1,5 @@
 //! A repository on GitHub or Gitea: signing in, and its branches.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
@@ -13,9 +12,8 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::api::{Api, failure};
-use crate::domain::{Fault, usage};
-
 use crate::config::{ForgeConfig, ForgeKind, Login};
+use crate::domain::{Fault, usage};
 use crate::model::{http_client, is_loopback};
 use crate::repo::{Endpoint, RemoteError, Repo};
 use crate::store::Store;
@@ -53,11 +51,8 @@ impl Hosted {
                     usage(format!("cannot use `forge.private_key_file`, {}: {problem}", private_key_file.display()))
                 };
                 let key = std::fs::read(root.join(private_key_file)).map_err(|error| unusable(&error.to_string()))?;
-                let app = build(
-                    builder
-                        .app_from_rsa_pem((*id).into(), key)
-                        .map_err(|_| unusable("it is not an RSA key in PEM form"))?,
-                )?;
+                let builder = builder.app_from_rsa_pem((*id).into(), key);
+                let app = build(builder.map_err(|_| unusable("it is not an RSA key in PEM form"))?)?;
                 let look_up = || {
                     let found: Value =
                         runtime.block_on(app.get(format!("{prefix}/installation"), None::<&()>)).map_err(failure)?;
@@ -69,15 +64,8 @@ impl Hosted {
         // GitHub asks for a second between writes. A server on this machine needs no such care.
         let pause_between_writes =
             Duration::from_secs((config.kind == ForgeKind::Github && !is_loopback(&address)).into());
-        let api = Api {
-            client,
-            runtime,
-            store,
-            prefix,
-            pause_between_writes,
-            last_write: Cell::new(None),
-            seen: Default::default(),
-        };
+        let (last_write, seen) = Default::default();
+        let api = Api { client, runtime, store, prefix, pause_between_writes, last_write, seen };
         Ok(Self { config: config.clone(), api, token, http })
     }
 
@@ -118,13 +106,12 @@ impl Hosted {
     }
 
     fn endpoint(&self) -> Result<Endpoint> {
-        let renewed = || {
-            self.api
-                .runtime
-                .block_on(self.api.client.installation_token())
-                .map(|token| token.expose_secret().to_owned())
+        let token = match &self.token {
+            Some(token) => token.clone(),
+            None => {
+                self.api.runtime.block_on(self.api.client.installation_token()).map_err(failure)?.expose_secret().into()
+            }
         };
-        let token = self.token.clone().map_or_else(renewed, Ok).map_err(failure)?;
         let url = self.config.git_url.trim_end_matches('/').to_owned();
         Ok(Endpoint { url, token, client: self.http.clone(), runtime: self.api.runtime.clone() })
     }

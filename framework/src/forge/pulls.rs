@@ -5,10 +5,10 @@ use git2::Oid;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::api::escaped;
 use super::requirements::Requirements;
 use super::{Hosted, gitea, github};
 use crate::domain::Fault;
+use crate::text::percent_encode_path;
 
 #[derive(Debug)]
 pub struct Pull {
@@ -34,7 +34,8 @@ impl Pull {
         let passing = |problem: &str| Fault::Transient(format!("the forge sent a pull request {problem}"));
         // Before the merge, GitHub's `merge_commit_sha` names a throwaway test merge.
         let is_merged = json["merged"] == true || json["merged_at"].is_string();
-        let merged_as = is_merged.then(|| json["merge_commit_sha"].as_str()?.parse().ok());
+        let commit = json["merge_commit_sha"].as_str().and_then(|commit| commit.parse().ok());
+        let merged_as = is_merged.then(|| commit.ok_or_else(|| passing("that is merged, with no commit yet")));
         let [merger, author] = ["merged_by", "user"].map(|role| json[role]["login"].as_str());
         Ok(Self {
             number: json["number"].as_u64().context(passing("with no number"))?,
@@ -42,9 +43,7 @@ impl Pull {
             is_open: json["state"] == "open",
             head: text(&json["head"]["sha"]),
             base_branch: text(&json["base"]["ref"]),
-            merged_as: merged_as
-                .map(|commit| commit.ok_or_else(|| passing("that is merged, with no commit yet")))
-                .transpose()?,
+            merged_as: merged_as.transpose()?,
             is_merged_by_another: merger.zip(author).is_some_and(|(merger, author)| merger != author),
             mergeable: json["mergeable"].as_bool(),
             mergeable_state: text(&json["mergeable_state"]),
@@ -82,9 +81,9 @@ impl Hosted {
     pub fn find_pull(&self, branch: &str, base: &str, mark: &str) -> Result<Option<u64>> {
         let owner = self.config.repo.split('/').next().unwrap_or_default();
         let filter = if self.is_github() {
-            format!("head={owner}:{}", escaped(branch))
+            format!("head={owner}:{}", percent_encode_path(branch))
         } else {
-            format!("base_branch={}", escaped(base))
+            format!("base_branch={}", percent_encode_path(base))
         };
         // A filter that a forge does not understand is ignored without a word, so everything is checked again.
         let is_ours = |pull: &&Value| {
@@ -94,20 +93,13 @@ impl Hosted {
                 && has_branch
                 && (pull["state"] == "open" || pull["body"].as_str().is_some_and(|body| body.contains(mark)))
         };
-        Ok(self
-            .api
-            .list(&format!("/pulls?state=all&{filter}"), None)?
-            .iter()
-            .find(is_ours)
-            .and_then(|pull| pull["number"].as_u64()))
+        let pulls = self.api.list(&format!("/pulls?state=all&{filter}"), None)?;
+        Ok(pulls.iter().find(is_ours).and_then(|pull| pull["number"].as_u64()))
     }
 
     pub fn open_pull(&self, branch: &str, base: &str, title: &str, body: &str) -> Result<Pull> {
-        let answer = self.api.write(
-            Method::POST,
-            "/pulls",
-            &json!({"head": branch, "base": base, "title": title, "body": body}),
-        )?;
+        let pull = json!({"head": branch, "base": base, "title": title, "body": body});
+        let answer = self.api.write(Method::POST, "/pulls", &pull)?;
         if answer.status == 409 || answer.message().contains("already exists") {
             bail!(Fault::Transient(format!("a pull request from {branch} exists, but is not listed yet")));
         }
@@ -115,18 +107,15 @@ impl Hosted {
     }
 
     pub fn describe_pull(&self, number: u64, title: &str, body: &str) -> Result<()> {
-        let changes = json!({"title": title, "body": body});
-        self.api
-            .write(Method::PATCH, &format!("/pulls/{number}"), &changes)?
-            .expect_to("update the pull request")
-            .map(drop)
+        self.change_pull(number, "update the pull request", &json!({"title": title, "body": body}))
     }
 
     pub fn close_pull(&self, number: u64) -> Result<()> {
-        self.api
-            .write(Method::PATCH, &format!("/pulls/{number}"), &json!({"state": "closed"}))?
-            .expect_to("close the pull request")
-            .map(drop)
+        self.change_pull(number, "close the pull request", &json!({"state": "closed"}))
+    }
+
+    fn change_pull(&self, number: u64, action: &str, changes: &Value) -> Result<()> {
+        self.api.write(Method::PATCH, &format!("/pulls/{number}"), changes)?.expect_to(action).map(drop)
     }
 
     pub fn merge(&self, pull: &Pull, head: Oid, message: &str, requirements: &Requirements) -> Result<Merging> {
@@ -138,7 +127,7 @@ impl Hosted {
         }
     }
 
-    /// Rebase where the repository allows it. A candidate is one commit, so the others land the same tree.
+    /// How to merge: by rebase where the repository allows it. The others land the same tree, as a candidate is one commit.
     pub fn merge_method(&self, requirements: &Requirements) -> Result<&'static str> {
         let settings = self.settings()?;
         let switches = [
@@ -149,12 +138,7 @@ impl Hosted {
         let is_allowed = |(method, names): &(&str, [&str; 2])| {
             names.iter().all(|name| settings[name] != false) && !requirements.forbidden_methods.contains(method)
         };
-        let none = || {
-            Fault::NeedsPerson(format!(
-                "{} allows no way of merging; turn on rebase merging in its settings",
-                self.config.repo
-            ))
-        };
-        Ok(switches.into_iter().find(is_allowed).ok_or_else(none)?.0)
+        let advice = format!("{} allows no way of merging; turn on rebase merging in its settings", self.config.repo);
+        Ok(switches.into_iter().find(is_allowed).ok_or(Fault::NeedsPerson(advice))?.0)
     }
 }

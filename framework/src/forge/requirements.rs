@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use git2::Oid;
+use serde_json::Value;
 
 use super::{Hosted, Opinion, Pull, Review, gitea, github};
 
@@ -15,11 +16,24 @@ pub struct Requirements {
     pub forbidden_methods: Vec<&'static str>,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+/// The state of a check, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
     Passed,
     Pending,
     Failed,
+}
+
+impl Check {
+    /// A check's name and state, from those fields of either forge's JSON.
+    pub fn read(name: &Value, state: &Value) -> (String, Self) {
+        let state = match state.as_str() {
+            Some("success" | "neutral" | "skipped") => Self::Passed,
+            Some("pending") | None => Self::Pending,
+            Some(_) => Self::Failed,
+        };
+        (name.as_str().unwrap_or_default().to_owned(), state)
+    }
 }
 
 #[derive(Default)]
@@ -64,27 +78,19 @@ impl Hosted {
         let state_of = |required: &str| {
             let glob =
                 globset::Glob::new(required).ok().filter(|_| !self.is_github()).map(|glob| glob.compile_matcher());
-            let matching = results
-                .iter()
-                .filter(|(name, _)| name == required || glob.as_ref().is_some_and(|glob| glob.is_match(name)));
-            matching
-                .map(|(_, state)| *state)
-                .reduce(|worst, state| if state > worst { state } else { worst })
-                .or(is_complete.then_some(Check::Pending))
+            let is_meant = |name: &str| name == required || glob.as_ref().is_some_and(|glob| glob.is_match(name));
+            let worst = results.iter().filter(|(name, _)| is_meant(name)).map(|&(_, state)| state).max();
+            worst.or(is_complete.then_some(Check::Pending))
         };
         let named = |state: Option<Check>| {
-            let names: Vec<_> = requirements
-                .checks
-                .iter()
-                .filter(|name| state_of(name) == state)
-                .map(|name| format!("`{name}`"))
-                .collect();
+            let names = requirements.checks.iter().filter(|name| state_of(name) == state);
+            let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
             Some(format!("the required check {}", names.join(", "))).filter(|_| !names.is_empty())
         };
-        if let Some(obstacle) =
-            named(Some(Check::Failed)).map(Obstacle::FailedCheck).or(named(Some(Check::Pending)).map(Obstacle::Pending))
-        {
-            return Ok(Some(obstacle));
+        if let Some(failed) = named(Some(Check::Failed)) {
+            return Ok(Some(Obstacle::FailedCheck(failed)));
+        } else if let Some(pending) = named(Some(Check::Pending)) {
+            return Ok(Some(Obstacle::Pending(pending)));
         }
 
         let formal: Vec<&Review> = Review::latest_by_author(reviews.iter().filter(|review| review.commit.is_some()));

@@ -1,6 +1,6 @@
 //! What people with write access have said about a pull request.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -8,8 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Hosted;
-use super::api::escaped;
-use crate::text;
+use crate::text::{self, percent_encode_path};
 
 /// Tells this service's comments from those of the person whose token it uses.
 const OWN_MARK: &str = "<!-- policy-manager";
@@ -62,16 +61,14 @@ impl Review {
             (_, "/revise") => (Opinion::Revise, after_command, None),
             _ => (Opinion::Remark, body, None),
         };
+        let time = |field: &str| json[field].as_str()?.parse().ok();
         Some(Self {
             id: format!("{kind} {}", json["id"]),
             author: json["user"]["login"].as_str()?.to_owned(),
             opinion,
             text: text::head(&text::printable(words), MAX_REVIEW_BYTES),
             commit,
-            time: ["submitted_at", "created_at"]
-                .iter()
-                .find_map(|field| json[field].as_str()?.parse().ok())
-                .unwrap_or_default(),
+            time: time("submitted_at").or_else(|| time("created_at")).unwrap_or_default(),
         })
     }
 }
@@ -95,22 +92,16 @@ impl Hosted {
         if self.is_github() {
             comments = self.api.list(&format!("/pulls/{number}/comments"), None)?;
         } else {
-            for review in self
-                .api
-                .list(&format!("/pulls/{number}/reviews"), None)?
-                .iter()
-                .filter(|review| review["state"] != "PENDING")
-            {
+            let reviews = self.api.list(&format!("/pulls/{number}/reviews"), None)?;
+            for review in reviews.iter().filter(|review| review["state"] != "PENDING") {
                 comments.extend(self.api.list(&format!("/pulls/{number}/reviews/{}/comments", review["id"]), None)?);
             }
         }
         let located = |comment: &Value| {
             let review = Review::of("line", comment)?;
             let line = comment["diff_hunk"].as_str().and_then(|hunk| hunk.lines().last()).unwrap_or_default();
-            Some(Review {
-                text: format!("In {}, at `{}`: {}", comment["path"].as_str()?, text::one_line(line, 120), review.text),
-                ..review
-            })
+            let (path, line) = (comment["path"].as_str()?, text::one_line(line, 120));
+            Some(Review { text: format!("In {path}, at `{line}`: {}", review.text), ..review })
         };
         self.by_writers(comments.iter().filter_map(located).collect())
     }
@@ -118,32 +109,25 @@ impl Hosted {
     /// Comments once for each `topic`, however often it is asked to.
     pub fn comment_once(&self, number: u64, topic: &str, markdown: &str) -> Result<()> {
         let (route, mark) = (format!("/issues/{number}/comments"), format!("{OWN_MARK} {topic} -->"));
-        if !self
-            .api
-            .list(&route, None)?
-            .iter()
-            .any(|comment| comment["body"].as_str().is_some_and(|body| body.contains(&mark)))
-        {
-            self.api
-                .write(Method::POST, &route, &json!({"body": format!("{mark}\n{markdown}")}))?
-                .expect_to("comment")?;
+        let is_marked = |comment: &Value| comment["body"].as_str().is_some_and(|body| body.contains(&mark));
+        if !self.api.list(&route, None)?.iter().any(is_marked) {
+            let comment = json!({"body": format!("{mark}\n{markdown}")});
+            self.api.write(Method::POST, &route, &comment)?.expect_to("comment")?;
         }
         Ok(())
     }
 
     fn by_writers(&self, mut reviews: Vec<Review>) -> Result<Vec<Review>> {
-        let mut may_write = HashMap::new();
-        for review in &reviews {
-            if !may_write.contains_key(&review.author) {
-                may_write.insert(review.author.clone(), self.may_write(&review.author)?);
+        for author in reviews.iter().map(|review| review.author.clone()).collect::<BTreeSet<_>>() {
+            if !self.may_write(&author)? {
+                reviews.retain(|review| review.author != author);
             }
         }
-        reviews.retain(|review| may_write[&review.author]);
         Ok(reviews)
     }
 
     fn may_write(&self, login: &str) -> Result<bool> {
-        let answer = self.api.get(&format!("/collaborators/{}/permission", escaped(login)))?;
+        let answer = self.api.get(&format!("/collaborators/{}/permission", percent_encode_path(login)))?;
         match answer.status {
             404 => Ok(false),
             // Gitea tells only admins. Anyone may list those who can be assigned, which takes write access.

@@ -1,8 +1,6 @@
 //! Cuts a dump of any size down to what a model should read. The summary, errors and the ending survive.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::{Map, Value};
 
 use super::Dump;
@@ -15,11 +13,9 @@ pub(super) const GAP: &str = "\0gap";
 /// Less room than this says nothing about a field or an item.
 const SMALLEST_SHARE: usize = 60;
 
-static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)error|exception|traceback|panic|fatal|crash|illegal").expect("a valid pattern")
-});
-static SUMMARY_LINE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?im-u)^[ #=*\[-]{0,9}(summary|result|outcome|final)\b").expect("a valid pattern"));
+fn tells_of_trouble(words: &str) -> bool {
+    regex!(r"(?i-u)error|exception|traceback|panic|fatal|crash|illegal").is_match(words)
+}
 
 /// The dump in at most `budget` bytes.
 pub fn digest(dump: &Dump, budget: usize) -> String {
@@ -52,28 +48,25 @@ fn summary(content: &Value, budget: usize) -> String {
 }
 
 pub(super) fn summary_of_log(log: &str) -> String {
-    SUMMARY_LINE.find_iter(log).last().map_or_else(String::new, |line| text::head(&log[line.start()..], 400))
+    let summary_line = regex!(r"(?im-u)^[ #=*\[-]{0,9}(summary|result|outcome|final)\b");
+    summary_line.find_iter(log).last().map_or_else(String::new, |line| text::head(&log[line.start()..], 400))
 }
 
 pub(super) fn note_errors_in_log(log: &str, errors: &mut Vec<String>) {
-    log.lines().filter(|line| TROUBLE.is_match(line)).for_each(|line| note(line, errors));
+    log.lines().filter(|line| tells_of_trouble(line)).for_each(|line| note(line, errors));
 }
 
 pub(super) fn collect_errors(value: &Value, errors: &mut Vec<String>) {
     match value {
         Value::String(log) => note_errors_in_log(log, errors),
         Value::Array(items) => items.iter().for_each(|item| collect_errors(item, errors)),
-        Value::Object(fields)
-            if fields.get("level").and_then(Value::as_str).is_some_and(|level| TROUBLE.is_match(level)) =>
-        {
-            note(&shrink(value, 300), errors);
-        }
+        Value::Object(_) if value["level"].as_str().is_some_and(tells_of_trouble) => note(&shrink(value, 300), errors),
         Value::Object(fields) => {
             for (key, field) in fields {
                 if key == GAP {
                     let noted = field["errors"].as_array().into_iter().flatten();
                     noted.filter_map(Value::as_str).for_each(|error| note(error, errors));
-                } else if TROUBLE.is_match(key) && size(field, 5) > 5 {
+                } else if tells_of_trouble(key) && size(field, 5) > 5 {
                     note(&format!("{key}: {}", shrink(field, 300)), errors);
                 } else {
                     collect_errors(field, errors);

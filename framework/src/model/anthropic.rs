@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, replace_opening, string,
-    without_bounds,
+    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, add_common_settings,
+    replace_opening, string, without_bounds,
 };
 use crate::config::ModelConfig;
 
-/// Prefill and a forced tool are left out: current models refuse them.
+/// The request's body. Prefill and a forced tool are left out: current models refuse them.
 pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     let mut messages = conversation.turns(|text| json!({"type": "text", "text": text}), result_block);
     if let Some(opening) = conversation.cacheable_opening() {
@@ -28,12 +28,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
-    if config.stream {
-        body["stream"] = json!(true);
-    }
-    if let Some(temperature) = config.temperature {
-        body["temperature"] = json!(temperature);
-    }
+    add_common_settings(&mut body, config);
     if let Some(effort) = config.reasoning_effort {
         body["output_config"]["effort"] = json!(effort);
     }

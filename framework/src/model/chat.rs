@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::usage::tokens;
-use super::{AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, without_bounds};
+use super::{
+    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, add_common_settings,
+    without_bounds,
+};
 use crate::config::{ModelConfig, Provider};
 use crate::edit::find_json;
 
@@ -43,12 +46,9 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
+    add_common_settings(&mut body, config);
     if config.stream {
-        body["stream"] = json!(true);
         body["stream_options"] = json!({"include_usage": true});
-    }
-    if let Some(temperature) = config.temperature {
-        body["temperature"] = json!(temperature);
     }
     if let Some(effort) = config.reasoning_effort {
         match config.provider {
@@ -59,7 +59,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
     body
 }
 
-/// `turn` tells apart the ids made up for calls that came without one.
+/// Reads a response. `turn` tells apart the ids made up for calls that came without one.
 pub fn reply(config: &ModelConfig, body: &Value, turn: usize) -> Option<Reply> {
     let choice = &body["choices"][0];
     let mut echo = Some(choice["message"].clone()).filter(Value::is_object)?;

@@ -37,7 +37,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// A model that is a program does not get the variables in `withheld`.
+    /// A client for this model. One that is a program does not get the variables in `withheld`.
     pub fn new(config: &ModelConfig, withheld: &[&str], runtime: Handle) -> Result<Self> {
         let mut endpoint = config.base_url.clone();
         let base = endpoint.path().trim_end_matches('/');
@@ -59,14 +59,8 @@ impl Model {
             .timeout(config.longest_request())
             .build()
             .context("cannot set up HTTPS")?;
-        Ok(Self {
-            config: config.clone(),
-            client,
-            endpoint,
-            signer,
-            withheld: withheld.iter().map(|&name| name.to_owned()).collect(),
-            runtime,
-        })
+        let withheld = withheld.iter().map(|&name| name.to_owned()).collect();
+        Ok(Self { config: config.clone(), client, endpoint, signer, withheld, runtime })
     }
 
     /// Gets the next reply. `reserve` is called before each try, and may refuse it. What it returns is told how the try went.
@@ -156,17 +150,14 @@ impl Model {
     async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
         let request = self.request_body(conversation);
         let request_bytes = request.len();
+        let (Self { endpoint, config, .. }, now) = (self, jiff::Timestamp::now());
         let headers = match &self.signer {
-            Some(signer) => {
-                signer.sign(&self.endpoint, &self.config.region, request.as_bytes(), jiff::Timestamp::now())
-            }
+            Some(signer) => signer.sign(endpoint, &config.region, request.as_bytes(), now),
             None => vec![("content-type", "application/json".to_owned())],
         };
-        let post = headers
-            .into_iter()
-            .fold(self.client.post(self.endpoint.clone()), |post, (name, value)| post.header(name, value));
-        let sent = post.body(request).send().await;
-        let response = sent.map_err(|error| self.unreachable(error))?;
+        let post = self.client.post(endpoint.clone()).body(request);
+        let post = headers.into_iter().fold(post, |post, (name, value)| post.header(name, value));
+        let response = post.send().await.map_err(|error| self.unreachable(error))?;
         // A server may ignore `stream`, so the response says how it is to be read.
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         let body = if response.status().is_success() && kind.to_lowercase().starts_with("text/event-stream") {

@@ -18,32 +18,26 @@ const MAX_OUTPUT_MIB: u64 = 16;
 /// Ends the whole process group when the wrapper's stdin closes, as it does however this program ends.
 const WRAPPER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec sh -c "$1" <../prompt 3<&-"#;
 
-/// The variables in `withheld` are kept from it.
+/// Runs the program once, without the variables in `withheld`.
 pub fn ask(
     command: &str,
     conversation: &Conversation,
     timeout: Duration,
     withheld: &[String],
 ) -> Result<Reply, ModelError> {
-    let passing = |message, may_be_billed| ModelError::Passing { message, wait: None, may_be_billed };
     let prompt = transcript(conversation);
     let (status, reply, errors) = run(command, &prompt, timeout, withheld)
-        .map_err(|error| passing(format!("the model's command failed: {error:#}"), true))?;
-    let said = || {
-        format!(
-            "the model's command failed ({status}): {}",
-            text::one_line(&text::tail(if errors.trim().is_empty() { &reply } else { &errors }, 400), 400)
-        )
-    };
-    match status.code() {
-        Some(0) => {}
-        code if matches!(code, Some(126 | 127)) || errors.contains("No such file") => {
-            return Err(ModelError::Lasting(format!(
-                "{}. Check `command`; it runs in an empty folder, so a script needs its full path",
-                said()
-            )));
-        }
-        _ => return Err(passing(said(), false)),
+        .map_err(|error| ModelError::lost(format!("the model's command failed: {error:#}")))?;
+    if !status.success() {
+        let words = text::tail(if errors.trim().is_empty() { &reply } else { &errors }, 400);
+        let said = format!("the model's command failed ({status}): {}", text::one_line(&words, 400));
+        let advice = "Check `command`; it runs in an empty folder, so a script needs its full path";
+        let is_missing = matches!(status.code(), Some(126 | 127)) || errors.contains("No such file");
+        return Err(if is_missing {
+            ModelError::Lasting(format!("{said}. {advice}"))
+        } else {
+            ModelError::Passing { message: said, wait: None, may_be_billed: false }
+        });
     }
     let usage = Usage::estimate(prompt.len(), reply.len());
     Ok(Reply { calls: Vec::new(), stop: Stop::Finished, usage, echo: json!(reply), raw: json!(reply), text: reply })
@@ -57,7 +51,7 @@ pub fn is_found(command: &str) -> bool {
     program.is_none_or(|program| look(program).is_ok_and(|found| found.status.success()))
 }
 
-/// The program keeps nothing between runs, so it gets the whole conversation each time.
+/// The whole conversation as one prompt, since the program keeps nothing between runs.
 fn transcript(Conversation { system, messages, answer, .. }: &Conversation) -> String {
     let schema = match answer {
         AnswerForm::Json { schema, .. } => schema,

@@ -6,7 +6,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use crate::config::{Header, ModelConfig, Provider};
 use crate::domain::Fault;
 
-/// A request that `is_signed` needs no key.
+/// The headers for this model. A request that `is_signed` needs no key.
 pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let is_anthropic = config.provider == Provider::Anthropic;

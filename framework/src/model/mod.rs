@@ -21,10 +21,11 @@ pub use failure::ModelError;
 pub use http::{http_client, is_loopback};
 pub use usage::Usage;
 
+use crate::config::ModelConfig;
 use crate::edit::LONE_SURROGATE;
 use crate::text;
 
-/// Only ever appended to: providers refuse a reasoning block once anything before it has changed.
+/// What is sent to a model. It is only ever appended to: providers refuse reasoning once anything before it has changed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Conversation {
     pub system: String,
@@ -64,6 +65,12 @@ impl Conversation {
     }
 }
 
+/// Adds the settings that every wire format but Bedrock's spells alike.
+fn add_common_settings(body: &mut Value, config: &ModelConfig) {
+    config.stream.then(|| body["stream"] = json!(true));
+    config.temperature.inspect(|temperature| body["temperature"] = json!(temperature));
+}
+
 /// Puts `blocks` in place of the first block of the first turn.
 fn replace_opening(turns: &mut [Value], blocks: Vec<Value>) {
     if let Some(content) = turns.first_mut().and_then(|turn| turn["content"].as_array_mut()) {
@@ -71,7 +78,7 @@ fn replace_opening(turns: &mut [Value], blocks: Vec<Value>) {
     }
 }
 
-/// Tables are merged key by key. Any other value takes the place of what was there.
+/// Merges `extra` into `body`, tables key by key. Any other value takes the place of what was there.
 fn merge(body: &mut Value, extra: &Value) {
     match (body, extra) {
         (Value::Object(fields), Value::Object(extra)) => {
@@ -81,7 +88,7 @@ fn merge(body: &mut Value, extra: &Value) {
     }
 }
 
-/// Null where it is not JSON.
+/// Parses a response. Null where it is not JSON.
 fn parse_json(json: &str) -> Value {
     serde_json::from_str(&text::replace_lone_surrogates(json, LONE_SURROGATE)).unwrap_or(Value::Null)
 }
@@ -154,7 +161,7 @@ pub struct Reply {
 
 const CUT_OFF: &str = "the reply was cut off at the token limit (raise `max_tokens`, or the server's context length)";
 
-/// Hosted providers refuse a schema with numeric or length bounds. Local servers enforce them, so they keep theirs.
+/// The schema without its numeric and length bounds, which hosted providers refuse. Local servers enforce them.
 fn without_bounds(schema: &Value) -> Value {
     let Some(fields) = schema.as_object() else { return schema.clone() };
     let is_bound = |key: &str| ["minimum", "maximum", "maxItems", "maxLength"].contains(&key);

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, string, without_bounds,
+    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, add_common_settings, string,
+    without_bounds,
 };
 use crate::config::ModelConfig;
 use crate::text;
@@ -39,12 +40,7 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         }
         AnswerForm::Json { .. } => {}
     }
-    if config.stream {
-        body["stream"] = json!(true);
-    }
-    if let Some(temperature) = config.temperature {
-        body["temperature"] = json!(temperature);
-    }
+    add_common_settings(&mut body, config);
     if let Some(effort) = config.reasoning_effort {
         body["reasoning"]["effort"] = json!(effort);
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reqwest::Url;
 
 use crate::config::AWS_VARIABLES;
-use crate::text::{hex, percent_encode};
+use crate::text::{hex, percent_encode_path};
 
 pub struct Credentials {
     key_id: String,
@@ -34,7 +34,7 @@ impl Credentials {
         let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
         let lines: String = headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
         // The path is already encoded once, and is signed encoded twice.
-        let path = url.path().split('/').map(percent_encode).collect::<Vec<_>>().join("/");
+        let path = percent_encode_path(url.path());
         let request = format!("POST\n{path}\n\n{lines}\n{names}\n{}", hash(body));
 
         let scope = [&stamp[..8], region, "bedrock", "aws4_request"];
@@ -42,15 +42,10 @@ impl Credentials {
         let chain = |key: Vec<u8>, part: &str| {
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), part.as_bytes()).as_ref().to_vec()
         };
-        let signature = hex(&scope
-            .into_iter()
-            .chain([statement.as_str()])
-            .fold(format!("AWS4{}", self.secret).into_bytes(), chain));
-        let credential = format!("{}/{}", self.key_id, scope.join("/"));
-        headers.push((
-            "authorization",
-            format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders={names}, Signature={signature}"),
-        ));
+        let key = scope.into_iter().fold(format!("AWS4{}", self.secret).into_bytes(), chain);
+        let (credential, signature) = (format!("{}/{}", self.key_id, scope.join("/")), hex(&chain(key, &statement)));
+        let proof = format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders={names}, Signature={signature}");
+        headers.push(("authorization", proof));
         headers
     }
 }

@@ -18,12 +18,12 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// For a provider that gives no counts.
+    /// Counts from the length of the text, for a provider that gives no counts.
     pub(super) fn estimate(bytes_in: usize, bytes_out: usize) -> Self {
         Self { input: bytes_in as u64 / 4, output: bytes_out as u64 / 4, estimated: true, ..Self::default() }
     }
 
-    /// None where no price is known, which is not the same as free.
+    /// What it cost. None where no price is known, which is not the same as free.
     pub fn cost_usd(&self, model: &ModelConfig) -> Option<f64> {
         let own_price = model.price.filter(|_| model.is_price_set || self.billed_usd.is_none());
         own_price.map(|price| self.cost_at(price, model)).or(self.billed_usd)

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use crate::lessons::{is_abort, read_result};
@@ -31,11 +31,10 @@ pub fn spoils_number(line: &str) -> bool {
 /// What the pattern's group caught in its last match: a number, or else the text. Where the pattern ends with its group,
 /// as `(\d+)` does inside `12.75` or `1,234`, the rest of the number is taken too.
 pub fn last_match(pattern: &Regex, line: &str) -> Option<Value> {
-    static REST: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?").expect("a valid pattern"));
+    let rest_of_number = regex!(r"^(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?");
     let found = pattern.captures_iter(line.trim_end()).last()?;
     let caught = found.get(1).map_or("", |group| {
-        let rest = REST.find(&line[group.end()..]).filter(|_| group.end() == found.get_match().end());
+        let rest = rest_of_number.find(&line[group.end()..]).filter(|_| group.end() == found.get_match().end());
         line[group.start()..group.end() + rest.map_or(0, |rest| rest.len())].trim()
     });
     Some(caught.parse::<f64>().ok().filter(|number| number.is_finite()).map_or_else(|| caught.into(), Value::from))

@@ -39,7 +39,7 @@ pub use queue::Queue;
 pub use scratch::{open_up, remove_tree};
 pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};
 
-use self::access::{Access, Guarded};
+use self::access::{Access, Guarded, children};
 #[cfg(target_os = "linux")]
 use self::linux as platform;
 #[cfg(target_os = "macos")]
@@ -65,8 +65,6 @@ pub struct Sandbox {
     abi: Option<u32>,
     access: Access,
     environment: BTreeMap<String, String>,
-    /// Paths in each private home folder that link to somewhere else.
-    home_links: Vec<(PathBuf, PathBuf)>,
     /// What only the game's agent may read. A cluster's nodes run no agent.
     #[serde(skip)]
     agent_files: Vec<PathBuf>,
@@ -90,7 +88,6 @@ impl Sandbox {
         Ok(Self {
             config: game.sandbox.clone(),
             abi: availability().ok().filter(|_| game.sandbox.enabled),
-            home_links: access.home_links.clone(),
             access,
             environment,
             agent_files: game.agent.iter().flat_map(|agent| agent::files_named_by(&agent.command, &guarded)).collect(),
@@ -124,12 +121,9 @@ impl Sandbox {
             self.environment.insert("CARGO_HOME".to_owned(), cargo_home.to_owned());
         }
         // Two levels down, so that `~/.m2` is the command's own to write while `~/.m2/repository` is shared.
-        let entries = |folder: &Path| {
-            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
-        };
-        let shared = entries(home).into_iter().filter(|path| !path.is_symlink()).flat_map(|path| entries(&path));
+        let shared = children(home).filter(|path| !path.is_symlink()).flat_map(|path| children(&path));
         for path in shared.filter(|path| path.is_dir()) {
-            self.home_links.extend(path.strip_prefix(home).map(|inside| (inside.to_owned(), path.clone())));
+            self.access.home_links.extend(path.strip_prefix(home).map(|inside| (inside.to_owned(), path.clone())));
         }
     }
 
@@ -169,7 +163,7 @@ impl Sandbox {
             command: command.to_owned(),
             directory: checkout.to_owned(),
             environment,
-            links: self.home_links.iter().map(|(inside, target)| (home.join(inside), target.clone())).collect(),
+            links: self.access.home_links.iter().map(|(inside, target)| (home.join(inside), target.clone())).collect(),
             folders: vec![home, temporary],
             scratch,
             memory_mb: self.config.memory_mb,

@@ -19,6 +19,7 @@ const KEPT_OUTPUT_BYTES: usize = 16 << 10;
 const KEPT_ERROR_BYTES: usize = 128 << 10;
 const CHUNK_BYTES: usize = 16 << 10;
 const PIPE_BYTES: usize = 64 << 10;
+const EXIT_AFTER_SIGXFSZ: i32 = 128 + libc::SIGXFSZ;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The work was called off, because its result is no longer needed.
@@ -169,10 +170,7 @@ impl Process {
         Ok(match (fate, self.cut_short.take()) {
             (Some(Fate::Broken(cause)), _) => bail!("cannot start the sandbox: {cause}"),
             (_, Some(ending)) => ending,
-            (Some(Fate::Signalled(signal)), _) if signal == libc::SIGXFSZ => {
-                over("size for one file".to_owned(), "file_mb")
-            }
-            (Some(Fate::Exited(code)), _) if code == 128 + libc::SIGXFSZ => {
+            (Some(Fate::Signalled(libc::SIGXFSZ) | Fate::Exited(EXIT_AFTER_SIGXFSZ)), _) => {
                 over("size for one file".to_owned(), "file_mb")
             }
             (Some(Fate::Exited(code)), _) => Ending::Exited(code),

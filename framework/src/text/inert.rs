@@ -1,28 +1,21 @@
 //! Makes a model's words harmless where a forge reads them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 /// Rewrites what would notify a person, close or link an issue, skip CI or pass for a trailer.
 ///
 /// A commit message has no code spans to hide in, so the tokens themselves are broken, in ways a reader hardly notices.
 pub fn inert(text: &str) -> String {
-    static REWRITES: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
-        [
-            (r"@(\w)", "@ $1"),
-            (r"([#!])(\d)", "$1 $2"),
-            (r"(?i)\b(GH)-(\d)", "$1 $2"),
-            (r"(?i)/(issues|pulls?)/(\d)", "/$1/ $2"),
-            (r"(?i)\[([^\[\]]*\b(?:skip|no)\b[^\[\]]*)\]", "($1)"),
-            (r"\*\*\*NO_CI", "NO_CI"),
-            (r"(?i)\b(skip-checks|request-checks|[a-z-]+-by)\s*:", "$1 -"),
-        ]
-        .map(|(pattern, replacement)| (Regex::new(pattern).expect("a valid pattern"), replacement))
-    });
-    REWRITES
-        .iter()
-        .fold(text.to_owned(), |text, (pattern, replacement)| pattern.replace_all(&text, *replacement).into_owned())
+    let rewrites = [
+        (regex!(r"@(\w)"), "@ $1"),
+        (regex!(r"([#!])(\d)"), "$1 $2"),
+        (regex!(r"(?i)\b(GH)-(\d)"), "$1 $2"),
+        (regex!(r"(?i)/(issues|pulls?)/(\d)"), "/$1/ $2"),
+        (regex!(r"(?i)\[([^\[\]]*\b(?:skip|no)\b[^\[\]]*)\]"), "($1)"),
+        (regex!(r"\*\*\*NO_CI"), "NO_CI"),
+        (regex!(r"(?i)\b(skip-checks|request-checks|[a-z-]+-by)\s*:"), "$1 -"),
+    ];
+    rewrites.into_iter().fold(text.to_owned(), |text, (pattern, with)| pattern.replace_all(&text, with).into_owned())
 }
 
 #[cfg(test)]

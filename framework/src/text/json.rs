@@ -1,9 +1,8 @@
 //! JSON as games write it.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 /// Parses JSON, also as Python writes it: `NaN` and `Infinity` become strings, so they are seen but never added up,
@@ -53,12 +52,8 @@ pub(super) fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
 
 /// Replaces each `\uD800`-style escape that lacks its other half, which no JSON parser accepts.
 pub fn replace_lone_surrogates(json: &str, with: char) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("a valid pattern")
-    });
-    ESCAPE
-        .replace_all(json, |escape: &Captures| escape.get(1).map_or_else(|| escape[0].to_owned(), |_| with.to_string()))
+    let escapes = regex!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+    escapes.replace_all(json, |found: &Captures| found.get(1).map_or_else(|| found[0].to_owned(), |_| with.to_string()))
 }
 
 /// The finite number that a value holds, written as `8` or as `"8"`.

@@ -8,6 +8,8 @@ mod lines;
 mod outline;
 mod redact;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 pub use decode::{decode, read_file};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use inert::inert;
@@ -88,14 +90,13 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// One segment of a URL's path, whatever it holds.
 pub fn percent_encode(segment: &str) -> String {
-    let encode = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    segment.bytes().map(encode).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(segment, RESERVED).to_string()
+}
+
+/// The same for several segments, whose slashes stay.
+pub fn percent_encode_path(path: &str) -> String {
+    percent_encode(path).replace("%2F", "/")
 }
 
 /// One word for `sh`, whatever it holds.

@@ -1,18 +1,17 @@
 //! Keeps credentials out of everything that is written down.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 const MARK: &str = "[redacted]";
 /// Shorter values, such as the dummy keys that local servers take, would blank out ordinary words.
 const SHORTEST_SECRET: usize = 8;
-static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
-        .expect("a valid pattern")
-});
+
+fn key_shapes() -> &'static Regex {
+    regex!(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
+}
 
 /// Removes known secrets, and anything shaped like a provider's key, from text.
 #[derive(Clone, Default)]
@@ -53,7 +52,7 @@ impl Redactor {
     /// What it would remove from `text`.
     pub fn secrets_in(&self, text: &str) -> Vec<String> {
         let known = self.secrets.iter().filter(|secret| text.contains(*secret)).cloned();
-        known.chain(KEY_SHAPES.find_iter(text).map(|found| found.as_str().to_owned())).collect()
+        known.chain(key_shapes().find_iter(text).map(|found| found.as_str().to_owned())).collect()
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -71,7 +70,7 @@ impl Redactor {
                 *text = text.replace(secret, MARK);
             }
         }
-        if let Cow::Owned(cleaned) = KEY_SHAPES.replace_all(text, MARK) {
+        if let Cow::Owned(cleaned) = key_shapes().replace_all(text, MARK) {
             *text = cleaned;
         }
     }

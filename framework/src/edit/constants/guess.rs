@@ -1,24 +1,11 @@
 //! Top-level `UPPER_CASE = number` lines in Python, Rust, JavaScript, C and TOML, which need no marker.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::Constant;
 use super::marker::{self, ADVICE, Meaning, WHOLE_NUMBER_ADVICE};
 use super::number::{self, Declared, Number};
 use crate::edit::guards;
-
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x) ^
-        (?: \#define \s+ (?<macro>[A-Z][A-Z0-9_]*) \s+
-          | (?<prefix>(?:[a-z][a-z0-9_:]*(?:\([a-z]+\))?\s+)*) (?<name>[A-Z][A-Z0-9_]*) \s* (?::\s*(?<type>[\w\[\].]+)\s*)? = \s* )
-        \(?
-        (?<number> [-+]? (?:[0-9][0-9_]*(?:\.[0-9_]*)?|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
-        (?<suffix> [fiu](?:8|16|32|64|128|size) | [fFuUlL]{0,3} ) \)? \s* ;? \s*
-        (?: (?:\#|//|/\*) (?<comment>.*?) (?:\*/)? )? \s* $";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 /// Every such line, marked or not. The error names one whose `tune:` comment makes no sense.
 pub fn declarations(path: &str, content: &str) -> Result<Vec<Constant>, String> {
@@ -35,7 +22,16 @@ pub fn declarations(path: &str, content: &str) -> Result<Vec<Constant>, String> 
 }
 
 fn declared(path: &str, line: &str, line_number: usize, line_offset: usize) -> Result<Option<Constant>, String> {
-    let Some(parts) = DECLARATION.captures(line) else { return Ok(None) };
+    let declaration = regex!(
+        r"(?x) ^
+        (?: \#define \s+ (?<macro>[A-Z][A-Z0-9_]*) \s+
+          | (?<prefix>(?:[a-z][a-z0-9_:]*(?:\([a-z]+\))?\s+)*) (?<name>[A-Z][A-Z0-9_]*) \s* (?::\s*(?<type>[\w\[\].]+)\s*)? = \s* )
+        \(?
+        (?<number> [-+]? (?:[0-9][0-9_]*(?:\.[0-9_]*)?|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
+        (?<suffix> [fiu](?:8|16|32|64|128|size) | [fFuUlL]{0,3} ) \)? \s* ;? \s*
+        (?: (?:\#|//|/\*) (?<comment>.*?) (?:\*/)? )? \s* $"
+    );
+    let Some(parts) = declaration.captures(line) else { return Ok(None) };
     let part = |name: &str| parts.name(name).map_or("", |found| found.as_str());
     let (Some(digits), Some(value)) = (parts.name("number"), number::parse(part("number"))) else { return Ok(None) };
     let number = Number { digits: digits.as_str(), suffix: part("suffix") };

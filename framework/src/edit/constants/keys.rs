@@ -1,9 +1,8 @@
 //! Keys such as `pst.P[12]`. They follow from names and places in tables, so new values and moved lines keep them.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::Constant;
 use crate::text;
@@ -74,11 +73,9 @@ fn namesakes(constants: &[Constant]) -> Vec<Vec<usize>> {
 
 /// For each line, the class or function that its indentation puts it in, or nothing.
 fn owners(content: &str) -> Vec<&str> {
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"(?-u)^(?:\w+(?:\(\w+\))? +)*?(?:class|struct|namespace|object|impl|mod|def|fn|fun|func|function) +(\w+)";
-        Regex::new(pattern).expect("a valid pattern")
-    });
+    let header = regex!(
+        r"(?-u)^(?:\w+(?:\(\w+\))? +)*?(?:class|struct|namespace|object|impl|mod|def|fn|fun|func|function) +(\w+)"
+    );
     let mut open: Vec<(usize, &str)> = Vec::new();
     let owner = |line| {
         let words = str::trim_start(line);
@@ -88,7 +85,7 @@ fn owners(content: &str) -> Vec<&str> {
             || ["public:", "private:", "protected:"].contains(&words);
         if !is_aside {
             open.truncate(open.partition_point(|&(outer, _)| outer < indentation));
-            open.extend(HEADER.captures(words).and_then(|header| Some((indentation, header.get(1)?.as_str()))));
+            open.extend(header.captures(words).and_then(|header| Some((indentation, header.get(1)?.as_str()))));
         }
         open.last().map_or("", |&(_, name)| name)
     };

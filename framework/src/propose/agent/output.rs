@@ -3,9 +3,8 @@
 //! Each program is known by the shape of its output, so a command of the user's own is read as well as a preset's.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use crate::text::{self, Redactor};
@@ -99,18 +98,15 @@ impl AgentOutput {
 
     /// Takes plain text as the message. aider's has its figures and errors among it.
     fn read_plain(&mut self, output: &str) {
-        static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern =
-                r"(?m)^Tokens: ([\d.]+k?) sent,[^$]*?([\d.]+k?)\s+received\.(?:\s+Cost: \$([\d.]+)\s+message)?";
-            Regex::new(pattern).expect("a valid pattern")
-        });
+        let figures_line =
+            regex!(r"(?m)^Tokens: ([\d.]+k?) sent,[^$]*?([\d.]+k?)\s+received\.(?:\s+Cost: \$([\d.]+)\s+message)?");
         let number = |written: &str| match written.strip_suffix('k') {
             Some(thousands) => Value::from(thousands.parse::<f64>().ok().map(|thousands| thousands * 1000.0)),
             None => Value::from(written.parse::<f64>().ok()),
         };
         self.message = text::tail(output.trim(), MAX_PLAIN_MESSAGE_BYTES);
         let mut rest = 0;
-        for figures in FIGURES.captures_iter(output) {
+        for figures in figures_line.captures_iter(output) {
             self.count([&number(&figures[1])], [&number(&figures[2])]);
             self.add_dollars(figures.get(3).and_then(|usd| dollars(&number(usd.as_str()))));
             // A reply lies between aider's own words and its figures. The summary is what comes before its code.

@@ -1,8 +1,6 @@
 //! Tells an agent that could not work, which says nothing about the bot, from one that worked and gave nothing.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::output::AgentOutput;
 use super::probe::NOT_FOUND;
@@ -25,28 +23,26 @@ pub fn describe(ending: &Ending, output: &AgentOutput, errors: &str) -> Option<S
 /// For a run that went wrong and left no edit: the fault, if the attempt should wait.
 pub fn fault(ending: &Ending, output: &AgentOutput, errors: &str, description: &str) -> Option<Fault> {
     // A bare number may be a score, and "connect" a game's name.
-    static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix) (error|status|code)\W+40[123]\b | unauthori[sz]ed | authenticat | api.?key | \blog.?in\b
-            | credit.balance | billing | insufficient_quota";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix) (error|status|code)\W+(429|5\d\d)\b | overloaded | rate.?limit | unavailable | server.?error
-            | connection | reconnecting | to.connect\b | econn | fetch.failed";
-        Regex::new(pattern).expect("a valid pattern")
-    });
+    let refusal = regex!(
+        r"(?ix) (error|status|code)\W+40[123]\b | unauthori[sz]ed | authenticat | api.?key | \blog.?in\b
+            | credit.balance | billing | insufficient_quota"
+    );
+    let outage = regex!(
+        r"(?ix) (error|status|code)\W+(429|5\d\d)\b | overloaded | rate.?limit | unavailable | server.?error
+            | connection | reconnecting | to.connect\b | econn | fetch.failed"
+    );
     let said = text::tail(last_words(ending, output, errors), 2000);
     // One that was paid for and then gave up, at a limit of its own perhaps, would do so again at the same price.
     let never_began =
         matches!(ending, Ending::Exited(_)) && output.input_tokens == 0 && output.usd.unwrap_or(0.0) == 0.0;
     if matches!(ending, Ending::Exited(126 | 127)) {
         Some(Fault::NeedsPerson(format!("{description}. {NOT_FOUND}")))
-    } else if REFUSED.is_match(&said) {
+    } else if refusal.is_match(&said) {
         Some(Fault::NeedsPerson(format!(
             "{description}. Check its key and its credit, and that `agent.env` lists the key"
         )))
     } else {
-        (never_began || OUTAGE.is_match(&said)).then(|| Fault::Transient(description.to_owned()))
+        (never_began || outage.is_match(&said)).then(|| Fault::Transient(description.to_owned()))
     }
 }
 

@@ -3,9 +3,7 @@
 mod outline;
 mod pages;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use self::pages::{editable_pages, pages};
 pub use self::pages::{fenced, section};
@@ -262,8 +260,7 @@ pub fn describe_attempt(record: &Record, diff: &str) -> String {
 
 /// Takes out the seeds of trials, which alone have six digits or more. `--seed` can hold a trial on them again.
 fn hide_trial_seeds(words: &str) -> String {
-    static SEED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bseed \d{6,}").expect("a valid pattern"));
-    SEED.replace_all(words, "one seed").into_owned()
+    regex!(r"\bseed \d{6,}").replace_all(words, "one seed").into_owned()
 }
 
 fn tuner_advice(game: &GameConfig, workspace: &Workspace) -> String {

@@ -1,23 +1,20 @@
 //! A file that is too large for a prompt, as the lines that begin its parts.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::text;
 
 /// Lines with their numbers, in about `budget` bytes. Where they are too many, evenly spaced ones are kept.
 pub fn outline(content: &str, budget: usize) -> String {
-    static BEGINS_A_PART: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?x)
+    let begins_a_part = regex!(
+        r"(?x)
             ^(?:\ {0,4}|\t) (?:[\w()]+\ ){0,3} (?:def|class|fn|fun|func|function|struct|enum|impl|trait|interface|namespace)\b
           | ^(?:\ {0,4}|\t) (?:public|private|protected|static)\b .* \(
           | ^[A-Za-z_] .* [({\[:] \s* $
           | ^[A-Za-z_] [^=]* \) \s* $
-          | ^\#{1,3}\ [A-Z]";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    let beginnings = content.lines().zip(1..).filter(|(line, _)| BEGINS_A_PART.is_match(line));
+          | ^\#{1,3}\ [A-Z]"
+    );
+    let beginnings = content.lines().zip(1..).filter(|(line, _)| begins_a_part.is_match(line));
     let lines: Vec<String> =
         beginnings.map(|(line, number)| format!("{number}: {}\n", text::head(line.trim_end(), 100))).collect();
     let step = lines.iter().map(String::len).sum::<usize>().div_ceil(budget.max(1)).max(1);

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal};
 
+use super::LOOK_INTERVAL;
 use super::node::{MARK, Order, WORKER_ARGUMENT};
-use super::{LOOK_INTERVAL, is_raised};
 use crate::runner::{GameRequest, GameResult, Worker};
-use crate::sandbox::end_with_this_thread;
+use crate::sandbox::{Cancelled, end_with_this_thread};
 use crate::text;
 
 /// How long `srun` gets to cancel its job and leave.
@@ -63,14 +63,10 @@ impl Job {
             Ok(mut srun) => {
                 let _ = started.send(Ok((Pid::from_child(&srun), srun.stdin.take())));
                 // A site's prolog may print too.
-                let printed = srun
-                    .stdout
-                    .take()
-                    .into_iter()
-                    .flat_map(|output| BufReader::new(output).split(b'\n').map_while(Result::ok));
-                printed
-                    .filter_map(|line| Some(String::from_utf8(line).ok()?.split_once(MARK)?.1.to_owned()))
-                    .for_each(|line| drop(heard.send(line)));
+                let output = srun.stdout.take().map(BufReader::new);
+                let printed = output.into_iter().flat_map(|output| output.split(b'\n').map_while(Result::ok));
+                let marked = |line| Some(String::from_utf8(line).ok()?.split_once(MARK)?.1.to_owned());
+                printed.filter_map(marked).for_each(|line| drop(heard.send(line)));
                 drop(heard);
                 let _ = dropped.recv();
                 let _ = srun.wait();
@@ -100,18 +96,16 @@ impl Job {
         cancel: Option<&AtomicBool>,
     ) -> Result<GameResult, Lost> {
         let config = (!self.workers.contains(&worker.id)).then(|| worker.config.clone());
-        self.workers = [worker.id]
-            .into_iter()
-            .chain(self.workers.iter().copied().filter(|&other| other != worker.id))
-            .take(MOST_WORKERS)
-            .collect();
+        self.workers.retain(|&other| other != worker.id);
+        self.workers.insert(0, worker.id);
+        self.workers.truncate(MOST_WORKERS);
         let order = Order { worker: worker.id, config, keep: self.workers[1..].to_vec(), request: request.clone() };
         let order = serde_json::to_string(&order).map_err(|error| Lost(error.to_string()))? + "\n";
         // If it has ended, reading will say so.
         let _ = self.orders.as_mut().map(|orders| orders.write_all(order.as_bytes()));
         let patience = worker.config.scoring.timeout.saturating_mul(2).saturating_add(SILENCE);
         let started = Instant::now();
-        while started.elapsed() < patience && !is_raised(cancel) {
+        while started.elapsed() < patience && Cancelled::check(cancel).is_ok() {
             match self.lines.recv_timeout(LOOK_INTERVAL) {
                 Ok(line) => {
                     return serde_json::from_str(&line).map_err(|_| Lost("its answer was cut short".to_owned()));

@@ -6,7 +6,7 @@ mod job;
 mod node;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -66,7 +66,7 @@ impl Cluster {
             {
                 jobs.playing += 1;
                 break Ok(jobs.idle.remove(index));
-            } else if is_raised(cancel) {
+            } else if Cancelled::check(cancel).is_err() {
                 break Err(Cancelled.into());
             } else if jobs.playing == 0 && announced.elapsed() > Duration::from_secs(10) {
                 announced = Instant::now();
@@ -126,13 +126,13 @@ impl Runner for Cluster {
             match &answer {
                 Ok(_) => jobs.idle.push(job),
                 // Its place in the cluster is worth keeping. It is ready again once it has given the answer that nobody wants.
-                Err(_) if is_raised(cancel) => jobs.queued.push(job),
+                Err(_) if Cancelled::check(cancel).is_err() => jobs.queued.push(job),
                 Err(_) => {}
             }
             drop(jobs);
             match answer {
                 Ok(result) => return Ok(result),
-                Err(_) if is_raised(cancel) => bail!(Cancelled),
+                Err(_) if Cancelled::check(cancel).is_err() => bail!(Cancelled),
                 Err(Lost(why)) if losses + 1 == MOST_LOSSES => {
                     bail!("{MOST_LOSSES} Slurm jobs were lost under one game; the last: {why}")
                 }
@@ -158,18 +158,12 @@ impl Drop for Cluster {
     }
 }
 
-fn is_raised(flag: Option<&AtomicBool>) -> bool {
-    flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
-}
-
-/// The nodes run a copy, since they may not see where this program is installed, or may have another version there.
+/// Copies this program for the nodes, which may not see where it is installed, or may have another version there.
 fn share_program(shared: &Path) -> Result<PathBuf> {
     let own = own_program()?;
     let file = own.metadata()?;
-    let copy = shared.join(format!(
-        "policy-manager-{}",
-        crate::text::fingerprint(format!("{} {:?}", file.len(), file.modified()?).as_bytes())
-    ));
+    let version = crate::text::fingerprint(format!("{} {:?}", file.len(), file.modified()?).as_bytes());
+    let copy = shared.join(format!("policy-manager-{version}"));
     if !copy.exists() {
         let draft = tempfile::NamedTempFile::new_in(shared)?.into_temp_path();
         std::fs::copy(own, &draft)?;

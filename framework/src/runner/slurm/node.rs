@@ -35,13 +35,9 @@ pub fn work() -> ExitCode {
         std::io::stdin().lines().map_while(Result::ok).for_each(|order| drop(sender.send(order)));
         std::process::exit(0)
     });
-    serve(orders).map_or_else(
-        |error| {
-            let _ = writeln!(std::io::stderr(), "{error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = serve(orders) else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "{error:#}");
+    ExitCode::FAILURE
 }
 
 fn serve(orders: mpsc::Receiver<String>) -> Result<()> {

@@ -19,14 +19,10 @@ use super::filter::SIGNALLING;
 
 pub struct Broker {
     pub listener: OwnedFd,
-    writable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
 }
 
 impl Broker {
-    pub fn new(listener: OwnedFd, writable: Vec<PathBuf>) -> Self {
-        Self { listener, writable }
-    }
-
     /// Answers one waiting call.
     pub fn answer(&self) {
         // SAFETY: the struct is plain integers, and the kernel requires it zeroed.

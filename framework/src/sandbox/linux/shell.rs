@@ -47,7 +47,8 @@ impl Shell {
         // It holds the child's end of the socket, and a child that sent nothing must read as the end of input.
         drop(command);
         let listener = receive_descriptors(from_child)?;
-        let broker = listener.zip(confinement).map(|([listener], wanted)| Broker::new(listener, wanted.write.clone()));
+        let broker =
+            listener.zip(confinement).map(|([listener], wanted)| Broker { listener, writable: wanted.write.clone() });
         Ok(Self { pid, exit: rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok(), broker })
     }
 
