@@ -43,11 +43,8 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
         findings
             .warn("config", "`candidates`, `generations` and `tune_every` need a model, and do nothing in `tune` mode");
     }
-    let commit = findings.unless_failed(
-        "branch",
-        current_week(project, &game.name).and_then(|branch| preview_week(project, game, &branch)),
-    )?;
-    let branch = current_week(project, &game.name).ok()?;
+    let branch = findings.unless_failed("branch", current_week(project, &game.name))?;
+    let commit = findings.unless_failed("branch", preview_week(project, game, &branch))?;
     if project.repo.tip(&branch).ok()?.is_some() {
         findings.ok("branch", format!("the bot comes from {branch}"));
     }
@@ -136,12 +133,8 @@ fn examine_files(game: &GameConfig, bot: &Bot, findings: &mut Findings) {
     if game.play.as_ref().is_some_and(|play| !play.takes_seed()) {
         findings.warn("play", "`play` has no {seed}, so the two sides of a trial cannot share their luck");
     }
-    let judges = game
-        .checks
-        .iter()
-        .map(|check| (check.as_str(), "a check"))
-        .chain(game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| (play.command(), "the scorer")));
-    for (command, role) in judges {
+    let scorer = game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| (play.command(), "the scorer"));
+    for (command, role) in game.checks.iter().map(|check| (check.as_str(), "a check")).chain(scorer) {
         for path in editable.iter().filter(|path| runs(command, path)) {
             findings.warn("files", format!("{path} is editable and is {role}, so an edit could flatter itself; move the bot to a file of its own"));
         }

@@ -31,7 +31,6 @@ impl Workspace {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -51,7 +50,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded_cases())]
 
         #[test]
         fn on_an_untouched_file_it_gives_the_changed_one(before in "([abé]\n){1,8}", after in "([abcé]\n){0,8}c?") {

@@ -1,5 +1,7 @@
 //! Explains why a search missed. Similarity serves as a hint only: it never chooses what is replaced.
 
+use regex::regex;
+
 use super::splice::{line_number, starts};
 use crate::text;
 
@@ -45,9 +47,7 @@ pub fn explain(content: &str, old: &str, new: &str) -> String {
 
 /// Whether a line starts like the output of `cat -n` or `grep -n`.
 pub fn has_line_number(line: &str) -> bool {
-    let line = line.trim_start();
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    rest.len() < line.len() && (rest.starts_with('\t') || rest.trim_start().starts_with(['|', ':', '→', '│']))
+    regex!(r"^\s*[0-9]+(\t|\s*[|:→│])").is_match(line)
 }
 
 fn without_blanks(text: &str) -> String {

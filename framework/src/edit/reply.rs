@@ -156,23 +156,13 @@ fn next_opening(text: &str) -> Option<usize> {
     text.match_indices(['{', '[']).find(opens_json).map(|(at, _)| at)
 }
 
-/// Each character with its offset, and whether it lies inside a string.
-fn scan(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
-    let (mut in_string, mut escaped) = (false, false);
-    text.char_indices().map(move |(at, c)| {
-        in_string ^= c == '"' && !escaped;
-        escaped = in_string && c == '\\' && !escaped;
-        (at, c, in_string)
-    })
-}
-
 fn closed_length(text: &str) -> Option<usize> {
     let mut depth = 0usize;
-    for (at, c, _) in scan(text).filter(|(_, _, in_string)| !in_string) {
-        match c {
-            '{' | '[' => depth += 1,
-            '}' | ']' if depth <= 1 => return Some(at + 1),
-            '}' | ']' => depth -= 1,
+    for (at, byte) in text::outside_strings(text) {
+        match byte {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth <= 1 => return Some(at + 1),
+            b'}' | b']' => depth -= 1,
             _ => {}
         }
     }
@@ -181,13 +171,14 @@ fn closed_length(text: &str) -> Option<usize> {
 
 /// Strict JSON, except that strings may hold raw line breaks and tabs, whose meaning is not in doubt.
 fn parse(json: &str) -> Result<Value, ReplyError> {
-    let mut escaped = String::with_capacity(json.len());
-    for (_, c, in_string) in scan(&text::replace_lone_surrogates(json, LONE_SURROGATE)) {
-        let ends_in_escape = || escaped.chars().rev().take_while(|&c| c == '\\').count() % 2 == 1;
+    let (mut escaped, mut in_string, mut follows_escape) = (String::with_capacity(json.len()), false, false);
+    for c in text::replace_lone_surrogates(json, LONE_SURROGATE).chars() {
         match c {
-            '\n' | '\r' | '\t' if in_string && !ends_in_escape() => escaped.extend(c.escape_default()),
+            '\n' | '\r' | '\t' if in_string && !follows_escape => escaped.extend(c.escape_default()),
             _ => escaped.push(c),
         }
+        in_string ^= c == '"' && !follows_escape;
+        follows_escape = in_string && c == '\\' && !follows_escape;
     }
     serde_json::from_str(&escaped)
         .map_err(|error| if error.is_eof() { ReplyError::Unclosed } else { ReplyError::Invalid(error.to_string()) })

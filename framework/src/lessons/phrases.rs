@@ -112,6 +112,11 @@ impl Phrasebook {
         phrases
     }
 
+    /// Those that at least this many games said, the commonest first.
+    pub fn said_in(&self, games: usize) -> impl Iterator<Item = &Phrase> {
+        self.by_frequency().into_iter().filter(move |phrase| phrase.games.len() >= games)
+    }
+
     fn add(&mut self, game: usize, sentence: &str) {
         let index = self.by_wording.get(sentence).copied().unwrap_or_else(|| {
             let gist = Gist::of(sentence);

@@ -1,5 +1,6 @@
 //! Which rules and mistakes have earned a place in the shared wiki.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::phrases::{Phrase, Phrasebook};
@@ -74,19 +75,12 @@ impl<'a> Lessons<'a> {
         let rules = Phrasebook::of(
             self.games.iter().map(|game| game.learnings.actionable_rules.iter().filter(|_| is_high(&game.learnings))),
         );
-        let sound = rules
-            .by_frequency()
-            .into_iter()
-            .filter(|rule| rule.games.len() >= bar.min_frequency && !self.failures.has(&rule.text));
+        let sound = rules.said_in(bar.min_frequency).filter(|rule| !self.failures.has(&rule.text));
         self.new_to(page, sound, &format!(" rated {} or more", text::figure(bar.min_score)))
     }
 
     pub fn mistakes(&self, bar: Bar, page: &Page) -> Vec<Pattern> {
-        self.new_to(
-            page,
-            self.failures.by_frequency().into_iter().filter(|mistake| mistake.games.len() >= bar.min_frequency),
-            "",
-        )
+        self.new_to(page, self.failures.said_in(bar.min_frequency), "")
     }
 
     /// The commonest are chosen before those on the page are dropped, so that promoting twice adds nothing.
@@ -105,12 +99,7 @@ impl<'a> Lessons<'a> {
 /// One line that makes no tag, link or heading. Models read these pages too, so nothing is escaped.
 fn for_page(words: &str) -> String {
     let line = text::one_line(words, 400).replace("](", "] (");
-    let opens_tag = |at: usize| line[at + 1..].starts_with(|c: char| c.is_ascii_alphabetic() || "/!?".contains(c));
-    let spaced: String = line
-        .char_indices()
-        .flat_map(|(at, c)| [Some(c), (c == '<' && opens_tag(at)).then_some(' ')])
-        .flatten()
-        .collect();
+    let spaced = regex!("<([a-zA-Z/!?])").replace_all(&line, "< $1");
     spaced.trim_start_matches(['#', '`', '>', ' ']).to_owned()
 }
 

@@ -102,10 +102,7 @@ impl Model {
     /// Asks the server for its models, which costs nothing. Returns a doubt, where it answers but not as expected.
     pub fn probe(&self) -> Result<Option<String>, ModelError> {
         if self.config.command.as_deref().is_some_and(|program| !command::is_found(program)) {
-            return Err(ModelError::Lasting(
-                "the model's `command` is not found; it runs in an empty folder, so a script needs its full path"
-                    .to_owned(),
-            ));
+            return Err(ModelError::Lasting(format!("the model's `command` is not found; {}", command::PATH_ADVICE)));
         }
         let list = match self.config.provider {
             Provider::Anthropic => "models?limit=1000",
@@ -180,7 +177,7 @@ impl Model {
 
     async fn read_stream(&self, mut response: Response) -> Result<Value, ModelError> {
         let mut stream = Stream::new(&self.config);
-        while !stream.has_ended()
+        while !stream.has_ended
             && let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))?
         {
             stream.feed(&chunk)?;

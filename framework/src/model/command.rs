@@ -14,6 +14,7 @@ use serde_json::json;
 use super::{AnswerForm, Conversation, Message, ModelError, Reply, Stop, Usage, string};
 use crate::text;
 
+pub const PATH_ADVICE: &str = "it runs in an empty folder, so a script needs its full path";
 const MAX_OUTPUT_MIB: u64 = 16;
 /// Ends the whole process group when the wrapper's stdin closes, as it does however this program ends.
 const WRAPPER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec sh -c "$1" <../prompt 3<&-"#;
@@ -29,12 +30,11 @@ pub fn ask(
     let (status, reply, errors) = run(command, &prompt, timeout, withheld)
         .map_err(|error| ModelError::lost(format!("the model's command failed: {error:#}")))?;
     if !status.success() {
-        let words = text::tail(if errors.trim().is_empty() { &reply } else { &errors }, 400);
-        let said = format!("the model's command failed ({status}): {}", text::one_line(&words, 400));
-        let advice = "Check `command`; it runs in an empty folder, so a script needs its full path";
+        let words = text::last_words(if errors.trim().is_empty() { &reply } else { &errors });
+        let said = format!("the model's command failed ({status}): {words}");
         let is_missing = matches!(status.code(), Some(126 | 127)) || errors.contains("No such file");
         return Err(if is_missing {
-            ModelError::Lasting(format!("{said}. {advice}"))
+            ModelError::Lasting(format!("{said}. Check `command`; {PATH_ADVICE}"))
         } else {
             ModelError::Passing { message: said, wait: None, may_be_billed: false }
         });

@@ -58,11 +58,8 @@ pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Re
                 let (done, total) = ((generation - 1) * game.candidates + number, game.generations * game.candidates);
                 log.reporter.count(done, total, format_args!("generation {generation}: proposing"));
                 let source = &leaders[number % leaders.len()];
-                let rivals: Vec<&str> = field[first_new..]
-                    .iter()
-                    .flatten()
-                    .filter_map(|rival| Some(rival.ideas.last()?.as_str()))
-                    .collect();
+                let rivals = field[first_new..].iter().flatten();
+                let rivals: Vec<&str> = rivals.filter_map(|rival| Some(rival.ideas.last()?.as_str())).collect();
                 let postscript = prompt::race_request(&source.ideas, &rivals, &report.dropped);
                 let purpose = format!("proposal {generation}.{}", number + 1);
                 let is_new = |workspace: &Workspace| {
@@ -90,12 +87,8 @@ pub fn evolve(context: &ProposalContext, notes: &mut Notes, brief: &Brief) -> Re
         let ranked: Vec<(Member, Entrant)> =
             standings.into_iter().filter_map(|entrant| Some((field[entrant.place].take()?, entrant))).collect();
         note_standings(context, generation, &ranked, race.winners, &mut report);
-        best = ranked
-            .iter()
-            .map(|(member, _)| member)
-            .find(|member| !member.ideas.is_empty())
-            .map(|member| (member.finalist(), member.model.clone()))
-            .or(best);
+        let best_edit = ranked.iter().find(|(member, _)| !member.ideas.is_empty());
+        best = best_edit.map(|(member, _)| (member.finalist(), member.model.clone())).or(best);
         if !ranked.is_empty() {
             leaders = ranked.into_iter().map(|(member, _)| member).take(LEADERS).collect();
         }

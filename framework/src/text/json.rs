@@ -34,7 +34,7 @@ pub(super) fn quote_non_numbers(json: &str) -> Cow<'_, str> {
 }
 
 /// The bytes that are no part of a string, with their positions.
-pub(super) fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
+pub fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
     let (bytes, mut next, mut in_string) = (json.as_bytes(), 0, false);
     std::iter::from_fn(move || {
         while next < bytes.len() {

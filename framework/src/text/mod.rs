@@ -13,7 +13,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use decode::{decode, read_file};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use inert::inert;
-pub use json::{number_in, object_schema, parse_loose_json, replace_lone_surrogates};
+pub use json::{number_in, object_schema, outside_strings, parse_loose_json, replace_lone_surrogates};
 pub use lines::plain_lines;
 pub use outline::{Outline, PIECE_BYTES, offset_in, parse_part, parse_string};
 pub use redact::Redactor;
@@ -58,6 +58,11 @@ pub fn tail(text: &str, limit: usize) -> String {
         Some(room) => format!("{CUT_MARK}{}", &text[text.ceil_char_boundary(text.len() - room)..]),
         None => String::new(),
     }
+}
+
+/// The end of a program's output on one line, to quote in an error.
+pub fn last_words(output: &str) -> String {
+    one_line(&tail(output, 400), 400)
 }
 
 /// Both ends of the text, in at most `limit` bytes. The ending gets more room: that is where a log says what went wrong.

@@ -23,21 +23,17 @@ impl Redactor {
     pub fn from_environment(key_names: &[&str]) -> Self {
         let readable =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self::new(readable, key_names)
+        Self::new(&readable.collect::<Vec<_>>(), key_names)
     }
 
     /// Takes as secret the variables in `key_names`, and those whose names suggest a credential.
-    fn new(environment: impl IntoIterator<Item = (String, String)>, key_names: &[&str]) -> Self {
+    fn new(environment: &[(String, String)], key_names: &[&str]) -> Self {
         let suggests_secret = |name: &str| {
             let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
             name.to_uppercase().split('_').any(|part| words.contains(&part))
         };
-        let secrets: Vec<String> = environment
-            .into_iter()
-            .filter(|(name, _)| key_names.contains(&name.as_str()) || suggests_secret(name))
-            .map(|(_, value)| value)
-            .collect();
-        Self::default().with(secrets.iter().map(String::as_str))
+        let is_secret = |(name, _): &&(String, String)| key_names.contains(&name.as_str()) || suggests_secret(name);
+        Self::default().with(environment.iter().filter(is_secret).map(|(_, value)| value.as_str()))
     }
 
     /// One that knows these secrets too.
@@ -105,7 +101,7 @@ mod tests {
     #[test]
     fn secrets_go_and_ordinary_values_stay() {
         let environment = [("MINE", "a\"quoted-one"), ("DB_PASSWORD", "hunter2hunter2"), ("KEYBOARD", "dvorak-left")];
-        let redactor = Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
+        let redactor = Redactor::new(&environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
         let shaped = format!("sk-{}", "x".repeat(24));
         assert_eq!(
             redactor

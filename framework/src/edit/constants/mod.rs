@@ -14,7 +14,7 @@ mod write;
 
 pub use self::data::is_data_file;
 pub use self::survey::{Skipped, Survey, constants_in, survey, warnings_in};
-pub use self::write::{list_changes, set_constants};
+pub use self::write::set_constants;
 
 use self::columns::Column;
 use self::number::Notation;

@@ -6,10 +6,6 @@ use std::ops::Range;
 use super::Constant;
 use super::number::Notation;
 use crate::edit::{Refusal, Workspace};
-use crate::text;
-
-/// The most changes that a summary names.
-const LISTED: usize = 20;
 
 /// A constant, with its new literal if it has one.
 type Cell<'a> = (&'a Constant, Option<String>);
@@ -34,11 +30,6 @@ pub fn set_constants(
         workspace.replace_each(path, &rows.flat_map(|row| rewrite_row(&content, row)).collect::<Vec<_>>())?;
     }
     Ok(changes)
-}
-
-/// What [`set_constants`] returned, as one list that stays short.
-pub fn list_changes(changes: &[String]) -> String {
-    text::first_few(changes, LISTED)
 }
 
 fn rewrite_row(content: &str, row: &[Cell]) -> Vec<(Range<usize>, String)> {

@@ -35,7 +35,8 @@ pub struct Stream<'a> {
     decoder: SseDecoder,
     assembler: Box<dyn Assembler>,
     bytes: usize,
-    has_ended: bool,
+    /// Whether the last event has come. What the connection does after that is of no concern.
+    pub has_ended: bool,
 }
 
 impl<'a> Stream<'a> {
@@ -47,11 +48,6 @@ impl<'a> Stream<'a> {
         };
         // The limit on the whole stream bounds each event too.
         Self { config, decoder: SseDecoder::with_limit(NonZeroUsize::MAX), assembler, bytes: 0, has_ended: false }
-    }
-
-    /// Whether the last event has come. What the connection does after that is of no concern.
-    pub fn has_ended(&self) -> bool {
-        self.has_ended
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) -> Result<(), ModelError> {

@@ -31,6 +31,7 @@ pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) ->
     let command = &format!("{read_script}{program} --version");
     let launch = Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false };
     let Finished { ending, output, errors } = wait(launch.start(builder, &lent, &mailbox)?, PATIENCE)?;
+    let errors = text::last_words(&errors);
     match ending {
         Ending::Exited(0) => Ok(format!("{program} starts in the sandbox: {}", text::one_line(&output, 60))),
         // It has the lowest priority, so on a busy machine this is no sign of trouble.
@@ -39,10 +40,7 @@ pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) ->
         _ if agent.preset.is_none() && !matches!(ending, Ending::Exited(126 | 127)) => {
             Ok(format!("{program} starts in the sandbox"))
         }
-        _ => Err(usage(format!(
-            "{program} does not start in the sandbox: it {ending}: {}. {NOT_FOUND}",
-            text::one_line(&text::tail(&errors, 400), 400)
-        ))),
+        _ => Err(usage(format!("{program} does not start in the sandbox: it {ending}: {errors}. {NOT_FOUND}"))),
     }
 }
 

@@ -9,9 +9,9 @@ use anyhow::{Result, anyhow};
 use super::mailbox::Mailbox;
 use crate::checkout::{AgentCheckout, Builder};
 use crate::config::{AgentConfig, Preset};
-use crate::propose::ProposalContext;
 use crate::propose::tools::Answer;
 use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
+use crate::store::Reporter;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -53,7 +53,7 @@ pub fn wait(mut process: Process, allowed: Duration) -> Result<Finished> {
 
 /// As [`wait`], answering requests. Another thread watches the process, so that its limits hold during practice.
 pub fn wait_and_serve(
-    ProposalContext { log, .. }: &ProposalContext,
+    reporter: &Reporter,
     process: Process,
     allowed: Duration,
     mailbox: &mut Mailbox,
@@ -72,7 +72,7 @@ pub fn wait_and_serve(
                     break;
                 }
             }
-            log.reporter.beat();
+            reporter.beat();
         }
         watcher.join().map_err(|_| anyhow!("the thread that watched the agent failed"))?
     })

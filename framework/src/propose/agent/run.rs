@@ -90,8 +90,8 @@ impl Agent<'_, '_> {
     }
 
     fn run_in_checkout(&mut self, given: &Workspace) -> Result<(Finished, ReadBack)> {
-        let (context, agent, bot) = (self.context, self.config, self.bot);
-        let ProposalContext { project, game, bench, log, parent, .. } = context;
+        let (agent, bot) = (self.config, self.bot);
+        let ProposalContext { project, game, bench, log, parent, .. } = self.context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let start = arena.snapshot(bot.commit)?;
         let lent = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
@@ -111,7 +111,7 @@ impl Agent<'_, '_> {
         let launch =
             Launch { agent, command, input: mailbox.brief(&brief)?, variables: self.variables.clone(), network: true };
         let process = launch.start(&arena.builder, &lent, &mailbox)?;
-        let finished = wait_and_serve(&context, process, agent.timeout, &mut mailbox, |request| {
+        let finished = wait_and_serve(&log.reporter, process, agent.timeout, &mut mailbox, |request| {
             let request = self.secrets.redactor.text(request);
             let (is_refused, words) = self.answer(&request, reader.edit_so_far()).into_parts();
             let words = self.secrets.redactor.text(&words);

@@ -16,7 +16,7 @@ pub fn describe(ending: &Ending, output: &AgentOutput, errors: &str) -> Option<S
         Ending::TimedOut(_) => format!("{ending} (`agent.timeout`)"),
         _ => ending.to_string(),
     };
-    let said = text::one_line(&text::tail(last_words(ending, output, errors).trim(), 400), 400);
+    let said = text::last_words(explanation(ending, output, errors).trim());
     Some(if said.is_empty() { format!("the agent {what}") } else { format!("the agent {what}: {said}") })
 }
 
@@ -31,7 +31,7 @@ pub fn fault(ending: &Ending, output: &AgentOutput, errors: &str, description: &
         r"(?ix) (error|status|code)\W+(429|5\d\d)\b | overloaded | rate.?limit | unavailable | server.?error
             | connection | reconnecting | to.connect\b | econn | fetch.failed"
     );
-    let said = text::tail(last_words(ending, output, errors), 2000);
+    let said = text::tail(explanation(ending, output, errors), 2000);
     // One that was paid for and then gave up, at a limit of its own perhaps, would do so again at the same price.
     let never_began =
         matches!(ending, Ending::Exited(_)) && output.input_tokens == 0 && output.usd.unwrap_or(0.0) == 0.0;
@@ -47,7 +47,7 @@ pub fn fault(ending: &Ending, output: &AgentOutput, errors: &str, description: &
 }
 
 /// What may explain the ending. The message of one that was stopped is about its work, and explains nothing.
-fn last_words<'a>(ending: &Ending, output: &'a AgentOutput, errors: &'a str) -> &'a str {
+fn explanation<'a>(ending: &Ending, output: &'a AgentOutput, errors: &'a str) -> &'a str {
     let has_only_message = errors.trim().is_empty() && matches!(ending, Ending::Exited(_));
     output.error.as_deref().unwrap_or(if has_only_message { &output.message } else { errors })
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::dialogue::Dialogue;
 use crate::domain::Notes;
-use crate::edit::{Constant, Workspace, find_json, list_changes, set_constants};
+use crate::edit::{Constant, Workspace, find_json, set_constants};
 use crate::model::AnswerForm;
 use crate::propose::NoEdit;
 use crate::text::{self, object_schema};
@@ -13,6 +13,7 @@ use crate::workbench::tunable_constants;
 
 /// A model must answer for each constant that it is asked about.
 const MOST_ASKED: usize = 100;
+const MOST_SUMMARISED: usize = 20;
 
 /// The constants to ask about. Of a bot that has very many, each attempt takes one stretch.
 pub fn to_ask_about(workspace: &Workspace, seed: u64) -> Result<Vec<Constant>> {
@@ -46,6 +47,10 @@ pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Work
         };
         let values = constants.iter().map(value).collect::<Result<Vec<_>, _>>()?;
         let changes = set_constants(workspace, &constants, &values).map_err(|refusal| refusal.to_string())?;
-        Ok(if changes.is_empty() { String::new() } else { format!("Set {}.", list_changes(&changes)) })
+        Ok(if changes.is_empty() {
+            String::new()
+        } else {
+            format!("Set {}.", text::first_few(&changes, MOST_SUMMARISED))
+        })
     })
 }

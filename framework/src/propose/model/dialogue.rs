@@ -28,7 +28,7 @@ pub struct Dialogue<'a> {
     conversation: Conversation,
     opening: String,
     /// How many bytes may follow the opening.
-    room: usize,
+    pub room: usize,
     /// How many messages the trace has already.
     traced: usize,
     replies: u32,
@@ -66,10 +66,6 @@ impl<'a> Dialogue<'a> {
 
     pub fn tell(&mut self, words: String) {
         self.say(Message::User(words));
-    }
-
-    pub fn room(&self) -> usize {
-        self.room
     }
 
     pub fn is_too_long(&self) -> bool {

@@ -166,6 +166,6 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
 
     fn start_afresh(&mut self, workspace: &Workspace, latest: &str) {
         let version = self.toolbox.practice.name_of(workspace);
-        self.dialogue.start_afresh(&self.recap.write(workspace, version, latest, self.dialogue.room()));
+        self.dialogue.start_afresh(&self.recap.write(workspace, version, latest, self.dialogue.room));
     }
 }

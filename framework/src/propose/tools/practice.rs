@@ -127,7 +127,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let warnings: String = warnings_in(workspace).iter().map(|warning| format!("\nWarning: {warning}")).collect();
         let before = self.name(workspace);
         let (start, call) = (self.context.bench.arena()?.snapshot(self.start)?, self.games_played as u64);
-        let (tuned, played) = tuner::tune_in_practice(&self.context, &start, workspace, &constants, games, call)?;
+        let (tuned, played) = tuner::tune_in_practice(&self.context, &start, workspace, constants, games, call)?;
         self.games_played += played;
         *workspace = tuned.workspace;
         let after = self.name(workspace);

@@ -14,12 +14,9 @@ const WANTED_GENERATIONS: usize = 25;
 /// Beyond this, games are better spent on more generations.
 const MOST_SEEDS: usize = 200;
 
+/// How long a search goes on: for one cycle's fixed number of generations, or up to some limits.
 pub enum Effort {
-    /// One cycle's search, of a fixed size.
-    Short {
-        generations: usize,
-        seeds: usize,
-    },
+    Short { generations: usize, seeds: usize },
     Long(SearchLimits),
 }
 

@@ -50,10 +50,8 @@ struct Run {
 
 /// What one search is to do.
 struct Task<'a> {
-    /// The files that `workspace` was loaded from.
-    start: &'a Snapshot,
     workspace: &'a Workspace,
-    constants: &'a [Constant],
+    constants: Vec<Constant>,
     effort: Effort,
     /// How far it looks, as a share of the usual.
     reach: f64,
@@ -88,16 +86,16 @@ pub(super) fn tune_in_practice(
     context: &PlayContext,
     start: &Snapshot,
     workspace: &Workspace,
-    constants: &[Constant],
+    constants: Vec<Constant>,
     games: usize,
     call: u64,
 ) -> Result<(ChangeSet, usize)> {
     let effort = Effort::Long(SearchLimits { games: Some(games), seconds: None });
     // An attempt may hold many practice searches, so their entries in the journal say whose they are.
     let scope = format!("tuning {} {call} ", start.with_changes(workspace.changes())?.id);
-    let segment = SearchSegment::first(scope, context.bench.arena()?.conditions(), constants);
-    let task = Task { start, workspace, constants, effort, reach: 1.0, segment, practice: Some(call) };
-    let found = search(context, &task, |_| Ok(()))?;
+    let segment = SearchSegment::first(scope, context.bench.arena()?.conditions(), &constants);
+    let task = Task { workspace, constants, effort, reach: 1.0, segment, practice: Some(call) };
+    let found = search(context, start, &task, |_| Ok(()))?;
     Ok((found.change_set(workspace)?, found.standing.used.games))
 }
 
@@ -120,12 +118,7 @@ pub(super) fn tune(context: &ProposalContext, notes: &mut Notes, workspace: &Wor
     let share_left = 1.0 - effort.percent(&segment.start.used) as f64 / 100.0;
     let reach = share_left.sqrt().max(0.25) / nearness as f64;
     notes.search = None;
-    let start = &context.bench.parent(context.parent)?.snapshot;
-    search_and_note(
-        context,
-        notes,
-        &Task { start, workspace, constants: &constants, effort, reach, segment, practice: None },
-    )
+    search_and_note(context, notes, &Task { workspace, constants, effort, reach, segment, practice: None })
 }
 
 /// Tunes the numbers that an edit introduces. A model only guesses at them, and a bad guess would sink a good idea.
@@ -145,8 +138,7 @@ pub(super) fn tune_new_constants(
     }
     let effort = Effort::short(context.game, BRIEF_GENERATIONS, 1);
     let segment = SearchSegment::first(String::new(), context.bench.arena()?.conditions(), &added);
-    let start = &context.bench.parent(context.parent)?.snapshot;
-    let task = Task { start, workspace: after, constants: &added, effort, reach: 1.0, segment, practice: None };
+    let task = Task { workspace: after, constants: added, effort, reach: 1.0, segment, practice: None };
     let tuned = search_and_note(context, notes, &task)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
 }
@@ -169,16 +161,18 @@ fn search_and_note(context: &ProposalContext, notes: &mut Notes, task: &Task) ->
         }
         Ok(())
     };
-    search(&context.for_play(), task, note)?.change_set(task.workspace)
+    search(&context.for_play(), &context.bench.parent(context.parent)?.snapshot, task, note)?.change_set(task.workspace)
 }
 
-/// Runs a search. Each finished candidate and each decision is journalled, so a resumed one retraces them without playing.
+/// Runs a search. `start` has the files that the task's workspace was loaded from. Each finished candidate and each decision
+/// is journalled, so a resumed search retraces them without playing.
 fn search<'a>(
     &PlayContext { game, bench, log, parent, seed, .. }: &PlayContext,
-    task: &Task<'a>,
+    start: &Snapshot,
+    task: &'a Task,
     mut announce: impl FnMut(&Findings) -> Result<()>,
 ) -> Result<Findings<'a>> {
-    let &Task { start, workspace, constants, ref effort, reach, ref segment, practice } = task;
+    let &Task { workspace, ref constants, ref effort, reach, ref segment, practice } = task;
     let (parent, arena, journal) = (bench.parent(parent)?, bench.arena()?, &log.journal);
     let (space, SearchSegment { scope, conditions, .. }) =
         (Space::around(constants, reach).starting_at(&segment.start.values), segment);

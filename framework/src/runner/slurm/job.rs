@@ -127,7 +127,7 @@ impl Job {
     fn last_words(&mut self) -> Lost {
         let mut said = Vec::new();
         let _ = self.errors.rewind().and_then(|()| (&self.errors).take(1 << 20).read_to_end(&mut said));
-        let said = text::one_line(&text::tail(&String::from_utf8_lossy(&said), 400), 400);
+        let said = text::last_words(&String::from_utf8_lossy(&said));
         Lost(if said.is_empty() { "`srun` ended".to_owned() } else { said })
     }
 }
