@@ -114,7 +114,7 @@ fn a_report_on_its_week_tells_the_rejections_apart() {
 }
 
 #[test]
-fn a_trial_that_was_killed_goes_on_from_its_last_pair() {
+fn a_trial_that_was_killed_is_held_again_without_asking_the_model() {
     let (mut lab, model) = unpack();
     let killed = released("mid_trial", None);
     assert!(has_journal(&lab, &killed));
@@ -128,11 +128,9 @@ fn a_trial_that_was_killed_goes_on_from_its_last_pair() {
     assert_eq!((requests(&model), skill_on(&lab, &record), has_journal(&lab, &record)), ((0, 0), 9, false));
 
     let pairs = lab.json(&["show", words(&record["id"])])["pairs"].as_array().unwrap().clone();
-    assert!(pairs.len() > JOURNALLED_PAIRS);
-    for (index, pair) in pairs.iter().enumerate() {
-        let fractions = ["parent", "candidate"].map(|side| pair[side]["score"].as_f64().unwrap().fract());
-        assert_eq!(fractions, [if index < JOURNALLED_PAIRS { 0.0 } else { 0.5 }; 2], "pair {index}");
-    }
+    // The release drew other seeds, so none of its journalled games counts.
+    let fractions = |pair: &Value| ["parent", "candidate"].map(|side| pair[side]["score"].as_f64().unwrap().fract());
+    assert!(pairs.len() > JOURNALLED_PAIRS && pairs.iter().all(|pair| fractions(pair) == [0.5; 2]), "{pairs:?}");
 }
 
 #[test]

@@ -34,9 +34,8 @@ impl Purpose {
         let is_seen_by_models = matches!(self, Self::Sample | Self::Practice | Self::PracticeTuning);
         let (start, end) = if is_seen_by_models { (0, PRACTICE_SEEDS) } else { (PRACTICE_SEEDS, 1 << 31) };
         let (mut random, mut seen) = (self.random(seed), std::collections::HashSet::new());
-        // Drawn from 0 and then filtered, so that a trial of the first release can be played again from its seed.
-        let drawn = std::iter::repeat_with(move || random.random_range(0..end));
-        drawn.filter(move |&seed| seed >= start && seen.insert(seed)).take((end - start) as usize)
+        let drawn = std::iter::repeat_with(move || random.random_range(start..end));
+        drawn.filter(move |&seed| seen.insert(seed)).take((end - start) as usize)
     }
 }
 
