@@ -54,7 +54,7 @@ pub struct ForgeTable {
 }
 
 impl ForgeTable {
-    /// None for the local forge. `origin` is the address of that remote, if there is one.
+    /// The forge, or None for the local one. `origin` is the address of that remote, if there is one.
     pub fn validate(self, origin: Option<&str>, source: &Source) -> Result<Option<ForgeConfig>> {
         let invalid = |key: &str, problem: &str| source.invalid(&format!("forge.{key}"), problem);
         let is_github = match self.kind {

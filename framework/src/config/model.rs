@@ -164,7 +164,7 @@ impl ModelTable {
         }
     }
 
-    /// `entry` counts from zero among the tables that share a name.
+    /// Checks the keys and fills in defaults. `entry` counts from zero among the tables that share a name.
     pub fn validate(self, table: &str, entry: usize, source: &Source) -> Result<ModelConfig> {
         let invalid = |key: &str, problem: &str| source.invalid_in(entry, &format!("{table}.{key}"), problem);
         let provider = self.provider.unwrap_or(Provider::OpenaiCompatible);

@@ -165,7 +165,7 @@ impl Seating {
     }
 }
 
-/// For `trial.no_worse` and `--no-worse`.
+/// What is wrong with a value of `trial.no_worse` or `--no-worse`, if anything.
 pub fn objection_to_margin(margin: f64, scoring: &Scoring) -> Option<&'static str> {
     match scoring.scale {
         Scale::Linear if scoring.range.is_some_and(|[low, high]| margin >= (high - low) / 2.0) => Some(

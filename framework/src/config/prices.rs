@@ -65,7 +65,7 @@ const PRICES: [(&str, [f64; 4], Option<Surcharge>); 21] = [
     ("gemini-3.5-flash-lite", [0.3, 2.5, 0.03, 0.3], None),
 ];
 
-/// Only an exact name counts, whatever a service puts around it: a newer model may cost anything.
+/// A model's price. Only an exact name counts, whatever a service puts around it: a newer model may cost anything.
 pub fn list_price(model: &str) -> Option<Price> {
     let form = regex!(r"^(?:(?:(?<area>[a-z-]+)\.)?(?:anthropic|openai)\.)?(?<name>.+?)(?:-\d{8})?(?:-v1(?::0)?)?$");
     let id = form.captures(model.rsplit('/').next()?)?;

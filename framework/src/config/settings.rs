@@ -131,7 +131,7 @@ struct ScheduleTable {
 }
 
 impl Settings {
-    /// `origin` is the address of that remote, from which the forge's repository is taken.
+    /// Reads the file. `origin` is the address of that remote, from which the forge's repository is taken.
     pub fn load(root: &Path, origin: Option<&str>) -> Result<Self> {
         let exists = root.join(FILE_NAME).symlink_metadata().is_ok();
         if !exists && root.join(FILE_NAME.replace('-', "_")).exists() {

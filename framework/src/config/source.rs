@@ -106,7 +106,7 @@ fn lower_choices(key: &str, value: &mut DeValue) {
     }
 }
 
-/// None for a path that leads out of the repository, or is its root.
+/// The path in its plain form. None if it leads out of the repository, or is its root.
 pub fn inside_repository(path: &Path) -> Option<PathBuf> {
     let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     let is_plain = parts.components().all(|part| matches!(part, Component::Normal(_)));

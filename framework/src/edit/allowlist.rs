@@ -93,7 +93,7 @@ impl Allowlist {
         self.patterns.matches(path) && self.is_in_policy_dir(path) && !is_protected(path)
     }
 
-    /// For a path that a model has made up, and not one from git.
+    /// Whether a file may be added at a path that a model has made up.
     pub fn permits_new(&self, path: &str) -> bool {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         let is_name =

@@ -125,7 +125,7 @@ fn kind_of(value: &Value) -> &'static str {
     }
 }
 
-/// Some servers encode a container a second time, as a string of JSON.
+/// Decodes a container that a server has encoded a second time, as a string of JSON.
 fn unwrap_once(value: Value) -> Value {
     value.as_str().and_then(|inner| parse(inner).ok()).filter(|inner| !inner.is_string()).unwrap_or(value)
 }

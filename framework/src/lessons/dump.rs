@@ -112,7 +112,7 @@ pub fn is_abort(why: &Value) -> bool {
     *why == true || why.as_str().is_some_and(|why| !why.is_empty())
 }
 
-/// Without a Markdown fence or leading comment lines, which would make JSON pass for a plain log and lose its score.
+/// The text without a Markdown fence or leading comments, which would make JSON pass for a plain log and lose its score.
 fn unwrapped(mut text: &str) -> &str {
     if text.starts_with("```") {
         text = text.strip_suffix("```").unwrap_or(text);

@@ -6,7 +6,7 @@ use super::ProposalContext;
 use crate::arena::{PracticeGame, Purpose};
 use crate::domain::Reason;
 
-/// `latest` is the score of the game that prompted the attempt.
+/// Gives a reason to stop if the bot is at the top. `latest` is the score of the game that prompted the attempt.
 pub fn at_top(
     &ProposalContext { project, game, bench, log, plan, parent }: &ProposalContext,
     latest: Option<f64>,

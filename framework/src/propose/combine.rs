@@ -46,7 +46,7 @@ pub fn combine(
     Ok(Some(ChangeSet { workspace, summary }))
 }
 
-/// `workspace` with the earlier change made again. None on a conflict, for a change that added a file, and where git has collected the commit.
+/// Makes an earlier change again. None on a conflict, if it added a file, and where git has collected its commit.
 fn repeat(repo: &Repo, earlier: &Record, mut workspace: Workspace) -> Result<Option<Workspace>> {
     let (Some(parent), Some(commit)) = (&earlier.parent, &earlier.commit) else { return Ok(None) };
     let (parent, commit) = (parent.parse()?, commit.parse()?);

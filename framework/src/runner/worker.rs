@@ -34,7 +34,7 @@ pub struct WorkerConfig {
     pub keeps_stderr: bool,
 }
 
-/// It keeps its streams alive between games.
+/// Plays one bot's games, and keeps its streams alive between games.
 pub struct Worker {
     /// Names it to a cluster, where its streams run on a node.
     pub(super) id: u64,

@@ -23,7 +23,7 @@ pub fn tells_of_missing_file(output: &str) -> bool {
 }
 
 impl Scene<'_> {
-    /// `is_withheld` says whether the service has a variable that the command did not get.
+    /// The advice, if there is any. `is_withheld` says whether the service has a variable that the command did not get.
     pub fn hint(&self, command: &str, output: &str, is_withheld: impl Fn(&str) -> bool) -> Option<String> {
         let last_line_with = |signs: &[&str]| {
             output.lines().rev().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))

@@ -73,7 +73,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// `private` holds every repository's checkouts, and `scratch` is where commands get their own folders.
+    /// A game's sandbox. `private` holds every repository's checkouts, and commands get their own folders in `scratch`.
     pub fn new(game: &GameConfig, root: &Path, private: &Path, scratch: PathBuf) -> Result<Self> {
         let guarded = Guarded::new(root, private);
         let mut access = Access::for_game(game, &guarded)?;
@@ -100,7 +100,7 @@ impl Sandbox {
         self.abi.is_some()
     }
 
-    /// For a sandbox that was laid out on another machine. It never turns a confined one into an open one.
+    /// Adapts a sandbox that was laid out on another machine. It never turns a confined one into an open one.
     pub fn fit_to_this_machine(&mut self) -> Result<()> {
         if self.is_confined() {
             self.abi = Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);

@@ -42,7 +42,7 @@ impl SupervisorPool {
         Ok(supervisor)
     }
 
-    /// Call it once the supervisor has reported.
+    /// Keeps a supervisor that has reported, for the next command.
     pub(super) fn put_back(&self, supervisor: Supervisor) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(supervisor);
     }

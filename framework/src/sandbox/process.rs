@@ -72,7 +72,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// With `given`, that file is the command's whole input.
+    /// Starts a command. With `given`, that file is its whole input.
     pub(super) fn start(pool: &SupervisorPool, launch: &Launch, output_mb: u32, given: Option<File>) -> Result<Self> {
         let (control, theirs) = UnixStream::pair()?;
         let ((their_input, input), (output, their_output), (errors, their_errors)) =

@@ -15,7 +15,7 @@ struct Counts {
     over: usize,
 }
 
-/// It lasts until it is dropped.
+/// The right to run one command, until it is dropped.
 pub struct Turn<'a>(&'a Queue);
 
 impl Queue {

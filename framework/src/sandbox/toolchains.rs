@@ -118,7 +118,7 @@ fn words(game: &GameConfig) -> impl Iterator<Item = &str> {
     game.commands().flat_map(words_of)
 }
 
-/// With quoted words kept whole.
+/// A command's words, with quoted ones kept whole.
 pub fn words_of(command: &str) -> impl Iterator<Item = &str> {
     command.split(['"', '\'']).enumerate().flat_map(|(index, piece)| {
         piece.split(move |c: char| index % 2 == 0 && (c.is_whitespace() || ";&|()".contains(c)))

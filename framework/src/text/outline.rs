@@ -85,7 +85,7 @@ pub fn offset_in(whole: &str, part: &str) -> usize {
     part.as_ptr().addr() - whole.as_ptr().addr()
 }
 
-/// Only a number that is out of range can fail once it is checked. The error's position is within the part.
+/// Parses a part that was checked, so only a number out of range can fail. The error's position is within the part.
 pub fn parse_part(json: &str) -> Result<Value> {
     parse_loose_json(json).map_err(|error| Error::custom(format!("{error} of `{}`", super::one_line(json, 60))))
 }

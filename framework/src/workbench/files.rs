@@ -108,7 +108,7 @@ fn page_text(bytes: &[u8]) -> Result<String> {
     Ok(text::plain_lines(&text::decode(bytes))?.into_owned())
 }
 
-/// `wiki_dir` is the setting of that name.
+/// The shared wiki's folder. `wiki_dir` is the setting of that name.
 pub fn wiki_folder<'a>(repo: &Repo, wiki_dir: Option<&'a str>, commit: Oid) -> Result<&'a str> {
     Ok(match wiki_dir {
         Some(folder) => folder,

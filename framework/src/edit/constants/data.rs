@@ -31,7 +31,7 @@ pub fn is_data_file(path: &str) -> bool {
     format_of(path).is_some()
 }
 
-/// In order. The error says where the file stops making sense.
+/// A file's numbers, in order. The error says where the file stops making sense.
 pub fn sites<'a>(path: &str, content: &'a str, lines: &Lines, markers: &'a Markers) -> Result<Vec<Site<'a>>, String> {
     let mut reader = Reader { content, lines, markers, sites: Vec::new() };
     let broken = |format: &str, line: usize, problem: &str| {

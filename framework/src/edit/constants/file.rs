@@ -37,7 +37,7 @@ struct Catch {
 }
 
 impl File<'_> {
-    /// Without `is_thorough`, a file with no marker is only searched for guesses.
+    /// Finds its constants. Without `is_thorough`, a file with no marker is only searched for guesses.
     pub fn examine(&self, is_thorough: bool) -> Result<Findings, String> {
         let &Self { path, content, holds_parameters } = self;
         let (lines, mut findings) = (Lines::new(content), Findings::default());

@@ -75,7 +75,7 @@ fn declared(path: &str, line: &str, line_number: usize, line_offset: usize) -> R
     }
 }
 
-/// With no range to hold it, a number is kept above zero by any word that might mean unsigned.
+/// Whether an unmarked number is whole, and its range. Any word that might mean unsigned keeps it above zero.
 fn guessed_kind(types: &str, number: Number) -> (bool, (f64, f64)) {
     let is_float_type = types.split([' ', '[', ']']).any(|word| ["float", "double", "f32", "f64"].contains(&word));
     let is_integer = number.is_whole() && !is_float_type;

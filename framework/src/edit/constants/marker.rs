@@ -79,7 +79,7 @@ pub struct Markers {
 }
 
 impl Markers {
-    /// `comments` are the places of the comments' words, in order.
+    /// Finds the markers. `comments` are the places of the comments' words, in order.
     pub fn read(content: &str, lines: &Lines, comments: &[Range<usize>]) -> Self {
         let comment_at = |offset: usize| {
             comments.get(comments.partition_point(|it| it.end <= offset)).filter(|it| it.contains(&offset))

@@ -61,7 +61,7 @@ impl<'a> Number<'a> {
         !self.digits.contains(['.', 'e', 'E'])
     }
 
-    /// None unless it is plain decimal. In C a leading zero means octal.
+    /// Its value, if it is plain decimal. In C a leading zero means octal.
     pub fn value(&self) -> Option<f64> {
         let unsigned = self.digits.trim_start_matches(['-', '+']);
         let is_octal = self.is_whole() && unsigned.starts_with('0') && unsigned.trim_end_matches('_').len() > 1;

@@ -89,7 +89,7 @@ pub fn warnings_in(workspace: &Workspace) -> Vec<String> {
     all.iter().take(WARNINGS_SHOWN).map(Warning::to_string).chain(rest).collect()
 }
 
-/// Also reads the files that have no marker, to list what could have one.
+/// The constants and what was passed over, even in files that have no marker.
 pub fn survey(workspace: &Workspace) -> Result<Survey, String> {
     gather(workspace, true)
 }

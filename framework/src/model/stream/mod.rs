@@ -23,10 +23,10 @@ type Object = Map<String, Value>;
 
 /// What one wire format does with its events.
 trait Assembler {
-    /// None if the event does not fit those before it.
+    /// Takes in an event. None if it does not fit those before it.
     fn add(&mut self, event: &Value) -> Option<()>;
 
-    /// None unless the reply is complete.
+    /// The whole body. None unless the reply is complete.
     fn finish(self: Box<Self>) -> Option<Value>;
 }
 

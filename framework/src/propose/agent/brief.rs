@@ -10,7 +10,7 @@ use crate::workbench::Bot;
 
 const PATHS_BYTES: usize = 4000;
 
-/// Its rules and its means. `games` is how many practice games are left, where any can be played.
+/// The agent's rules and means. `games` is how many practice games are left, where any can be played.
 pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, mailbox: &Path, games: Option<usize>) -> String {
     let list = |files: &[(String, String)]| {
         text::head(&files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "), PATHS_BYTES)

@@ -54,7 +54,7 @@ fn walk(folder: &OwnedFd, inside: &Path, most: usize, enters: &dyn Fn(&Path) -> 
     }
 }
 
-/// None unless it is a regular file of at most `most` bytes, with no link on the way.
+/// Reads a file. None unless it is a regular file of at most `most` bytes, with no link on the way.
 pub fn read(root: &Path, inside: &Path, most: usize) -> Option<Vec<u8>> {
     let root = rustix::fs::open(root, CAREFULLY, Mode::empty()).ok()?;
     let file = inside.iter().try_fold(root, |folder, name| rustix::fs::openat(folder, name, CAREFULLY, Mode::empty()));

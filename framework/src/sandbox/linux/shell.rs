@@ -30,7 +30,7 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// Only for a supervisor, which has one thread.
+    /// Starts the shell. Only a supervisor may call it, since that has one thread.
     pub fn spawn(mut command: Command, confinement: Option<&Confinement>) -> Result<Self> {
         let (from_child, to_supervisor) = UnixStream::pair()?;
         let mut limits = match confinement {

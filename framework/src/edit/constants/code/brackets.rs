@@ -48,7 +48,7 @@ pub enum Brackets {
 }
 
 impl Brackets {
-    /// For the group at `index`. `is_value` says that `nodes` stand where a value must.
+    /// What the group at `index` is for. `is_value` says that `nodes` stand where a value must.
     pub fn of(nodes: &[Node], index: usize, is_value: bool) -> Self {
         let (before, group, after) = (&nodes[index.saturating_sub(NEARBY)..index], &nodes[index], &nodes[index + 1..]);
         match group.text {

@@ -8,7 +8,7 @@ use crate::edit::constants::number::Declared;
 
 const ASSIGNMENTS: &[&str] = &["=", ":=", "<-", "+=", "-=", "*=", "/="];
 
-/// Each keeps the `;` or the directive that ends it.
+/// The statements, each with the `;` or the directive that ends it.
 pub fn statements<'n, 'a>(nodes: &'n [Node<'a>]) -> impl Iterator<Item = &'n [Node<'a>]> {
     nodes.chunk_by(|a, b| {
         let awaits_more = a.kind == Kind::Sign && !a.is_sign(&[":", "++", "--", ">", "?", "!", ")", "]", "}", "{"]);

@@ -28,7 +28,7 @@ impl<'a> Source<'a> {
         Self { syntax, tokens, comments }
     }
 
-    /// In order.
+    /// Its numbers, in order.
     pub fn sites(&self, markers: &'a Markers) -> Vec<Site<'a>> {
         let mut sites = walk::sites(&tree::grow(&self.tokens, &self.syntax), markers);
         sites.sort_by_key(|site| site.offset);

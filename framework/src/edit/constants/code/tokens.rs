@@ -166,7 +166,7 @@ impl<'a> Lexer<'a, '_> {
         }
     }
 
-    /// None for a quote that is never closed, such as an apostrophe in prose.
+    /// The length of the string that starts here. None for a quote that is never closed, such as an apostrophe in prose.
     fn string_length(&self, first: char) -> Option<usize> {
         let rest = self.rest();
         if let Some(quote) = self.syntax.long_quotes.iter().find(|quote| rest.starts_with(**quote)) {
@@ -191,7 +191,7 @@ fn word_length(text: &str) -> usize {
     text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())
 }
 
-/// `text` starts with `quote`.
+/// The length of the string that `text` starts with, its quotes included.
 fn quoted_length(text: &str, quote: &str, spans_lines: bool) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), quote.len());
     while at < bytes.len() && (spans_lines || bytes[at] != b'\n') {
