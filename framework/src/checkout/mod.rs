@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::sandbox::remove_tree;
 pub use agent_checkout::AgentCheckout;
-pub use builder::Builder;
+pub use builder::{Builder, Built};
 pub use disk::copy_tree;
 pub use step::StepFailure;
 pub use work_area::WorkArea;
@@ -32,8 +32,6 @@ pub use work_area::WorkArea;
 use crate::repo::Snapshot;
 use crate::store::Lock;
 
-/// Earlier versions wrote plain lines to this file, and left their checks' products in place. Those lines read as no
-/// marks, so such a checkout is cleaned and built again.
 const MARKS_FILE: &str = "marks";
 
 /// A folder of files that this process alone uses, for as long as it holds the value.
@@ -70,7 +68,7 @@ impl Checkout {
         unreachable!("the slots never run out")
     }
 
-    /// None if the checkout in `folder` is in use.
+    /// Locks the checkout in `folder`. None if it is in use.
     fn try_open(folder: &Path, snapshot: &Snapshot) -> Result<Option<Self>> {
         let path = folder.join("tree");
         fs::create_dir_all(&path)?;
@@ -79,7 +77,7 @@ impl Checkout {
         Ok(Some(Self { path, snapshot, marks, lfs_pointers: Vec::new(), _lock: lock }))
     }
 
-    /// Before changing the checkout, store empty marks, so that a crash cannot leave a false claim.
+    /// Stores its marks. Store empty ones before changing it, so that a crash cannot leave a false claim.
     fn mark(&mut self, marks: Marks) -> Result<()> {
         disk::overwrite(&self.beside(MARKS_FILE), &serde_json::to_vec(&marks)?)?;
         self.marks = marks;

@@ -1,6 +1,5 @@
 //! A repository on GitHub or Gitea: signing in, and its branches.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
@@ -13,9 +12,8 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::api::{Api, failure};
-use crate::domain::{Fault, usage};
-
 use crate::config::{ForgeConfig, ForgeKind, Login};
+use crate::domain::{Fault, usage};
 use crate::model::{http_client, is_loopback};
 use crate::repo::{Endpoint, RemoteError, Repo};
 use crate::store::Store;
@@ -53,11 +51,8 @@ impl Hosted {
                     usage(format!("cannot use `forge.private_key_file`, {}: {problem}", private_key_file.display()))
                 };
                 let key = std::fs::read(root.join(private_key_file)).map_err(|error| unusable(&error.to_string()))?;
-                let app = build(
-                    builder
-                        .app_from_rsa_pem((*id).into(), key)
-                        .map_err(|_| unusable("it is not an RSA key in PEM form"))?,
-                )?;
+                let builder = builder.app_from_rsa_pem((*id).into(), key);
+                let app = build(builder.map_err(|_| unusable("it is not an RSA key in PEM form"))?)?;
                 let look_up = || {
                     let found: Value =
                         runtime.block_on(app.get(format!("{prefix}/installation"), None::<&()>)).map_err(failure)?;
@@ -69,15 +64,8 @@ impl Hosted {
         // GitHub asks for a second between writes. A server on this machine needs no such care.
         let pause_between_writes =
             Duration::from_secs((config.kind == ForgeKind::Github && !is_loopback(&address)).into());
-        let api = Api {
-            client,
-            runtime,
-            store,
-            prefix,
-            pause_between_writes,
-            last_write: Cell::new(None),
-            seen: Default::default(),
-        };
+        let (last_write, seen) = Default::default();
+        let api = Api { client, runtime, store, prefix, pause_between_writes, last_write, seen };
         Ok(Self { config: config.clone(), api, token, http })
     }
 
@@ -87,14 +75,13 @@ impl Hosted {
 
     /// The tips of those `branches` that exist. Their commits are in `repo` afterwards.
     pub fn fetch(&self, repo: &Repo, branches: &[&str]) -> Result<HashMap<String, Oid>> {
-        Ok(repo.fetch(&self.endpoint()?, branches).map_err(|error| self.git_failure("fetch", error))?)
+        repo.fetch(&self.endpoint()?, branches).map_err(|error| self.git_failure("fetch", error))
     }
 
     /// See [`Repo::push`].
     pub fn push(&self, repo: &Repo, branch: &str, from: Option<Oid>, to: Option<Oid>) -> Result<()> {
-        Ok(repo
-            .push(&self.endpoint()?, branch, from, to)
-            .map_err(|error| self.git_failure(&format!("push {branch}"), error))?)
+        repo.push(&self.endpoint()?, branch, from, to)
+            .map_err(|error| self.git_failure(&format!("push {branch}"), error))
     }
 
     /// Sees that the token may push and read pull requests, without changing anything.
@@ -111,7 +98,7 @@ impl Hosted {
         self.api.get("/pulls?per_page=1&limit=1")?.expect_to("list pull requests")?;
         self.api.get("/issues/comments?per_page=1&limit=1")?.expect_to("read comments")?;
         // The `permissions` in the settings are no guide: an installation's token always reads them as false.
-        Ok(repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))?)
+        repo.try_push_access(&self.endpoint()?).map_err(|error| self.git_failure("push", error))
     }
 
     pub(super) fn settings(&self) -> Result<Value> {
@@ -119,33 +106,33 @@ impl Hosted {
     }
 
     fn endpoint(&self) -> Result<Endpoint> {
-        let renewed = || {
-            self.api
-                .runtime
-                .block_on(self.api.client.installation_token())
-                .map(|token| token.expose_secret().to_owned())
+        let token = match &self.token {
+            Some(token) => token.clone(),
+            None => {
+                self.api.runtime.block_on(self.api.client.installation_token()).map_err(failure)?.expose_secret().into()
+            }
         };
-        let token = self.token.clone().map_or_else(renewed, Ok).map_err(failure)?;
         let url = self.config.git_url.trim_end_matches('/').to_owned();
         Ok(Endpoint { url, token, client: self.http.clone(), runtime: self.api.runtime.clone() })
     }
 
-    fn git_failure(&self, action: &str, error: RemoteError) -> Fault {
+    fn git_failure(&self, action: &str, error: RemoteError) -> anyhow::Error {
         let words = crate::text::one_line(&format!("cannot {action} at {}: {error}", self.config.git_url), 400);
-        match error {
-            RemoteError::Declined(_) => Fault::NeedsPerson(format!(
-                "{words}. The token must be allowed to create and push this branch; check its protection"
-            )),
-            _ if ["HTTP 401", "HTTP 403", "HTTP 404"].iter().any(|status| words.ends_with(status)) => {
-                Fault::NeedsPerson(format!(
-                    "{words}. Check `forge.api_url` and `forge.repo`, and that the token may write to {}",
-                    self.config.repo
-                ))
+        let repo = &self.config.repo;
+        let advice = match error {
+            RemoteError::Declined(_) => {
+                "The token must be allowed to create and push this branch; check its protection"
             }
-            _ if words.contains("corrupt message") || words.contains("certificate") => Fault::NeedsPerson(format!(
-                "{words}. Check that the server speaks HTTPS, with a certificate that this machine trusts (see SSL_CERT_FILE)"
-            )),
-            _ => Fault::Transient(words),
-        }
+            RemoteError::Denied(_) => {
+                &format!("Check `forge.api_url` and `forge.repo`, and that the token may write to {repo}")
+            }
+            RemoteError::Untrusted(_) => {
+                "Check that the server speaks HTTPS, with a certificate that this machine trusts (see SSL_CERT_FILE)"
+            }
+            RemoteError::Moved | RemoteError::Unreachable(_) | RemoteError::Failed(_) => {
+                return Fault::Transient(words).into();
+            }
+        };
+        Fault::NeedsPerson(format!("{words}. {advice}")).into()
     }
 }

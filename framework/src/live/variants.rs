@@ -12,6 +12,7 @@ use super::attribution::variant_to_repeat;
 use super::combination::{EditInPlay, combine};
 use super::copies::Copier;
 use super::weigh;
+use crate::checkout::Built;
 use crate::config::{GameConfig, Gate};
 use crate::domain::Attempt;
 use crate::project::Project;
@@ -50,7 +51,7 @@ struct Clash {
 /// Makes the copy for the next game, and returns its commit. With no edit to try, that is `bot` itself.
 pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<Oid> {
     let (Project { repo, store, .. }, folder) = (project, project.store.copies_dir(&game.name));
-    let mut dealer: Dealer = store.json_setting(&key(game))?;
+    let mut dealer: Dealer = store.dealer(&game.name)?;
     if dealer.bot != bot.to_string() {
         (dealer.bot, dealer.clashes) = (bot.to_string(), Vec::new());
     }
@@ -74,11 +75,11 @@ pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bo
             false => commit_with(repo, bot, &on, &hand.message(&game.name, dealer.pair))?,
         };
         let tree = repo.tree_of(commit)?.to_string();
-        let copied = match on.is_empty() {
-            true => copier.copy_bot(&folder.join(&tree)).map(Ok)?,
+        let failure = match on.is_empty() {
+            true => copier.copy_bot(&folder.join(&tree)).map(|()| None)?,
             false => copier.copy_edited(commit, &folder.join(&tree))?,
         };
-        let Err(failure) = copied else { break (hand, commit) };
+        let Some(failure) = failure else { break (hand, commit) };
         let clash = narrow_down(repo, copier, bot, on, failure.to_string())?;
         dealer.opposite = None;
         if clash.edits.is_empty() {
@@ -89,7 +90,7 @@ pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bo
             dealer.clashes.push(clash);
         }
     };
-    store.set_setting(&key(game), &serde_json::to_string(&dealer)?)?;
+    store.set_dealer(&game.name, &dealer)?;
     if commit != bot {
         store.save_variant(&game.name, &Variant { commit, bot, pair: dealer.pair, on: hand.on, off: hand.off })?;
     }
@@ -98,7 +99,7 @@ pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bo
 
 /// Why an edit cannot be dealt to `bot` even by itself.
 pub fn failure_of(store: &Store, game: &GameConfig, name: &str, bot: Oid) -> Result<Option<String>> {
-    let dealer: Dealer = store.json_setting(&key(game))?;
+    let dealer: Dealer = store.dealer(&game.name)?;
     let clashes = dealer.clashes.into_iter().filter(|_| dealer.bot == bot.to_string());
     Ok(clashes.into_iter().find(|clash| clash.edits == [name]).map(|clash| clash.failure))
 }
@@ -188,13 +189,9 @@ fn narrow_down(
     for index in (0..edits.len()).rev() {
         let left_out = edits.remove(index);
         match copier.check(commit_with(repo, bot, &edits, "Look for the edits that clash\n")?)? {
-            Ok(_) => edits.insert(index, left_out),
-            Err(without_it) => failure = without_it.to_string(),
+            Built::Ready(_) => edits.insert(index, left_out),
+            Built::Failed(without_it) => failure = without_it.to_string(),
         }
     }
     Ok(Clash { edits: edits.iter().map(|edit| edit.name.clone()).collect(), failure })
-}
-
-fn key(game: &GameConfig) -> String {
-    format!("dealer.{}", game.name)
 }

@@ -26,8 +26,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// How many tries at one request may be billed with nothing to show for it.
 const MAX_LOST_REPLIES: u32 = 2;
 
-type Try<'a> = dyn Fn() -> Result<Reply, ModelError> + 'a;
-
 pub struct Model {
     pub config: ModelConfig,
     client: Client,
@@ -39,7 +37,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// A model that is a program does not get the variables in `withheld`.
+    /// A client for this model. One that is a program does not get the variables in `withheld`.
     pub fn new(config: &ModelConfig, withheld: &[&str], runtime: Handle) -> Result<Self> {
         let mut endpoint = config.base_url.clone();
         let base = endpoint.path().trim_end_matches('/');
@@ -61,29 +59,24 @@ impl Model {
             .timeout(config.longest_request())
             .build()
             .context("cannot set up HTTPS")?;
-        Ok(Self {
-            config: config.clone(),
-            client,
-            endpoint,
-            signer,
-            withheld: withheld.iter().map(|&name| name.to_owned()).collect(),
-            runtime,
-        })
+        let withheld = withheld.iter().map(|&name| name.to_owned()).collect();
+        Ok(Self { config: config.clone(), client, endpoint, signer, withheld, runtime })
     }
 
-    /// Each try goes through `meter`, which may count it or refuse it.
-    pub fn send(
+    /// Gets the next reply. `reserve` is called before each try, and may refuse it. What it returns is told how the try went.
+    pub fn send<Settle: FnOnce(&Result<Reply, ModelError>)>(
         &self,
         conversation: &Conversation,
-        meter: impl Fn(&Try) -> Result<Result<Reply, ModelError>>,
+        reserve: impl Fn() -> Result<Settle>,
     ) -> Result<Reply> {
         let (mut retries, mut lost) = (0, 0);
-        let send_once = || match &self.config.command {
-            Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
-            None => self.runtime.block_on(self.send_once(conversation)),
-        };
         loop {
-            let result = meter(&send_once)?;
+            let settle = reserve()?;
+            let result = match &self.config.command {
+                Some(program) => command::ask(program, conversation, self.config.timeout, &self.withheld),
+                None => self.runtime.block_on(self.send_once(conversation)),
+            };
+            settle(&result);
             lost += u32::from(matches!(result, Err(ModelError::Passing { may_be_billed: true, .. })));
             match result {
                 Err(ModelError::Passing { message, wait, .. })
@@ -109,10 +102,7 @@ impl Model {
     /// Asks the server for its models, which costs nothing. Returns a doubt, where it answers but not as expected.
     pub fn probe(&self) -> Result<Option<String>, ModelError> {
         if self.config.command.as_deref().is_some_and(|program| !command::is_found(program)) {
-            return Err(ModelError::Lasting(
-                "the model's `command` is not found; it runs in an empty folder, so a script needs its full path"
-                    .to_owned(),
-            ));
+            return Err(ModelError::Lasting(format!("the model's `command` is not found; {}", command::PATH_ADVICE)));
         }
         let list = match self.config.provider {
             Provider::Anthropic => "models?limit=1000",
@@ -157,17 +147,14 @@ impl Model {
     async fn send_once(&self, conversation: &Conversation) -> Result<Reply, ModelError> {
         let request = self.request_body(conversation);
         let request_bytes = request.len();
+        let (Self { endpoint, config, .. }, now) = (self, jiff::Timestamp::now());
         let headers = match &self.signer {
-            Some(signer) => {
-                signer.sign(&self.endpoint, &self.config.region, request.as_bytes(), jiff::Timestamp::now())
-            }
+            Some(signer) => signer.sign(endpoint, &config.region, request.as_bytes(), now),
             None => vec![("content-type", "application/json".to_owned())],
         };
-        let post = headers
-            .into_iter()
-            .fold(self.client.post(self.endpoint.clone()), |post, (name, value)| post.header(name, value));
-        let sent = post.body(request).send().await;
-        let response = sent.map_err(|error| self.unreachable(error))?;
+        let post = self.client.post(endpoint.clone()).body(request);
+        let post = headers.into_iter().fold(post, |post, (name, value)| post.header(name, value));
+        let response = post.send().await.map_err(|error| self.unreachable(error))?;
         // A server may ignore `stream`, so the response says how it is to be read.
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         let body = if response.status().is_success() && kind.to_lowercase().starts_with("text/event-stream") {
@@ -190,7 +177,7 @@ impl Model {
 
     async fn read_stream(&self, mut response: Response) -> Result<Value, ModelError> {
         let mut stream = Stream::new(&self.config);
-        while !stream.has_ended()
+        while !stream.has_ended
             && let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))?
         {
             stream.feed(&chunk)?;

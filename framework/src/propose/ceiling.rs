@@ -8,7 +8,7 @@ use crate::domain::Reason;
 
 const LIVE_GAMES_AT_TOP: u32 = 60;
 
-/// `latest` is the score of the game that prompted the attempt.
+/// Gives a reason to stop if the bot is at the top. `latest` is the score of the game that prompted the attempt.
 pub fn at_top(
     &ProposalContext { project, game, bench, log, plan, parent }: &ProposalContext,
     latest: Option<f64>,

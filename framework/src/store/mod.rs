@@ -18,6 +18,7 @@ mod notes;
 mod problems;
 mod results;
 mod scores;
+mod state;
 mod variants;
 mod weeks;
 
@@ -172,23 +173,6 @@ impl Store {
 
     fn journal_path(&self, plan: &Plan) -> PathBuf {
         state_dir(&self.runs).join(format!("journal.{}.{}", plan.game, plan.id))
-    }
-
-    pub fn setting(&self, key: &str) -> Result<Option<String>> {
-        self.wait(
-            sqlx::query_scalar("SELECT value FROM settings WHERE key = ?")
-                .bind(key)
-                .fetch_optional(&mut *self.database()),
-        )
-    }
-
-    /// A setting that was stored as JSON, or the type's default.
-    pub fn json_setting<T: serde::de::DeserializeOwned + Default>(&self, key: &str) -> Result<T> {
-        Ok(self.setting(key)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
-    }
-
-    pub fn set_setting(&self, key: &str, value: &str) -> Result<()> {
-        self.write(sqlx::query("INSERT OR REPLACE INTO settings VALUES (?, ?)").bind(key).bind(value)).map(drop)
     }
 
     /// The guard lasts to the end of its statement, so a statement may hold only one query.

@@ -1,9 +1,8 @@
 //! JSON as games write it.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 /// Parses JSON, also as Python writes it: `NaN` and `Infinity` become strings, so they are seen but never added up,
@@ -35,7 +34,7 @@ pub(super) fn quote_non_numbers(json: &str) -> Cow<'_, str> {
 }
 
 /// The bytes that are no part of a string, with their positions.
-pub(super) fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
+pub fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
     let (bytes, mut next, mut in_string) = (json.as_bytes(), 0, false);
     std::iter::from_fn(move || {
         while next < bytes.len() {
@@ -53,12 +52,8 @@ pub(super) fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
 
 /// Replaces each `\uD800`-style escape that lacks its other half, which no JSON parser accepts.
 pub fn replace_lone_surrogates(json: &str, with: char) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("a valid pattern")
-    });
-    ESCAPE
-        .replace_all(json, |escape: &Captures| escape.get(1).map_or_else(|| escape[0].to_owned(), |_| with.to_string()))
+    let escapes = regex!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+    escapes.replace_all(json, |found: &Captures| found.get(1).map_or_else(|| found[0].to_owned(), |_| with.to_string()))
 }
 
 /// The finite number that a value holds, written as `8` or as `"8"`.
@@ -68,6 +63,12 @@ pub fn number_in(value: &Value) -> Option<f64> {
         other => other.as_f64(),
     };
     number.filter(|number| number.is_finite())
+}
+
+/// The schema of an object in which every property is required, as providers' strict modes demand.
+pub fn object_schema(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+    serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 #[cfg(test)]

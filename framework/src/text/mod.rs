@@ -8,10 +8,12 @@ mod lines;
 mod outline;
 mod redact;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 pub use decode::{decode, read_file};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use inert::inert;
-pub use json::{number_in, parse_loose_json, replace_lone_surrogates};
+pub use json::{number_in, object_schema, outside_strings, parse_loose_json, replace_lone_surrogates};
 pub use lines::plain_lines;
 pub use outline::{Outline, PIECE_BYTES, offset_in, parse_part, parse_string};
 pub use redact::Redactor;
@@ -58,6 +60,11 @@ pub fn tail(text: &str, limit: usize) -> String {
     }
 }
 
+/// The end of a program's output on one line, to quote in an error.
+pub fn last_words(output: &str) -> String {
+    one_line(&tail(output, 400), 400)
+}
+
 /// Both ends of the text, in at most `limit` bytes. The ending gets more room: that is where a log says what went wrong.
 pub fn ends(text: &str, limit: usize) -> String {
     if text.len() <= limit {
@@ -88,14 +95,13 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// One segment of a URL's path, whatever it holds.
 pub fn percent_encode(segment: &str) -> String {
-    let encode = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    segment.bytes().map(encode).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(segment, RESERVED).to_string()
+}
+
+/// The same for several segments, whose slashes stay.
+pub fn percent_encode_path(path: &str) -> String {
+    percent_encode(path).replace("%2F", "/")
 }
 
 /// One word for `sh`, whatever it holds.

@@ -1,18 +1,17 @@
 //! Keeps credentials out of everything that is written down.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 const MARK: &str = "[redacted]";
 /// Shorter values, such as the dummy keys that local servers take, would blank out ordinary words.
 const SHORTEST_SECRET: usize = 8;
-static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
-        .expect("a valid pattern")
-});
+
+fn key_shapes() -> &'static Regex {
+    regex!(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
+}
 
 /// Removes known secrets, and anything shaped like a provider's key, from text.
 #[derive(Clone, Default)]
@@ -24,21 +23,17 @@ impl Redactor {
     pub fn from_environment(key_names: &[&str]) -> Self {
         let readable =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self::new(readable, key_names)
+        Self::new(&readable.collect::<Vec<_>>(), key_names)
     }
 
     /// Takes as secret the variables in `key_names`, and those whose names suggest a credential.
-    fn new(environment: impl IntoIterator<Item = (String, String)>, key_names: &[&str]) -> Self {
+    fn new(environment: &[(String, String)], key_names: &[&str]) -> Self {
         let suggests_secret = |name: &str| {
             let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
             name.to_uppercase().split('_').any(|part| words.contains(&part))
         };
-        let secrets: Vec<String> = environment
-            .into_iter()
-            .filter(|(name, _)| key_names.contains(&name.as_str()) || suggests_secret(name))
-            .map(|(_, value)| value)
-            .collect();
-        Self::default().with(secrets.iter().map(String::as_str))
+        let is_secret = |(name, _): &&(String, String)| key_names.contains(&name.as_str()) || suggests_secret(name);
+        Self::default().with(environment.iter().filter(is_secret).map(|(_, value)| value.as_str()))
     }
 
     /// One that knows these secrets too.
@@ -53,7 +48,7 @@ impl Redactor {
     /// What it would remove from `text`.
     pub fn secrets_in(&self, text: &str) -> Vec<String> {
         let known = self.secrets.iter().filter(|secret| text.contains(*secret)).cloned();
-        known.chain(KEY_SHAPES.find_iter(text).map(|found| found.as_str().to_owned())).collect()
+        known.chain(key_shapes().find_iter(text).map(|found| found.as_str().to_owned())).collect()
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -71,7 +66,7 @@ impl Redactor {
                 *text = text.replace(secret, MARK);
             }
         }
-        if let Cow::Owned(cleaned) = KEY_SHAPES.replace_all(text, MARK) {
+        if let Cow::Owned(cleaned) = key_shapes().replace_all(text, MARK) {
             *text = cleaned;
         }
     }
@@ -106,7 +101,7 @@ mod tests {
     #[test]
     fn secrets_go_and_ordinary_values_stay() {
         let environment = [("MINE", "a\"quoted-one"), ("DB_PASSWORD", "hunter2hunter2"), ("KEYBOARD", "dvorak-left")];
-        let redactor = Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
+        let redactor = Redactor::new(&environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
         let shaped = format!("sk-{}", "x".repeat(24));
         assert_eq!(
             redactor

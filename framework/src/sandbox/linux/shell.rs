@@ -30,7 +30,7 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// Only for a supervisor, which has one thread.
+    /// Starts the shell. Only a supervisor may call it, since that has one thread.
     pub fn spawn(mut command: Command, confinement: Option<&Confinement>) -> Result<Self> {
         let (from_child, to_supervisor) = UnixStream::pair()?;
         let mut limits = match confinement {
@@ -47,7 +47,8 @@ impl Shell {
         // It holds the child's end of the socket, and a child that sent nothing must read as the end of input.
         drop(command);
         let listener = receive_descriptors(from_child)?;
-        let broker = listener.zip(confinement).map(|([listener], wanted)| Broker::new(listener, wanted.write.clone()));
+        let broker =
+            listener.zip(confinement).map(|([listener], wanted)| Broker { listener, writable: wanted.write.clone() });
         Ok(Self { pid, exit: rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok(), broker })
     }
 

@@ -3,9 +3,8 @@
 //! Each program is known by the shape of its output, so a command of the user's own is read as well as a preset's.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use crate::text::{self, Redactor};
@@ -13,7 +12,7 @@ use crate::text::{self, Redactor};
 const MAX_PLAIN_MESSAGE_BYTES: usize = 1500;
 
 #[derive(Default)]
-pub struct Report {
+pub struct AgentOutput {
     pub message: String,
     /// Its latest error, unless it got further after that.
     pub error: Option<String>,
@@ -25,24 +24,20 @@ pub struct Report {
     replies_counted: HashSet<String>,
 }
 
-impl Report {
+impl AgentOutput {
     pub fn read(output: &str, redactor: &Redactor) -> Self {
-        let mut report = Self::default();
+        let mut read = Self::default();
         let parse = |json: &str| serde_json::from_str::<Value>(json).ok().filter(Value::is_object);
         let by_line = output.lines().filter(|line| line.starts_with('{')).filter_map(parse);
         let whole = parse(output).filter(|_| output.trim().contains('\n'));
-        let known = whole.into_iter().chain(by_line).filter(|event| report.add(event).is_some()).count();
+        let known = whole.into_iter().chain(by_line).filter(|event| read.add(event).is_some()).count();
         if known == 0 {
-            report.read_plain(&redactor.text(output));
+            read.read_plain(&redactor.text(output));
         }
-        Self {
-            message: redactor.text(&report.message),
-            error: report.error.map(|error| redactor.text(&error)),
-            ..report
-        }
+        Self { message: redactor.text(&read.message), error: read.error.map(|error| redactor.text(&error)), ..read }
     }
 
-    /// None for an event of no known shape.
+    /// Takes in one event. None for one of no known shape.
     fn add(&mut self, event: &Value) -> Option<()> {
         let (item, part) = (&event["item"], &event["part"]);
         match event["type"].as_str().unwrap_or_default() {
@@ -101,20 +96,17 @@ impl Report {
         Some(())
     }
 
-    /// Plain text is the message. aider's has its figures and errors among it.
+    /// Takes plain text as the message. aider's has its figures and errors among it.
     fn read_plain(&mut self, output: &str) {
-        static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern =
-                r"(?m)^Tokens: ([\d.]+k?) sent,[^$]*?([\d.]+k?)\s+received\.(?:\s+Cost: \$([\d.]+)\s+message)?";
-            Regex::new(pattern).expect("a valid pattern")
-        });
+        let figures_line =
+            regex!(r"(?m)^Tokens: ([\d.]+k?) sent,[^$]*?([\d.]+k?)\s+received\.(?:\s+Cost: \$([\d.]+)\s+message)?");
         let number = |written: &str| match written.strip_suffix('k') {
             Some(thousands) => Value::from(thousands.parse::<f64>().ok().map(|thousands| thousands * 1000.0)),
             None => Value::from(written.parse::<f64>().ok()),
         };
         self.message = text::tail(output.trim(), MAX_PLAIN_MESSAGE_BYTES);
         let mut rest = 0;
-        for figures in FIGURES.captures_iter(output) {
+        for figures in figures_line.captures_iter(output) {
             self.count([&number(&figures[1])], [&number(&figures[2])]);
             self.add_dollars(figures.get(3).and_then(|usd| dollars(&number(usd.as_str()))));
             // A reply lies between aider's own words and its figures. The summary is what comes before its code.
@@ -148,7 +140,7 @@ impl Report {
     }
 }
 
-/// A negative cost would pay the budget back.
+/// A plausible cost. A negative one would pay the budget back.
 fn dollars(value: &Value) -> Option<f64> {
     value.as_f64().filter(|usd| (0.0..1e9).contains(usd))
 }
@@ -184,8 +176,8 @@ mod tests {
             ),
             ("{\"score\": 3}\nDone.\n".to_owned(), ("{\"score\": 3}\nDone.", 0, 0, None)),
         ] {
-            let report = Report::read(&output, &Redactor::default());
-            assert_eq!((report.message.as_str(), report.input_tokens, report.output_tokens, report.usd), expected);
+            let read = AgentOutput::read(&output, &Redactor::default());
+            assert_eq!((read.message.as_str(), read.input_tokens, read.output_tokens, read.usd), expected);
         }
     }
 }
