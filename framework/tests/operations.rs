@@ -46,10 +46,12 @@ fn health_fails_when_a_worker_falls_silent() {
 /// Whether `value` has exactly the fields that `schema` names, at every depth.
 #[track_caller]
 fn assert_described(value: &Value, schema: &Value, api: &Value) {
-    let schema = schema["oneOf"].get(0).unwrap_or(schema);
-    let schema = schema["$ref"].as_str().map_or(schema, |place| api.pointer(&place[1..]).unwrap());
+    let inner = schema["$ref"].as_str().map(|place| api.pointer(&place[1..]).unwrap());
+    if let Some(inner) = inner.or(schema["oneOf"].get(0)).or(schema["anyOf"].get(0)) {
+        return assert_described(value, inner, api);
+    }
     value.as_array().into_iter().flatten().for_each(|item| assert_described(item, &schema["items"], api));
-    if let Some(fields) = value.as_object() {
+    if let Some(fields) = value.as_object().filter(|_| !schema["additionalProperties"].is_object()) {
         assert_eq!(
             fields.keys().collect::<Vec<_>>(),
             schema["properties"].as_object().unwrap().keys().collect::<Vec<_>>()

@@ -47,6 +47,7 @@ impl Arena<'_> {
         seeds: &[u32],
         mut is_enough: impl FnMut(&PracticeGame) -> bool,
     ) -> Result<Vec<PracticeGame>> {
+        self.reporter.step("practising");
         let mut games: Vec<PracticeGame> = Vec::new();
         // The merit and the place of each game that still has its dump.
         let mut with_dumps: Vec<(f64, usize)> = Vec::new();

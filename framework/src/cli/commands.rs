@@ -15,7 +15,7 @@ use crate::intake::{Arrival, HandedIn, admit};
 use crate::line::current_bot;
 use crate::project::Project;
 use crate::repo::short;
-use crate::store::{Admission, Listing, Reporter, Task};
+use crate::store::{Admission, Listing, Task};
 use crate::{live, text, week};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
@@ -87,6 +87,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let done = done?;
             let record = done.record.clone();
             report(done, output)?;
+            let _reporter = project.store.announce(&game.name, "measuring the bot");
             match crate::strength::measure_landed(project, &game, &record) {
                 Ok(Some(strength)) => tracing::info!("measured again, apart from the search and the trial: {strength}"),
                 Ok(None) => {}
@@ -127,7 +128,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
                 commit,
                 games as usize,
                 seed.value.unwrap_or_else(crate::strength::fresh_seed),
-                &Reporter::default(),
+                &project.store.announce(&game.name, "measuring the bot"),
             )?;
             strength
                 .first_failure
@@ -145,8 +146,9 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Try(arguments) => matches::try_change(project, arguments, output),
         Command::Ladder { game, games, versions, seed } => {
             let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
-            let ladder =
-                crate::strength::ladder(project, &project.game(game.name())?, versions as usize, games as usize, seed)?;
+            let game = project.game(game.name())?;
+            let _reporter = project.store.announce(&game.name, "playing a ladder");
+            let ladder = crate::strength::ladder(project, &game, versions as usize, games as usize, seed)?;
             output.result(&ladder, matches::standings(&ladder))
         }
         Command::Submit { game, file } => {

@@ -24,6 +24,7 @@ pub fn compare(
     output: &Output,
 ) -> Result<()> {
     let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
+    let _reporter = project.store.announce(&game.name, "comparing two versions");
     let trial = crate::strength::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
     trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))

@@ -7,11 +7,12 @@ use super::commands::note_result;
 use super::output::Output;
 use super::records::{labelled, outcome};
 use crate::config::game_names;
-use crate::domain::{ExperimentReport, ReasonCode, Record};
+use crate::domain::Record;
 use crate::lessons::{Bar, Pattern};
 use crate::project::Project;
 use crate::repo::short;
 use crate::status::Status;
+use crate::store::Activity;
 use crate::text;
 use crate::week::{self, Promotion, report_page};
 
@@ -35,17 +36,11 @@ fn describe(status: &Status) -> String {
         .map(|window| format!("{} over the last {}", text::figure(window.mean), window.games));
     let latest_scores = status.scores[status.scores.len().saturating_sub(12)..].iter().copied().map(text::figure);
     let brief =
-        |record: &Record| format!("{} {}: {}", record.id, record.outcome_name(), text::one_line(&record.reason, 160));
-    let (in_play, open): (Vec<_>, Vec<_>) = status.open.iter().partition(|record| record.is_in_play());
-    let standing = |record: &Record| {
-        let evidence = record.experiment.as_ref().map(ExperimentReport::describe).unwrap_or_default();
-        format!("{} {}\n  {evidence}", record.id, text::one_line(&record.summary, 80))
-    };
-    // Games that wait behind another attempt are in progress too, and were not interrupted.
-    let first = status.open.iter().find(|open| open.is_held_up());
-    let is_interrupted =
-        status.activity.is_none() && first.is_some_and(|open| open.reason_code == Some(ReasonCode::InProgress));
-    let idle = if is_interrupted { "interrupted; `policy-manager sync` goes on with it" } else { "" };
+        |record: &Record| format!("{} {}: {}", record.id, record.outcome_name(), text::brief(&record.reason, 160));
+    let open = status.open.iter().filter(|record| !record.is_in_play());
+    let standing = |record: &Record| format!("{} {}\n{}", record.id, text::brief(&record.summary, 80), record.reason);
+    let interrupted = status.is_interrupted.then(|| "interrupted; `policy-manager sync` goes on with it".to_owned());
+    let now = status.activities.iter().map(Activity::describe).chain(interrupted);
     let searches = status.open.iter().filter_map(|open| open.search.as_ref()).filter(|search| search.constants > 0);
     let facts = [
         ("bot", format!("{}{commit}{ends}", status.branch.as_deref().unwrap_or("base"))),
@@ -54,9 +49,9 @@ fn describe(status: &Status) -> String {
         ("means", means.collect::<Vec<_>>().join(", ")),
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
         ("probation", status.on_probation.clone().unwrap_or_default()),
-        ("now", status.activity.as_deref().unwrap_or(idle).to_owned()),
-        ("in play", in_play.into_iter().map(standing).collect::<Vec<_>>().join("\n")),
-        ("open", open.into_iter().map(brief).collect::<Vec<_>>().join("\n")),
+        ("now", now.collect::<Vec<_>>().join("\n")),
+        ("in play", status.in_play.iter().map(standing).collect::<Vec<_>>().join("\n")),
+        ("open", open.map(brief).collect::<Vec<_>>().join("\n")),
         ("best", searches.map(|search| search.best_values(8)).collect::<Vec<_>>().join("\n")),
         ("latest", status.latest.as_ref().filter(|latest| !latest.is_open()).map(brief).unwrap_or_default()),
         ("at reset", status.reset_drops.iter().map(|loss| format!("drops {loss}")).collect::<Vec<_>>().join("\n")),
@@ -71,8 +66,9 @@ pub fn report(
     ReportArguments { game, base, format, stdout }: ReportArguments,
     output: &Output,
 ) -> Result<()> {
-    let report =
-        week::report(project, &project.game(game.name())?, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
+    let game = project.game(game.name())?;
+    let _reporter = project.store.announce(&game.name, "making a report");
+    let report = week::report(project, &game, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
     let words = match (stdout, format) {
         (true, Format::Markdown) => report_page(&report),
         (true, Format::Json) => serde_json::to_string_pretty(&report)?,

@@ -27,6 +27,8 @@ pub use presets::Preset;
 pub use prices::Price;
 pub use request::Header;
 pub use runner::cores;
+#[cfg(test)]
+pub use schema::tests::check_schema;
 pub use schema::{GAME_SCHEMA, SETTINGS_SCHEMA};
 pub use settings::{Budget, ServerConfig, Settings};
 pub use tables::SandboxConfig;

@@ -45,19 +45,20 @@ pub(super) mod tests {
         }
     }
 
+    /// Fails if the file in `schemas/` is stale, or with `UPDATE_SCHEMAS` writes it.
+    pub fn check_schema(file: &str, shipped: &str, schema: &Value) {
+        let generated = format!("{schema:#}\n");
+        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+            std::fs::write(format!("schemas/{file}"), generated).unwrap();
+        } else {
+            assert!(shipped == generated, "{file} is stale; run `UPDATE_SCHEMAS=1 cargo test --lib schema`");
+        }
+    }
+
     #[test]
     fn the_shipped_schemas_match_the_types() {
-        for (name, shipped, schema) in [
-            ("game", GAME_SCHEMA, schema_of::<GameFile>("game.toml")),
-            ("settings", SETTINGS_SCHEMA, schema_of::<SettingsFile>("policy-manager.toml")),
-        ] {
-            let generated = format!("{schema:#}\n");
-            if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-                std::fs::write(format!("schemas/{name}.schema.json"), generated).unwrap();
-            } else {
-                assert!(shipped == generated, "run `UPDATE_SCHEMAS=1 cargo test --lib schema`");
-            }
-        }
+        check_schema("game.schema.json", GAME_SCHEMA, &schema_of::<GameFile>("game.toml"));
+        check_schema("settings.schema.json", SETTINGS_SCHEMA, &schema_of::<SettingsFile>("policy-manager.toml"));
     }
 
     /// Each word that the schema offers, in capitals, as a line such as `forge = { kind = 'GITEA' }`.

@@ -33,6 +33,8 @@ pub struct PullState {
     pub times_queued: u32,
     pub looks_for_merge: u32,
     pub has_landed: bool,
+    /// When it was first seen on its target. It is set without a forge too.
+    pub landed_at: Option<Timestamp>,
     /// We are closing it, because its edit stays in play into another week.
     pub is_outlived: bool,
 }

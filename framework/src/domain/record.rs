@@ -40,6 +40,7 @@ impl Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Merged,
@@ -69,6 +70,7 @@ impl Outcome {
 
 /// What an attempt sets out to land.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Edit,
@@ -95,6 +97,7 @@ impl Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
     pub id: String,
     pub kind: Kind,
@@ -105,8 +108,9 @@ pub struct Record {
     /// None while in progress.
     pub outcome: Option<Outcome>,
     pub reason: String,
-    /// None only in what the first release wrote outside the database, such as a saved report.
+    /// A stable name for the reason. None only in what the first release wrote outside the database, such as a saved report.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub reason_code: Option<ReasonCode>,
     pub summary: String,
     pub files_changed: Vec<String>,
@@ -127,7 +131,11 @@ pub struct Record {
     pub output_tokens: u64,
     /// None where no price is known.
     pub cost_usd: Option<f64>,
+    #[cfg_attr(test, schemars(with = "String", extend("format" = "date-time")))]
     pub started_at: Timestamp,
+    /// None unless it has landed, and in what earlier releases stored.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub landed_at: Option<Timestamp>,
     pub elapsed_s: f64,
     pub trial: Option<TrialReport>,
     /// The score of the game that prompted the attempt.
@@ -182,6 +190,7 @@ impl Attempt {
             output_tokens: replies().map(|spent| spent.output_tokens).sum(),
             cost_usd: replies().map(|spent| spent.usd).sum::<Option<f64>>().filter(|_| replies().len() > 0),
             started_at: plan.started_at,
+            landed_at: publication.as_ref().and_then(|publication| publication.pull.landed_at),
             elapsed_s: notes.elapsed_s,
             trial: None,
             game_score: notes.game_score,
@@ -275,6 +284,11 @@ impl Record {
             (self.trial.as_ref()?.seed, self.parent.as_ref()?.get(..12)?, self.commit.as_ref()?.get(..12)?);
         let margin = self.trial.as_ref()?.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
         Some(format!("policy-manager compare --game {} --seed {seed}{margin} {parent} {commit}", self.game))
+    }
+
+    /// When it landed, or failing that, when it started.
+    pub fn date(&self) -> Timestamp {
+        self.landed_at.unwrap_or(self.started_at)
     }
 
     pub fn claims_a_gain(&self) -> bool {

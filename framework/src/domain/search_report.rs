@@ -7,6 +7,7 @@ use crate::text;
 const MOST_NAMED: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct SearchReport {
     pub generations: usize,
@@ -23,6 +24,7 @@ pub struct SearchReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TunedValue {
     pub name: String,
     pub from: f64,

@@ -8,6 +8,7 @@ use crate::stats::{Estimate, Pair, Scale, Verdict, Wdl};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TrialReport {
     pub verdict: Verdict,
     pub pairs: usize,
@@ -60,6 +61,7 @@ pub struct SeededPair {
 
 /// Each side's mean score against one opponent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct OpponentReport {
     pub opponent: String,
     pub parent: Option<f64>,
@@ -74,6 +76,7 @@ impl OpponentReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Loss {
     pub seed: u32,
     pub parent: f64,
@@ -85,6 +88,7 @@ pub struct Loss {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SideReport {
     /// Over the games that finished.
     pub mean: Option<f64>,

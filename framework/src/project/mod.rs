@@ -7,6 +7,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -20,7 +21,7 @@ use crate::domain::{Failpoint, usage};
 use crate::forge::Hosted;
 use crate::model::Model;
 use crate::repo::{Objects, Repo};
-use crate::store::Store;
+use crate::store::{Reporter, Store};
 use crate::text::{self, Redactor};
 
 /// What all the threads of a process share.
@@ -73,6 +74,12 @@ impl Project {
 
     pub fn now(&self) -> Timestamp {
         (self.host.clock)()
+    }
+
+    /// Shows other processes when failed work is tried again, until the reporter is dropped.
+    pub fn announce_retry(&self, game: &str, pause: Duration) -> Reporter {
+        let time = self.settings.timezone.to_datetime(self.now().checked_add(pause).unwrap_or(Timestamp::MAX));
+        self.store.announce(game, &format!("waiting to try again at {}", time.strftime("%H:%M:%S")))
     }
 
     /// None for the local forge. It is signed in to on first use, so commands that only read need no token.

@@ -41,10 +41,14 @@ pub struct Progress {
 }
 
 pub fn publish(project: &Project, submission: &Submission, progress: &mut Progress) -> Result<Event> {
-    match project.forge()? {
+    let event = match project.forge()? {
         Some(forge) => pull_request::publish(project, forge, submission, progress),
         None => local::publish(project, submission, &progress.publication.branch),
+    }?;
+    if matches!(event, Event::Landed(_) | Event::LandedUnmeasured(_)) {
+        progress.publication.pull.landed_at.get_or_insert(project.now());
     }
+    Ok(event)
 }
 
 /// A name for the candidate's own branch that nobody has used.

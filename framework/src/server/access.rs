@@ -5,11 +5,12 @@ use std::net::{IpAddr, SocketAddr};
 use anyhow::{Result, ensure};
 use aws_lc_rs::{constant_time, hmac};
 use axum::http::{HeaderMap, Method, StatusCode};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::config::ServerConfig;
 use crate::domain::usage;
+
+const HOW_TO_LOG_IN: &str = "send the server's token as `Authorization: Bearer TOKEN`, or in a browser as the password";
 
 pub struct Access {
     token: Option<String>,
@@ -47,12 +48,8 @@ impl Access {
         }
         let given = header("authorization").and_then(token_in).unwrap_or_default();
         match &self.token {
-            Some(token) => constant_time::verify_slices_are_equal(token.as_bytes(), given.as_bytes()).map_err(|_| {
-                (
-                    StatusCode::UNAUTHORIZED,
-                    "send the server's token as `Authorization: Bearer TOKEN`, or in a browser as the password",
-                )
-            }),
+            Some(token) if constant_time::verify_slices_are_equal(token.as_bytes(), given.as_bytes()).is_ok() => Ok(()),
+            Some(_) => Err((StatusCode::UNAUTHORIZED, HOW_TO_LOG_IN)),
             // A page can point its own name at 127.0.0.1, and then only the Host header gives it away.
             None if is_local(host) => Ok(()),
             None => Err((StatusCode::FORBIDDEN, "without a token, the server answers only to localhost")),

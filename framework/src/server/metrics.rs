@@ -5,8 +5,7 @@ use anyhow::Result;
 use crate::config::game_names;
 use crate::domain::Outcome;
 use crate::project::Project;
-use crate::status::status;
-use crate::status::stuck;
+use crate::status::{status, stuck};
 use crate::strength::progression;
 
 /// Each metric's name, type and meaning.
@@ -57,11 +56,8 @@ pub fn metrics(project: &Project) -> Result<String> {
         samples.extend(figures.into_iter().filter_map(|(metric, value)| Some((metric, label.clone(), value?))));
         for outcome in Outcome::ALL.map(|outcome| Some(outcome.name())).into_iter().chain([None]) {
             let count = counts.iter().find(|(name, _)| name.as_deref() == outcome).map_or(0, |&(_, count)| count);
-            samples.push((
-                "attempts",
-                format!("{label},outcome=\"{}\"", outcome.unwrap_or("in_progress")),
-                count as f64,
-            ));
+            let outcome = outcome.unwrap_or("in_progress");
+            samples.push(("attempts", format!("{label},outcome=\"{outcome}\""), count as f64));
         }
     }
     let mut page = String::new();

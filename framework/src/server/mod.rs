@@ -1,10 +1,12 @@
 //! The daemon: a dashboard, an HTTP API for games to arrive by, and a thread for each game that evolves it.
 
 mod access;
+mod bodies;
 mod dashboard;
 mod jobs;
 mod metrics;
 mod notifier;
+mod openapi;
 mod refusal;
 mod routes;
 mod shared;
@@ -102,10 +104,8 @@ fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [Jo
         };
         let jobs: [fn(&Shared, &str); 2] = [worker::work, watch::watch];
         let threads = workers.entry(game.clone()).or_insert_with(|| jobs.map(start));
-        threads
-            .iter_mut()
-            .zip(jobs)
-            .filter(|(thread, _)| thread.is_finished())
-            .for_each(|(thread, job)| *thread = start(job));
+        for (thread, job) in threads.iter_mut().zip(jobs).filter(|(thread, _)| thread.is_finished()) {
+            *thread = start(job);
+        }
     }
 }

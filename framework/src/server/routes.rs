@@ -8,25 +8,25 @@ use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::access::Access;
+use super::bodies::{Health, Receipt};
 use super::dashboard;
 use super::jobs::{JobThread, QueueBounds};
-use super::refusal::{Answer, Refused};
+use super::openapi::OPENAPI;
+use super::refusal::{Answer, Refused, as_page};
 use super::shared::Shared;
 use crate::config::game_names;
 use crate::intake::{Arrival, HandedIn, admit, is_known};
 use crate::lessons::MAX_DUMP_MIB;
 use crate::project::Project;
-use crate::status::status;
-use crate::status::stuck;
-use crate::store::{self, Admission};
+use crate::status::{status, stuck};
+use crate::store::{Admission, Listing};
 use crate::text;
 
 /// It is read before its sender is known, and only its arrival matters.
@@ -48,10 +48,9 @@ struct Api {
 pub fn router(shared: Arc<Shared>, access: Access, read_only: bool) -> anyhow::Result<Router> {
     let intake = (!read_only).then(|| JobThread::open(shared.clone(), true)).transpose()?;
     let api = Arc::new(Api { intake, reader: JobThread::open(shared.clone(), false)?, shared, access });
-    let description = ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"));
     let router = Router::new()
         .merge(dashboard::router(api.reader.clone()))
-        .route("/openapi.json", get(description))
+        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], OPENAPI)))
         .route("/metrics", get(metrics))
         .route("/api/games", get(games))
         .route("/api/games/{game}/runs", post(hand_in).layer(DefaultBodyLimit::max((MAX_DUMP_MIB << 20) as usize)))
@@ -60,6 +59,8 @@ pub fn router(shared: Arc<Shared>, access: Access, read_only: bool) -> anyhow::R
             Refused(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them".to_owned())
         })
         .layer(from_fn_with_state(api.clone(), guard))
+        .layer(from_fn(as_page))
+        .merge(dashboard::assets())
         .route("/healthz", get(health))
         .route("/webhooks/github", post(webhook).layer(DefaultBodyLimit::max(MAX_WEBHOOK_BYTES)))
         .with_state(api);
@@ -105,11 +106,10 @@ async fn health(State(api): State<Arc<Api>>, headers: HeaderMap) -> Response {
         Err(_) => (Vec::new(), vec!["the database does not answer".to_owned()]),
     };
     if causes.is_empty() {
-        return Json(json!({"status": "ok"})).into_response();
+        return Json(Health::Ok).into_response();
     }
     causes.retain(|_| api.access.check(&Method::GET, &headers).is_ok());
-    let body = json!({"status": "stuck", "causes": causes, "stuck": games});
-    (StatusCode::SERVICE_UNAVAILABLE, Json(body)).into_response()
+    (StatusCode::SERVICE_UNAVAILABLE, Json(Health::Stuck { causes, stuck: games })).into_response()
 }
 
 async fn games(State(api): State<Arc<Api>>) -> Answer {
@@ -130,14 +130,9 @@ async fn evolutions(
     Query(Limit { limit }): Query<Limit>,
 ) -> Answer {
     let game = known(&api, game)?;
-    Ok(Json(
-        api.reader
-            .ask(move |project, _| {
-                project.store.history(Some(&game), store::Listing::Everything, limit.unwrap_or(100).min(10_000))
-            })
-            .await?,
-    )
-    .into_response())
+    let limit = limit.unwrap_or(100).min(10_000);
+    let records = api.reader.ask(move |project, _| project.store.history(Some(&game), Listing::Everything, limit));
+    Ok(Json(records.await?).into_response())
 }
 
 #[derive(Deserialize)]
@@ -154,12 +149,9 @@ async fn hand_in(
     let intake =
         api.intake.as_ref().ok_or((StatusCode::FORBIDDEN, "this server is read-only; start it without --read-only"))?;
     let game = known(&api, game)?;
-    let body = body.map_err(|error| {
-        if error.status() == StatusCode::PAYLOAD_TOO_LARGE {
-            too_large()
-        } else {
-            Refused(error.status(), error.body_text())
-        }
+    let body = body.map_err(|error| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+        status => Refused(status, error.body_text()),
     })?;
     // Parsed beside the intake thread, which meanwhile stores the request before. Only a large one is worth another thread.
     let handed_in = match body.len() {
@@ -188,7 +180,7 @@ async fn hand_in(
     let admitted = intake.ask(store).await?.ok_or(full)?;
     let status = if admitted.admission == Admission::New { StatusCode::ACCEPTED } else { StatusCode::OK };
     let admitted = admitted.unless_conflicting().map_err(|error| Refused(StatusCode::CONFLICT, error.to_string()))?;
-    Ok((status, Json(json!({"game_id": admitted.game_id, "new": status == StatusCode::ACCEPTED}))).into_response())
+    Ok((status, Json(Receipt { game_id: admitted.game_id, new: status == StatusCode::ACCEPTED })).into_response())
 }
 
 /// What it says is not read. The workers only look at the forge sooner than they would have.

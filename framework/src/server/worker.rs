@@ -11,7 +11,7 @@ use crate::domain::{Kind, ReasonCode, Record};
 use crate::engine::{self, CycleOptions, Finished, note_result};
 use crate::line::{base_tip, current_bot};
 use crate::project::Project;
-use crate::store::{Listing, Task};
+use crate::store::{Listing, Reporter, Task};
 use crate::week::{fork, keep_schedule};
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ struct Worker {
     /// Nothing is tried before the first. Open attempts are looked at again from the second.
     rest_until: Option<Instant>,
     next_poll: Option<Instant>,
+    /// Tells other processes when the rest ends.
+    resting: Option<Reporter>,
     news_seen: u64,
     /// The last cycle is waiting, or could not start for the candidates that await review.
     is_held_up: bool,
@@ -69,6 +71,7 @@ impl Worker {
         let Some(game) = self.game.clone().filter(|_| self.rest_until < Some(Instant::now())) else {
             return Turn::Idle;
         };
+        self.resting = None;
         let (result, config) = (catch_panic(|| step(self, project, &game)), &project.settings.run);
         if matches!(result, Ok(Turn::Idle)) {
             return Turn::Idle;
@@ -79,7 +82,9 @@ impl Worker {
         self.last_error = error;
         result.unwrap_or_else(|_| {
             // A daemon does not give up. It comes back more and more slowly, or at once when the config changes.
-            self.rest_until = Some(Instant::now() + config.pause_after(failures.max(1)).max(config.poll));
+            let pause = config.pause_after(failures.max(1)).max(config.poll);
+            self.rest_until = Some(Instant::now() + pause);
+            self.resting = Some(project.announce_retry(&game.name, pause));
             if failures == config.max_failures {
                 tracing::error!("stuck: {failures} failures in a row; it goes on trying");
             }
@@ -178,11 +183,9 @@ fn announce(attempts: impl IntoIterator<Item = Finished>) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::project::Host;
-    use crate::project::scaffold;
+    use crate::project::{Host, scaffold};
     use crate::repo::Repo;
-    use crate::status::status;
-    use crate::status::stuck;
+    use crate::status::{status, stuck};
 
     #[test]
     fn a_worker_that_panics_over_and_over_is_stuck_until_it_works_again() {

@@ -9,6 +9,7 @@ const RESAMPLES: usize = 400;
 const MOST_ROUNDS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Wdl {
     pub wins: usize,
     pub draws: usize,

@@ -90,6 +90,26 @@ impl Effect {
             false => Ruling::Continues,
         }
     }
+
+    /// What [`Self::ruling`] will go by, and how near that is, in words.
+    pub fn outlook(&self, most: usize) -> String {
+        let lead = match self.estimate.map(|(size, error)| if error > 0.0 { size / error } else { 0.0 }) {
+            Some(lead) => {
+                format!("It is {:.1} standard errors {}", lead.abs(), if lead < 0.0 { "behind" } else { "ahead" })
+            }
+            None => "It has no estimate yet".to_owned(),
+        };
+        let next = match self.ruling(most) {
+            Ruling::Continues => format!(
+                "It is kept at {KEEP_AT} ahead, given {FEWEST_TO_KEEP} games a side, and dropped at {} behind. At {most} games, \
+                 {KEEP_IN_THE_END_AT} ahead is enough.",
+                -DROP_AT
+            ),
+            Ruling::Keep => "The next cycle keeps it.".to_owned(),
+            Ruling::Drop | Ruling::MissingResults => "The next cycle drops it.".to_owned(),
+        };
+        format!("{lead}, after {} of at most {most} games. {next}", self.with.deals + self.without.deals)
+    }
 }
 
 /// A ridge regression in which each effect's prior widens to suit it, so that a disaster is not shrunk onto bystanders.

@@ -19,6 +19,7 @@ const BROKEN_AFTER_PAIRS: usize = 3;
 const VETO_CHANCE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Better,

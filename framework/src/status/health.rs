@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::config::{GameConfig, Settings};
 use crate::project::Project;
 use crate::store::Task;
+use crate::text;
 
 const MARGIN: Duration = Duration::from_secs(600);
 
@@ -18,7 +19,7 @@ pub fn stuck(project: &Project, game: &str) -> Result<Option<String>> {
         && let Ok(silence) = Duration::try_from(Timestamp::now().duration_since(activity.heard_at))
         && silence > longest_step(settings, project.game(Some(game)).ok().as_ref())
     {
-        let silence = humantime::format_duration(Duration::from_secs(silence.as_secs()));
+        let silence = text::duration(silence.as_secs());
         return Ok(Some(format!("there has been no sign of life for {silence}; the last was: {}", activity.words)));
     }
     let failures = store.problem(game, Task::Cycles)?.failures.max(store.problem(game, Task::Watching)?.failures);

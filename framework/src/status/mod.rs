@@ -7,22 +7,26 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::health::stuck;
-use crate::domain::{Attempt, Record};
+use crate::config::GameConfig;
+use crate::domain::{Attempt, ReasonCode, Record};
 use crate::engine::standing_problem;
 use crate::line::{current_bot, reset_drops, week_end};
-use crate::live::harness_fault;
+use crate::live::{harness_fault, weigh};
 use crate::project::Project;
-use crate::store::{Listing, Task};
+use crate::stats::Effect;
+use crate::store::{Activity, Listing, Store, Task};
 use crate::workbench::steps;
 
 const WINDOWS: [usize; 3] = [10, 30, 100];
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Status {
     pub game: String,
     /// None between a reset and the next fork.
     pub branch: Option<String>,
     pub commit: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub week_ends: Option<Timestamp>,
     pub games: i64,
     pub queued: u32,
@@ -38,10 +42,20 @@ pub struct Status {
     pub problem: Option<String>,
     /// What some command is doing with it at this moment.
     pub activity: Option<String>,
+    /// What would be lost if the week ended now.
     pub reset_drops: Vec<String>,
+    #[serde(skip)]
+    pub activities: Vec<Activity>,
+    /// An attempt is in progress, and no command is working on it.
+    #[serde(skip)]
+    pub is_interrupted: bool,
+    /// The edits in play, each [`with_outlook`].
+    #[serde(skip)]
+    pub in_play: Vec<Record>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RollingMean {
     pub games: usize,
     pub mean: f64,
@@ -68,7 +82,14 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     let noted = standing_problem(project, name)?.or(store.problem(name, Task::Watching)?.cause);
     let unjudged = game.as_ref().map_or(Ok(None), |game| harness_fault(store, game))?;
     let drops = week.as_ref().zip(game.as_ref().ok()).map(|(week, game)| reset_drops(project, game, week));
+    let open: Vec<Record> = store.open_attempts(name)?.iter().map(Attempt::record).collect();
+    // Games that wait behind another attempt are in progress too, and were not interrupted.
+    let first = open.iter().find(|open| open.is_held_up()).and_then(|open| open.reason_code);
+    let in_play = open.iter().filter(|record| record.is_in_play());
+    let activities = store.activities(name);
     Ok(Status {
+        is_interrupted: first == Some(ReasonCode::InProgress) && !store.is_busy(name),
+        in_play: in_play.map(|record| with_outlook(store, game.as_ref().ok(), record)).collect::<Result<_>>()?,
         reset_drops: drops.transpose()?.unwrap_or_default(),
         game: name.to_owned(),
         commit: current_bot(project, name).ok().map(|commit| commit.to_string()),
@@ -83,9 +104,21 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
             .latest_merge(name)?
             .filter(|change| change.record().on_probation)
             .map(|change| change.plan.id),
-        open: store.open_attempts(name)?.iter().map(Attempt::record).collect(),
+        open,
         latest: store.history(Some(name), Listing::Everything, 1)?.pop(),
         problem: game.err().map(|error| format!("{error:#}")).or(noted).or(unjudged),
-        activity: store.activity(name).map(|activity| activity.words),
+        activity: activities.first().map(|activity| activity.words.clone()),
+        activities,
     })
+}
+
+/// The record, whose `reason` gives the latest evidence and what will decide it, if it is in play.
+pub fn with_outlook(store: &Store, game: Option<&GameConfig>, record: &Record) -> Result<Record> {
+    let Some((game, report)) = game.zip(record.experiment.as_ref().filter(|_| record.is_in_play())) else {
+        return Ok(record.clone());
+    };
+    let merit = |score| game.scoring.allows(score).then(|| game.transform().merit(score));
+    let effect = Effect::of(&report.name, &store.deals_since(&game.name, &report.name, merit)?);
+    let evidence = weigh(store, game, &report.name)?.0.describe();
+    Ok(Record { reason: format!("{evidence}.\n{}", effect.outlook(game.experiment.max_games)), ..record.clone() })
 }

@@ -26,7 +26,7 @@ impl Listing {
 pub struct HistoryFilter {
     /// An outcome's name, or `in_progress`.
     pub outcome: String,
-    /// Words in the id, the summary, the reason or a changed file's name.
+    /// Words, and phrases in quotes, in the id, the summary, the reason or the diff.
     pub search: String,
 }
 
@@ -38,6 +38,31 @@ pub enum Towards {
 
 /// Each word costs a pass over a game's history.
 const MOST_SEARCH_WORDS: usize = 20;
+/// SQLite refuses a very long pattern.
+const MOST_PHRASE_CHARS: usize = 200;
+
+/// The condition on the attempts of the game ?1 that are not hidden by ?2, and that match all of the [`patterns`] ?3.
+macro_rules! found {
+    () => {
+        "game = ?1 AND seq NOT IN (SELECT seq FROM attempts INDEXED BY attempts_by_reason WHERE game = ?1 AND kind = 'edit'
+             AND dry_run IN (0, 1) AND record ->> 'reason_code' IN (SELECT value FROM json_each(?2)))
+         AND NOT EXISTS (SELECT 1 FROM json_each(?3) AS pattern WHERE concat_ws(' ', attempts.id, kind, outcome,
+             record ->> 'summary', record ->> 'reason', record ->> 'files_changed', record ->> 'commit', progress ->> 'diff')
+             NOT GLOB pattern.value)"
+    };
+}
+
+/// A GLOB pattern for each word or quoted phrase, as JSON. Each letter lists its cases, since SQLite folds only ASCII.
+fn patterns(search: &str) -> String {
+    let any_case = |c: char| match c {
+        ']' | '^' => c.to_string(),
+        _ => format!("[{c}{}{}]", c.to_lowercase(), c.to_uppercase()),
+    };
+    let pieces = search.split(['"', '“', '”']).enumerate();
+    let terms = pieces.flat_map(|(index, piece)| piece.split(move |c: char| index % 2 == 0 && c.is_whitespace()));
+    let pattern = |term: &str| format!("*{}*", term.chars().take(MOST_PHRASE_CHARS).map(any_case).collect::<String>());
+    serde_json::Value::from_iter(terms.filter(|term| !term.is_empty()).take(MOST_SEARCH_WORDS).map(pattern)).to_string()
+}
 
 /// Of the attempts meant for one branch.
 #[derive(sqlx::FromRow)]
@@ -86,13 +111,15 @@ impl Store {
             ($side:literal, $order:literal) => {
                 concat!(
                     "SELECT record FROM attempts INDEXED BY attempts_in_order
-                     WHERE game = ?1 AND ?2 IN ('', coalesce(outcome, 'in_progress'))
-                     AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?3))
-                     AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS word WHERE NOT instr(lower(concat_ws(' ', attempts.id, kind,
-                         outcome, record ->> 'summary', record ->> 'reason', record ->> 'files_changed', record ->> 'commit')),
-                         lower(word.value)))
-                     AND seq ", $side, " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)
-                     ORDER BY seq ", $order, " LIMIT ?6"
+                     WHERE ?4 IN ('', coalesce(outcome, 'in_progress')) AND ",
+                    found!(),
+                    "
+                     AND seq ",
+                    $side,
+                    " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)
+                     ORDER BY seq ",
+                    $order,
+                    " LIMIT ?6"
                 )
             };
         }
@@ -100,10 +127,20 @@ impl Store {
             Towards::Older => matching!("<", "DESC"),
             Towards::Newer => matching!(">", "ASC"),
         });
-        let words =
-            serde_json::to_string(&filter.search.split_whitespace().take(MOST_SEARCH_WORDS).collect::<Vec<_>>())?;
-        let query = query.bind(game).bind(&filter.outcome).bind(Listing::Attempts.hidden()).bind(words);
+        let query =
+            query.bind(game).bind(Listing::Attempts.hidden()).bind(patterns(&filter.search)).bind(&filter.outcome);
         records(self.wait(query.bind(from).bind(limit).fetch_all(&mut *self.database()))?)
+    }
+
+    /// How many of the attempts that a search finds have each outcome, by the names in [`HistoryFilter`].
+    pub fn count_found(&self, game: &str, search: &str) -> Result<Vec<(String, i64)>> {
+        let query = concat!(
+            "SELECT coalesce(outcome, 'in_progress'), count(*) FROM attempts WHERE ",
+            found!(),
+            " GROUP BY outcome"
+        );
+        let query = sqlx::query_as(query).bind(game).bind(Listing::Attempts.hidden()).bind(patterns(search));
+        self.wait(query.fetch_all(&mut *self.database()))
     }
 
     /// The id of the attempt that undid this one.

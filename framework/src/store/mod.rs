@@ -16,6 +16,7 @@ mod lock;
 mod notes;
 mod problems;
 mod scores;
+mod setback;
 mod variants;
 mod weeks;
 
@@ -28,7 +29,7 @@ use sqlx::query::Query;
 use sqlx::sqlite::{SqliteArguments, SqliteConnection};
 use tokio::runtime::Handle;
 
-pub use activity::Reporter;
+pub use activity::{Activity, Reporter};
 pub use alerts::AlertTrouble;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;

@@ -34,6 +34,21 @@ pub fn one_line(text: &str, limit: usize) -> String {
     head(&printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")), limit)
 }
 
+/// Like [`one_line`], but cut between words, so that no number looks like another. A command between backticks that comes
+/// after the cut is kept whole, since it is what the reader has to do.
+pub fn brief(text: &str, limit: usize) -> String {
+    let line = one_line(text, usize::MAX);
+    if line.len() <= limit {
+        return line;
+    }
+    let (start, rest) = line.split_at(line.find("`policy-manager ").unwrap_or(line.len()));
+    let cut = head(start, limit);
+    match cut.rsplit_once(' ').filter(|_| start.len() > limit) {
+        Some((words, _)) => format!("{words} {CUT_MARK} {}", head(rest, limit)).trim_end().to_owned(),
+        None => cut + &head(rest, limit),
+    }
+}
+
 const CUT_MARK: &str = "…";
 
 /// The start of the text, in at most `limit` bytes.
@@ -141,6 +156,11 @@ pub fn signed(value: f64) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value))
 }
 
+/// "2m 5s".
+pub fn duration(seconds: u64) -> String {
+    humantime::format_duration(std::time::Duration::from_secs(seconds)).to_string()
+}
+
 /// "1 game", "2 games".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -177,6 +197,13 @@ mod tests {
     #[test]
     fn escape_sequences_do_not_reach_the_terminal() {
         assert_eq!(printable("a\x1b[2J\r\n\u{9b}b\t"), "a\u{FFFD}[2J\n\u{FFFD}b\t");
+    }
+
+    #[test]
+    fn a_brief_line_is_cut_between_words_and_keeps_its_command() {
+        assert_eq!(brief("a gain of\n1234567", 15), "a gain of …");
+        let reason = "better by a long way, over a great many pairs; `policy-manager approve 12ab`";
+        assert_eq!(brief(reason, 30), "better by a long way, over … `policy-manager approve 12ab`");
     }
 
     #[test]

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 BINARY = os.environ["POLICY_MANAGER"]
+PLAY = "play = '. ./bot.sh; echo $((SKILL * 10 + {seed} * (SKILL + 3) % 7))'\n[trial]\nmin_pairs = 10\n"
 
 
 class Repository:
@@ -53,6 +54,19 @@ class Repository:
 @pytest.fixture
 def bare(tmp_path):
     return Repository(tmp_path)
+
+
+@pytest.fixture
+def bot(bare):
+    """A shell bot that scores about ten times its skill. Tests hand in their own changes to it."""
+
+    def set_up(keys=PLAY):
+        bare.write("bot.sh", "SKILL=5  # tune: 1..99\n")
+        bare.write("games/g/game.toml", f"editable_files = ['bot.sh']\n{keys}")
+        bare.commit()
+        return bare
+
+    return set_up
 
 
 @pytest.fixture(scope="session")

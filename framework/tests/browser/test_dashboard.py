@@ -85,7 +85,7 @@ def test_the_keyboard_skips_to_the_content_and_follows_a_link(page, lived):
     page.goto(lived.url)
     for key in ("Tab", "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page).to_have_url(re.compile("/attempts/"))
+    expect(page).to_have_url(re.compile("/games/snake"))
 
 
 def test_empty_pages_say_what_to_do_and_then_follow_along_without_a_reload(page, bare):

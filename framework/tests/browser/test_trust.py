@@ -5,25 +5,11 @@ import re
 import subprocess
 
 import pytest
-from conftest import BINARY
+from conftest import BINARY, PLAY
 from playwright.sync_api import expect
 from test_dashboard import LIVE, section
 
-PLAY = "play = '. ./bot.sh; echo $((SKILL * 10 + {seed} * (SKILL + 3) % 7))'\n[trial]\nmin_pairs = 10\n"
-MODEL = "[model]\nprovider = 'command'\ncommand = 'cd {} && sh model.sh'\n"
-
-
-@pytest.fixture
-def bot(bare):
-    """A shell bot that scores about ten times its skill. Tests hand in their own changes to it."""
-
-    def set_up(keys=PLAY):
-        bare.write("bot.sh", "SKILL=5  # tune: 1..99\n")
-        bare.write("games/g/game.toml", f"editable_files = ['bot.sh']\n{keys}")
-        bare.commit()
-        return bare
-
-    return set_up
+MODEL = "[model]\nprovider = 'command'\ncommand = 'cd {} && sh model.sh'\nretries = 0\n"
 
 
 def edit(repository, old, new, summary="Be bolder.", *options, exits=0):
@@ -120,7 +106,7 @@ def test_a_spent_budget_has_a_banner_for_that_day_only(page, bot):
         page.goto(url)
         expect(page.locator(".trouble")).to_contain_text("budget.games_per_day")
         repository.run("evolve", exits=1)
-        expect(page.locator(".trouble")).to_have_count(2, **LIVE)
+        expect(page.locator(".trouble")).to_contain_text("the next step may take", **LIVE)
         repository.clock.write_text("2026-12-15T09:00:00Z")
         expect(page.locator(".trouble")).to_have_count(0, **LIVE)
 
@@ -148,7 +134,7 @@ def test_a_live_headline_waits_for_enough_games_and_for_probation(page, bot):
         hand_in(repository, [69, 71] * 6)
         page.reload()
         expect(page.locator(".strength")).to_have_text(re.compile(r"^50[.0]* mean score"))
-        expect(section(page, "g").first).to_contain_text("is on probation")
+        expect(page.locator("section[data-key='g']")).to_contain_text("is on probation")
         expect(page.locator("main")).not_to_contain_text("Better")
 
         hand_in(repository, [69, 71])

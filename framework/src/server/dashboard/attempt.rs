@@ -10,14 +10,17 @@ use crate::domain::{ExperimentReport, Kind, Outcome};
 use crate::lessons::Learnings;
 use crate::project::Project;
 use crate::repo::short;
+use crate::status::with_outlook;
 use crate::text;
 
 pub fn page(project: &Project, id: &str) -> Result<Page> {
     let attempt = project.store.attempt(id)?;
     let (record, stage) = (&attempt.record(), &attempt.stage);
+    let game = project.game(Some(&record.game)).ok();
+    let record = &with_outlook(&project.store, game.as_ref(), record)?;
     let events: Option<Vec<_>> = project.store.read_trace(record).map(Iterator::collect);
     let learnings = project.store.learnings(&record.game, &record.game_id)?.filter(|learnings| !learnings.is_empty());
-    let lower_is_better = project.game(Some(&record.game)).is_ok_and(|game| game.lower_is_better);
+    let lower_is_better = game.is_some_and(|game| game.lower_is_better);
     let (title, traced) = (parts::headline(record, 110), events.as_deref().unwrap_or_default());
     let (noun, change, sides) = match record.kind {
         Kind::Edit => ("Edit", "The change", ["Parent", "Candidate"]),
@@ -53,13 +56,16 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
         h1 { (title) }
         section.card.waiting[record.outcome == Some(Outcome::AwaitingReview)] {
             p.cause { (parts::badge(record)) " " (parts::with_code(&record.reason)) " " (parts::pull_link(record)) " " (parts::revert_link(project, record)) }
-            @if !record.summary.is_empty() && record.summary != title { p { (record.summary) } }
+            @if !record.summary.is_empty() && record.summary != title {
+                p.summary { (conversation::as_written(&record.summary, traced)) }
+            }
             @if record.outcome == Some(Outcome::AwaitingReview) {
                 pre { "policy-manager approve " (record.id) "\npolicy-manager reject " (record.id) " --reason '...'" }
             }
             dl {
                 dt { "Started" }
                 dd { (parts::when(project, record.started_at)) ", and took " (text::figure(record.elapsed_s)) " s" }
+                @if let Some(time) = record.landed_at { dt { "Landed" } dd { (parts::when(project, time)) } }
                 @if record.kind == Kind::Edit {
                     dt { "Made by" }
                     dd { (record.method()) }

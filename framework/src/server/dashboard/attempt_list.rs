@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::parts;
-use crate::domain::Outcome;
+use crate::config::game_names;
 use crate::project::Project;
 use crate::store::{HistoryFilter, Towards};
 use crate::text::{self, percent_encode};
@@ -35,12 +35,19 @@ pub fn section(project: &Project, game: &str, Wanted { filter, before }: &Wanted
         format!("?outcome={outcome}&search={search}&before={before}#attempts")
     };
     let idle = project.store.count_idle(game)?;
-    let counts = count_by_outcome(project, game, idle)?;
-    let choices = [("", counts.iter().map(|(_, count)| count).sum())].into_iter().chain(counts.iter().copied());
+    let counts = project.store.count_found(game, &filter.search)?;
+    let total = |counts: &[(String, i64)]| counts.iter().map(|(_, count)| count).sum::<i64>();
+    let mut elsewhere = Vec::new();
+    for other in game_names(project.repo.root()).into_iter().filter(|other| other != game && !filter.search.is_empty())
+    {
+        let found = total(&project.store.count_found(&other, &filter.search)?);
+        elsewhere.extend((found > 0).then_some((other, found)));
+    }
+    let choices = [("", total(&counts))].into_iter().chain(counts.iter().map(|(name, count)| (&**name, *count)));
     Ok(html! {
         section.card id="attempts" {
             h2 { "Attempts" }
-            @if counts.is_empty() {
+            @if counts.is_empty() && filter.search.is_empty() {
                 (parts::empty("No attempts yet. Make one:", &format!("policy-manager evolve --game {game}")))
             } @else {
                 nav.filters aria-label="Outcomes" {
@@ -53,8 +60,11 @@ pub fn section(project: &Project, game: &str, Wanted { filter, before }: &Wanted
                 }
                 form role="search" action="#attempts" {
                     input type="hidden" name="outcome" value=(filter.outcome);
-                    input type="search" name="search" value=(filter.search) aria-label="Search the attempts" placeholder="An id, a file or some words";
+                    input type="search" name="search" value=(filter.search) aria-label="Search the attempts" placeholder="An id, a name in the diff, or \"a phrase\"";
                     button { "Search" }
+                }
+                @for (other, found) in elsewhere {
+                    p.note { a href={ "/games/" (percent_encode(&other)) (address("", "")) } { (found) " in " (other) } }
                 }
                 (parts::attempts(project, &records))
                 @if records.is_empty() { (parts::empty("No attempt matches.", "")) }
@@ -72,15 +82,4 @@ pub fn section(project: &Project, game: &str, Wanted { filter, before }: &Wanted
             @if idle > 0 { p.note { "Not listed: " (text::count(idle as usize, "game")) " for which no edit was asked." } }
         }
     })
-}
-
-/// The outcomes that some attempt has. `idle` records are no attempts.
-fn count_by_outcome(project: &Project, game: &str, idle: i64) -> Result<Vec<(&'static str, i64)>> {
-    let stored = project.store.count_outcomes(game)?;
-    let count = |outcome: Option<Outcome>| {
-        let (_, count) = stored.iter().find(|(name, _)| name.as_deref() == outcome.map(Outcome::name))?;
-        let count = count - if outcome == Some(Outcome::NoChange) { idle } else { 0 };
-        (count > 0).then_some((outcome.map_or("in_progress", Outcome::name), count))
-    };
-    Ok(Outcome::ALL.map(Some).into_iter().chain([None]).filter_map(count).collect())
 }

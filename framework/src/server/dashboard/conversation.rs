@@ -3,12 +3,26 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
+use crate::edit::{parse_edit_list, skip_reasoning};
+use crate::text;
+
 pub fn words(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A summary with the line breaks that the model gave it, which only the trace has.
+pub fn as_written(summary: &str, events: &[Value]) -> String {
+    let replies = events.iter().filter(|event| event["event"] == "reply").map(|event| words(&event["text"]));
+    let mut written = replies.map(|reply| match parse_edit_list(reply) {
+        Ok(list) => list.summary,
+        Err(_) => skip_reasoning(reply).unwrap_or_default().to_owned(),
+    });
+    let is_same = |written: &String| text::one_line(written, summary.len()) == summary;
+    written.find(is_same).unwrap_or_else(|| summary.to_owned())
 }
 
 /// `id` keeps it open while the page updates.
@@ -18,48 +32,35 @@ fn fold(id: String, title: Markup, content: &str, is_open: bool) -> Markup {
 
 pub fn conversation(events: &[Value]) -> Option<Markup> {
     let mut turns = Vec::new();
+    let mut add = |title: String, content: &str, is_open| turns.push((title, content.to_owned(), is_open));
     for event in events {
         let purpose = words(&event["purpose"]);
         match words(&event["event"]) {
             "prompt" => {
-                turns.extend(
-                    event["system"]
-                        .as_str()
-                        .map(|system| (format!("{purpose}: instructions"), system.to_owned(), false)),
-                );
-                let said = items(&event["messages"]).iter().filter_map(|message| message["user"].as_str());
-                turns.extend(
-                    said.map(|said| (format!("{purpose}: to {}", words(&event["model"])), said.to_owned(), false)),
-                );
+                if let Some(system) = event["system"].as_str() {
+                    add(format!("{purpose}: instructions"), system, false);
+                }
+                for said in items(&event["messages"]).iter().filter_map(|message| message["user"].as_str()) {
+                    add(format!("{purpose}: to {}", words(&event["model"])), said, false);
+                }
             }
             "reply" => {
-                let title = format!(
-                    "{purpose}: reply, {} tokens in and {} out",
-                    event["usage"]["input"], event["usage"]["output"]
-                );
-                // A reply with only tool calls is shown by the events that follow it.
-                let said = event["text"].as_str().map_or_else(|| format!("{:#}", event["response"]), str::to_owned);
-                let is_short = !said.is_empty() && said.len() < 3000;
-                turns.push((title, if said.is_empty() { format!("{:#}", event["response"]) } else { said }, is_short));
+                let (usage, said) = (&event["usage"], words(&event["text"]));
+                let title = format!("{purpose}: reply, {} tokens in and {} out", usage["input"], usage["output"]);
+                match said {
+                    // A reply with only tool calls is shown by the events that follow it.
+                    "" => add(title, &format!("{:#}", event["response"]), false),
+                    _ => add(title, said, said.len() < 3000),
+                }
             }
             "tool_call" => {
-                let title = format!(
-                    "{}: {}",
-                    words(&event["name"]),
-                    match (event["applied"] == true, event["name"] == "str_replace") {
-                        (true, true) => "applied",
-                        (false, true) => "refused",
-                        (true, false) => "done",
-                        (false, false) => "failed",
-                    }
-                );
-                turns.push((title, format!("{}\n\n{}", words(&event["arguments"]), words(&event["result"])), true));
+                let [name, arguments, result] = ["name", "arguments", "result"].map(|field| words(&event[field]));
+                let (success, failure) =
+                    if name == "str_replace" { ("applied", "refused") } else { ("done", "failed") };
+                let ending = if event["applied"] == true { success } else { failure };
+                add(format!("{name}: {ending}"), &format!("{arguments}\n\n{result}"), true);
             }
-            "refusal" => turns.push((
-                format!("{purpose}: that reply could not be used"),
-                words(&event["problem"]).to_owned(),
-                true,
-            )),
+            "refusal" => add(format!("{purpose}: that reply could not be used"), words(&event["problem"]), true),
             _ => {}
         }
     }

@@ -24,7 +24,7 @@ pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Res
             @if let Some(game) = &game { (strength::strength(game, &progression)) }
             p { "Now: " (overview::activity(&status)) }
             (search::under_way(&status.open))
-            (parts::in_play(project, &status.open))
+            (parts::in_play(project, &status.in_play))
             @if let Some(chart) = chart { h2 { "Score over time" } (chart) }
             p.note {
                 (parts::grouped(status.games as u64)) (if status.games == 1 { " game" } else { " games" }) " stored. "
@@ -65,26 +65,26 @@ fn promoted(project: &Project) -> Markup {
         let folder = wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base).ok()?;
         project.repo.text_of(base, &format!("{folder}/strategy/{name}")).ok()
     };
-    let entries = |name: &str| {
-        let page = read(name).unwrap_or_default();
-        let entry = |entry: &str| {
-            entry
-                .split_once("Evidence:")
-                .map_or((entry.to_owned(), String::new()), |(rule, why)| (rule.to_owned(), why.to_owned()))
-        };
-        page.split("\n- ").skip(1).map(entry).collect::<Vec<_>>()
+    let [patterns, mistakes] =
+        ["promoted-patterns.md", "common-mistakes.md"].map(|name| read(name).unwrap_or_default());
+    let list = |page: &str| {
+        html! {
+            @for entry in page.split("\n- ").skip(1) {
+                @let (rule, evidence) = entry.split_once("Evidence:").unwrap_or((entry, ""));
+                li { (rule) span.note { (evidence) } }
+            }
+        }
     };
-    let (patterns, mistakes) = (entries("promoted-patterns.md"), entries("common-mistakes.md"));
-    let list = |entries: &[(String, String)]| html! { ul { @for (rule, evidence) in entries { li { (rule) span.note { (evidence) } } } } };
+    let (patterns, mistakes) = (list(&patterns), list(&mistakes));
     html! {
         section.card {
             h2 { "Promoted patterns" }
             p.note { "From the shared wiki on the base branch. Every game's prompt includes them." }
-            (list(&patterns))
-            @if patterns.is_empty() {
+            ul { (patterns) }
+            @if patterns.0.is_empty() {
                 (parts::empty("None yet. Rules that recur in good games are promoted each week. To see what is due:", "policy-manager promote --all --dry-run"))
             }
-            @if !mistakes.is_empty() { h3 { "Common mistakes" } (list(&mistakes)) }
+            @if !mistakes.0.is_empty() { h3 { "Common mistakes" } ul { (mistakes) } }
         }
     }
 }

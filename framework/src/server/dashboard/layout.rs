@@ -1,8 +1,9 @@
 //! What surrounds every page.
 
+use axum::http::StatusCode;
 use maud::{DOCTYPE, Markup, html};
 
-use crate::project::Project;
+use super::parts::with_code;
 
 pub struct Page {
     pub title: String,
@@ -10,8 +11,15 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn render(&self, project: &Project) -> Markup {
-        let repository = project.repo.root().file_name().unwrap_or_default().to_string_lossy();
+    /// A page that says why there is nothing to show.
+    pub fn refusal(status: StatusCode, words: &str) -> Self {
+        let title = status.canonical_reason().unwrap_or("Error").to_owned();
+        let body = html! { h1 { (title) } p { (with_code(words)) } p { a href="/" { "Back to the overview" } } };
+        Self { title, body }
+    }
+
+    /// One that `is_live` keeps itself up to date.
+    pub fn render(&self, repository: &str, is_live: bool) -> Markup {
         html! {
             (DOCTYPE)
             html lang="en" {
@@ -21,7 +29,7 @@ impl Page {
                     title { (self.title) " · " (repository) }
                     link rel="icon" href="/assets/icon.svg";
                     link rel="stylesheet" href="/assets/style.css";
-                    script defer src="/assets/live.js" {}
+                    @if is_live { script defer src="/assets/live.js" {} }
                 }
                 body {
                     a.skip href="#main" { "Skip to the content" }

@@ -38,8 +38,8 @@ function updateChildren(shown, fresh) {
     }
   }
   for (const gone of old.slice(next)) {
-    // A row that has dropped off its list stays until the focus has left it.
-    if (gone.nodeName === "LI" && holdsFocus(gone)) lastSeen = "";
+    // A row that has dropped off its list stays until the focus has left it, unless it would go on saying that it waits.
+    if (gone.nodeName === "LI" && holdsFocus(gone) && !gone.hasAttribute("data-open")) lastSeen = "";
     else gone.remove();
   }
 }

@@ -22,15 +22,15 @@ use anyhow::Result;
 use axum::Router;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderName, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse};
 use axum::routing::get;
-use maud::html;
 
 use self::layout::Page;
 use super::jobs::JobThread;
+use super::refusal::Answer;
 use crate::domain::Fault;
 use crate::project::Project;
-use crate::text::Redactor;
+use crate::text::{self, Redactor};
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
@@ -44,7 +44,6 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub fn router<S>(reader: JobThread) -> Router<S> {
-    let asset = |kind: &'static str, content: &'static str| get((HEADERS, [(header::CONTENT_TYPE, kind)], content));
     let game = async |State(reader), Path(name): Path<String>, Query(filter)| {
         answer(reader, move |project| game::page(project, &name, &filter)).await
     };
@@ -59,35 +58,36 @@ pub fn router<S>(reader: JobThread) -> Router<S> {
         .route("/attempts/{id}", get(attempt))
         .route("/reports", get(async |State(reader)| answer(reader, reports::list).await))
         .route("/reports/{name}", get(report))
-        .route("/assets/style.css", asset("text/css", include_str!("style.css")))
-        .route("/assets/live.js", asset("text/javascript", include_str!("live.js")))
-        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
         .with_state(reader)
 }
 
-async fn answer(reader: JobThread, make: impl FnOnce(&Project) -> Result<Page> + Send + 'static) -> Response {
+/// These need no token, so that the page which asks for one has its style.
+pub fn assets<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let asset = |kind: &'static str, content: &'static str| get((HEADERS, [(header::CONTENT_TYPE, kind)], content));
+    Router::new()
+        .route("/assets/style.css", asset("text/css", include_str!("style.css")))
+        .route("/assets/live.js", asset("text/javascript", include_str!("live.js")))
+        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+}
+
+/// A refusal as a page. It does not name the repository, as its reader may have no access.
+pub fn refusal(status: StatusCode, words: &str) -> impl IntoResponse + use<> {
+    (HEADERS, Html(Page::refusal(status, words).render("policy-manager", false).into_string()))
+}
+
+async fn answer(reader: JobThread, make: impl FnOnce(&Project) -> Result<Page> + Send + 'static) -> Answer {
     let made = reader.ask(|project, _| {
-        let (status, page) = match make(project) {
-            Ok(page) => (StatusCode::OK, page),
-            Err(error) => {
-                let (status, title) = match Fault::is_usage(&error) {
-                    true => (StatusCode::NOT_FOUND, "Not found"),
-                    false => (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown"),
-                };
-                let body = html! {
-                    h1 { (title) }
-                    p { (format!("{error:#}")) }
-                    p { a href="/" { "Back to the overview" } }
-                };
-                (status, Page { title: title.to_owned(), body })
-            }
-        };
-        Ok((status, redact_text(&page.render(project).into_string(), &project.redactor)))
+        let (status, page) = make(project).map(|page| (StatusCode::OK, page)).unwrap_or_else(|error| {
+            let status =
+                if Fault::is_usage(&error) { StatusCode::NOT_FOUND } else { StatusCode::INTERNAL_SERVER_ERROR };
+            (status, Page::refusal(status, &format!("{error:#}")))
+        });
+        let repository = project.repo.root().file_name().unwrap_or_default().to_string_lossy();
+        // Escaping leaves in the characters that reverse text, with which a diff could read as other code.
+        let page = text::printable(&page.render(&repository, true).into_string());
+        Ok((status, HEADERS, Html(redact_text(&page, &project.redactor))))
     });
-    match made.await {
-        Ok((status, page)) => (status, HEADERS, Html(page)).into_response(),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, HEADERS, error.to_string()).into_response(),
-    }
+    Ok(made.await?.into_response())
 }
 
 /// Leaves the tags alone, since a token may be a word that they use. Values are escaped, so every `>` ends a tag.

@@ -6,10 +6,10 @@ use maud::{Markup, html};
 use super::layout::Page;
 use super::{parts, search, strength, timeline, trouble};
 use crate::config::game_names;
-use crate::domain::{Outcome, ReasonCode, Record, week_name};
+use crate::domain::{Outcome, Record, week_name};
 use crate::project::Project;
-use crate::status::Status;
-use crate::status::status;
+use crate::status::{Status, status};
+use crate::store::Activity;
 use crate::strength::progression;
 use crate::text;
 
@@ -26,44 +26,47 @@ pub fn page(project: &Project) -> Result<Page> {
         @if statuses.is_empty() {
             (parts::empty("This repository has no game yet. Add one:", "policy-manager init --game my_game"))
         }
-        @if !reviews.is_empty() {
-            section.card.waiting {
-                h2 { (text::count(reviews.len(), "review")) " waiting for you" }
-                (parts::attempts(project, reviews))
-            }
-        }
-        @for status in &statuses { (game_card(project, status)?) }
         div.columns {
             section.card {
                 h2 { "Running now" }
                 @for status in &statuses { p { (parts::game_link(&status.game)) ": " (activity(status)) } }
                 @if !project.store.has_daemon() { p.note { (parts::with_code("No daemon is running. `policy-manager serve` starts one.")) } }
             }
-            (spending(project)?)
+            (spending(project, !trouble::budget_stops(project, &statuses)?.is_empty())?)
         }
+        @if !reviews.is_empty() {
+            section.card.waiting data-key="the reviews" {
+                h2 { (text::count(reviews.len(), "review")) " waiting for you" }
+                (parts::attempts(project, reviews))
+            }
+        }
+        @for status in &statuses { (game_card(project, status)?) }
     };
     Ok(Page { title: "Overview".to_owned(), body })
 }
 
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {
-    let Ok(game) = project.game(Some(&status.game)) else { return Ok(html! {}) };
-    let progression = progression(project, &game)?;
-    let mut landed = project.store.latest_with_outcome(&game.name, Outcome::Merged, 4 * CHANGES_SHOWN)?;
-    landed.extend(project.store.latest_with_outcome(&game.name, Outcome::Reverted, CHANGES_SHOWN)?);
+    let (name, game) = (&status.game, project.game(Some(&status.game)).ok());
+    let progression = game.as_ref().map(|game| progression(project, game)).transpose()?.unwrap_or_default();
+    let mut landed = project.store.latest_with_outcome(name, Outcome::Merged, 4 * CHANGES_SHOWN)?;
+    landed.extend(project.store.latest_with_outcome(name, Outcome::Reverted, CHANGES_SHOWN)?);
     landed.retain(|record| !record.kind.is_for_base());
-    landed.sort_by_key(|record| std::cmp::Reverse(record.started_at));
+    landed.sort_by_key(|record| std::cmp::Reverse(record.date()));
     landed.truncate(CHANGES_SHOWN as usize);
     let mut weeks = Vec::new();
-    for week in project.store.weeks(&game.name)?.iter().take(2) {
+    for week in project.store.weeks(name)?.iter().take(2) {
         let totals = project.store.totals_for(&week.branch)?;
         weeks.extend((totals.attempts > 0).then(|| (week_name(&week.branch).to_owned(), totals)));
     }
     Ok(html! {
-        section.card data-key=(game.name) {
+        section.card data-key=(name) {
             div.game {
                 div {
-                    h2 { (parts::game_link(&game.name)) }
-                    (strength::strength(&game, &progression))
+                    h2 { (parts::game_link(name)) }
+                    @match &game {
+                        Some(game) => (strength::strength(game, &progression)),
+                        None => (parts::empty("Its strength shows again once its config is mended.", "")),
+                    }
                     @for (name, week) in weeks {
                         p.note {
                             (name) ": " (week.merged) " of " (text::count(week.attempts as usize, "attempt")) " landed"
@@ -76,7 +79,7 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
             }
             @for loss in &status.reset_drops { p.note { "A reset drops " (parts::with_code(loss)) "." } }
             (search::under_way(&status.open))
-            (parts::in_play(project, &status.open))
+            (parts::in_play(project, &status.in_play))
             @if !landed.is_empty() {
                 h3 { "Latest changes" }
                 (parts::attempts(project, &landed))
@@ -86,29 +89,36 @@ fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     })
 }
 
+/// What is being done with a game at this moment, or what it waits for.
 pub fn activity(status: &Status) -> Markup {
-    let queue = html! { @if status.queued > 0 { " " (text::count(status.queued as usize, "game")) " in the queue." } };
-    let Some(record) = status.open.iter().find(|open| open.is_held_up()) else {
-        return html! { (status.activity.as_deref().unwrap_or("idle")) "." (queue) };
-    };
-    let words = match &status.activity {
-        Some(live) => live,
-        None if record.reason_code == Some(ReasonCode::InProgress) => "interrupted; the next cycle goes on with it",
-        None => &record.reason,
+    let held_up = status.open.iter().find(|open| open.is_held_up());
+    let words = match held_up {
+        _ if !status.activities.is_empty() => {
+            status.activities.iter().map(Activity::describe).collect::<Vec<_>>().join("; ")
+        }
+        _ if status.is_interrupted => "interrupted; the next cycle goes on with it".to_owned(),
+        Some(record) => text::brief(&record.reason, 300),
+        None if status.in_play.is_empty() => "idle".to_owned(),
+        None => format!("{} in play, waiting for live games", text::count(status.in_play.len(), "edit")),
     };
     html! {
-        @if status.activity.is_some() { span.pulse aria-hidden="true" {} }
-        a href=(parts::address_of(&record.id)) { (text::one_line(words, 300)) } (queue)
+        @if !status.activities.is_empty() { span.pulse aria-hidden="true" {} }
+        (parts::with_code(&words)) "."
+        @if let Some(record) = held_up { " " a href=(parts::address_of(&record.id)) { "Its attempt" } }
+        @if status.queued > 0 { " " span.note { (text::count(status.queued as usize, "game")) " in the queue." } }
     }
 }
 
-fn spending(project: &Project) -> Result<Markup> {
+fn spending(project: &Project, is_spent: bool) -> Result<Markup> {
     let settings = &project.settings;
     let today = project.store.spent(&settings.day_of(project.now()))?.beside(&settings.budget);
     let is_priced = settings.models().all(|model| model.price.is_some());
     let shown = today
         .into_iter()
         .filter(|&(unit, spent, cap)| cap.is_some() || spent > 0.0 || unit == "tokens" || (unit == "usd" && is_priced));
+    // Work stops when the next step would not fit, which can be well short of the cap.
+    let share = |spent: f64, cap: f64| (spent / cap).min(1.0);
+    let fullest = today.iter().filter_map(|&(_, spent, cap)| Some(share(spent, cap?))).fold(0.0, f64::max);
     let amount = |unit: &str, amount: f64| {
         if unit == "usd" { parts::dollars(amount) } else { format!("{} {unit}", parts::grouped(amount as u64)) }
     };
@@ -119,7 +129,7 @@ fn spending(project: &Project) -> Result<Markup> {
                 p.spend {
                     span { strong { (amount(unit, spent)) } @if let Some(cap) = cap { " of " (amount(unit, cap)) } }
                     @if let Some(cap) = cap {
-                        meter value=(spent) max=(cap) high=(cap * 0.9) optimum="0" aria-label={ "Share of the cap on " (unit) } {}
+                        progress.bad[is_spent && share(spent, cap) >= fullest] value=(spent) max=(cap) aria-label={ "Share of the cap on " (unit) } {}
                     }
                 }
             }

@@ -60,9 +60,10 @@ pub fn headline(record: &Record, bytes: usize) -> String {
         Kind::Edit => "No edit",
         kind => kind.name(),
     };
-    let line = text::one_line(words, bytes);
-    // Cut between words, so that no number is left looking like another.
-    line.rsplit_once(' ').filter(|_| words.len() > bytes).map_or(line.clone(), |(whole, _)| format!("{whole} …"))
+    // A summary is stored on one line, where a Markdown list or heading would run into the sentence before it.
+    let words = words.trim_start_matches(['#', ' ']);
+    let blocks = [": - ", ". - ", ": * ", ". * ", ": 1. ", ". 1. ", ". ##"].iter().filter_map(|mark| words.find(mark));
+    text::brief(&words[..blocks.min().unwrap_or(words.len())], bytes)
 }
 
 /// The address comes from a forge, so only a web address becomes a link.
@@ -75,26 +76,26 @@ pub fn attempts<'a>(project: &Project, records: impl IntoIterator<Item = &'a Rec
     html! {
         ul.attempts {
             @for record in records {
-                li data-key=(record.id) {
+                li data-key=(record.id) data-open[record.is_open()] {
                     (badge(record))
                     div {
                         a href=(address_of(&record.id)) { (headline(record, 140)) }
                         p.note {
-                            (record.kind.name()) " " code { (record.id) }
-                            @if record.reason != record.summary { " · " (with_code(&text::one_line(&record.reason, 200))) }
+                            (record.game) " · " (record.kind.name()) " " code { (record.id) }
+                            @let room = if record.is_in_play() { usize::MAX } else { 200 };
+                            @if record.reason != record.summary { " · " (with_code(&text::brief(&record.reason, room))) }
                             " " (pull_link(record)) " " (revert_link(project, record))
                         }
                     }
-                    span.note { (when(project, record.started_at)) }
+                    span.note { (when(project, record.date())) }
                 }
             }
         }
     }
 }
 
-/// Each edit's games and estimate are in its reason. `open` are the game's open attempts.
-pub fn in_play(project: &Project, open: &[Record]) -> Markup {
-    let edits: Vec<&Record> = open.iter().filter(|record| record.is_in_play()).collect();
+/// Nothing, where no edit is in play.
+pub fn in_play(project: &Project, edits: &[Record]) -> Markup {
     html! { @if !edits.is_empty() { div data-key="in play" { h3 { "In play" } (attempts(project, edits)) } } }
 }
 

@@ -1,5 +1,7 @@
 //! A trial's evidence, in all and pair by pair.
 
+use std::cmp::Ordering;
+
 use maud::{Markup, html};
 
 use super::chart::{Chart, Point};
@@ -25,14 +27,10 @@ pub fn trial(
         Some(transform.merit(pair.candidate.score?) - transform.merit(pair.parent.score?))
     };
     let gain_of = |seeded: &SeededPair| difference_in(seeded).map(|difference| transform.gain(difference));
-    let class_of = |gain: f64| {
-        if gain > 0.0 {
-            "good"
-        } else if gain < 0.0 {
-            "bad"
-        } else {
-            "level"
-        }
+    let class_of = |gain: f64| match gain.partial_cmp(&0.0) {
+        Some(Ordering::Greater) => "good",
+        Some(Ordering::Less) => "bad",
+        _ => "level",
     };
     let (mut so_far, mut line, mut dots) = (Moments::default(), Vec::new(), Vec::new());
     for (index, seeded) in pairs.iter().enumerate() {
@@ -62,12 +60,10 @@ pub fn trial(
         ..Chart::default()
     };
     let score = |tally: &Tally| {
-        let replays = if tally.failed_or_aborted() {
-            format!(" ({} failed, {} aborted)", tally.failures, tally.aborts)
-        } else {
-            String::new()
-        };
-        text::figure_or_none(tally.score) + &replays
+        html! {
+            (text::figure_or_none(tally.score))
+            @if tally.failed_or_aborted() { " (" (tally.failures) " failed, " (tally.aborts) " aborted)" }
+        }
     };
     let sides = [&report.parent, &report.candidate];
     html! {
