@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const LIVE: &str = "editable_files = ['bot.sh']\nmode = 'json'\n";
-
 #[test]
 fn an_arrival_is_durable_and_idempotent_and_a_backlog_is_one_evolution() {
     let (lab, model) = Lab::that_improves("evolve_every = 5");

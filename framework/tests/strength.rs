@@ -167,8 +167,9 @@ fn where_lower_is_better_a_gain_is_positive_in_every_view() {
     lab.run(&["report", "--stdout"]).says(&words);
     lab.json(&["reset"]);
     let daemon = Daemon::with_flags(&lab, "reader.log", &["--read-only"]);
-    ["/", "/games/g", "/reports/g-2026-W52"]
-        .map(|path| assert_has(&daemon.text(&format!("GET {path}"), &[]).1, &words));
+    for path in ["/", "/games/g", "/reports/g-2026-W52"] {
+        assert_has(&daemon.text(&format!("GET {path}"), &[]).1, &words);
+    }
 }
 
 #[test]

@@ -23,6 +23,7 @@ const HOPELESS_AFTER: usize = 5;
 const OUTAGE_SEEDS: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ScoreSummary {
     /// The games that finished, which the mean is taken over.
     pub games: usize,
@@ -56,6 +57,7 @@ pub struct ScoreSummary {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Against {
     pub opponent: String,
     pub mean: f64,

@@ -375,3 +375,9 @@ pub struct Target {
     #[command(flatten)]
     pub game: Game,
 }
+
+impl Seed {
+    pub fn or_fresh(&self) -> u64 {
+        self.value.unwrap_or_else(crate::strength::fresh_seed)
+    }
+}

@@ -117,9 +117,9 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         }
         Command::Try(arguments) => matches::try_change(project, arguments, output),
         Command::Ladder { game, games, versions, seed } => {
-            let seed = seed.value.unwrap_or_else(crate::strength::fresh_seed);
-            let ladder =
-                crate::strength::ladder(project, &project.game(game.name())?, versions as usize, games as usize, seed)?;
+            let game = project.game(game.name())?;
+
+            let ladder = crate::strength::ladder(project, &game, versions as usize, games as usize, seed.or_fresh())?;
             output.result(&ladder, matches::standings(&ladder))
         }
         Command::Submit { game, file } => {

@@ -13,8 +13,8 @@ use crate::engine::{CycleOptions, evolve};
 use crate::line::{current_bot, current_week};
 use crate::project::scaffold;
 use crate::repo::Repo;
-use crate::store::Reporter;
-use crate::strength::{fresh_seed, play};
+
+use crate::strength::play;
 use crate::text;
 
 const HELD_OUT_GAMES: usize = 200;
@@ -35,8 +35,8 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     ))?;
 
     // Both measurements play the same seeds, which no search or trial ever sees.
-    let seed = seed.value.unwrap_or_else(fresh_seed);
-    let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed, &Reporter::default())?;
+    let seed = seed.or_fresh();
+    let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed)?;
     output.words(&format!("\nThe first draft: {before}"))?;
     let mut attempts = Vec::new();
     for cycle in 0..CYCLES {
@@ -55,7 +55,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
         }
     }
     let evolved = current_bot(project, &game)?;
-    let after = play(project, &game, evolved, HELD_OUT_GAMES, seed, &Reporter::default())?;
+    let after = play(project, &game, evolved, HELD_OUT_GAMES, seed)?;
 
     let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game)?);
     let ratio = if before.mean > 0.0 {

@@ -13,7 +13,7 @@ use crate::domain::usage;
 use crate::line::current_bot;
 use crate::project::Project;
 use crate::repo::short;
-use crate::store::Reporter;
+
 use crate::workbench::OwnChange;
 use crate::{engine, strength, text};
 
@@ -26,8 +26,7 @@ pub fn play(
     output: &Output,
 ) -> Result<()> {
     let commit = rev.map_or_else(|| current_bot(project, game), |rev| project.repo.resolve(rev))?;
-    let (seed, reporter) = (seed.value.unwrap_or_else(strength::fresh_seed), Reporter::default());
-    let scores = strength::play(project, game, commit, games, seed, &reporter)?;
+    let scores = strength::play(project, game, commit, games, seed.or_fresh())?;
     scores.first_failure.iter().for_each(|first| tracing::warn!("not every run gave a score; first, {first}"));
     let mut fields = json!(scores);
     fields["commit"] = json!(commit.to_string());
@@ -36,7 +35,8 @@ pub fn play(
         strength::uncounted_base(project, game, commit)?.inspect(|sentence| tracing::info!("{sentence}"));
         // Whoever can afford these games can afford those that `status` lacks.
         if games >= strength::seed_count(game)
-            && let Err(error) = strength::measure_current(project, game, &reporter)
+            && let Err(error) =
+                strength::measure_current(project, game, &project.store.announce(&game.name, "measuring the bot"))
         {
             tracing::warn!("the bot's strength could not be measured: {error:#}");
         }
@@ -53,8 +53,8 @@ pub fn compare(
     seed: &Seed,
     output: &Output,
 ) -> Result<()> {
-    let seed = seed.value.unwrap_or_else(strength::fresh_seed);
-    let trial = strength::compare(project, game, sides.map(|(commit, _)| commit), seed, checked(margin, game)?)?;
+    let trial =
+        strength::compare(project, game, sides.map(|(commit, _)| commit), seed.or_fresh(), checked(margin, game)?)?;
     trial.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))
 }

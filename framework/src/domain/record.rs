@@ -8,6 +8,7 @@ use crate::stats::Verdict;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Merged,
@@ -37,6 +38,7 @@ impl Outcome {
 
 /// What an attempt sets out to land.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Edit,
@@ -63,6 +65,7 @@ impl Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
     pub id: String,
     pub kind: Kind,
@@ -73,8 +76,9 @@ pub struct Record {
     /// None while in progress.
     pub outcome: Option<Outcome>,
     pub reason: String,
-    /// None only in what the first release wrote outside the database, such as a saved report.
+    /// A stable name for the reason. None only in what the first release wrote outside the database, such as a saved report.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub reason_code: Option<ReasonCode>,
     pub summary: String,
     pub files_changed: Vec<String>,
@@ -95,7 +99,11 @@ pub struct Record {
     pub output_tokens: u64,
     /// None where no price is known.
     pub cost_usd: Option<f64>,
+    #[cfg_attr(test, schemars(with = "String", extend("format" = "date-time")))]
     pub started_at: Timestamp,
+    /// None unless it has landed, and in what earlier releases stored.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub landed_at: Option<Timestamp>,
     pub elapsed_s: f64,
     pub trial: Option<TrialReport>,
     /// The score of the game that prompted the attempt.
@@ -149,6 +157,7 @@ impl Attempt {
             output_tokens: replies().map(|spent| spent.output_tokens).sum(),
             cost_usd: replies().map(|spent| spent.usd).sum::<Option<f64>>().filter(|_| replies().len() > 0),
             started_at: plan.started_at,
+            landed_at: publication.as_ref().and_then(|publication| publication.pull.landed_at),
             elapsed_s: notes.elapsed_s,
             trial: None,
             game_score: notes.game_score,
@@ -245,6 +254,11 @@ impl Record {
         format!(
             "graduation {id} is held back: {reason}. The bot keeps its changes; `revert` undoes one, and `reset --fresh` all"
         )
+    }
+
+    /// When it landed, or failing that, when it started.
+    pub fn date(&self) -> Timestamp {
+        self.landed_at.unwrap_or(self.started_at)
     }
 
     pub fn claims_a_gain(&self) -> bool {

@@ -6,7 +6,7 @@ use super::{Finished, drive, with_session};
 use crate::domain::{Attempt, Decision, Reason, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
-use crate::store::Task;
+
 use crate::workbench::require_sandbox;
 
 pub fn approve(project: &Project, id: &str) -> Result<Finished> {
@@ -44,13 +44,7 @@ fn decide(project: &Project, id: &str, decision: Decision) -> Result<Finished> {
         // A rejection that is still being carried out stands.
         let earlier =
             attempt.decision.clone().filter(|earlier| *earlier != Decision::Approved && decision == Decision::Approved);
-        let was_held_up = attempt.record().is_held_up();
-        let done = drive(session, Attempt { decision: earlier.or(Some(decision)), ..attempt })?;
-        // What held this attempt up was the game's problem, and went with it.
-        if was_held_up && !done.record.is_open() && done.error.is_none() {
-            super::note_result(project, &session.game.name, Task::Cycles, None)?;
-        }
-        Ok(done)
+        drive(session, Attempt { decision: earlier.or(Some(decision)), ..attempt })
     })?;
     let saved = "the decision is saved, and the next `sync`, `evolve` or `run` will carry it out";
     let is_open = done.record.is_open();

@@ -1,5 +1,6 @@
 //! Takes an attempt from whatever stage it has reached as far as it goes, storing it after each step.
 
+use std::mem::discriminant;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -7,11 +8,13 @@ use git2::Oid;
 use serde_json::json;
 
 use super::graduation::abandon_line_if_rejected;
+use super::note_result;
 use super::retry::after_fault;
 use super::stages::{follow_target, is_search, run_stage};
 use super::transition::apply;
 use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode, Record, Stage};
 use crate::project::GameSession;
+use crate::store::Task;
 use crate::text::Redactor;
 use crate::workbench::Workbench;
 
@@ -40,7 +43,14 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
     };
     // Each candidate is held before it is stored. Its parent is held with it, or by the end of its week.
     let mut held = candidate_of(&attempt);
+    // The game's problem ends once the attempt is past the stage that a fault held it up at, and not with the whole cycle.
+    let is_faulted =
+        matches!(attempt.explanation().code, ReasonCode::Outage | ReasonCode::NeedsPerson | ReasonCode::OverBudget);
+    let mut held_up_at = is_faulted.then(|| discriminant(&attempt.stage));
     let save = |attempt: &Attempt| {
+        if held_up_at.take_if(|stage| *stage != discriminant(&attempt.stage)).is_some() {
+            note_result(project, &game.name, Task::Cycles, None)?;
+        }
         if let Some(commit) = candidate_of(attempt).filter(|&commit| held != Some(commit)) {
             project.repo.hold(&game.name, &[*held.insert(commit)])?;
         }

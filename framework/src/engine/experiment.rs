@@ -30,7 +30,8 @@ pub(super) fn follow(session: &GameSession, attempt: &mut Attempt, candidate: Ca
         return Ok(Event::ended(Reason::Altered("`gate` was changed while it was in play".to_owned())));
     }
     let name = attempt.notes.experiment.as_ref().context("it is in no experiment")?.name.clone();
-    let (report, ruling) = live::weigh(&project.store, game, &name)?;
+    let (report, effect) = live::weigh(&project.store, game, &name)?;
+    let ruling = effect.ruling(game.experiment.max_games);
     let (evidence, waiting) = (report.describe(), Event::paused(Reason::InPlay(report.describe())));
     attempt.notes.experiment = Some(report.clone());
     match ruling {

@@ -36,7 +36,9 @@ pub fn run(
     let (mut cycles, mut failures, mut pause, mut status) = (0, 0, Duration::ZERO, String::new());
     let mut last_error: Option<Error> = None;
     while limits.cycles.is_none_or(|most| cycles < most) {
+        let resting = last_error.as_ref().map(|_| project.announce_retry(game, pause));
         std::thread::sleep(pause.min(time_left()));
+        drop(resting);
         if time_left().is_zero() {
             break;
         } else if status.is_empty() {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::config::GameConfig;
 use crate::domain::ExperimentReport;
-use crate::stats::{Effect, Ruling, ScoreTransform};
+use crate::stats::{Effect, ScoreTransform};
 use crate::store::Store;
 
 /// Standard errors to each end of a 95% interval.
@@ -12,8 +12,8 @@ const MARGIN: f64 = 1.96;
 /// More than a harness is likely to have had under way when the first edit went into play.
 const USELESS_IN_A_ROW: f64 = 20.0;
 
-/// The report never says `kept`: that is for the engine to decide.
-pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Ruling)> {
+/// Estimates the effect of the edit `name`. The report never says `kept`: that is for the engine to decide.
+pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Effect)> {
     let first_scored = store.first_scored_game(&game.name)?;
     let transform = if first_scored.is_some() { game.transform() } else { ScoreTransform::default() };
     let merit = |score| (first_scored.is_none() || game.scoring.allows(score)).then(|| transform.merit(score));
@@ -32,7 +32,7 @@ pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(Experiment
         scale: transform.scale,
         by_ratings: first_scored.is_none(),
     };
-    Ok((report, effect.ruling(game.experiment.max_games)))
+    Ok((report, effect))
 }
 
 /// Whether edits are in play in a game that has never reported a score, so that a model must rate each game.

@@ -111,7 +111,10 @@ fn edits_to_deal(Project { repo, store, .. }: &Project, game: &GameConfig) -> Re
         if let Some((report, candidate)) = notes.experiment.zip(stage.candidate().cloned())
             && edits.len() < game.experiment.at_once
             && repo.has(candidate.commit)?
-            && matches!(weigh(store, game, &report.name)?.1, Ruling::Continues | Ruling::Keep)
+            && matches!(
+                weigh(store, game, &report.name)?.1.ruling(game.experiment.max_games),
+                Ruling::Continues | Ruling::Keep
+            )
         {
             edits.push(EditInPlay { name: report.name, candidate });
         }

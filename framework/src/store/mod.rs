@@ -31,7 +31,7 @@ use sqlx::query::Query;
 use sqlx::sqlite::{SqliteArguments, SqliteConnection};
 use tokio::runtime::Handle;
 
-pub use activity::Reporter;
+pub use activity::{Activity, Reporter};
 pub use alerts::AlertTrouble;
 pub use backup::{has_state, restore_files};
 pub use budget::Cost;

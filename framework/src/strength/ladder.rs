@@ -6,20 +6,19 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::identity::bot_hash;
-use super::measure::built;
+use super::measure::{announce, built};
 use crate::arena::{Ladder, Version};
 use crate::config::GameConfig;
 use crate::domain::{Fault, Kind, Outcome};
 use crate::line::current_bot;
 use crate::project::Project;
-use crate::store::AttemptLog;
-use crate::workbench::{Workbench, require_sandbox};
+
+use crate::workbench::Workbench;
 
 const MERGES_LOOKED_AT: u32 = 1000;
 
 pub fn ladder(project: &Project, game: &GameConfig, most_versions: usize, games: usize, seed: u64) -> Result<Ladder> {
-    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
-    let log = AttemptLog::default();
+    let log = announce(project, game, "playing a ladder")?;
     let bench = Workbench::new(project, game, &log);
     let (arena, mut versions) = (bench.arena()?, Vec::<Version>::new());
     for (name, commit, summary) in spread_out(lineage(project, game)?, most_versions) {

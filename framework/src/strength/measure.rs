@@ -13,7 +13,7 @@ use crate::line::base_tip;
 use crate::project::Project;
 use crate::repo::short;
 
-use crate::store::{AttemptLog, Reporter};
+use crate::store::AttemptLog;
 use crate::workbench::{Workbench, require_sandbox};
 
 /// Small enough to survive any JSON reader, and to be typed.
@@ -21,16 +21,8 @@ pub fn fresh_seed() -> u64 {
     rand::random::<u32>().into()
 }
 
-pub fn play(
-    project: &Project,
-    game: &GameConfig,
-    commit: Oid,
-    games: usize,
-    seed: u64,
-    reporter: &Reporter,
-) -> Result<ScoreSummary> {
-    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
-    let log = AttemptLog { reporter: reporter.clone(), ..AttemptLog::default() };
+pub fn play(project: &Project, game: &GameConfig, commit: Oid, games: usize, seed: u64) -> Result<ScoreSummary> {
+    let log = announce(project, game, "measuring the bot")?;
     let bench = Workbench::new(project, game, &log);
     let arena = bench.arena()?;
     let checkout = built(arena, commit, None)?;
@@ -49,8 +41,7 @@ pub fn compare(
     seed: u64,
     no_worse: Option<f64>,
 ) -> Result<TrialReport> {
-    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
-    let log = AttemptLog::default();
+    let log = announce(project, game, "comparing two versions")?;
     let bench = Workbench::new(project, game, &log);
     let arena = bench.arena()?;
     let parent = built(arena, old, None)?;
@@ -59,6 +50,12 @@ pub fn compare(
     let mut plan = TrialPlan { always_replay: true, ..TrialPlan::new(game, seed) };
     plan.rules.no_worse = no_worse;
     Ok(arena.trial([&parent, &candidate], &plan, &log.journal)?.0)
+}
+
+/// Lets other processes see the work, for as long as the log is held.
+pub(super) fn announce(project: &Project, game: &GameConfig, task: &str) -> Result<AttemptLog> {
+    require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
+    Ok(AttemptLog { reporter: project.store.announce(&game.name, task), ..AttemptLog::default() })
 }
 
 pub(super) fn built(arena: &Arena, commit: Oid, parent: Option<&Checkout>) -> Result<Arc<Checkout>> {

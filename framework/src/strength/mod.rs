@@ -27,7 +27,7 @@ use crate::text;
 
 /// One version of a bot against an earlier one. Its field names are read by scripts, and stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Strength {
     /// The commit of the earlier version.
     pub from: String,

@@ -70,7 +70,7 @@ impl Report {
 pub fn report(project: &Project, game: &GameConfig, base: Option<Oid>) -> Result<Report> {
     let none = || usage(format!("{} has had no week yet; `policy-manager fork` or `evolve` starts one", game.name));
     let week = project.store.latest_week(&game.name)?.ok_or_else(none)?;
-    report_on(project, game, &week, Occasion::Asked { base }, &Reporter::default())
+    report_on(project, game, &week, Occasion::Asked { base }, &project.store.announce(&game.name, "making a report"))
 }
 
 #[derive(Clone, Copy)]

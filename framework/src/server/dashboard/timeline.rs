@@ -73,8 +73,7 @@ pub fn timeline(project: &Project, game: &str, during: RangeInclusive<i64>, game
                 Kind::Revert => ("reverted", "▼"),
                 Kind::Graduation | Kind::Promotion => continue,
             };
-            let (x, title) =
-                ((record.started_at.as_second() as f64 + record.elapsed_s).floor(), parts::headline(&record, 120));
+            let (x, title) = (record.date().as_second() as f64, parts::headline(&record, 120));
             events.push(Event { x, kind, symbol: symbol.to_owned(), title, link: Some(parts::address_of(&record.id)) });
         }
     }
