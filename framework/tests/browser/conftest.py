@@ -40,8 +40,8 @@ class Repository:
         subprocess.run(commit, shell=True, cwd=self.root, check=True)
 
     @contextmanager
-    def served(self, address="127.0.0.1:0"):
-        command = [BINARY, "serve", "--read-only", "--listen", address]
+    def served(self, address="127.0.0.1:0", options=("--read-only",)):
+        command = [BINARY, "serve", *options, "--listen", address]
         with subprocess.Popen(
             command, cwd=self.root, env=self.environment, stderr=subprocess.PIPE, text=True
         ) as server:

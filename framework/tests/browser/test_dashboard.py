@@ -15,7 +15,7 @@ def section(page, title):
 def test_the_overview_says_whether_it_got_better_why_what_it_cost_and_what_waits(page, lived):
     page.goto(lived.url)
     snake = section(page, "snake")
-    expect(snake.locator(".trend")).to_contain_text("Better in 2026-W51")
+    expect(snake.locator(".trend")).to_contain_text("The work of 2026-W51 (+")
     expect(snake).to_contain_text("keep the tail within reach")
     expect(section(page, "Spent today")).to_contain_text("of $1.00")
     expect(section(page, "Running now")).to_contain_text("snake: idle")
@@ -53,7 +53,7 @@ def test_a_report_has_its_chart_and_what_landed(page, lived):
     page.goto(lived.url)
     page.get_by_role("link", name="Reports").click()
     page.get_by_role("link", name="2026-W51").click()
-    expect(page.locator(".strength")).to_contain_text("→")
+    expect(page.locator(".strength")).to_contain_text("better than the week's start")
     expect(page.locator(".chart .event.merged")).to_have_count(2)
     expect(section(page, "What did not")).to_contain_text("failed a check")
 
@@ -98,13 +98,13 @@ def test_empty_pages_say_what_to_do_and_then_follow_along_without_a_reload(page,
 
         page.goto(f"{url}/games/pig")
         expect(page.locator("#attempts")).to_contain_text("policy-manager evolve --game pig")
-        bare.run("play", "--games", "4")
+        bare.run("play")
         expect(page.locator(".strength")).to_be_visible(**LIVE)
 
         page.goto(url)
         link = section(page, "Running now").get_by_role("link")
         link.focus()
-        bare.run("play", "--games", "4")
+        bare.run("play")
         expect(page.locator("main")).to_contain_text("from 8 scores", **LIVE)
         expect(link).to_be_focused()
         (bare.root / "games/pig/game.toml").write_text("editable_file = []")

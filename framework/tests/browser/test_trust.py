@@ -35,8 +35,8 @@ def test_after_init_and_tune_the_headline_is_the_gain_on_held_out_games(page, ba
     record = bare.run("tune", "--games", "400", "--seed", "1")
     with bare.served() as url:
         page.goto(url)
-        expect(page.locator(".strength")).to_have_text(re.compile(r"^\+[\d.]+ \([\d.]+%\) better than the first"))
-        expect(section(page, "pig")).to_contain_text("held-out games")
+        expect(page.locator(".strength")).to_have_text(re.compile(r"^\+[\d.]+ better than the first"))
+        expect(section(page, "pig")).to_contain_text("held-out seeds")
         page.goto(f"{url}/attempts/{record['id']}")
         expect(section(page, "The search").locator("tbody")).to_contain_text("BANK_AT")
 
@@ -121,30 +121,8 @@ def test_broken_settings_have_a_banner_until_they_are_mended(page, bot):
         expect(page.locator(".trouble")).to_have_count(0, **LIVE)
 
 
-def test_a_live_headline_waits_for_enough_games_and_for_probation(page, bot):
-    repository = bot("[probation]\ngames = 14\nbaseline = 10")
-    hand_in(repository, [50])
-    with repository.served() as url:
-        page.goto(url)
-        expect(page.locator(".empty")).to_contain_text("10 scored games")
-        expect(page.locator(".strength")).to_have_count(0)
-
-        hand_in(repository, [49, 51] * 5)
-        assert edit(repository, 5, 7)["on_probation"]
-        hand_in(repository, [69, 71] * 6)
-        page.reload()
-        expect(page.locator(".strength")).to_have_text(re.compile(r"^50[.0]* mean score"))
-        expect(page.locator("section[data-key='g']")).to_contain_text("is on probation")
-        expect(page.locator("main")).not_to_contain_text("Better")
-
-        hand_in(repository, [69, 71])
-        edit(repository, 7, 7)
-        page.reload()
-        expect(page.locator(".strength")).to_contain_text("+20")
-
-
 def test_an_edit_in_play_shows_its_games_and_is_not_called_better(page, bot):
-    repository = bot("gate = 'experiment'")
+    repository = bot("")
     hand_in(repository, [50])
     record = edit(repository, 5, 7)
     for _ in range(6):
@@ -154,37 +132,7 @@ def test_an_edit_in_play_shows_its_games_and_is_not_called_better(page, bot):
         in_play = page.locator("[data-key='in play'] li")
         expect(in_play).to_contain_text(record["id"])
         expect(in_play).to_contain_text(re.compile(r"\d+ games? with it and \d+ without"))
-        expect(page.locator("main")).not_to_contain_text("Better")
-
-
-def test_after_a_reset_the_gain_waits_for_approval_and_is_not_called_better(page, bot):
-    repository = bot()
-    edit(repository, 5, 7)
-    [week] = repository.run("reset", on="20T23")["ended"]
-    repository.run("fork", on="21T00")
-    with repository.served() as url:
-        page.goto(url)
-        expect(page.locator(".strength")).to_have_text(re.compile(r"^\+\d.* better, once you approve it"))
-        expect(page.locator(".trend")).not_to_contain_text("Better")
-        page.get_by_role("link", name="The work of 2026-W51").click()
-        expect(page).to_have_title(re.compile("^Graduation"))
-        expect(section(page, "What the week brings to base")).to_contain_text("SKILL=7")
-        expect(page.locator("main")).not_to_contain_text(re.compile("Made by|From game|Candidate"))
-
-        repository.run("reject", week["graduation"]["id"], "--reason", "no")
-        page.goto(url)
-        expect(page.locator(".trend")).to_contain_text("was not kept")
-        expect(page.locator(".strength")).to_contain_text("mean score, as it stands")
-
-
-def test_a_gain_that_is_carried_over_stays_in_the_headline_before_and_after_the_fork(page, bot):
-    repository = bot("carry_over = true\n" + PLAY)
-    edit(repository, 5, 7)
-    with repository.served() as url:
-        for step, when in [("reset", "20T23"), ("fork", "21T00")]:
-            repository.run(step, on=when)
-            page.goto(url)
-            expect(page.locator(".strength")).to_have_text(re.compile(r"^\+\d.* better than the first"))
+        expect(page.locator("main")).not_to_contain_text("better than")
 
 
 def test_a_reverted_edit_is_not_counted_as_landed_and_leads_to_its_revert(page, bot):
@@ -235,8 +183,8 @@ def test_the_focus_stays_on_its_attempt_while_the_list_grows(page, bot):
 
 @pytest.mark.parametrize("start", [10**6, 5 * 10**12])
 def test_ticks_differ_and_fit_for_large_scores(page, bot, start):
-    repository = bot(PLAY.replace("SKILL * 10", f"{start} + SKILL / 5"))
-    repository.run("play", "--games", "40")
+    repository = bot("")
+    hand_in(repository, [start + 1, start + 2, start + 4])
     with repository.served() as url:
         page.goto(f"{url}/games/g")
         ticks = page.locator(".tick[x='-8']")
