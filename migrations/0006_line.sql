@@ -38,6 +38,15 @@ ALTER TABLE attempts ADD COLUMN is_merged_back INTEGER NOT NULL DEFAULT 0;
 UPDATE attempts SET is_merged_back = 1 WHERE kind = 'graduation' AND outcome IN ('merged', 'no_change')
     AND seq < (SELECT max(seq) FROM attempts AS later WHERE kind = 'graduation' AND game = attempts.game);
 
+-- The first release stored no code for an ending that was being tidied. It gets the likeliest for its outcome.
+UPDATE attempts SET progress = json_set(progress, '$.ending_code', CASE progress ->> '$.ending[0]'
+    WHEN 'merged' THEN CASE
+        WHEN record ->> 'on_probation' THEN 'on_probation' WHEN record ->> 'notes_only' THEN 'notes_only'
+        WHEN record ->> 'trial' NOT NULL THEN 'better' ELSE 'unmeasured' END
+    WHEN 'reverted' THEN iif(kind = 'revert', 'revert', 'undone')
+    WHEN 'rejected' THEN 'turned_down' WHEN 'no_change' THEN 'nothing_proposed' ELSE 'dead_end' END
+) WHERE progress ->> 'stage' = 'tidy' AND progress ->> 'ending_code' IS NULL;
+
 -- An edit that was on its way to probation goes before its gate again.
 UPDATE attempts SET progress = json_set(progress, '$.stage', 'trial')
     WHERE record ->> 'on_probation' AND progress ->> 'stage' = 'publish';

@@ -17,7 +17,7 @@ CREATE TABLE IF NOT EXISTS game_state (
     holdout_cases    TEXT,          -- a fingerprint of `inputs`
     holdout_trials   INTEGER NOT NULL DEFAULT 0,
     failing_parent   TEXT,          -- the latest parent that failed a game of a trial
-    dealer           TEXT,          -- JSON: which edits the next live game gets
+    rotation         TEXT,          -- JSON: which edits the next live game gets
     watched_until    INTEGER NOT NULL DEFAULT 0 -- Unix seconds; earlier files in the game's folder have been dealt with
 ) STRICT;
 

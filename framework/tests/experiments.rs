@@ -313,14 +313,13 @@ fn dumps_that_count_for_nothing_are_a_problem_that_status_names() {
     for lost in ["commit", "score"] {
         let (lab, _model) = lab("", [turn_on("A")]);
         propose::<1>(&lab);
+        // With so many others out, no game can be told by its checkout.
+        (0..25).for_each(|_| drop(lab.json(&["checkout"])));
         for _ in 0..20 {
             assert_eq!(lab.json(&["status"])["problem"], Value::Null);
             let mut dump = dump_of(&lab.json(&["checkout"]));
             dump[lost].take();
-            if lost == "commit" {
-                // With others out, no game can be told by its checkout.
-                (0..3).for_each(|_| drop(lab.json(&["checkout"])));
-            }
+
             lab.json(&["submit", lab.write(lab.outside("dump.json"), dump.to_string()).to_str().unwrap()]);
         }
         lab.run(&["status"]).says(&["none of the latest 20 games", &format!("`{lost}`")]);

@@ -51,7 +51,7 @@ impl Story {
         json!({
             "attempts": self.lab.history().iter().map(ending).collect::<Vec<_>>(),
             "bots": (["main", WEEK].map(|branch| self.lab.file_at(branch, "bot.sh"))),
-            "gain": self.lab.json(&["status"])["strength"]["gain"],
+            "gain": self.lab.json(&["status"])["strength"]["gain"].as_f64().unwrap_or_default(),
         "week": self.lab.json(&["status"])["branch"],
             "replies": [self.model.analyses().len(), self.model.proposals().len()],
             "pulls": pulls,

@@ -190,7 +190,7 @@ fn what_was_kept_under_string_keys_moves_to_its_tables() {
     let tables = [
         "SELECT json_array(game, task, cause, failures, waits_for, circumstances) FROM problems
          WHERE game IN ('g', 'watch') ORDER BY game, task",
-        "SELECT json_array(difficulty_rises, raised_by, holdout_cases, holdout_trials, failing_parent, dealer ->> 'pair',
+        "SELECT json_array(difficulty_rises, raised_by, holdout_cases, holdout_trials, failing_parent, rotation ->> 'pair',
          watched_until) FROM game_state WHERE game IN ('g', 'live') ORDER BY game",
         "SELECT json_array(guessed_base, collected_on, forge_not_before, forge_limits, alert_trouble ->> 'cause')
          FROM repository_state",

@@ -160,17 +160,25 @@ fn a_game_handed_in_during_an_outage_costs_no_proposal_until_it_is_over() {
 }
 
 #[test]
-fn a_week_stays_open_until_it_can_be_reported_on_and_graduate() {
-    // Before anything is measured, while the report measures the week's end, and in the graduation's trial.
-    let moments = [0, REPORT_GAMES + 10, 2 * REPORT_GAMES + 11];
-    in_every_case(crossed(&SYMPTOMS, &moments), |(symptom, games)| {
-        let (lab, _model, server) = week_with_a_gain(symptom);
-        server.go_down_after(games);
-        assert_week_cannot_end(&lab, &["reset"]);
+fn a_week_stays_open_until_it_can_be_reported_on() {
+    let (lab, _model, server) = week_with_a_gain(Symptom::Aborts);
+    lab.commit_on(WEEK, &[("rules.txt", "Not measured under these yet.")]);
+    server.go_down_after(10);
+    assert_week_cannot_end(&lab, &["reset"]);
+    server.come_back();
+    assert_outcome(&lab.graduation(), "awaiting_review", &[]);
+    assert_week_ended_whole(&lab);
+}
 
+#[test]
+fn an_outage_in_a_graduations_trial_holds_up_only_the_graduation() {
+    in_every_case(SYMPTOMS, |symptom| {
+        let (lab, _model, server) = week_with_a_gain(symptom);
+        server.go_down_after(11);
+        lab.run(&["reset"]).exits(1).says(&["the week has ended"]);
+        assert_eq!(words(&lab.json(&["fork"])["commit"]), lab.tip(WEEK).unwrap().to_string());
         server.come_back();
-        assert_outcome(&lab.json(&["reset"])["ended"][0]["graduation"], "awaiting_review", &[]);
-        assert_week_ended_whole(&lab);
+        assert_outcome(&lab.json(&["sync"])[0], "awaiting_review", &["better"]);
     });
 }
 

@@ -95,6 +95,6 @@ fn a_week_that_only_simplified_still_graduates() {
     lab.write("bot.sh", BOT);
     assert_outcome(&lab.json(&["try", "--land", "--no-worse", "1"]), "merged", &["no worse"]);
     lab.write("bot.sh", format!("{BOT}{CLUTTER}"));
-    assert_outcome(&lab.json(&["reset"])["ended"][0]["graduation"], "merged", &["no worse"]);
+    assert_outcome(&lab.json(&["reset"])["ended"][0]["graduation"], "merged", &["identical"]);
     assert_eq!(lab.file_at("main", "bot.sh"), BOT);
 }

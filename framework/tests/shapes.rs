@@ -266,16 +266,18 @@ fn a_live_game_on_a_forge(shapes: &mut Shapes) {
 }
 
 fn an_experiment(shapes: &mut Shapes) {
-    let (lab, _model) = ladder::lab("", [ladder::turn_on("A")]);
-    let [edit] = ladder::propose(&lab);
+    let (lab, _model) = ladder::lab("", ["A", "D"].map(ladder::turn_on));
+    let [edit, dropped] = ladder::propose(&lab);
     shapes.command(&lab, &["status"]);
     ladder::decide(&lab, &edit);
+    ladder::decide(&lab, &dropped);
     shapes.command_adding(&lab, &["show", words(&edit["id"])], &["diff", "pairs"]);
     lab.configure(&format!("{}carry_over = false", ladder::LIVE));
     shapes.command(&lab, &["status"]);
     shapes.command(&lab, &["report"]);
     lab.write("policy-manager.toml", "[notify]\ncommand = 'true'");
     shapes.command(&lab, &["notify"]);
+    shapes.command(&lab, &["reset", "--fresh"]);
 }
 
 fn attempts_in_progress(shapes: &mut Shapes) {

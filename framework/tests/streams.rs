@@ -39,8 +39,8 @@ fn each_side_starts_once_for_a_trial_and_a_winner_once_more() {
     let (lab, _model) = lab_noting_starts(FAIR, &[1, 9, 6]);
     lab.run(&["run", "--cycles", "3"]).exits(0);
     assert_eq!(outcomes(&lab), ["rejected", "merged", "rejected"]);
-    // A parent also starts for the games that each cycle learns from, and a candidate to see whether it crashes.
-    assert_eq!([1, 5, 9, 6].map(|skill| starts(&lab, skill)), [2, 4, 5, 2]);
+    // A parent also starts for the games that each cycle learns from and once for its strength, and a candidate to see whether it crashes.
+    assert_eq!([1, 5, 9, 6].map(|skill| starts(&lab, skill)), [2, 5, 6, 2]);
     let last = &lab.history()[0];
     assert!(last["game_score"].as_f64().unwrap() >= 90.0 && last["trial"]["parent"]["mean"].as_f64().unwrap() >= 90.0);
     assert!(lab.processes().is_empty());

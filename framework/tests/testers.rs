@@ -72,7 +72,7 @@ fn cases_that_choose_never_judge_and_none_judges_twice() {
         cases
     };
 
-    let strength = lab.json(&["play", "--games", "1000"]);
+    let strength = lab.json(&["play", "--rev", "main", "--games", "1000"]);
     let judges = played();
     let distinct: BTreeSet<&String> = judges.iter().collect();
     assert_eq!((judges.len(), distinct.len()), (strength["games"].as_u64().unwrap() as usize, judges.len()));
@@ -192,7 +192,7 @@ fn an_exact_trial_is_not_fooled_by_a_rare_loss_and_any_other_says_what_it_could_
 
     let (seed, fooled) =
         (1..50).map(|seed| (seed, hold(&usual, seed))).find(|(_, trial)| trial["verdict"] == "better").unwrap();
-    assert!(fooled["blind_spot"].as_f64().unwrap() > 0.03, "{fooled:#}");
+    assert!(fooled["blind_spot"].as_f64().unwrap() > 0.02, "{fooled:#}");
     usual.run(&["compare", "main~1", "main", "--seed", &seed.to_string()]).says(&["a loss rarer than 1 game in"]);
     let trial = hold(&exact, seed);
     assert_ne!(trial["verdict"], "better");

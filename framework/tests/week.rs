@@ -187,13 +187,13 @@ fn without_carry_over_a_graduation_approved_in_mid_week_sets_aside_only_what_con
 }
 
 #[test]
-fn a_week_whose_harness_was_replaced_is_measured_from_the_base_that_it_took_in() {
+fn where_the_first_bot_no_longer_fits_the_game_the_one_from_base_stands_in() {
     let (lab, _model) = Lab::that_improves("");
     lab.evolve();
-    let config = lab.read("games/g/game.toml").replace("play.sh", "new.sh");
-    let later = lab.commit(&[("new.sh", &lab.read("play.sh")), ("games/g/game.toml", &config)]);
+    let play = lab.read("play.sh").replace(". ./bot.sh", ". ./bot.sh; : ${NAME:?}");
+    let later = lab.commit(&[("play.sh", &play), ("bot.sh", &format!("NAME=x\n{BOT}"))]);
     lab.run(&["fork"]).exits(0);
-    let report = lab.json(&["report"]);
-    assert_eq!(report["start_commit"], later.to_string());
-    assert!(report["start"]["high"].as_f64().unwrap() < report["end"]["low"].as_f64().unwrap());
+    for strength in ["report", "status"].map(|view| lab.json(&[view])["strength"].clone()) {
+        assert!(strength["from"] == later.to_string() && strength["gain_low"].as_f64().unwrap() > 15.0, "{strength:#}");
+    }
 }

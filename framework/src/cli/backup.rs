@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::domain::usage;
-
 use crate::project::Project;
 use crate::repo::Repo;
 use crate::store::{has_state, restore_files};

@@ -12,7 +12,6 @@ use crate::config::GameConfig;
 use crate::domain::{Fault, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
-
 use crate::project::Project;
 use crate::repo::short;
 use crate::store::{Admission, Listing, Task};

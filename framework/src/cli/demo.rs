@@ -13,7 +13,6 @@ use crate::engine::{CycleOptions, evolve};
 use crate::line::{current_bot, current_week};
 use crate::project::scaffold;
 use crate::repo::Repo;
-
 use crate::strength::play;
 use crate::text;
 

@@ -13,7 +13,6 @@ use crate::domain::usage;
 use crate::line::current_bot;
 use crate::project::Project;
 use crate::repo::short;
-
 use crate::workbench::OwnChange;
 use crate::{engine, strength, text};
 

@@ -9,12 +9,10 @@ use super::Open;
 use super::arguments::Init;
 use super::output::Output;
 use crate::config::{Settings, check_game_name};
-use crate::doctor::Finding;
-use crate::doctor::Level;
+use crate::doctor::{Finding, Level};
 use crate::domain::{Mode, usage};
 use crate::line::base_name;
-use crate::project::Project;
-use crate::project::scaffold;
+use crate::project::{Project, scaffold};
 use crate::repo::Repo;
 use crate::text;
 

@@ -13,8 +13,7 @@ use super::source::{Source, Span, inside_repository};
 use super::tables::{ExperimentConfig, PromptConfig, RaceConfig, SandboxConfig, TuneConfig, check_sandbox};
 use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
 use super::{Provider, Settings};
-use crate::domain::Mode;
-use crate::domain::usage;
+use crate::domain::{Mode, usage};
 use crate::edit::{Allowlist, PathPatterns};
 use crate::stats::ScoreTransform;
 

@@ -95,7 +95,7 @@ pub enum Stage {
     Gate {
         candidate: Candidate,
     },
-    /// `checkout` deals it into live games, until they show whether to keep it.
+    /// `checkout` hands it out to live games, until they show whether to keep it.
     Experiment {
         candidate: Candidate,
     },

@@ -8,7 +8,7 @@ use crate::text;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ExperimentReport {
-    /// What dealt commits call the edit. A revision gets a new name, so that it starts with no evidence.
+    /// What variants call the edit. A revision gets a new name, so that it starts with no evidence.
     pub name: String,
     pub kept: bool,
     pub games_with: usize,

@@ -7,9 +7,10 @@ use super::{Attempt, Evidence, ExperimentReport, Explanation, Mode, Reason, Reas
 use crate::stats::Verdict;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     Merged,
     AwaitingReview,
@@ -25,21 +26,15 @@ impl Outcome {
         [Self::Merged, Self::AwaitingReview, Self::Rejected, Self::NoChange, Self::Reverted, Self::Failed];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Merged => "merged",
-            Self::AwaitingReview => "awaiting_review",
-            Self::Rejected => "rejected",
-            Self::NoChange => "no_change",
-            Self::Reverted => "reverted",
-            Self::Failed => "failed",
-        }
+        self.into()
     }
 }
 
 /// What an attempt sets out to land.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     Edit,
     Revert,
@@ -51,12 +46,7 @@ pub enum Kind {
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Edit => "edit",
-            Self::Revert => "revert",
-            Self::Graduation => "graduation",
-            Self::Promotion => "promotion",
-        }
+        self.into()
     }
 
     pub fn is_for_base(self) -> bool {

@@ -6,7 +6,6 @@ use super::{Finished, drive, with_session};
 use crate::domain::{Attempt, Decision, Reason, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
-
 use crate::workbench::require_sandbox;
 
 pub fn approve(project: &Project, id: &str) -> Result<Finished> {

@@ -13,7 +13,9 @@ mod housekeeping;
 mod own_change;
 mod problems;
 mod repeat;
+mod resume;
 mod retry;
+mod search;
 mod stages;
 mod start;
 #[cfg(test)]
@@ -23,7 +25,7 @@ mod undo;
 mod upgrade;
 mod week;
 
-pub use cycle::{CycleOptions, evolve, sync, tune};
+pub use cycle::{CycleOptions, evolve};
 pub use decisions::{approve, reject, withdraw};
 use driver::amend;
 pub use driver::{Finished, drive};
@@ -31,6 +33,8 @@ pub use graduation::{Offer, offer_line};
 pub use own_change::land;
 pub use problems::{note_result, standing_problem};
 pub use repeat::{Limits, run};
+pub use resume::sync;
+pub use search::tune;
 pub use start::{check_setup, propose_to_base};
 pub use undo::revert;
 pub use upgrade::reopen_probation;

@@ -4,7 +4,6 @@ use crate::arena::MarginCondition;
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Mode};
 use crate::edit::code_size;
-
 use crate::project::Project;
 
 /// Characters of code: about a line.

@@ -13,7 +13,6 @@ use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
 use crate::project::Project;
 use crate::stats::Verdict;
 use crate::store::AttemptLog;
-
 use crate::workbench::Workbench;
 
 /// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.

@@ -6,7 +6,6 @@ use anyhow::Result;
 use git2::Oid;
 
 use crate::domain::Candidate;
-
 use crate::repo::{Repo, merge_text};
 
 pub struct EditInPlay {

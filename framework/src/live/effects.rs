@@ -44,8 +44,8 @@ pub fn needs_ratings(store: &Store, game: &GameConfig) -> Result<bool> {
 pub fn harness_fault(store: &Store, game: &GameConfig) -> Result<Option<String>> {
     let Some(oldest) = store.edits_in_play(&game.name)?.into_iter().next() else { return Ok(None) };
     let enough = (USELESS_IN_A_ROW / game.experiment.share).min(1e4) as u32;
-    let (games, scored, rated, dealt) = store.count_games_after(&game.name, &oldest.plan.game_id, enough)?;
-    let lack = match (scored, dealt) {
+    let (games, scored, rated, handed_out) = store.count_games_after(&game.name, &oldest.plan.game_id, enough)?;
+    let lack = match (scored, handed_out) {
         _ if games < enough => return Ok(None),
         (0, _) if rated == 0 || store.first_scored_game(&game.name)?.is_some() => "a `score`",
         (_, 0) => "the `commit` that `checkout --json` gave for it",

@@ -1,6 +1,6 @@
 //! Chooses which of the edits in play each live game gets.
 //!
-//! Deals come in pairs: a random choice of edits, and then its opposite. So each edit is on in half of the games, whatever
+//! Variants come in pairs: a random choice of edits, and then its opposite. So each edit is on in half of the games, whatever
 //! the others and the opponents do.
 
 use anyhow::{Context, Result};
@@ -23,11 +23,11 @@ use crate::store::{Store, Variant};
 /// What is remembered from one checkout to the next.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Dealer {
-    /// Each checkout adds `experiment.share`, and a deal takes one.
+struct Rotation {
+    /// Each checkout adds `experiment.share`, and a variant takes one.
     credit: f64,
     pair: i64,
-    /// The second half of the pair, if it is still to be dealt.
+    /// The second half of the pair, if it is still to be handed out.
     opposite: Option<ActiveEdits>,
     /// The bot on which the clashes were seen.
     bot: String,
@@ -51,14 +51,17 @@ struct Clash {
 /// Makes the copy for the next game, and returns its commit. With no edit to try, that is `bot` itself.
 pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bot: Oid) -> Result<Oid> {
     let (Project { repo, store, .. }, folder) = (project, project.store.copies_dir(&game.name));
-    let mut dealer: Dealer = store.dealer(&game.name)?;
-    if dealer.bot != bot.to_string() {
-        (dealer.bot, dealer.clashes) = (bot.to_string(), Vec::new());
+    let mut rotation: Rotation = store.rotation(&game.name)?;
+    if rotation.bot != bot.to_string() {
+        (rotation.bot, rotation.clashes) = (bot.to_string(), Vec::new());
     }
-    dealer.credit += game.experiment.share;
-    let mut edits =
-        if dealer.credit >= 1.0 && game.gate == Gate::Experiment { edits_to_deal(project, game)? } else { Vec::new() };
-    dealer.credit = dealer.credit.fract();
+    rotation.credit += game.experiment.share;
+    let mut edits = if rotation.credit >= 1.0 && game.gate == Gate::Experiment {
+        edits_to_hand_out(project, game)?
+    } else {
+        Vec::new()
+    };
+    rotation.credit = rotation.credit.fract();
     if let Some(last) = variant_to_repeat(project, &game.name)?
         && last.bot == bot
         && last.on.iter().all(|name| edits.iter().any(|edit| edit.name == *name))
@@ -67,45 +70,46 @@ pub(super) fn hand_out(project: &Project, game: &GameConfig, copier: &Copier, bo
     {
         return Ok(last.commit);
     }
-    let (hand, commit) = loop {
-        let hand = dealer.next_hand(repo, bot, &edits)?;
-        let on: Vec<&EditInPlay> = edits.iter().filter(|edit| hand.on.contains(&edit.name)).collect();
-        let commit = match hand.is_empty() {
+    let (active, commit) = loop {
+        let active = rotation.next_edits(repo, bot, &edits)?;
+        let on: Vec<&EditInPlay> = edits.iter().filter(|edit| active.on.contains(&edit.name)).collect();
+        let commit = match active.is_empty() {
             true => bot,
-            false => commit_with(repo, bot, &on, &hand.message(&game.name, dealer.pair))?,
+            false => commit_with(repo, bot, &on, &active.message(&game.name, rotation.pair))?,
         };
         let tree = repo.tree_of(commit)?.to_string();
         let failure = match on.is_empty() {
             true => copier.copy_bot(&folder.join(&tree)).map(|()| None)?,
             false => copier.copy_edited(commit, &folder.join(&tree))?,
         };
-        let Some(failure) = failure else { break (hand, commit) };
+        let Some(failure) = failure else { break (active, commit) };
         let clash = narrow_down(repo, copier, bot, on, failure.to_string())?;
-        dealer.opposite = None;
+        rotation.opposite = None;
         if clash.edits.is_empty() {
-            tracing::warn!("no edits are dealt, since the bot fails without them: {}", clash.failure);
+            tracing::warn!("no edits are handed out, since the bot fails without them: {}", clash.failure);
             edits.clear();
         } else {
-            tracing::info!("not dealt: {}, with which {}", clash.edits.join(" together with "), clash.failure);
-            dealer.clashes.push(clash);
+            tracing::info!("not handed out: {}, with which {}", clash.edits.join(" together with "), clash.failure);
+            rotation.clashes.push(clash);
         }
     };
-    store.set_dealer(&game.name, &dealer)?;
+    store.set_rotation(&game.name, &rotation)?;
     if commit != bot {
-        store.save_variant(&game.name, &Variant { commit, bot, pair: dealer.pair, on: hand.on, off: hand.off })?;
+        store
+            .save_variant(&game.name, &Variant { commit, bot, pair: rotation.pair, on: active.on, off: active.off })?;
     }
     Ok(commit)
 }
 
-/// Why an edit cannot be dealt to `bot` even by itself.
+/// Why an edit cannot be handed out to `bot` even by itself.
 pub fn failure_of(store: &Store, game: &GameConfig, name: &str, bot: Oid) -> Result<Option<String>> {
-    let dealer: Dealer = store.dealer(&game.name)?;
-    let clashes = dealer.clashes.into_iter().filter(|_| dealer.bot == bot.to_string());
+    let rotation: Rotation = store.rotation(&game.name)?;
+    let clashes = rotation.clashes.into_iter().filter(|_| rotation.bot == bot.to_string());
     Ok(clashes.into_iter().find(|clash| clash.edits == [name]).map(|clash| clash.failure))
 }
 
-/// A harmful edit stops being dealt at once, even while the engine is busy with a model, or paused.
-fn edits_to_deal(Project { repo, store, .. }: &Project, game: &GameConfig) -> Result<Vec<EditInPlay>> {
+/// A harmful edit stops being handed out at once, even while the engine is busy with a model, or paused.
+fn edits_to_hand_out(Project { repo, store, .. }: &Project, game: &GameConfig) -> Result<Vec<EditInPlay>> {
     let mut edits = Vec::new();
     for Attempt { notes, stage, .. } in store.edits_in_play(&game.name)? {
         if let Some((report, candidate)) = notes.experiment.zip(stage.candidate().cloned())
@@ -122,8 +126,8 @@ fn edits_to_deal(Project { repo, store, .. }: &Project, game: &GameConfig) -> Re
     Ok(edits)
 }
 
-impl Dealer {
-    fn next_hand(&mut self, repo: &Repo, bot: Oid, edits: &[EditInPlay]) -> Result<ActiveEdits> {
+impl Rotation {
+    fn next_edits(&mut self, repo: &Repo, bot: Oid, edits: &[EditInPlay]) -> Result<ActiveEdits> {
         if edits.is_empty() {
             return Ok(ActiveEdits::default());
         }
@@ -148,9 +152,10 @@ impl Dealer {
                 chosen.pop();
             }
         }
-        let hand = ActiveEdits::of(&pick(&chosen), |_| rand::random());
-        (self.pair, self.opposite) = (self.pair + 1, Some(ActiveEdits { on: hand.off.clone(), off: hand.on.clone() }));
-        Ok(hand)
+        let active = ActiveEdits::of(&pick(&chosen), |_| rand::random());
+        (self.pair, self.opposite) =
+            (self.pair + 1, Some(ActiveEdits { on: active.off.clone(), off: active.on.clone() }));
+        Ok(active)
     }
 
     fn go_together(&self, repo: &Repo, bot: Oid, edits: &[&EditInPlay]) -> Result<bool> {
@@ -169,10 +174,10 @@ impl ActiveEdits {
         self.on.is_empty() && self.off.is_empty()
     }
 
-    /// It makes each deal a commit of its own, even where the files are another's.
+    /// It makes each variant a commit of its own, even where the files are another's.
     fn message(&self, game: &str, pair: i64) -> String {
         let list = |names: &[String]| if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        format!("{game}: A deal of pair {pair}\n\nOn: {}\nOff: {}\n", list(&self.on), list(&self.off))
+        format!("{game}: A variant of pair {pair}\n\nOn: {}\nOff: {}\n", list(&self.on), list(&self.off))
     }
 }
 

@@ -17,11 +17,9 @@ pub use self::review::turned_down;
 pub use self::tidy::tidy;
 use crate::config::{GameConfig, Graduate, Merge};
 use crate::domain::{Candidate, Decision, Event, Explanation, Kind, Plan, Publication, Reason, Record};
-
 use crate::project::Project;
-use crate::repo;
-use crate::text;
 use crate::workbench::{describe, draft_message};
+use crate::{repo, text};
 
 /// A candidate on its way to its branch.
 pub struct Submission<'a> {

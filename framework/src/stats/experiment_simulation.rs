@@ -41,7 +41,7 @@ const PLAIN: World = World {
 fn run(world: World, games: usize, seed: u64) -> Vec<Verdict> {
     let random = &mut ChaCha8Rng::seed_from_u64(seed);
     let (mut effects, mut verdicts, mut level) = (Vec::<f64>::new(), Vec::new(), 0.0);
-    // Each edit's number, and how many deals had come back when it began.
+    // Each edit's number, and how many variants had come back when it began.
     let mut in_play: Vec<(usize, usize)> = Vec::new();
     let (mut out, mut back, mut last) = (VecDeque::new(), Vec::new(), [Vec::<String>::new(), Vec::new()]);
     for game in 0..games {
@@ -93,7 +93,7 @@ fn edits_that_are_mostly_worse_add_up_to_a_gain_even_with_lost_games() {
     assert!(gain(&verdicts) > 1.0 && merged_blindly < 0.0, "{}", gain(&verdicts));
 }
 
-fn deal(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedVariant {
+fn variant(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedVariant {
     let [on, off] = [is_on, !is_on].map(|has| Vec::from_iter(has.then(|| "a".to_owned())));
     PlayedVariant { pair, on, off, merits: vec![merit] }
 }
@@ -101,8 +101,9 @@ fn deal(pair: i64, is_on: bool, merit: Option<f64>) -> PlayedVariant {
 #[test]
 fn neither_drift_nor_one_wild_game_saves_a_harmful_edit() {
     let score = |game: i64| (game / 8 * 50) as f64 + if game == 30 { 100.0 } else { (game % 2 * 2) as f64 };
-    let deals: Vec<PlayedVariant> = (0..120).map(|game| deal(game / 2, game % 2 == 0, Some(score(game)))).collect();
-    let (size, _) = Effect::of("a", &deals).estimate.unwrap();
+    let variants: Vec<PlayedVariant> =
+        (0..120).map(|game| variant(game / 2, game % 2 == 0, Some(score(game)))).collect();
+    let (size, _) = Effect::of("a", &variants).estimate.unwrap();
     assert!((-2.0..-1.5).contains(&size), "{size}");
 }
 
@@ -115,10 +116,10 @@ fn a_disaster_is_withdrawn_within_a_few_games() {
 
 #[test]
 fn crashes_count_against_the_edit_that_was_on_even_where_all_scores_are_equal() {
-    let deal = |pair, is_on: bool| deal(pair, is_on, (!is_on).then_some(7.0));
-    let effect = Effect::of("a", &[deal(0, true), deal(0, false), deal(1, false), deal(1, true)]);
+    let variant = |pair, is_on: bool| variant(pair, is_on, (!is_on).then_some(7.0));
+    let effect = Effect::of("a", &[variant(0, true), variant(0, false), variant(1, false), variant(1, true)]);
     assert_eq!((effect.ruling(MOST_DEALS), effect.with.crashes, effect.without.crashes), (Ruling::Drop, 2, 0));
-    let never_back: Vec<PlayedVariant> = (0..10).map(|pair| deal(pair, false)).collect();
+    let never_back: Vec<PlayedVariant> = (0..10).map(|pair| variant(pair, false)).collect();
     assert_eq!(Effect::of("a", &never_back).ruling(MOST_DEALS), Ruling::MissingResults);
     assert_eq!(Effect::of("a", &never_back[1..]).ruling(MOST_DEALS), Ruling::Continues);
 }

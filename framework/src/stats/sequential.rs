@@ -18,9 +18,10 @@ const BROKEN_AFTER_PAIRS: usize = 3;
 /// How unlikely a surplus of failures must be, by the sign test, to veto a candidate.
 const VETO_CHANCE: f64 = 0.05;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Verdict {
     Better,
     /// It loses less than a margin.
@@ -36,13 +37,7 @@ impl Verdict {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Better => "better",
-            Self::NoWorse => "no worse",
-            Self::Worse => "worse",
-            Self::Inconclusive => "inconclusive",
-            Self::Identical => "identical",
-        }
+        self.into()
     }
 }
 

@@ -20,8 +20,8 @@ impl Store {
     }
 
     pub fn set_alert_trouble(&self, trouble: Option<AlertTrouble>) -> Result<()> {
-        let update = sqlx::query("UPDATE repository_state SET alert_trouble = ?");
-        self.write(update.bind(self.redacted(&trouble)?.to_string())).map(drop)
+        let query = "UPDATE repository_state SET alert_trouble = ?";
+        self.execute(query, args![self.redacted(&trouble)?.to_string()])
     }
 
     /// Held while alerts are sent.
@@ -31,22 +31,22 @@ impl Store {
 
     /// Does nothing if `key` has been raised.
     pub fn raise_alert(&self, key: &str, payload: &impl Serialize) -> Result<()> {
-        let insert = sqlx::query("INSERT OR IGNORE INTO alerts (key, payload) VALUES (?, ?)");
-        self.write(insert.bind(key).bind(self.redacted(payload)?.to_string())).map(drop)
+        let query = "INSERT OR IGNORE INTO alerts (key, payload) VALUES (?, ?)";
+        self.execute(query, args![key, self.redacted(payload)?.to_string()])
     }
 
     /// Lets `key` be raised again. An alert that is still to be sent stays.
     pub fn clear_alert(&self, key: &str) -> Result<()> {
-        self.write(sqlx::query("UPDATE alerts SET key = NULL WHERE key = ?").bind(key)).map(drop)
+        self.execute("UPDATE alerts SET key = NULL WHERE key = ?", args![key])
     }
 
     /// Their numbers and payloads, oldest first.
     pub fn unsent_alerts(&self) -> Result<Vec<(i64, String)>> {
-        let query = sqlx::query_as("SELECT seq, payload FROM alerts WHERE NOT is_sent ORDER BY seq");
-        self.wait(query.fetch_all(&mut *self.database()))
+        let query = "SELECT seq, payload FROM alerts WHERE NOT is_sent ORDER BY seq";
+        self.rows(query, args![])
     }
 
     pub fn note_alert_sent(&self, number: i64) -> Result<()> {
-        self.write(sqlx::query("UPDATE alerts SET is_sent = 1, payload = '' WHERE seq = ?").bind(number)).map(drop)
+        self.execute("UPDATE alerts SET is_sent = 1, payload = '' WHERE seq = ?", args![number])
     }
 }

@@ -2,16 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
-use sqlx::Sqlite;
-use sqlx::query::QueryAs;
-use sqlx::sqlite::SqliteArguments;
 
 use super::Store;
 use super::format::Progress;
+use super::query::Args;
 use super::weeks::commits;
 use crate::domain::{Attempt, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
-
-type AttemptQuery<'q> = QueryAs<'q, Sqlite, (String, String), SqliteArguments>;
 
 impl Store {
     /// The journal goes when the attempt ends.
@@ -25,16 +21,25 @@ impl Store {
         if has_used_its_games && !record.dry_run {
             self.leave_queue(&record.game, &record.game_ids)?;
         }
-        let upsert = sqlx::query(
-            "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
+        let query = "INSERT INTO attempts (kind, target, id, game, game_id, outcome, dry_run, tree, record, progress)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT (id) DO UPDATE SET target = excluded.target,
-                 outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress",
-        );
-        let upsert = upsert.bind(record.kind.name()).bind(&record.week_branch).bind(&record.id).bind(&record.game);
-        let upsert = upsert.bind(&record.game_id).bind(record.outcome.map(Outcome::name)).bind(record.dry_run);
-        let upsert = upsert.bind(&progress.tree).bind(serde_json::to_string(&record)?);
-        self.write(upsert.bind(serde_json::to_string(&progress)?))?;
+                 outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress";
+        self.write(
+            query,
+            args![
+                record.kind.name(),
+                &record.week_branch,
+                &record.id,
+                &record.game,
+                &record.game_id,
+                record.outcome.map(Outcome::name),
+                record.dry_run,
+                &progress.tree,
+                serde_json::to_string(&record)?,
+                serde_json::to_string(&progress)?
+            ],
+        )?;
         if !attempt.is_open() {
             let _ = std::fs::remove_file(self.journal_path(&attempt.plan));
         }
@@ -53,8 +58,7 @@ impl Store {
         let path = self.game_file(&record.game, &record.game_id, "evolution.json");
         let later = "SELECT count(*) FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ?1 AND game = ?2 AND seq > (SELECT seq FROM attempts WHERE id = ?3)";
-        let later = sqlx::query_scalar(later).bind(&record.game_id).bind(&record.game).bind(&record.id);
-        if !path.exists() || self.wait::<i64>(later.fetch_one(&mut *self.database()))? == 0 {
+        if !path.exists() || self.one_value::<i64>(later, args![&record.game_id, &record.game, &record.id])? == 0 {
             self.write_json(&path, record)?;
         }
         Ok(())
@@ -65,43 +69,42 @@ impl Store {
         let by_id =
             "SELECT record, progress FROM attempts WHERE id >= ?1 AND id < ?1 || '~' AND length(?1) >= 4 LIMIT 2";
         let by_game = "SELECT record, progress FROM attempts WHERE game_id = ? ORDER BY seq DESC LIMIT 1";
-        let mut found = self.attempts(sqlx::query_as(by_id).bind(id))?;
+        let mut found = self.attempts(by_id, args![id])?;
         ensure!(found.len() < 2, usage(format!("several attempts start with `{id}`; give more of the id")));
         if found.is_empty() {
-            found = self.attempts(sqlx::query_as(by_game).bind(id))?;
+            found = self.attempts(by_game, args![id])?;
         }
         found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
     pub fn attempt_if_known(&self, id: &str) -> Result<Option<Attempt>> {
-        Ok(self.attempts(sqlx::query_as("SELECT record, progress FROM attempts WHERE id = ?").bind(id))?.pop())
+        Ok(self.attempts("SELECT record, progress FROM attempts WHERE id = ?", args![id])?.pop())
     }
 
     /// The latest attempt that a game prompted, dry runs aside.
     pub fn attempt_on(&self, game: &str, game_id: &str) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ? AND game = ? AND NOT dry_run ORDER BY seq DESC LIMIT 1";
-        Ok(self.attempts(sqlx::query_as(query).bind(game_id).bind(game))?.pop())
+        Ok(self.attempts(query, args![game_id, game])?.pop())
     }
 
     /// Whether an attempt on this game id, of any game, has had the branch.
     pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
-        let query =
-            sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)");
-        self.wait(query.bind(game_id).bind(branch).fetch_one(&mut *self.database()))
+        let query = "SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)";
+        self.one_value(query, args![game_id, branch])
     }
 
     /// The change that landed last and still stands.
     pub fn latest_merge(&self, game: &str) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit' ORDER BY seq DESC LIMIT 1";
-        Ok(self.attempts(sqlx::query_as(query).bind(game))?.pop())
+        Ok(self.attempts(query, args![game])?.pop())
     }
 
     /// The commits that landed changes were made to, newest first. Notes leave the bot as it was, so they do not count.
     pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
         let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
                  AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))
+        self.values(query, args![game])
     }
 
     /// Every commit that one of the game's attempts or weeks names.
@@ -110,7 +113,7 @@ impl Store {
             SELECT coalesce(record ->> 'commit', record ->> 'parent') AS id FROM attempts WHERE game = ?1
             UNION SELECT start_commit FROM weeks WHERE game = ?1
         ) WHERE id NOT NULL";
-        commits(self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))?)
+        commits(self.values(query, args![game])?)
     }
 
     /// The offers to base that are open, or whose landing the line has not merged back yet. Oldest first.
@@ -118,13 +121,13 @@ impl Store {
         let query = "SELECT record, progress FROM attempts WHERE kind = 'graduation' AND game = ? AND NOT is_merged_back
             AND (outcome IS NULL OR outcome IN ('awaiting_review', 'merged') OR record ->> 'reason_code' = 'already_there')
             ORDER BY seq";
-        self.attempts(sqlx::query_as(query).bind(game))
+        self.attempts(query, args![game])
     }
 
     pub fn note_offers_merged_back(&self, game: &str) -> Result<()> {
         let update = "UPDATE attempts SET is_merged_back = 1
             WHERE kind = 'graduation' AND game = ? AND outcome IN ('merged', 'no_change') AND NOT is_merged_back";
-        self.write(sqlx::query(update).bind(game)).map(drop)
+        self.execute(update, args![game])
     }
 
     /// How many edits have lost their trials since one landed.
@@ -135,22 +138,21 @@ impl Store {
                      SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'merged' AND +kind = 'edit'
                      AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 1
                  ), 0)";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_one(&mut *self.database()))
+        self.one_value(query, args![game])
     }
 
     /// The edits that stand merged on a branch, oldest first.
     pub fn merged_into(&self, branch: &str) -> Result<Vec<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_totals
             WHERE target = ? AND kind = 'edit' AND dry_run = 0 AND outcome = 'merged' ORDER BY seq";
-        self.attempts(sqlx::query_as(query).bind(branch))
+        self.attempts(query, args![branch])
     }
 
     /// How many of the latest `most` edits were made after the last one in `tune` mode.
     pub fn edits_since_tuning(&self, game: &str, most: u32) -> Result<u32> {
         let query = "SELECT record ->> 'mode' FROM attempts INDEXED BY attempts_in_order
                  WHERE game = ? AND kind = 'edit' AND NOT dry_run AND outcome != 'failed' ORDER BY seq DESC LIMIT ?";
-        let modes: Vec<String> =
-            self.wait(sqlx::query_scalar(query).bind(game).bind(most).fetch_all(&mut *self.database()))?;
+        let modes: Vec<String> = self.values(query, args![game, most])?;
         Ok(modes.iter().take_while(|mode| *mode != Mode::Tune.name()).count() as u32)
     }
 
@@ -160,26 +162,26 @@ impl Store {
                 SELECT seq FROM attempts WHERE game = ?1 AND outcome IS NULL
                 UNION ALL SELECT seq FROM attempts WHERE game = ?1 AND outcome = 'awaiting_review'
             ) ORDER BY seq";
-        self.attempts(sqlx::query_as(query).bind(game))
+        self.attempts(query, args![game])
     }
 
-    /// The edits that `checkout` deals, oldest first.
+    /// The edits that `checkout` hands out, oldest first.
     pub fn edits_in_play(&self, game: &str) -> Result<Vec<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_outcome
             WHERE game = ? AND outcome IS NULL AND progress ->> 'stage' = 'experiment' ORDER BY seq";
-        self.attempts(sqlx::query_as(query).bind(game))
+        self.attempts(query, args![game])
     }
 
     /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
     pub fn records_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
             AND kind = 'edit' AND NOT dry_run AND record ->> 'reason_code' IS NOT 'already_tried' ORDER BY seq";
-        records(self.wait(sqlx::query_scalar(query).bind(game).bind(tree).fetch_all(&mut *self.database()))?)
+        records(self.values(query, args![game, tree])?)
     }
 
     pub fn latest_of_kind(&self, kind: Kind, game: &str) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts WHERE kind = ? AND game = ? ORDER BY seq DESC LIMIT 1";
-        Ok(self.attempts(sqlx::query_as(query).bind(kind.name()).bind(game))?.pop())
+        Ok(self.attempts(query, args![kind.name(), game])?.pop())
     }
 
     /// The game's latest offer to base, if its trial or its checks kept it from being published.
@@ -190,30 +192,22 @@ impl Store {
 
     /// The latest promotions of all games, newest first.
     pub fn promotions(&self) -> Result<Vec<Attempt>> {
-        self.attempts(sqlx::query_as(
+        self.attempts(
             "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500",
-        ))
+            args![],
+        )
     }
 
     /// The records of all attempts meant for a branch, oldest first.
     pub fn records_for(&self, branch: &str) -> Result<Vec<Record>> {
-        records(
-            self.wait(
-                sqlx::query_scalar("SELECT record FROM attempts WHERE target = ? ORDER BY seq")
-                    .bind(branch)
-                    .fetch_all(&mut *self.database()),
-            )?,
-        )
+        records(self.values("SELECT record FROM attempts WHERE target = ? ORDER BY seq", args![branch])?)
     }
 
-    fn attempts(&self, query: AttemptQuery<'_>) -> Result<Vec<Attempt>> {
+    fn attempts(&self, query: &'static str, args: Args) -> Result<Vec<Attempt>> {
         let parse = |(record, progress): (String, String)| {
             serde_json::from_str::<Progress>(&progress)?.into_attempt(serde_json::from_str(&record)?)
         };
-        self.wait(query.fetch_all(&mut *self.database()))?
-            .into_iter()
-            .map(|row| parse(row).context("a stored attempt is damaged"))
-            .collect()
+        self.rows(query, args)?.into_iter().map(|row| parse(row).context("a stored attempt is damaged")).collect()
     }
 }
 

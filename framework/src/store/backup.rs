@@ -15,7 +15,7 @@ impl Store {
         // The database goes first. Dumps only ever move from it into files, so none can be missed by both.
         let database = state_dir(copy).join(DATABASE);
         let path = database.to_str().context("the backup's path must be UTF-8")?;
-        self.wait(sqlx::query("VACUUM INTO ?").bind(path).execute(&mut *self.database()))?;
+        self.write("VACUUM INTO ?", args![path])?;
         copy_files(&self.runs, copy)
     }
 }

@@ -44,14 +44,10 @@ impl Store {
                 "one request may take {wanted} of `budget.{key}_per_day`, which is only {cap}; raise it, or lower the model's `max_tokens`"
             )));
         }
-        self.write(sqlx::query("INSERT OR IGNORE INTO spending (day) VALUES (?)").bind(day))?;
-        let update = sqlx::query(
-            "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
-             WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7",
-        );
-        let update =
-            update.bind(day).bind(cost.usd).bind(cost.tokens).bind(cost.games).bind(usd).bind(tokens).bind(games);
-        if self.write(update)? == 1 {
+        self.write("INSERT OR IGNORE INTO spending (day) VALUES (?)", args![day])?;
+        let query = "UPDATE spending SET usd = usd + ?2, tokens = tokens + ?3, games = games + ?4
+             WHERE day = ?1 AND usd + ?2 <= ?5 AND tokens + ?3 <= ?6 AND games + ?4 <= ?7";
+        if self.write(query, args![day, cost.usd, cost.tokens, cost.games, usd, tokens, games])? == 1 {
             return Ok(());
         }
         let broken = limits(self.spent(day)?).into_iter().filter(|&(_, cap, spent, wanted)| spent + wanted > cap);
@@ -64,22 +60,18 @@ impl Store {
 
     /// Replaces what was reserved with what was really spent.
     pub fn settle(&self, day: &str, reserved: Cost, spent: Cost) -> Result<()> {
-        let upsert = sqlx::query(
-            "INSERT INTO spending (day, usd, tokens) VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET usd = max(0.0, usd + ?2), tokens = tokens + ?3",
-        );
-        self.write(upsert.bind(day).bind(spent.usd - reserved.usd).bind(spent.tokens - reserved.tokens)).map(drop)
+        let query = "INSERT INTO spending (day, usd, tokens) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET usd = max(0.0, usd + ?2), tokens = tokens + ?3";
+        self.execute(query, args![day, spent.usd - reserved.usd, spent.tokens - reserved.tokens])
     }
 
     pub fn spent_ever(&self) -> Result<Cost> {
-        let query = sqlx::query_as(
-            "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(games), 0) AS games FROM spending",
-        );
-        self.wait(query.fetch_one(&mut *self.database()))
+        let query = "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(games), 0) AS games FROM spending";
+        self.one_row(query, args![])
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {
-        let query = sqlx::query_as("SELECT usd, tokens, games FROM spending WHERE day = ?").bind(day);
-        Ok(self.wait(query.fetch_optional(&mut *self.database()))?.unwrap_or_default())
+        let query = "SELECT usd, tokens, games FROM spending WHERE day = ?";
+        Ok(self.row(query, args![day])?.unwrap_or_default())
     }
 }

@@ -27,15 +27,17 @@ pub struct StoredCheckout {
 
 impl Store {
     pub fn save_checkout(&self, game: &str, commit: Oid, tree: Oid, now: Timestamp) -> Result<()> {
-        let insert = sqlx::query("INSERT INTO checkouts VALUES (NULL, ?, ?, ?, ?, ?, 'outstanding')").bind(game);
-        let insert = insert.bind(commit.to_string()).bind(tree.to_string()).bind(now.as_second());
-        self.write(insert.bind(Timestamp::now().as_millisecond())).map(drop)
+        let query = "INSERT INTO checkouts VALUES (NULL, ?, ?, ?, ?, ?, 'outstanding')";
+        self.execute(
+            query,
+            args![game, commit.to_string(), tree.to_string(), now.as_second(), Timestamp::now().as_millisecond()],
+        )
     }
 
     /// Newest first.
     pub fn latest_checkouts(&self, game: &str, limit: u32) -> Result<Vec<StoredCheckout>> {
-        let query = sqlx::query_as("SELECT * FROM checkouts WHERE game = ? ORDER BY seq DESC LIMIT ?");
-        self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))
+        let query = "SELECT * FROM checkouts WHERE game = ? ORDER BY seq DESC LIMIT ?";
+        self.rows(query, args![game, limit])
     }
 
     /// Those handed out from `since` to `now`, and before a file that is dated `written`. Oldest first.
@@ -47,13 +49,12 @@ impl Store {
     ) -> Result<Vec<StoredCheckout>> {
         let query = "SELECT * FROM checkouts INDEXED BY checkouts_outstanding
             WHERE game = ? AND state = 'outstanding' AND handed_at BETWEEN ? AND ? AND machine_ms <= ? ORDER BY seq";
-        let query = sqlx::query_as(query).bind(game).bind(since.as_second()).bind(now.as_second());
-        self.wait(query.bind(written.as_millisecond()).fetch_all(&mut *self.database()))
+        self.rows(query, args![game, since.as_second(), now.as_second(), written.as_millisecond()])
     }
 
     /// False if another game has settled it first.
     pub fn settle_checkout(&self, seq: i64, state: CheckoutState) -> Result<bool> {
-        let update = sqlx::query("UPDATE checkouts SET state = ? WHERE seq = ? AND state = 'outstanding'");
-        Ok(self.write(update.bind(state).bind(seq))? == 1)
+        let query = "UPDATE checkouts SET state = ? WHERE seq = ? AND state = 'outstanding'";
+        Ok(self.write(query, args![state, seq])? == 1)
     }
 }

@@ -18,9 +18,8 @@ pub(super) const LARGEST_BODY_BYTES: usize = 1 << 20;
 impl Store {
     /// Moves up to `most` dumps from the database to their files, and says how many.
     pub fn write_dumps(&self, game: &str, most: u32) -> Result<usize> {
-        let query =
-            sqlx::query_scalar("SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?");
-        let waiting: Vec<i64> = self.wait(query.bind(game).bind(most).fetch_all(&mut *self.database()))?;
+        let query = "SELECT seq FROM games WHERE game = ? AND body IS NOT NULL ORDER BY seq LIMIT ?";
+        let waiting: Vec<i64> = self.values(query, args![game, most])?;
         let Some(last) = waiting.last() else { return Ok(0) };
         // Whoever holds this is doing the same work, and nothing depends on who does it.
         let Some(_writing) = Lock::try_take_unsigned(&state_dir(&self.runs).join(format!("dumps-{game}.lock")))? else {
@@ -56,8 +55,8 @@ impl Store {
             std::fs::rename(draft, path)?;
         }
         File::open(&folder)?.sync_all()?;
-        let update = sqlx::query("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?");
-        self.write(update.bind(game).bind(last))?;
+        let query = "UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?";
+        self.write(query, args![game, last])?;
         if waiting.len() > 20 {
             // Otherwise whichever arriving game filled the log would wait for this.
             self.checkpoint();
@@ -75,7 +74,7 @@ impl Store {
                          )
                      ) WHERE before < 1 << 20
                  ) ORDER BY seq";
-        self.wait(sqlx::query_as(query).bind(game).bind(from).bind(to).fetch_all(&mut *self.database()))
+        self.rows(query, args![game, from, to])
     }
 
     pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
@@ -86,9 +85,8 @@ impl Store {
 
     /// The dump as it was handed in, however large.
     pub fn dump_text(&self, game: &str, game_id: &str) -> Result<String> {
-        let query = sqlx::query_scalar("SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL");
-        let unwritten: Option<String> =
-            self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))?;
+        let query = "SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL";
+        let unwritten: Option<String> = self.value(query, args![game, game_id])?;
         unwritten.map_or_else(|| read(&self.game_file(game, game_id, "memory.json")), Ok).map_err(|error| {
             // A disk may come back, but a file that someone has deleted or spoilt will not.
             let may_pass =

@@ -102,7 +102,8 @@ impl Progress {
     }
 
     pub fn into_attempt(mut self, record: Record) -> Result<Attempt> {
-        let standing = explain(&record, record.outcome, record.reason_code, record.reason.clone());
+        let standing =
+            Explanation { code: record.reason_code.context("it has no reason")?, words: record.reason.clone() };
         let stage = self.take_stage(&record, &standing)?;
         let decision = match (self.rejection, self.approved) {
             // What was decided before a merge says nothing about its audit.
@@ -187,29 +188,10 @@ impl Progress {
             },
             (StageName::Audit, _) => Stage::Audit { candidate: candidate.context(no_commit)? },
             (StageName::Tidy, _) => {
-                let (outcome, words) = self.ending.take().context("it has no ending")?;
-                Stage::Tidy {
-                    ending: explain(record, Some(outcome), self.ending_code, words),
-                    work: work(candidate, evidence),
-                }
+                let ((_, words), code) = self.ending.take().zip(self.ending_code).context("it has no ending")?;
+                Stage::Tidy { ending: Explanation { code, words }, work: work(candidate, evidence) }
             }
             (StageName::Done, _) => Stage::Done { ending: standing.clone(), work: work(candidate, evidence) },
         })
     }
-}
-
-/// The first release stored no codes. The migration adds them, but not to an ending that was being tidied, nor to what a
-/// daemon of that release writes afterwards. Those get the likeliest code for their outcome.
-fn explain(record: &Record, outcome: Option<Outcome>, code: Option<ReasonCode>, words: String) -> Explanation {
-    let likeliest = || match outcome {
-        None => ReasonCode::InProgress,
-        Some(Outcome::AwaitingReview) => ReasonCode::AwaitingApproval,
-        Some(Outcome::Merged) => ReasonCode::from(record.grounds()),
-        Some(Outcome::Reverted) if record.reverts.is_some() => ReasonCode::Revert,
-        Some(Outcome::Reverted) => ReasonCode::Undone,
-        Some(Outcome::Rejected) => ReasonCode::TurnedDown,
-        Some(Outcome::NoChange) => ReasonCode::NothingProposed,
-        Some(Outcome::Failed) => ReasonCode::DeadEnd,
-    };
-    Explanation { code: code.unwrap_or_else(likeliest), words }
 }

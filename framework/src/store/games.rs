@@ -77,56 +77,57 @@ impl Store {
     /// False if its id is known.
     fn insert_game(&self, new: &NewGame, body: Option<&str>) -> Result<bool> {
         let path = self.game_file(new.game, new.game_id, "memory.json");
-        let insert = sqlx::query(
-            "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        );
+        let query = "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
-        let insert = insert.bind(path.file_name().and_then(|name| name.to_str()));
-        let insert = insert.bind(new.game).bind(new.game_id).bind(new.fingerprint).bind(new.score).bind(&new.commit);
-        let insert = insert.bind(new.received_at.map(Timestamp::as_second)).bind(new.is_queued).bind(learnings);
-        Ok(self.write(insert.bind(body).bind(&new.plain_bot))? == 1)
+        Ok(self.write(
+            query,
+            args![
+                path.file_name().and_then(|name| name.to_str()),
+                new.game,
+                new.game_id,
+                new.fingerprint,
+                new.score,
+                &new.commit,
+                new.received_at.map(Timestamp::as_second),
+                new.is_queued,
+                learnings,
+                body,
+                &new.plain_bot
+            ],
+        )? == 1)
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
     pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)");
-        self.wait(query.bind(game).bind(name).fetch_one(&mut *self.database()))
+        let query = "SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)";
+        self.one_value(query, args![game, name])
     }
 
     pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?");
-        self.wait(query.bind(game).bind(game_id).fetch_optional(&mut *self.database()))
+        let query = "SELECT fingerprint FROM games WHERE game = ? AND game_id = ?";
+        self.value(query, args![game, game_id])
     }
 
     /// The ids of the games in the queue, oldest first.
     pub fn queue(&self, game: &str) -> Result<Vec<String>> {
-        self.wait(
-            sqlx::query_scalar("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq")
-                .bind(game)
-                .fetch_all(&mut *self.database()),
-        )
+        self.values("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq", args![game])
     }
 
     pub fn queue_length(&self, game: &str) -> Result<u32> {
-        self.wait(
-            sqlx::query_scalar("SELECT count(*) FROM games WHERE game = ? AND queued")
-                .bind(game)
-                .fetch_one(&mut *self.database()),
-        )
+        self.one_value("SELECT count(*) FROM games WHERE game = ? AND queued", args![game])
     }
 
     pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
         let update =
             "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
-        self.write(sqlx::query(update).bind(game).bind(serde_json::to_string(game_ids)?)).map(drop)
+        self.execute(update, args![game, serde_json::to_string(game_ids)?])
     }
 
     pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
-        let query =
-            sqlx::query_scalar("SELECT learnings FROM games WHERE game = ? AND game_id = ?").bind(game).bind(game_id);
-        let stored: Option<Option<String>> = self.wait(query.fetch_optional(&mut *self.database()))?;
+        let query = "SELECT learnings FROM games WHERE game = ? AND game_id = ?";
+        let stored: Option<Option<String>> = self.value(query, args![game, game_id])?;
         Ok(stored.flatten().map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
@@ -137,16 +138,14 @@ impl Store {
         if there.and_then(|value| Learnings::validate(&value).ok()).as_ref() != Some(learnings) {
             self.write_json(&path, learnings)?;
         }
-        let update = sqlx::query("UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?");
-        self.write(update.bind(self.redacted(learnings)?.to_string()).bind(game).bind(game_id)).map(drop)
+        let query = "UPDATE games SET learnings = ? WHERE game = ? AND game_id = ?";
+        self.execute(query, args![self.redacted(learnings)?.to_string(), game, game_id])
     }
 
     /// Those of these games that have a score, with it.
     pub fn scores_of(&self, game: &str, game_ids: &[String]) -> Result<Vec<(String, f64)>> {
         let query = "SELECT game_id, score FROM games WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +score IS NOT NULL";
-        self.wait(
-            sqlx::query_as(query).bind(game).bind(serde_json::to_string(game_ids)?).fetch_all(&mut *self.database()),
-        )
+        self.rows(query, args![game, serde_json::to_string(game_ids)?])
     }
 
     /// The scores among the `limit` games before the newest, oldest first. Imported games are left out.
@@ -164,7 +163,7 @@ impl Store {
 
     /// Of the imported games or of the others, newest first.
     pub fn latest_games(&self, game: &str, imported: bool, limit: u32) -> Result<Vec<PastGame>> {
-        let query = sqlx::query_as(match imported {
+        let query = match imported {
             true => {
                 "SELECT game_id, score, learnings FROM games INDEXED BY games_by_time
                      WHERE game = ? AND received_at IS NULL ORDER BY seq DESC LIMIT ?"
@@ -173,8 +172,8 @@ impl Store {
                 "SELECT game_id, score, learnings FROM games INDEXED BY games_in_order
                       WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT ?"
             }
-        });
-        past_games(self.wait(query.bind(game).bind(limit).fetch_all(&mut *self.database()))?)
+        };
+        past_games(self.rows(query, args![game, limit])?)
     }
 
     /// The games that came after the last one to be analysed, up to `game_id`: the latest `limit`, oldest first.
@@ -182,8 +181,7 @@ impl Store {
         let query = "SELECT game_id, learnings IS NULL FROM games INDEXED BY games_in_order
             WHERE game = ?1 AND received_at NOT NULL AND seq < (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2)
             ORDER BY seq DESC LIMIT ?3";
-        let query = sqlx::query_as(query).bind(game).bind(game_id).bind(limit - 1);
-        let earlier: Vec<(String, bool)> = self.wait(query.fetch_all(&mut *self.database()))?;
+        let earlier: Vec<(String, bool)> = self.rows(query, args![game, game_id, limit - 1])?;
         let unanalysed = earlier.into_iter().map_while(|(id, is_unanalysed)| is_unanalysed.then_some(id));
         let mut ids: Vec<String> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
         ids.reverse();
@@ -192,37 +190,27 @@ impl Store {
 
     /// Unix seconds.
     pub fn last_arrival(&self, game: &str) -> Result<Option<i64>> {
-        let query = sqlx::query_scalar(
-            "SELECT received_at FROM games INDEXED BY games_in_order WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT 1",
-        );
-        self.wait(query.bind(game).fetch_optional(&mut *self.database()))
+        let query = "SELECT received_at FROM games INDEXED BY games_in_order WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT 1";
+        self.value(query, args![game])
     }
 
     /// The latest games that have an analysis, newest first. With `during`, only those received in that time.
     pub fn analysed_games(&self, game: &str, during: Option<(i64, i64)>, limit: u32) -> Result<Vec<PastGame>> {
-        let query = sqlx::query_as(
-            "SELECT game_id, score, learnings FROM games INDEXED BY games_analysed
+        let query = "SELECT game_id, score, learnings FROM games INDEXED BY games_analysed
              WHERE game = ?1 AND learnings IS NOT NULL AND (?2 IS NULL OR (received_at >= ?2 AND received_at < ?3))
-             ORDER BY seq DESC LIMIT ?4",
-        );
+             ORDER BY seq DESC LIMIT ?4";
         let (from, to) = during.unzip();
-        past_games(self.wait(query.bind(game).bind(from).bind(to).bind(limit).fetch_all(&mut *self.database()))?)
+        past_games(self.rows(query, args![game, from, to, limit])?)
     }
 
     pub fn count_games(&self, game: &str) -> Result<i64> {
-        self.wait(
-            sqlx::query_scalar("SELECT count(*) FROM games INDEXED BY games_in_order WHERE game = ?")
-                .bind(game)
-                .fetch_one(&mut *self.database()),
-        )
+        self.one_value("SELECT count(*) FROM games INDEXED BY games_in_order WHERE game = ?", args![game])
     }
 
     pub fn games_during(&self, game: &str, (from, to): (i64, i64)) -> Result<GameCount> {
-        let query = sqlx::query_as(
-            "SELECT count(*) AS games, avg(score) AS mean, count(*) FILTER (WHERE score IS NULL AND commit_id NOT NULL) AS crashes
-             FROM games WHERE game = ? AND received_at >= ? AND received_at < ?",
-        );
-        self.wait(query.bind(game).bind(from).bind(to).fetch_one(&mut *self.database()))
+        let query = "SELECT count(*) AS games, avg(score) AS mean, count(*) FILTER (WHERE score IS NULL AND commit_id NOT NULL) AS crashes
+             FROM games WHERE game = ? AND received_at >= ? AND received_at < ?";
+        self.one_row(query, args![game, from, to])
     }
 }
 

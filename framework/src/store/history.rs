@@ -79,7 +79,7 @@ pub struct Totals {
 impl Store {
     /// Records, newest first, of one game or of all.
     pub fn history(&self, game: Option<&str>, listing: Listing, limit: u32) -> Result<Vec<Record>> {
-        let query = sqlx::query_scalar(match game {
+        let query = match game {
             Some(_) => {
                 "SELECT record FROM attempts WHERE game = ?1
                  AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?2)) ORDER BY seq DESC LIMIT ?3"
@@ -88,15 +88,14 @@ impl Store {
                 "SELECT record FROM attempts WHERE ?1 IS NULL
                  AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?2)) ORDER BY seq DESC LIMIT ?3"
             }
-        });
-        records(self.wait(query.bind(game).bind(listing.hidden()).bind(limit).fetch_all(&mut *self.database()))?)
+        };
+        records(self.values(query, args![game, listing.hidden(), limit])?)
     }
 
     /// Newest first.
     pub fn latest_with_outcome(&self, game: &str, outcome: Outcome, limit: u32) -> Result<Vec<Record>> {
-        let query =
-            sqlx::query_scalar("SELECT record FROM attempts WHERE game = ? AND outcome = ? ORDER BY seq DESC LIMIT ?");
-        records(self.wait(query.bind(game).bind(outcome.name()).bind(limit).fetch_all(&mut *self.database()))?)
+        let query = "SELECT record FROM attempts WHERE game = ? AND outcome = ? ORDER BY seq DESC LIMIT ?";
+        records(self.values(query, args![game, outcome.name(), limit])?)
     }
 
     /// The attempts on one side of the attempt `from`, nearest first. All are older than one that does not exist.
@@ -123,13 +122,14 @@ impl Store {
                 )
             };
         }
-        let query = sqlx::query_scalar(match towards {
+        let query = match towards {
             Towards::Older => matching!("<", "DESC"),
             Towards::Newer => matching!(">", "ASC"),
-        });
-        let query =
-            query.bind(game).bind(Listing::Attempts.hidden()).bind(patterns(&filter.search)).bind(&filter.outcome);
-        records(self.wait(query.bind(from).bind(limit).fetch_all(&mut *self.database()))?)
+        };
+        records(self.values(
+            query,
+            args![game, Listing::Attempts.hidden(), patterns(&filter.search), &filter.outcome, from, limit],
+        )?)
     }
 
     /// How many of the attempts that a search finds have each outcome, by the names in [`HistoryFilter`].
@@ -139,30 +139,27 @@ impl Store {
             found!(),
             " GROUP BY outcome"
         );
-        let query = sqlx::query_as(query).bind(game).bind(Listing::Attempts.hidden()).bind(patterns(search));
-        self.wait(query.fetch_all(&mut *self.database()))
+        self.rows(query, args![game, Listing::Attempts.hidden(), patterns(search)])
     }
 
     /// The id of the attempt that undid this one.
     pub fn revert_of(&self, change: &Record) -> Result<Option<String>> {
         let query = "SELECT id FROM attempts INDEXED BY attempts_by_kind
             WHERE kind = 'revert' AND game = ? AND outcome = 'reverted' AND record ->> 'reverts' = ?";
-        self.wait(sqlx::query_scalar(query).bind(&change.game).bind(&change.id).fetch_optional(&mut *self.database()))
+        self.value(query, args![&change.game, &change.id])
     }
 
     /// How many records have each outcome. None is for those in progress.
     pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
-        let query = sqlx::query_as("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome");
-        self.wait(query.bind(game).fetch_all(&mut *self.database()))
+        let query = "SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome";
+        self.rows(query, args![game])
     }
 
     /// How many records [`Listing::Attempts`] leaves out. They all have the outcome `no_change`.
     pub fn count_idle(&self, game: &str) -> Result<i64> {
         let query = "SELECT count(*) FROM attempts INDEXED BY attempts_by_reason WHERE game = ? AND kind = 'edit'
             AND dry_run IN (0, 1) AND record ->> 'reason_code' IN (SELECT value FROM json_each(?))";
-        self.wait(
-            sqlx::query_scalar(query).bind(game).bind(Listing::Attempts.hidden()).fetch_one(&mut *self.database()),
-        )
+        self.one_value(query, args![game, Listing::Attempts.hidden()])
     }
 
     pub fn totals_for(&self, branch: &str) -> Result<Totals> {
@@ -172,6 +169,6 @@ impl Store {
                  count(*) FILTER (WHERE kind = 'edit' AND outcome = 'reverted') AS reverted, coalesce(sum(tokens), 0) AS tokens,
                  iif(count(*) FILTER (WHERE tokens > 0 AND usd IS NULL), NULL, total(usd)) AS usd
                  FROM attempts WHERE target = ?1";
-        self.wait(sqlx::query_as(query).bind(branch).bind(Listing::Attempts.hidden()).fetch_one(&mut *self.database()))
+        self.one_row(query, args![branch, Listing::Attempts.hidden()])
     }
 }

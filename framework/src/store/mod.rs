@@ -1,5 +1,8 @@
 //! Everything under `runs/`: the SQLite database, the files that people read, journals and locks.
 
+#[macro_use]
+mod query;
+
 mod activity;
 mod alerts;
 mod attempts;
@@ -26,9 +29,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
-use sqlx::Sqlite;
-use sqlx::query::Query;
-use sqlx::sqlite::{SqliteArguments, SqliteConnection};
+
+use sqlx::sqlite::SqliteConnection;
 use tokio::runtime::Handle;
 
 pub use activity::{Activity, Reporter};
@@ -139,20 +141,16 @@ impl Store {
     /// Until [`Self::commit`], nothing written through this store is durable, and other writers wait.
     pub fn begin(&self) -> Result<()> {
         // This is for a burst of games, which would fill the log's usual thousand pages five times a second.
-        self.write(sqlx::query("PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE")).map(drop)
+        self.execute("PRAGMA wal_autocheckpoint = 8000; BEGIN IMMEDIATE", args![])
     }
 
     pub fn commit(&self) -> Result<()> {
-        let committed = self.write(sqlx::query("COMMIT"));
-        if committed.is_err() {
-            let _ = self.write(sqlx::query("ROLLBACK"));
-        }
-        committed.map(drop)
+        self.execute("COMMIT", args![]).inspect_err(|_| drop(self.execute("ROLLBACK", args![])))
     }
 
     /// Folds the write-ahead log into the database, so that a copy of that one file is whole.
     pub fn checkpoint(&self) {
-        let _ = self.wait(sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *self.database()));
+        let _ = self.execute("PRAGMA wal_checkpoint(PASSIVE)", args![]);
     }
 
     pub fn open_log(&self, plan: &Plan, reporter: Reporter) -> Result<AttemptLog> {
@@ -178,16 +176,6 @@ impl Store {
     /// The guard lasts to the end of its statement, so a statement may hold only one query.
     fn database(&self) -> MutexGuard<'_, SqliteConnection> {
         self.database.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The number of rows changed.
-    fn write(&self, statement: Query<'_, Sqlite, SqliteArguments>) -> Result<u64> {
-        Ok(self.wait(statement.execute(&mut *self.database()))?.rows_affected())
-    }
-
-    fn wait<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-        self.failpoint.pass("the store")?;
-        self.runtime.block_on(query).context("cannot use the database in runs/.state")
     }
 
     fn redacted(&self, value: &impl serde::Serialize) -> Result<serde_json::Value> {

@@ -19,22 +19,21 @@ impl SavedNote {
 
 impl Store {
     pub fn save_note(&self, game: &str, attempt: &str, text: &str) -> Result<()> {
-        let insert = sqlx::query("INSERT OR REPLACE INTO notes (game, attempt, text) VALUES (?, ?, ?)");
-        self.write(insert.bind(game).bind(attempt).bind(self.redactor.text(text)))?;
-        let prune = sqlx::query(
-            "DELETE FROM notes WHERE seq IN (SELECT seq FROM notes WHERE game = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)",
-        );
-        self.write(prune.bind(game).bind(SavedNote::KEPT as i64)).map(drop)
+        let query = "INSERT OR REPLACE INTO notes (game, attempt, text) VALUES (?, ?, ?)";
+        self.write(query, args![game, attempt, self.redactor.text(text)])?;
+        let query =
+            "DELETE FROM notes WHERE seq IN (SELECT seq FROM notes WHERE game = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)";
+        self.execute(query, args![game, SavedNote::KEPT as i64])
     }
 
     /// Oldest first.
     pub fn notes(&self, game: &str) -> Result<Vec<SavedNote>> {
-        let query = sqlx::query_as("SELECT attempt, text FROM notes WHERE game = ? ORDER BY seq").bind(game);
-        self.wait(query.fetch_all(&mut *self.database()))
+        let query = "SELECT attempt, text FROM notes WHERE game = ? ORDER BY seq";
+        self.rows(query, args![game])
     }
 
     /// Returns how many there were.
     pub fn clear_notes(&self, game: &str) -> Result<u64> {
-        self.write(sqlx::query("DELETE FROM notes WHERE game = ?").bind(game))
+        self.write("DELETE FROM notes WHERE game = ?", args![game])
     }
 }

@@ -37,15 +37,24 @@ pub enum Task {
 impl Store {
     pub fn problem(&self, game: &str, task: Task) -> Result<Problem> {
         let query = "SELECT cause, failures, waits_for, circumstances FROM problems WHERE game = ? AND task = ?";
-        let row = self.wait(sqlx::query_as(query).bind(game).bind(task).fetch_optional(&mut *self.database()))?;
+        let row = self.row(query, args![game, task])?;
         let (cause, failures, waits_for, circumstances): (_, _, String, _) = row.unwrap_or_default();
         Ok(Problem { cause, failures, waits_for: serde_json::from_str(&waits_for).ok(), circumstances })
     }
 
     pub fn save_problem(&self, game: &str, task: Task, problem: &Problem) -> Result<()> {
         let Problem { cause, failures, waits_for, circumstances } = problem;
-        let insert = sqlx::query("REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?)").bind(game).bind(task);
-        let insert = insert.bind(cause.as_ref().map(|cause| self.redactor.text(cause))).bind(failures);
-        self.write(insert.bind(serde_json::to_string(waits_for)?).bind(circumstances)).map(drop)
+        let query = "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?)";
+        self.execute(
+            query,
+            args![
+                game,
+                task,
+                cause.as_ref().map(|cause| self.redactor.text(cause)),
+                failures,
+                serde_json::to_string(waits_for)?,
+                circumstances
+            ],
+        )
     }
 }

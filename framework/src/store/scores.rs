@@ -14,28 +14,28 @@ impl Store {
     pub fn plain_bots(&self, game: &str) -> Result<Vec<Oid>> {
         let query = "SELECT plain_bot FROM games INDEXED BY games_of_plain_bots
             WHERE game = ? AND plain_bot NOT NULL AND score NOT NULL GROUP BY plain_bot ORDER BY min(seq)";
-        commits(self.wait(sqlx::query_scalar(query).bind(game).fetch_all(&mut *self.database()))?)
+        commits(self.values(query, args![game])?)
     }
 
     /// The scores of all games that a commit played with no edit switched on. None is a crash.
     pub fn plain_scores(&self, game: &str, bot: Oid) -> Result<Vec<Option<f64>>> {
-        let query = sqlx::query_scalar("SELECT score FROM games WHERE game = ? AND plain_bot = ?");
-        self.wait(query.bind(game).bind(bot.to_string()).fetch_all(&mut *self.database()))
+        let query = "SELECT score FROM games WHERE game = ? AND plain_bot = ?";
+        self.values(query, args![game, bot.to_string()])
     }
 
     /// The number of the first game that was handed in with a score.
     pub fn first_scored_game(&self, game: &str) -> Result<Option<i64>> {
         let query = "SELECT seq FROM games INDEXED BY games_in_order
             WHERE game = ? AND received_at NOT NULL AND score NOT NULL ORDER BY seq LIMIT 1";
-        self.wait(sqlx::query_scalar(query).bind(game).fetch_optional(&mut *self.database()))
+        self.value(query, args![game])
     }
 
     /// The scores of the games received, in up to `most` equal stretches of time, each with its middle. Empty ones are left out.
     pub fn score_history(&self, game: &str, during: &RangeInclusive<i64>, most: i64) -> Result<Vec<(i64, Moments)>> {
         let ends = "SELECT (SELECT min(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3),
                            (SELECT max(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3)";
-        let ends = sqlx::query_as(ends).bind(game).bind(during.start()).bind(during.end());
-        let (Some(first), Some(last)): (Option<i64>, Option<i64>) = self.wait(ends.fetch_one(&mut *self.database()))?
+        let (Some(first), Some(last)): (Option<i64>, Option<i64>) =
+            self.one_row(ends, args![game, during.start(), during.end()])?
         else {
             return Ok(Vec::new());
         };
@@ -43,9 +43,8 @@ impl Store {
         // One query for each stretch follows the index, whereas grouping would sort every game.
         let stretch = "SELECT count(score), avg(score), total(score * score) FROM games WHERE game = ? AND received_at >= ? AND received_at < ?";
         for start in (first..=last).step_by(width as usize) {
-            let query = sqlx::query_as(stretch).bind(game).bind(start).bind((start + width).min(last + 1));
             if let (count, Some(mean), squares) =
-                self.wait::<(i64, Option<f64>, f64)>(query.fetch_one(&mut *self.database()))?
+                self.one_row::<(i64, Option<f64>, f64)>(stretch, args![game, start, (start + width).min(last + 1)])?
             {
                 history.push((
                     (start + width / 2).min(last),

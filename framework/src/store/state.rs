@@ -4,10 +4,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::query::Query;
-use sqlx::sqlite::{Sqlite, SqliteArguments};
 
 use super::Store;
+use super::query::Args;
 
 /// A row of `game_state`, whose migration describes the columns.
 #[derive(Default, sqlx::FromRow)]
@@ -18,7 +17,7 @@ pub struct GameState {
     pub holdout_trials: u32,
     pub failing_parent: Option<String>,
     pub watched_until: i64,
-    dealer: Option<String>,
+    rotation: Option<String>,
 }
 
 /// The row of `repository_state`.
@@ -33,56 +32,55 @@ pub struct RepositoryState {
 
 impl Store {
     pub fn game_state(&self, game: &str) -> Result<GameState> {
-        let query = sqlx::query_as("SELECT * FROM game_state WHERE game = ?").bind(game);
-        Ok(self.wait(query.fetch_optional(&mut *self.database()))?.unwrap_or_default())
+        Ok(self.row("SELECT * FROM game_state WHERE game = ?", args![game])?.unwrap_or_default())
     }
 
     pub fn note_difficulty_rise(&self, game: &str, game_id: &str) -> Result<()> {
         let update = "UPDATE game_state SET difficulty_rises = difficulty_rises + 1, raised_by = ? WHERE game = ?";
-        self.update_game_state(game, sqlx::query(update).bind(game_id))
+        self.update_game_state(game, update, args![game_id, game])
     }
 
     /// Counts a trial on the cases with this fingerprint. Other cases start the count afresh.
     pub fn note_holdout_use(&self, game: &str, cases: &str) -> Result<()> {
         let update = "UPDATE game_state
             SET holdout_trials = iif(holdout_cases = ?1, holdout_trials + 1, 1), holdout_cases = ?1 WHERE game = ?2";
-        self.update_game_state(game, sqlx::query(update).bind(cases))
+        self.update_game_state(game, update, args![cases, game])
     }
 
     pub fn set_failing_parent(&self, game: &str, commit: &str) -> Result<()> {
-        let update = sqlx::query("UPDATE game_state SET failing_parent = ? WHERE game = ?");
-        self.update_game_state(game, update.bind(commit))
+        let query = "UPDATE game_state SET failing_parent = ? WHERE game = ?";
+        self.update_game_state(game, query, args![commit, game])
     }
 
     pub fn set_watched_until(&self, game: &str, second: i64) -> Result<()> {
-        self.update_game_state(game, sqlx::query("UPDATE game_state SET watched_until = ? WHERE game = ?").bind(second))
+        self.update_game_state(game, "UPDATE game_state SET watched_until = ? WHERE game = ?", args![second, game])
     }
 
-    pub fn dealer<T: DeserializeOwned + Default>(&self, game: &str) -> Result<T> {
-        Ok(self.game_state(game)?.dealer.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+    pub fn rotation<T: DeserializeOwned + Default>(&self, game: &str) -> Result<T> {
+        Ok(self.game_state(game)?.rotation.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 
-    pub fn set_dealer(&self, game: &str, dealer: &impl Serialize) -> Result<()> {
-        let update = sqlx::query("UPDATE game_state SET dealer = ? WHERE game = ?");
-        self.update_game_state(game, update.bind(serde_json::to_string(dealer)?))
+    pub fn set_rotation(&self, game: &str, rotation: &impl Serialize) -> Result<()> {
+        let query = "UPDATE game_state SET rotation = ? WHERE game = ?";
+        self.update_game_state(game, query, args![serde_json::to_string(rotation)?, game])
     }
 
-    /// Runs `update`, whose last parameter is the game, once the game has a row.
-    fn update_game_state(&self, game: &str, update: Query<'_, Sqlite, SqliteArguments>) -> Result<()> {
-        self.write(sqlx::query("INSERT OR IGNORE INTO game_state (game) VALUES (?)").bind(game))?;
-        self.write(update.bind(game)).map(drop)
+    /// Runs `update` once the game has a row.
+    fn update_game_state(&self, game: &str, update: &'static str, args: Args) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO game_state (game) VALUES (?)", args![game])?;
+        self.execute(update, args)
     }
 
     pub fn repository_state(&self) -> Result<RepositoryState> {
-        self.wait(sqlx::query_as("SELECT * FROM repository_state").fetch_one(&mut *self.database()))
+        self.one_row("SELECT * FROM repository_state", args![])
     }
 
     pub fn set_guessed_base(&self, branch: &str) -> Result<()> {
-        self.write(sqlx::query("UPDATE repository_state SET guessed_base = ?").bind(branch)).map(drop)
+        self.execute("UPDATE repository_state SET guessed_base = ?", args![branch])
     }
 
     pub fn set_collected_on(&self, day: &str) -> Result<()> {
-        self.write(sqlx::query("UPDATE repository_state SET collected_on = ?").bind(day)).map(drop)
+        self.execute("UPDATE repository_state SET collected_on = ?", args![day])
     }
 
     /// When requests to the forge may go on, and how many of its limits have come close together.
@@ -92,7 +90,7 @@ impl Store {
     }
 
     pub fn set_rate_limit(&self, until: Timestamp, streak: u32) -> Result<()> {
-        let update = sqlx::query("UPDATE repository_state SET forge_not_before = ?, forge_limits = ?");
-        self.write(update.bind(until.to_string()).bind(streak)).map(drop)
+        let query = "UPDATE repository_state SET forge_not_before = ?, forge_limits = ?";
+        self.execute(query, args![until.to_string(), streak])
     }
 }

@@ -24,9 +24,17 @@ pub struct Variant {
 impl Store {
     pub fn save_variant(&self, game: &str, variant: &Variant) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO variants (game, commit_id, bot, pair, edits_on, edits_off) VALUES (?, ?, ?, ?, ?, ?)";
-        let insert = sqlx::query(insert).bind(game).bind(variant.commit.to_string()).bind(variant.bot.to_string());
-        let insert = insert.bind(variant.pair).bind(serde_json::to_string(&variant.on)?);
-        self.write(insert.bind(serde_json::to_string(&variant.off)?)).map(drop)
+        self.execute(
+            insert,
+            args![
+                game,
+                variant.commit.to_string(),
+                variant.bot.to_string(),
+                variant.pair,
+                serde_json::to_string(&variant.on)?,
+                serde_json::to_string(&variant.off)?
+            ],
+        )
     }
 
     /// The variant whose commit starts with `id`. It is known here even after git has collected it.
@@ -37,9 +45,7 @@ impl Store {
             let (on, off) = (serde_json::from_str(&on)?, serde_json::from_str(&off)?);
             Ok(Variant { commit: commit.parse()?, bot: bot.parse()?, pair, on, off })
         };
-        self.wait(sqlx::query_as(query).bind(id).bind(game).fetch_optional(&mut *self.database()))?
-            .map(variant)
-            .transpose()
+        self.row(query, args![id, game])?.map(variant).transpose()
     }
 
     /// The variants that have games, from a little before `edit` was first handed out, oldest first. `merit` reads each
@@ -64,14 +70,18 @@ impl Store {
             WHERE game = ?1 AND variants.seq >= (SELECT seq FROM start)
                 AND iif(?5 IS NULL, learnings ->> 'score' NOT NULL, games.seq >= ?5)
             GROUP BY variants.seq ORDER BY variants.seq";
-        let query = sqlx::query_as(query).bind(game).bind(serde_json::to_string(edit)?);
-        let query = query.bind(VARIANTS_SEARCHED).bind(EARLIER_VARIANTS + 1).bind(first_scored);
         let played = |(pair, on, off, scores): (i64, String, String, String)| {
             let scores: Vec<Option<f64>> = serde_json::from_str(&scores)?;
             let merits = scores.into_iter().map(|score| score.and_then(&merit)).collect();
             Ok(PlayedVariant { pair, on: serde_json::from_str(&on)?, off: serde_json::from_str(&off)?, merits })
         };
-        self.wait(query.fetch_all(&mut *self.database()))?.into_iter().map(played).collect()
+        self.rows(
+            query,
+            args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored],
+        )?
+        .into_iter()
+        .map(played)
+        .collect()
     }
 
     /// Of the latest `limit` games after `game_id`: how many there are, have a score, have a rating, and played a variant.
@@ -80,6 +90,6 @@ impl Store {
                 SELECT score, learnings, commit_id FROM games INDEXED BY games_in_order WHERE game = ?1 AND received_at NOT NULL
                 AND seq > (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2) ORDER BY seq DESC LIMIT ?3
             ) LEFT JOIN variants USING (commit_id)";
-        self.wait(sqlx::query_as(query).bind(game).bind(game_id).bind(limit).fetch_one(&mut *self.database()))
+        self.one_row(query, args![game, game_id, limit])
     }
 }

@@ -34,50 +34,47 @@ impl Week {
 
 impl Store {
     pub fn week(&self, branch: &str) -> Result<Option<Week>> {
-        let query = sqlx::query_as("SELECT * FROM weeks WHERE branch = ?");
-        self.wait(query.bind(branch).fetch_optional(&mut *self.database()))
+        self.row("SELECT * FROM weeks WHERE branch = ?", args![branch])
     }
 
     /// Oldest first.
     pub fn open_weeks(&self, game: &str) -> Result<Vec<Week>> {
-        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq");
-        self.wait(query.bind(game).fetch_all(&mut *self.database()))
+        let query = "SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq";
+        self.rows(query, args![game])
     }
 
     /// Newest first.
     pub fn weeks(&self, game: &str) -> Result<Vec<Week>> {
-        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC");
-        self.wait(query.bind(game).fetch_all(&mut *self.database()))
+        let query = "SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC";
+        self.rows(query, args![game])
     }
 
     pub fn latest_week(&self, game: &str) -> Result<Option<Week>> {
-        let query = sqlx::query_as("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1");
-        self.wait(query.bind(game).fetch_optional(&mut *self.database()))
+        let query = "SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1";
+        self.row(query, args![game])
     }
 
     pub fn start_week(&self, game: &str, branch: &str, line: &str, start: Oid, now: Timestamp) -> Result<()> {
-        let insert =
-            sqlx::query("INSERT INTO weeks (game, branch, line, start_commit, started_at) VALUES (?, ?, ?, ?, ?)");
-        self.write(insert.bind(game).bind(branch).bind(line).bind(start.to_string()).bind(now.as_second())).map(drop)
+        let query = "INSERT INTO weeks (game, branch, line, start_commit, started_at) VALUES (?, ?, ?, ?, ?)";
+        self.execute(query, args![game, branch, line, start.to_string(), now.as_second()])
     }
 
     pub fn close_week(&self, branch: &str, end: Oid, now: Timestamp) -> Result<()> {
-        let update = sqlx::query("UPDATE weeks SET closed_at = ?, end_commit = ? WHERE branch = ?");
-        self.write(update.bind(now.as_second() + 1).bind(end.to_string()).bind(branch)).map(drop)
+        let query = "UPDATE weeks SET closed_at = ?, end_commit = ? WHERE branch = ?";
+        self.execute(query, args![now.as_second() + 1, end.to_string(), branch])
     }
 
     pub fn abandon_line(&self, line: &str) -> Result<()> {
-        self.write(sqlx::query("UPDATE weeks SET is_abandoned = 1 WHERE line = ?").bind(line)).map(drop)
+        self.execute("UPDATE weeks SET is_abandoned = 1 WHERE line = ?", args![line])
     }
 
     pub fn note_base_tip(&self, game: &str, tip: Oid) -> Result<()> {
-        self.write(sqlx::query("INSERT OR IGNORE INTO base_tips VALUES (?, ?)").bind(game).bind(tip.to_string()))
-            .map(drop)
+        self.write("INSERT OR IGNORE INTO base_tips VALUES (?, ?)", args![game, tip.to_string()]).map(drop)
     }
 
     pub fn base_tips(&self, game: &str) -> Result<Vec<Oid>> {
-        let query = sqlx::query_scalar("SELECT commit_id FROM base_tips WHERE game = ?");
-        commits(self.wait(query.bind(game).fetch_all(&mut *self.database()))?)
+        let query = "SELECT commit_id FROM base_tips WHERE game = ?";
+        commits(self.values(query, args![game])?)
     }
 }
 

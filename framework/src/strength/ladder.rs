@@ -12,7 +12,6 @@ use crate::config::GameConfig;
 use crate::domain::{Fault, Kind, Outcome};
 use crate::line::current_bot;
 use crate::project::Project;
-
 use crate::workbench::Workbench;
 
 const MERGES_LOOKED_AT: u32 = 1000;

@@ -12,7 +12,6 @@ use crate::domain::{Fault, TrialReport};
 use crate::line::base_tip;
 use crate::project::Project;
 use crate::repo::short;
-
 use crate::store::AttemptLog;
 use crate::workbench::{Workbench, require_sandbox};
 

@@ -10,7 +10,6 @@ use crate::domain::{Outcome, Record, week_name};
 use crate::project::Project;
 use crate::status::{Status, status};
 use crate::store::Activity;
-
 use crate::text;
 
 const CHANGES_SHOWN: u32 = 3;

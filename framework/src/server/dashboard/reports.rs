@@ -10,7 +10,6 @@ use crate::config::game_names;
 use crate::domain::{usage, week_name};
 use crate::lessons::Pattern;
 use crate::project::Project;
-
 use crate::text;
 use crate::week::{Report, report_name, saved_report};
 

@@ -11,7 +11,6 @@ use super::parts;
 use crate::domain::{Kind, Outcome};
 use crate::project::Project;
 use crate::repo::short;
-
 use crate::strength::{Strength, history};
 use crate::text;
 
