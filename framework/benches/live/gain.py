@@ -104,7 +104,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             world = World(options.binary, Path(folder, "repo"), seed, options.scores)
             world.environment["TMPDIR"] = folder
-            result = play_month(world) if options.what == "month" else play_games(world, options.no_checks, options.games)
+            result = (
+                play_month(world) if options.what == "month" else play_games(world, options.no_checks, options.games)
+            )
             results.append({**result, "edits": len(world.worth), "analyses": world.analyses})
             print(json.dumps({"seed": seed, **results[-1]}), flush=True)
     for name, average in [("median", statistics.median), ("mean", statistics.mean)]:

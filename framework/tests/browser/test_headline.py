@@ -1,4 +1,4 @@
-"""The first page answers "how much better is my bot?" truly, whatever has happened to the bot, to base and to the rules."""
+"""The first page says truly how much better the bot is, whatever has happened to it, to base and to the rules."""
 
 import json
 import re
@@ -146,7 +146,9 @@ def test_games_with_an_edit_switched_on_are_not_the_plain_bots(bot, look):
     for number in range(18):
         checkout = repository.run("checkout")
         score = 48 if "=7" in (repository.root / checkout["path"] / "bot.sh").read_text() else 5
-        repository.write("dump.json", json.dumps({"game_id": f"{number}", "score": score, "commit": checkout["commit"]}))
+        repository.write(
+            "dump.json", json.dumps({"game_id": f"{number}", "score": score, "commit": checkout["commit"]})
+        )
         repository.run("submit", "dump.json")
         if number == 5:
             expect(look("No change from the first version")).to_contain_text("mean score 5.")
