@@ -9,7 +9,7 @@ use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{constants, matches, notify, records, setup, weeks};
 use crate::config::GameConfig;
-use crate::domain::{Fault, SearchLimits, usage};
+use crate::domain::{AttemptId, Fault, GameId, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::Project;
@@ -207,8 +207,9 @@ pub fn note_result(project: &Project, game: &str, result: Result<Option<&Error>,
     }
 }
 
-fn id_of(project: &Project, target: &Target) -> Result<String> {
-    let by_game = target.game.name().map(|game| project.store.attempt_on(game, &target.id)).transpose()?.flatten();
+fn id_of(project: &Project, target: &Target) -> Result<AttemptId> {
+    let by_game =
+        target.game.name().map(|game| project.store.attempt_on(game, &GameId::new(&target.id))).transpose()?.flatten();
     let record = by_game.map_or_else(|| project.store.attempt(&target.id), Ok)?.record();
     let is_of_game = target.game.name().is_none_or(|game| game == record.game);
     ensure!(is_of_game, usage(format!("attempt {} belongs to the game {}", record.id, record.game)));

@@ -53,7 +53,7 @@ pub fn table(history: &[Record]) -> String {
         };
         let time = record.started_at.strftime("%Y-%m-%d %H:%M").to_string();
         [
-            record.id.clone(),
+            record.id.to_string(),
             time,
             record.game.clone(),
             if record.is_in_play() { "in play" } else { record.outcome_name() }.to_owned(),
@@ -125,7 +125,7 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
         ("caveat", record.experiment.as_ref().map(|_| ExperimentReport::CAVEAT.to_owned()).unwrap_or_default()),
         ("lost on", record.trial.iter().flat_map(TrialReport::describe_losses).collect::<Vec<_>>().join("\n")),
         ("outraced", search.map(|search| search.dropped.join("\n")).unwrap_or_default()),
-        ("combines", record.combines.join(", ")),
+        ("combines", record.combines.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
         ("repeat", record.compare_command().unwrap_or_default()),
         ("warnings", warnings.cloned().collect::<Vec<_>>().join("\n")),
         ("trace", trace.display().to_string()),

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ExperimentReport, Explanation, Kind, Mode, Outcome, Publication, Reason, SearchReport, SeededPair, TrialReport,
+    AttemptId, ExperimentReport, Explanation, GameId, Kind, Mode, Outcome, Publication, Reason, SearchReport,
+    SeededPair, TrialReport, as_hex,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,14 +24,14 @@ pub struct Attempt {
 }
 
 /// What an attempt sets out to do.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    pub id: String,
+    pub id: AttemptId,
     pub kind: Kind,
     pub game: String,
     /// The game that prompted it, and all that it draws on.
-    pub game_id: String,
-    pub game_ids: Vec<String>,
+    pub game_id: GameId,
+    pub game_ids: Vec<GameId>,
     /// The branch that it is meant for.
     pub target: String,
     pub started_at: Timestamp,
@@ -40,7 +41,7 @@ pub struct Plan {
     pub retrials: u64,
     pub dry_run: bool,
     /// The attempt that this one undoes.
-    pub reverts: Option<String>,
+    pub reverts: Option<AttemptId>,
     /// Set for the `tune` command.
     pub long_search: Option<SearchLimits>,
     /// It plays its own game and only tunes, so an analysis would be paid for and not read.
@@ -64,7 +65,7 @@ pub struct Notes {
     pub biggest_mistake: String,
     pub warnings: Vec<String>,
     pub search: Option<SearchReport>,
-    pub combines: Vec<String>,
+    pub combines: Vec<AttemptId>,
 
     /// Unlike a trial's evidence, this outlives a rebase.
     pub experiment: Option<ExperimentReport>,
@@ -131,7 +132,7 @@ pub struct Candidate {
     pub parent: Oid,
     /// Once merged, the commit that landed.
     pub commit: Oid,
-    pub tree: String,
+    pub tree: Oid,
     pub files: Vec<String>,
     pub bytes_added: i64,
     /// Kept as text, because git collects the commits of rejected candidates in time.
@@ -155,10 +156,11 @@ pub enum Decision {
     Withdrawn(Explanation),
 }
 
-/// A reviewer's request to change a candidate.
-#[derive(Clone, Debug, PartialEq)]
+/// A reviewer's request to change a candidate. It is stored: rename no field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
     /// The commit to start from, and what its summary was.
+    #[serde(with = "as_hex")]
     pub of: Oid,
     pub summary: String,
     pub comments: String,
@@ -211,28 +213,6 @@ impl Attempt {
 
     pub fn is_open(&self) -> bool {
         !matches!(self.stage, Stage::Done { .. })
-    }
-}
-
-impl Plan {
-    /// An edit, prompted by one game.
-    pub fn new(id: String, game: &str, game_id: &str, target: String, started_at: Timestamp, seed: u64) -> Self {
-        Self {
-            id,
-            kind: Kind::Edit,
-            game: game.to_owned(),
-            game_id: game_id.to_owned(),
-            game_ids: vec![game_id.to_owned()],
-            target,
-            started_at,
-            seed,
-            retrials: 0,
-            dry_run: false,
-            reverts: None,
-            long_search: None,
-            skips_analysis: false,
-            no_worse: None,
-        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! The types that every other folder shares: attempts, their records and reasons, faults and weeks. No I/O.
 
+pub mod as_hex;
 mod attempt;
 mod event;
 mod experiment_report;
 mod failpoint;
 mod fault;
+mod ids;
 mod mode;
 mod publication;
 mod reason;
@@ -18,6 +20,7 @@ pub use event::Event;
 pub use experiment_report::ExperimentReport;
 pub use failpoint::Failpoint;
 pub use fault::{Fault, usage};
+pub use ids::{AttemptId, GameId};
 pub use mode::{Mode, Proposer, ReplyFormat};
 pub use publication::{Publication, PullState};
 pub use reason::{Explanation, Reason, ReasonCode};

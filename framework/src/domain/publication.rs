@@ -1,5 +1,6 @@
 //! Where an attempt was published.
 
+use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,8 @@ pub struct PullState {
     pub has_new_revision: bool,
     pub revisions: u32,
     /// The commit that its description is about.
-    pub described: Option<String>,
+    #[serde(with = "super::as_hex::optional")]
+    pub described: Option<Oid>,
     /// Reviews that have been acted on, or that a revision has outdated.
     pub heeded: Vec<String>,
     /// What it is waiting for, and since when.

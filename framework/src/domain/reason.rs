@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::{AttemptId, Outcome};
 
 #[derive(Clone, Debug, strum::Display, strum::EnumDiscriminants)]
 #[strum_discriminants(name(ReasonCode), derive(Serialize, Deserialize, strum::EnumIter))]
@@ -49,7 +49,7 @@ pub enum Reason {
     #[strum(to_string = "{0}")]
     Revert(String),
     #[strum(to_string = "undone by attempt {by}: {why}")]
-    Undone { by: String, why: String },
+    Undone { by: AttemptId, why: String },
     #[strum(to_string = "set aside: it conflicts with a commit on {0}")]
     SetAside(String),
     #[strum(to_string = "it was merged, but {0} no longer has it")]
@@ -72,7 +72,7 @@ pub enum Reason {
     #[strum(to_string = "{0}")]
     UnusableReply(String),
     #[strum(to_string = "exactly this was already tried, in attempt {id} ({verdict})")]
-    AlreadyTried { id: String, verdict: String },
+    AlreadyTried { id: AttemptId, verdict: String },
     #[strum(to_string = "the candidate changes {0}, which is not editable")]
     NotEditable(String),
     #[strum(to_string = "the agent wrote a secret into {0}, so its edit was thrown away unstored")]
@@ -86,7 +86,7 @@ pub enum Reason {
     #[strum(to_string = "its week ended before it could land")]
     WeekEnded,
     #[strum(to_string = "replaced by graduation {0}")]
-    Replaced(String),
+    Replaced(AttemptId),
 
     #[strum(to_string = "no change was proposed")]
     NothingProposed,
@@ -104,7 +104,7 @@ pub enum Reason {
     #[strum(to_string = "the game is stored, and each of the {0} places for an experiment is taken")]
     NoPlace(usize),
     #[strum(to_string = "the game is stored, and attempt {0} draws on it")]
-    Pooled(String),
+    Pooled(AttemptId),
 
     #[strum(to_string = "{0} already has this change")]
     AlreadyThere(String),

@@ -1,9 +1,13 @@
 //! The evolution record. Its field names are read by users' scripts, and stored: add to them, rename none.
 
+use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Evidence, ExperimentReport, Explanation, Mode, Reason, ReasonCode, SearchReport, TrialReport};
+use super::{
+    Attempt, AttemptId, Evidence, ExperimentReport, Explanation, GameId, Mode, Reason, ReasonCode, SearchReport,
+    TrialReport, as_hex,
+};
 use crate::stats::Verdict;
 use crate::text;
 
@@ -31,11 +35,12 @@ impl Outcome {
 }
 
 /// What an attempt sets out to land.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
+    #[default]
     Edit,
     Revert,
     /// All of the line's changes that base lacks, into base.
@@ -57,11 +62,11 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
-    pub id: String,
+    pub id: AttemptId,
     pub kind: Kind,
     pub game: String,
-    pub game_id: String,
-    pub game_ids: Vec<String>,
+    pub game_id: GameId,
+    pub game_ids: Vec<GameId>,
     pub mode: Mode,
     /// None while in progress.
     pub outcome: Option<Outcome>,
@@ -73,8 +78,12 @@ pub struct Record {
     pub summary: String,
     pub files_changed: Vec<String>,
     /// The candidate, and once merged, the commit on the week's branch.
-    pub commit: Option<String>,
-    pub parent: Option<String>,
+    #[serde(with = "as_hex::optional")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub commit: Option<Oid>,
+    #[serde(with = "as_hex::optional")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub parent: Option<Oid>,
     /// The candidate's own branch, once it is published.
     pub branch: Option<String>,
     /// The branch that it is meant for. For a graduation or a promotion, that is base.
@@ -105,7 +114,7 @@ pub struct Record {
     pub notes_only: bool,
 
     /// The attempt that this one undoes.
-    pub reverts: Option<String>,
+    pub reverts: Option<AttemptId>,
     pub dry_run: bool,
     pub warnings: Vec<String>,
     /// How the candidate was found, where it was one of many.
@@ -113,7 +122,7 @@ pub struct Record {
     pub search: Option<SearchReport>,
     /// The earlier attempts whose changes it tries together.
     #[serde(default)]
-    pub combines: Vec<String>,
+    pub combines: Vec<AttemptId>,
     #[serde(default)]
     pub experiment: Option<ExperimentReport>,
 }
@@ -135,8 +144,8 @@ impl Attempt {
             reason_code: Some(code),
             summary: notes.summary.clone(),
             files_changed: candidate.map(|candidate| candidate.files.clone()).unwrap_or_default(),
-            commit: candidate.map(|candidate| candidate.commit.to_string()),
-            parent: stage.parent().map(|parent| parent.to_string()),
+            commit: candidate.map(|candidate| candidate.commit),
+            parent: stage.parent(),
             branch: publication.as_ref().map(|publication| publication.branch.clone()),
             week_branch: plan.target.clone(),
             pr_url: publication.as_ref().and_then(|publication| publication.url.clone()),
@@ -233,10 +242,12 @@ impl Record {
 
     /// The command that plays this attempt's trial again, on the same seeds.
     pub fn compare_command(&self) -> Option<String> {
-        let (seed, parent, commit) =
-            (self.trial.as_ref()?.seed, self.parent.as_ref()?.get(..12)?, self.commit.as_ref()?.get(..12)?);
-        let margin = self.trial.as_ref()?.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
-        Some(format!("policy-manager compare --game {} --seed {seed}{margin} {parent} {commit}", self.game))
+        let (trial, parent, commit) = (self.trial.as_ref()?, self.parent?.to_string(), self.commit?.to_string());
+        let margin = trial.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
+        Some(format!(
+            "policy-manager compare --game {} --seed {}{margin} {parent:.12} {commit:.12}",
+            self.game, trial.seed
+        ))
     }
 
     pub fn describe_held_back(&self) -> String {

@@ -14,7 +14,7 @@ use super::resume::{process_submitted_game, resume_open};
 use super::start::{choose_parent, new_plan};
 use super::{Finished, check_setup, drive, with_session};
 use crate::config::GameConfig;
-use crate::domain::{Attempt, Fault, Kind, Outcome, Plan, Record, Stage, usage};
+use crate::domain::{Attempt, Fault, GameId, Kind, Outcome, Plan, Record, Stage, usage};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::live::needs_ratings;
 use crate::project::{GameSession, Project};
@@ -47,7 +47,7 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
     let game_id = options.dump.take().map(admit).transpose()?.map(|admitted| admitted.game_id);
     let mut others = Vec::new();
     loop {
-        let cycle = |session: &GameSession| cycle(session, &options, game_id.as_deref(), warning.clone());
+        let cycle = |session: &GameSession| cycle(session, &options, game_id.as_ref(), warning.clone());
         let cycle = match options.dry_run {
             true => GameSession::open(project, game).and_then(|session| cycle(&session)),
             false => with_session(project, game, cycle),
@@ -67,7 +67,7 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
 fn cycle(
     session: &GameSession,
     options: &CycleOptions,
-    game_id: Option<&str>,
+    game_id: Option<&GameId>,
     warning: Option<String>,
 ) -> Result<Cycle> {
     let plan = Plan { dry_run: options.dry_run, ..new_plan(session, game_id, options.seed)? };

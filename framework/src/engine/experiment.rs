@@ -19,7 +19,7 @@ pub(super) fn enrol(game: &GameConfig, Attempt { plan, notes, .. }: &mut Attempt
     if game.gate != Gate::Experiment || plan.kind != Kind::Edit || needs_trial(game, plan, notes.mode) {
         notes.experiment = None;
     } else if notes.experiment.is_none() {
-        let name = if plan.retrials == 0 { plan.id.clone() } else { format!("{}-{}", plan.id, plan.retrials) };
+        let name = if plan.retrials == 0 { plan.id.to_string() } else { format!("{}-{}", plan.id, plan.retrials) };
         notes.experiment = Some(ExperimentReport { name, scale: game.scoring.scale, ..ExperimentReport::default() });
     }
 }

@@ -33,7 +33,7 @@ pub fn offer_line(session: &GameSession, week: &Week, tip: Oid) -> Result<Offer>
         return Ok(Offer::None("nothing changed that base lacks"));
     }
     // To try one that was held back again and again would land it by luck in the end.
-    let tree = repo.tree_of(commit)?.to_string();
+    let tree = repo.tree_of(commit)?;
     let stands = |last: &Attempt| {
         (last.is_open() || last.explanation().code == ReasonCode::Worse)
             && last.stage.candidate().is_some_and(|offered| offered.tree == tree)
@@ -43,7 +43,7 @@ pub fn offer_line(session: &GameSession, week: &Week, tip: Oid) -> Result<Offer>
     }
     let mut each = Vec::new();
     for part in &parts {
-        match attempt_of(part).map(|id| store.attempt_if_known(id)).transpose()?.flatten() {
+        match attempt_of(part).map(|id| store.attempt_if_known(&id)).transpose()?.flatten() {
             Some(edit) if edit.outcome() == Some(Outcome::Merged) => each.push(text::head(&edit.notes.summary, 200)),
             Some(_) => {}
             None => each.push(text::one_line(part.message.lines().next().unwrap_or_default(), 200)),

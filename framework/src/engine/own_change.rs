@@ -42,7 +42,7 @@ fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attemp
     };
     let tree = repo.tree_of(commit)?;
     ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));
-    let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree.to_string());
+    let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree);
     let begun = project.store.open_attempts(&game.name)?.into_iter().find(is_same);
     begun.map_or_else(|| store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit]), Ok)
 }

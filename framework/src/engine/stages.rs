@@ -8,7 +8,8 @@ use super::undo::{Undo, begin_undo};
 use super::{amend, bring_up_to_date, capacity, experiment, graduation};
 use crate::config::Merge;
 use crate::domain::{
-    Attempt, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode, Stage,
+    Attempt, AttemptId, Candidate, Decision, Event, Fault, Kind, Mode, Outcome, Plan, Publication, Reason, ReasonCode,
+    Stage,
 };
 use crate::gate::{self, Judgement};
 use crate::line::{base_tip, fetch_base};
@@ -238,7 +239,7 @@ fn audit(
     Ok(Event::ended_with(reason, landed, evidence))
 }
 
-fn note_undone(session: &GameSession, id: &str, revert: &Attempt) -> Result<()> {
+fn note_undone(session: &GameSession, id: &AttemptId, revert: &Attempt) -> Result<()> {
     let change = session.project.store.attempt(id)?;
     match change.outcome() {
         None => bail!(Fault::Transient(format!("attempt {id}, which this undoes, has yet to finish"))),

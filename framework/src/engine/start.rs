@@ -5,7 +5,7 @@ use git2::Oid;
 
 use super::bring_up_to_date;
 use crate::config::{GameConfig, Graduate, Merge};
-use crate::domain::{Attempt, Kind, Mode, Plan, Stage, usage};
+use crate::domain::{Attempt, AttemptId, GameId, Kind, Mode, Plan, Stage, usage};
 use crate::edit::warnings_in;
 use crate::line::{base_name, current_week, preview_week};
 use crate::project::{GameSession, Project};
@@ -15,15 +15,14 @@ use crate::workbench::{Bot, describe, tunable_constants};
 use crate::{strength, text};
 
 /// An edit for the current week, prompted by `game_id` or by a game that it will play itself.
-pub(super) fn new_plan(
-    &GameSession { project, game, .. }: &GameSession,
-    game_id: Option<&str>,
-    seed: Option<u64>,
-) -> Result<Plan> {
-    let (id, now) = (format!("{:010x}", rand::random::<u64>() >> 24), project.now());
-    let own_game = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), &id[..6]);
+pub(super) fn new_plan(session: &GameSession, game_id: Option<&GameId>, seed: Option<u64>) -> Result<Plan> {
+    let &GameSession { project, game, .. } = session;
+    let (id, started_at) = (AttemptId::new(format!("{:010x}", rand::random::<u64>() >> 24)), project.now());
+    let own_game = GameId::new(format!("{}-{}", started_at.strftime("%Y%m%d-%H%M%S"), &id[..6]));
+    let game_id = game_id.cloned().unwrap_or(own_game);
     let (target, seed) = (current_week(project, game)?, seed.unwrap_or_else(fresh_seed));
-    Ok(Plan::new(id, &game.name, game_id.unwrap_or(&own_game), target, now, seed))
+    let (game, game_ids) = (game.name.clone(), vec![game_id.clone()]);
+    Ok(Plan { id, game, game_id, game_ids, target, started_at, seed, ..Plan::default() })
 }
 
 /// Brings the current week's branch up to date, and returns its tip if the bot there can be evolved.
@@ -73,7 +72,7 @@ pub(super) fn store_ready_made(
 pub fn propose_to_base(
     session: &GameSession,
     kind: Kind,
-    name: &str,
+    name: &GameId,
     summary: &str,
     change: [Oid; 2],
 ) -> Result<Attempt> {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::driver::step_through;
 use super::transition::apply;
 use crate::domain::{
-    Attempt, Candidate, Decision, Event, Evidence, ExperimentReport, Fault, Mode, Outcome, Plan, Publication, Reason,
-    ReasonCode, Revision, Stage, Work,
+    Attempt, AttemptId, Candidate, Decision, Event, Evidence, ExperimentReport, Fault, GameId, Mode, Outcome, Plan,
+    Publication, Reason, ReasonCode, Revision, Stage, Work,
 };
 use crate::store::Progress;
 use crate::text::Redactor;
@@ -18,7 +18,7 @@ fn commit(byte: u8) -> Oid {
 }
 
 fn candidate(parent: u8) -> Candidate {
-    let (tree, diff, files) = ("tree".to_owned(), "+A = 2".to_owned(), vec!["bot.py".to_owned()]);
+    let (tree, diff, files) = (commit(0), "+A = 2".to_owned(), vec!["bot.py".to_owned()]);
     Candidate { parent: commit(parent), commit: commit(parent + 100), tree, files, bytes_added: 1, diff }
 }
 
@@ -27,8 +27,8 @@ fn revision() -> Revision {
 }
 
 fn attempt_at(stage: Stage) -> Attempt {
-    let plan = Plan::new("abcdef".to_owned(), "g", "7", "policy/g/2026-W52".to_owned(), Timestamp::UNIX_EPOCH, 1);
-    Attempt::new(plan, Mode::Json, stage)
+    let (id, game_id, target) = (AttemptId::new("abcdef"), GameId::new("7"), "policy/g/2026-W52".to_owned());
+    Attempt::new(Plan { id, game: "g".to_owned(), game_id, target, seed: 1, ..Plan::default() }, Mode::Json, stage)
 }
 
 fn published(stage: Stage) -> Attempt {

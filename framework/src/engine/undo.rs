@@ -73,7 +73,7 @@ fn base_lacks(&GameSession { project, game, .. }: &GameSession, change: &Attempt
         project.store.week(&undo.plan.target)?.zip(undo.stage.parent()).context("the revert has no week")?;
     let parts = BaseMerge::new(project, game, &week, tip)?.changes()?.parts;
     let landed = change.stage.candidate().map(|landed| landed.commit);
-    Ok(parts.iter().any(|part| Some(part.id) == landed || attempt_of(part) == Some(&change.plan.id)))
+    Ok(parts.iter().any(|part| Some(part.id) == landed || attempt_of(part).as_ref() == Some(&change.plan.id)))
 }
 
 /// Stores the attempt that undoes `change`, unless one is under way.

@@ -6,7 +6,7 @@ use super::start::new_plan;
 use super::transition::apply;
 use super::undo::{Undo, store_undo};
 use super::{amend, drive};
-use crate::domain::{Attempt, Decision, Event, Outcome, Reason, ReasonCode};
+use crate::domain::{Attempt, Decision, Event, GameId, Outcome, Reason, ReasonCode};
 use crate::line::current_bot;
 use crate::project::GameSession;
 use crate::workbench::{describe, draft_message};
@@ -17,7 +17,7 @@ pub fn reopen_probation(session: &GameSession) -> Result<()> {
     let is_unjudged =
         |edit: &Attempt| matches!(edit.explanation().code, ReasonCode::OnProbation | ReasonCode::ProbationCutShort);
     let Some(mut edit) = project.store.latest_merge(&game.name)?.filter(is_unjudged) else { return Ok(()) };
-    let (id, name) = (edit.plan.id.clone(), format!("probation-{}", edit.plan.id));
+    let (id, name) = (edit.plan.id.clone(), GameId::new(format!("probation-{}", edit.plan.id)));
     let is_in_bot =
         edit.stage.candidate().map(|landed| project.repo.contains(current_bot(project, game)?, landed.commit));
     let is_being_reverted =
@@ -36,7 +36,6 @@ pub fn reopen_probation(session: &GameSession) -> Result<()> {
     {
         Some((true, ..)) => Ok(()),
         Some((_, Some(Outcome::Reverted), week, Some((with, without)))) => {
-            let (with, without) = (with.parse()?, without.parse()?);
             let commit = project.repo.recommit(with, &[without], &draft_message(&edit.plan))?;
             apply(&mut edit, Event::Reopened(describe(project, without, commit)?), &project.redactor)?;
             // It has been in live games already, so it needs no second review.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::HandedIn;
-use crate::domain::usage;
+use crate::domain::{GameId, usage};
 use crate::live::{Attribution, attribute};
 use crate::project::Project;
 use crate::store::{Admission, NewGame, Store};
@@ -19,7 +19,7 @@ pub enum Arrival {
 }
 
 pub struct Admitted {
-    pub game_id: String,
+    pub game_id: GameId,
     pub admission: Admission,
     source: String,
 }
@@ -64,10 +64,11 @@ pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arriv
     let [commit, plain_bot] =
         [commit, plain_bot].map(|commit| commit.filter(|_| !dump.is_aborted).map(|id| id.to_string()));
     let (received_at, is_queued) = (is_new.then(|| project.now()), arrival == Arrival::Queued && !dump.is_aborted);
-    let mut admitted = Admitted { game_id: String::new(), admission: Admission::Conflict, source: source.clone() };
+    let mut admitted = Admitted { game_id: GameId::default(), admission: Admission::Conflict, source: source.clone() };
     let mut ids = handed_in.ids();
     // Two games with the same content and different checkouts are two games.
-    let own_id = checkout.filter(|_| dump.game_id.is_none()).map(|checkout| format!("{}-{checkout}", ids[0]));
+    let own_id =
+        checkout.filter(|_| dump.game_id.is_none()).map(|checkout| GameId::new(format!("{}-{checkout}", ids[0])));
     ids.extend(own_id.clone());
     for game_id in ids {
         let new = NewGame {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::domain::usage;
+use crate::domain::{GameId, usage};
 use crate::lessons::{Dump, Learnings, MAX_DUMP_MIB};
 use crate::text;
 
@@ -78,12 +78,12 @@ impl HandedIn {
     }
 
     /// The ids to try, in order.
-    pub(super) fn ids(&self) -> Vec<String> {
+    pub(super) fn ids(&self) -> Vec<GameId> {
         match (&self.dump.game_id, &self.name) {
-            (Some(id), _) => vec![id.clone()],
+            (Some(id), _) => vec![GameId::new(id)],
             // A harness that always writes `last_game.json` is handing in a new game, not contradicting an old one.
-            (None, Some(name)) => vec![name.clone(), format!("{name}-{}", &self.fingerprint[..8])],
-            (None, None) => vec![self.fingerprint.clone()],
+            (None, Some(name)) => vec![GameId::new(name), GameId::new(format!("{name}-{}", &self.fingerprint[..8]))],
+            (None, None) => vec![GameId::new(&self.fingerprint)],
         }
     }
 }

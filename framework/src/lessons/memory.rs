@@ -2,7 +2,7 @@
 
 use super::Learnings;
 use super::phrases::Phrasebook;
-use crate::domain::{Outcome, Record, TrialReport};
+use crate::domain::{GameId, Outcome, Record, TrialReport};
 use crate::text;
 
 /// How many of the latest games the memory is drawn from.
@@ -14,7 +14,7 @@ const DETAILED_ATTEMPTS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct PastGame {
-    pub game_id: String,
+    pub game_id: GameId,
     pub score: Option<f64>,
     pub learnings: Learnings,
 }
@@ -89,11 +89,11 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{Attempt, Mode, Plan, Stage};
+    use crate::domain::{Attempt, AttemptId, Mode, Plan, Stage};
 
     fn history() -> (Vec<PastGame>, Vec<Record>) {
         let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {
-            game_id: String::new(),
+            game_id: GameId::default(),
             score: Some(score),
             learnings: Learnings {
                 score: Some(rating),
@@ -104,7 +104,7 @@ mod tests {
                 ..Learnings::default()
             },
         };
-        let plan = Plan::new("a1b2".into(), "g", "1", String::new(), jiff::Timestamp::UNIX_EPOCH, 0);
+        let plan = Plan { id: AttemptId::new("a1b2"), ..Plan::default() };
         let attempt = |summary: &str, outcome, reason: &str| Record {
             summary: summary.into(),
             outcome: Some(outcome),

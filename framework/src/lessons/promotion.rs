@@ -115,7 +115,7 @@ mod tests {
             biggest_mistake: mistake.into(),
             ..Learnings::default()
         };
-        PastGame { game_id: format!("g{rating}"), score: None, learnings }
+        PastGame { game_id: crate::domain::GameId::new(format!("g{rating}")), score: None, learnings }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::BaseMerge;
+use crate::domain::AttemptId;
 use crate::repo::{CommitInfo, Merge, Repo, short};
 
 const SET_ASIDE: &str = "Set-Aside: ";
@@ -111,18 +112,18 @@ impl BaseMerge<'_> {
 }
 
 /// The id of the attempt that made a commit, or the one that it is a copy of.
-pub fn attempt_of(commit: &CommitInfo) -> Option<&str> {
-    commit.message.lines().rev().find_map(|line| line.strip_prefix("Attempt: "))
+pub fn attempt_of(commit: &CommitInfo) -> Option<AttemptId> {
+    commit.message.lines().rev().find_map(|line| line.strip_prefix("Attempt: ")).map(AttemptId::new)
 }
 
 /// The ids of the attempts that the latest merges before `tip` have set aside.
-pub fn attempts_set_aside(repo: &Repo, tip: Oid) -> Result<Vec<String>> {
+pub fn attempts_set_aside(repo: &Repo, tip: Oid) -> Result<Vec<AttemptId>> {
     let (mut ids, mut next) = (Vec::new(), Some(tip));
     for _ in 0..COMMITS_SEARCHED {
         let Some(commit) = next.map(|id| repo.info(id)).transpose()? else { break };
         // No edit's message starts so, whatever its model wrote.
         let trailers = commit.message.lines().filter(|_| commit.is_ours && commit.message.starts_with("Merge "));
-        ids.extend(trailers.filter_map(|line| line.strip_prefix(SET_ASIDE)).map(str::to_owned));
+        ids.extend(trailers.filter_map(|line| line.strip_prefix(SET_ASIDE)).map(AttemptId::new));
         next = commit.parents.first().copied();
     }
     Ok(ids)

@@ -97,7 +97,7 @@ pub fn dropped_edits(project: &Project, branch: &str, tip: Oid) -> Result<Vec<At
     if !merged.is_empty() {
         // One that a person has rebased has another id, and still names its attempt.
         let history = repo.commits_only_in(tip, &[base_tip(project)?])?;
-        merged.retain(|edit| history.iter().all(|commit| attempt_of(commit) != Some(&edit.plan.id)));
+        merged.retain(|edit| history.iter().all(|commit| attempt_of(commit).as_ref() != Some(&edit.plan.id)));
     }
     Ok(merged)
 }

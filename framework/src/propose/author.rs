@@ -40,7 +40,7 @@ impl<'b> Brief<'b> {
             digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
             learnings,
             notes: store.notes(&game.name)?,
-            recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
+            recent_games: games.iter().map(|past| (past.game_id.to_string(), past.score)).collect(),
             rejected_in_a_row: rejected_in_a_row(recent),
             standing: standing(project, game)?,
             in_play: others.map(|open| (open.notes.summary.clone(), open.stage.diff().to_owned())).collect(),

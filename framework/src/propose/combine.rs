@@ -48,8 +48,7 @@ pub fn combine(
 
 /// Makes an earlier change again. None on a conflict, if it added a file, and where git has collected its commit.
 fn repeat(repo: &Repo, earlier: &Record, mut workspace: Workspace) -> Result<Option<Workspace>> {
-    let (Some(parent), Some(commit)) = (&earlier.parent, &earlier.commit) else { return Ok(None) };
-    let (parent, commit) = (parent.parse()?, commit.parse()?);
+    let (Some(parent), Some(commit)) = (earlier.parent, earlier.commit) else { return Ok(None) };
     if !repo.has(commit)? {
         return Ok(None);
     }

@@ -55,9 +55,9 @@ fn earlier_try(
     &ProposalContext { project, plan, parent, .. }: &ProposalContext,
     candidate: &Candidate,
 ) -> Result<Option<Reason>> {
-    for earlier in project.store.records_with_tree(&plan.game, &candidate.tree)? {
-        let counts = match (earlier.outcome, &earlier.commit) {
-            (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit.parse()?)?,
+    for earlier in project.store.records_with_tree(&plan.game, candidate.tree)? {
+        let counts = match (earlier.outcome, earlier.commit) {
+            (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit)?,
             (Some(Outcome::AwaitingReview), _) => true,
             (None, _) => earlier.experiment.is_some(),
             _ => earlier.was_judged(),

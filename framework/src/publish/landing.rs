@@ -48,7 +48,7 @@ pub(super) fn take_closing(
     // Where it is not known how many commits landed, they are measured together, against the old parent.
     let parent = repo.info(commit)?.parents.first().copied().filter(|_| is_all_ours).unwrap_or(candidate.parent);
     let landed = Candidate { parent, commit, ..(*candidate).clone() };
-    let is_measured = record.trial.is_some() && repo.tree_of(commit)?.to_string() == candidate.tree;
+    let is_measured = record.trial.is_some() && repo.tree_of(commit)? == candidate.tree;
     publication.pull.has_landed = true;
     publication.pull.asked_to_merge &= is_all_ours && !pull.is_merged_by_another;
     *warning = (!is_all_ours).then_some("it was merged with someone else's commits on it");

@@ -2,11 +2,11 @@
 
 use super::is_reviewed;
 use crate::config::GameConfig;
-use crate::domain::{ExperimentReport, Kind, Record, SideReport, TrialReport, describe_elo};
+use crate::domain::{AttemptId, ExperimentReport, Kind, Record, SideReport, TrialReport, describe_elo};
 use crate::text;
 
 /// Finds this attempt's pull request again after a lost reply.
-pub fn mark(attempt_id: &str) -> String {
+pub fn mark(attempt_id: &AttemptId) -> String {
     format!("<!-- policy-manager attempt {attempt_id} -->")
 }
 

@@ -84,7 +84,7 @@ fn pass(project: &Project, forge: &Hosted, submission: &Submission, progress: &m
         }
     };
     remember(publication, &pull);
-    publication.pull.described = record.commit.clone();
+    publication.pull.described = record.commit;
     let reviews = forge.reviews(pull.number)?;
     match heed_reviews(forge, &project.redactor, submission, &mut publication.pull, &pull, &reviews)? {
         Some(event) => Ok(Some(event)),
@@ -138,7 +138,7 @@ fn try_to_merge(
 }
 
 fn held_up(Submission { record, .. }: &Submission, state: &mut PullState, obstacle: Obstacle, now: Timestamp) -> Event {
-    let key = format!("{:?} {obstacle:?}", record.commit);
+    let key = format!("{:?} {obstacle:?}", record.commit.map(|commit| commit.to_string()));
     state.held_up.take_if(|(earlier, _)| *earlier != key);
     let waited = now.duration_since(state.held_up.get_or_insert((key, now)).1);
     let (obstacle, may_clear_by_itself) = match obstacle {

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::domain::GameId;
+
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Refusal {
@@ -11,7 +13,7 @@ pub struct Refusal {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Receipt {
-    pub game_id: String,
+    pub game_id: GameId,
     pub new: bool,
 }
 

@@ -141,8 +141,7 @@ impl Worker {
         if (is_time_to_poll || !self.is_held_up) && is_due(project, game, game.autoplay && self.at_top.is_none())? {
             let cycle = engine::evolve(project, game, CycleOptions::default())?;
             let Record { reason_code, parent, .. } = &cycle.own.record;
-            self.at_top =
-                parent.as_ref().filter(|_| *reason_code == Some(ReasonCode::AtTop)).and_then(|id| id.parse().ok());
+            self.at_top = parent.filter(|_| *reason_code == Some(ReasonCode::AtTop));
             self.is_held_up = cycle.full.is_some() || cycle.own.record.is_held_up();
             announce(cycle.others.into_iter().chain([cycle.own]))?;
             return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });

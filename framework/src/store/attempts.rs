@@ -6,8 +6,7 @@ use git2::Oid;
 use super::Store;
 use super::format::Progress;
 use super::query::Args;
-use super::weeks::commits;
-use crate::domain::{Attempt, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
+use crate::domain::{Attempt, AttemptId, GameId, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
 
 impl Store {
     /// The journal goes when the attempt ends.
@@ -47,7 +46,7 @@ impl Store {
     }
 
     /// Says how far a stage's search has come, and changes nothing else.
-    pub fn note_search(&self, id: &str, search: Option<SearchReport>) -> Result<()> {
+    pub fn note_search(&self, id: &AttemptId, search: Option<SearchReport>) -> Result<()> {
         let mut attempt = self.attempt(id)?;
         attempt.notes.search = search;
         self.save_attempt(&attempt)
@@ -77,19 +76,19 @@ impl Store {
         found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
-    pub fn attempt_if_known(&self, id: &str) -> Result<Option<Attempt>> {
+    pub fn attempt_if_known(&self, id: &AttemptId) -> Result<Option<Attempt>> {
         Ok(self.attempts("SELECT record, progress FROM attempts WHERE id = ?", args![id])?.pop())
     }
 
     /// The latest attempt that a game prompted, dry runs aside.
-    pub fn attempt_on(&self, game: &str, game_id: &str) -> Result<Option<Attempt>> {
+    pub fn attempt_on(&self, game: &str, game_id: &GameId) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ? AND game = ? AND NOT dry_run ORDER BY seq DESC LIMIT 1";
         Ok(self.attempts(query, args![game_id, game])?.pop())
     }
 
     /// Whether an attempt on this game id, of any game, has had the branch.
-    pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
+    pub fn branch_was_used(&self, game_id: &GameId, branch: &str) -> Result<bool> {
         let query = "SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)";
         self.one_value(query, args![game_id, branch])
     }
@@ -101,10 +100,10 @@ impl Store {
     }
 
     /// The commits that landed changes were made to, newest first. Notes leave the bot as it was, so they do not count.
-    pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
+    pub fn replaced_commits(&self, game: &str) -> Result<Vec<Oid>> {
         let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
                  AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
-        self.values(query, args![game])
+        self.commits(query, args![game])
     }
 
     /// Every commit that one of the game's attempts or weeks names.
@@ -113,7 +112,7 @@ impl Store {
             SELECT coalesce(record ->> 'commit', record ->> 'parent') AS id FROM attempts WHERE game = ?1
             UNION SELECT start_commit FROM weeks WHERE game = ?1
         ) WHERE id NOT NULL";
-        commits(self.values(query, args![game])?)
+        self.commits(query, args![game])
     }
 
     /// The offers to base that are open, or whose landing the line has not merged back yet. Oldest first.
@@ -173,10 +172,10 @@ impl Store {
     }
 
     /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
-    pub fn records_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Record>> {
+    pub fn records_with_tree(&self, game: &str, tree: Oid) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
             AND kind = 'edit' AND NOT dry_run AND record ->> 'reason_code' IS NOT 'already_tried' ORDER BY seq";
-        records(self.values(query, args![game, tree])?)
+        records(self.values(query, args![game, tree.to_string()])?)
     }
 
     pub fn latest_of_kind(&self, kind: Kind, game: &str) -> Result<Option<Attempt>> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Lock, Store, state_dir};
-use crate::domain::Fault;
+use crate::domain::{Fault, GameId};
 use crate::lessons::{Dump, MAX_DUMP_MIB};
 use crate::text;
 
@@ -65,7 +65,7 @@ impl Store {
     }
 
     /// The next few after `from`, up to `to`: as many as fit in a megabyte, and at least one.
-    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, String, String)>> {
+    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, GameId, String)>> {
         let query = "SELECT seq, game_id, body FROM games WHERE seq IN (
                      SELECT seq FROM (
                          SELECT seq, sum(size) OVER (ORDER BY seq) - size AS before FROM (
@@ -77,14 +77,14 @@ impl Store {
         self.rows(query, args![game, from, to])
     }
 
-    pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
+    pub fn dump(&self, game: &str, game_id: &GameId) -> Result<Dump> {
         let path = self.game_file(game, game_id, "memory.json");
         Dump::parse(&self.dump_text(game, game_id)?)
             .map_err(|error| Fault::DeadEnd(format!("cannot use {}: {error:#}", path.display())).into())
     }
 
     /// The dump as it was handed in, however large.
-    pub fn dump_text(&self, game: &str, game_id: &str) -> Result<String> {
+    pub fn dump_text(&self, game: &str, game_id: &GameId) -> Result<String> {
         let query = "SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL";
         let unwritten: Option<String> = self.value(query, args![game, game_id])?;
         unwritten.map_or_else(|| read(&self.game_file(game, game_id, "memory.json")), Ok).map_err(|error| {

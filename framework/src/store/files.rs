@@ -10,18 +10,18 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Store;
-use crate::domain::Record;
+use crate::domain::{AttemptId, GameId, Record};
 use crate::text::{self, Redactor};
 
 impl Store {
     /// `runs/<game>/<game_id>_<kind>`.
-    pub fn game_file(&self, game: &str, game_id: &str, kind: &str) -> PathBuf {
+    pub fn game_file(&self, game: &str, game_id: &GameId, kind: &str) -> PathBuf {
         let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
         let keeps_name =
             game_id.chars().all(is_plain) && game_id.starts_with(char::is_alphanumeric) && game_id.len() <= 200;
         self.runs
             .join(game)
-            .join(format!("{}_{kind}", if keeps_name { game_id.to_owned() } else { text::slug(game_id) }))
+            .join(format!("{}_{kind}", if keeps_name { game_id.to_string() } else { text::slug(game_id) }))
     }
 
     /// An attempt's events, from the trace that it shares with other attempts on its game. None once that is pruned.
@@ -32,14 +32,14 @@ impl Store {
             .split(b'\n')
             .map_while(Result::ok)
             .filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
-        Some(events.filter(move |event| event["attempt"] == id))
+        Some(events.filter(move |event| event["attempt"] == *id))
     }
 
     pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
         write_atomically(path, (serde_json::to_string_pretty(&self.redacted(value)?)? + "\n").as_bytes())
     }
 
-    pub(super) fn trace(&self, game: &str, game_id: &str, attempt_id: &str) -> Result<Trace> {
+    pub(super) fn trace(&self, game: &str, game_id: &GameId, attempt_id: &AttemptId) -> Result<Trace> {
         let path = self.game_file(game, game_id, "trace.jsonl");
         fs::create_dir_all(self.runs.join(game))?;
         let file = File::options().append(true).create(true).open(&path);
@@ -52,7 +52,7 @@ impl Store {
 #[derive(Default)]
 pub struct Trace {
     file: Option<File>,
-    attempt_id: String,
+    attempt_id: AttemptId,
     redactor: Redactor,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use git2::Oid;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{
@@ -36,7 +37,7 @@ pub struct Progress {
     diff: String,
     pairs: Vec<SeededPair>,
     pull: PullState,
-    revision: Option<StoredRevision>,
+    revision: Option<Revision>,
     ending: Option<(Outcome, String)>,
     ending_code: Option<ReasonCode>,
 
@@ -48,13 +49,6 @@ pub struct Progress {
     long_search: Option<SearchLimits>,
     skips_analysis: bool,
     no_worse: Option<f64>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredRevision {
-    of: String,
-    summary: String,
-    comments: String,
 }
 
 impl Progress {
@@ -74,7 +68,7 @@ impl Progress {
             },
             seed: plan.seed,
             retrials: plan.retrials,
-            tree: stage.candidate().map(|candidate| candidate.tree.clone()),
+            tree: stage.candidate().map(|candidate| candidate.tree.to_string()),
             diff: stage.diff().to_owned(),
             pairs: stage.pairs().to_vec(),
             pull: publication.as_ref().map(|publication| publication.pull.clone()).unwrap_or_default(),
@@ -87,9 +81,8 @@ impl Progress {
             no_worse: plan.no_worse,
             ..Self::default()
         };
-        if let Stage::Revise { revision: Revision { of, summary, comments }, .. } = stage {
-            let (summary, comments) = (summary.clone(), comments.clone());
-            progress.revision = Some(StoredRevision { of: of.to_string(), summary, comments });
+        if let Stage::Revise { revision, .. } = stage {
+            progress.revision = Some(revision.clone());
         }
         if let Stage::Tidy { ending: Explanation { code, words }, .. } = stage {
             (progress.ending, progress.ending_code) =
@@ -151,12 +144,11 @@ impl Progress {
     }
 
     fn take_stage(&mut self, record: &Record, standing: &Explanation) -> Result<Stage> {
-        let parent = record.parent.as_deref().map(str::parse).transpose()?;
-        let commit = record.commit.as_deref().map(str::parse).transpose()?;
+        let Record { parent, commit, .. } = *record;
         let candidate = parent.zip(commit).map(|(parent, commit)| Candidate {
             parent,
             commit,
-            tree: self.tree.take().unwrap_or_default(),
+            tree: self.tree.take().and_then(|tree| tree.parse().ok()).unwrap_or(Oid::ZERO_SHA1),
             files: record.files_changed.clone(),
             bytes_added: record.bytes_added,
             diff: std::mem::take(&mut self.diff),
@@ -175,10 +167,9 @@ impl Progress {
             (StageName::Play, _) => Stage::Play { parent: parent? },
             (StageName::Analyse, _) => parent.map_or(Stage::Queued, |parent| Stage::Analyse { parent }),
             (StageName::Propose, None) => Stage::Propose { parent: parent? },
-            (StageName::Propose, Some(StoredRevision { of, summary, comments })) => Stage::Revise {
-                candidate: candidate.context(no_commit)?,
-                revision: Revision { of: of.parse()?, summary, comments },
-            },
+            (StageName::Propose, Some(revision)) => {
+                Stage::Revise { candidate: candidate.context(no_commit)?, revision }
+            }
             (StageName::Check, _) => Stage::Check { candidate: candidate.context(no_commit)? },
             (StageName::Trial, _) => Stage::Gate { candidate: candidate.context(no_commit)? },
             (StageName::Experiment, _) => Stage::Experiment { candidate: candidate.context(no_commit)? },

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::dumps::{LARGEST_BODY_BYTES, says_the_same, write_new};
 use super::{Store, write_atomically};
+use crate::domain::GameId;
 use crate::lessons::{Learnings, PastGame};
 use crate::text;
 
@@ -18,7 +19,7 @@ pub enum Admission {
 
 pub struct NewGame<'a> {
     pub game: &'a str,
-    pub game_id: &'a str,
+    pub game_id: &'a GameId,
     pub fingerprint: &'a str,
     pub score: Option<f64>,
     pub commit: Option<String>,
@@ -105,13 +106,13 @@ impl Store {
         self.one_value(query, args![game, name])
     }
 
-    pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
+    pub fn fingerprint(&self, game: &str, game_id: &GameId) -> Result<Option<String>> {
         let query = "SELECT fingerprint FROM games WHERE game = ? AND game_id = ?";
         self.value(query, args![game, game_id])
     }
 
     /// The ids of the games in the queue, oldest first.
-    pub fn queue(&self, game: &str) -> Result<Vec<String>> {
+    pub fn queue(&self, game: &str) -> Result<Vec<GameId>> {
         self.values("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq", args![game])
     }
 
@@ -119,19 +120,19 @@ impl Store {
         self.one_value("SELECT count(*) FROM games WHERE game = ? AND queued", args![game])
     }
 
-    pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
+    pub(super) fn leave_queue(&self, game: &str, game_ids: &[GameId]) -> Result<()> {
         let update =
             "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
         self.execute(update, args![game, serde_json::to_string(game_ids)?])
     }
 
-    pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
+    pub fn learnings(&self, game: &str, game_id: &GameId) -> Result<Option<Learnings>> {
         let query = "SELECT learnings FROM games WHERE game = ? AND game_id = ?";
         let stored: Option<Option<String>> = self.value(query, args![game, game_id])?;
         Ok(stored.flatten().map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
-    pub fn save_learnings(&self, game: &str, game_id: &str, learnings: &Learnings) -> Result<()> {
+    pub fn save_learnings(&self, game: &str, game_id: &GameId, learnings: &Learnings) -> Result<()> {
         let path = self.game_file(game, game_id, "learnings.json");
         // The author's own analysis may lie at this very path, with more in it than is kept here.
         let there = path.exists().then(|| text::parse_loose_json(&text::read_file(&path, 1).ok()?).ok()).flatten();
@@ -143,7 +144,7 @@ impl Store {
     }
 
     /// Those of these games that have a score, with it.
-    pub fn scores_of(&self, game: &str, game_ids: &[String]) -> Result<Vec<(String, f64)>> {
+    pub fn scores_of(&self, game: &str, game_ids: &[GameId]) -> Result<Vec<(GameId, f64)>> {
         let query = "SELECT game_id, score FROM games WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +score IS NOT NULL";
         self.rows(query, args![game, serde_json::to_string(game_ids)?])
     }
@@ -177,13 +178,13 @@ impl Store {
     }
 
     /// The games that came after the last one to be analysed, up to `game_id`: the latest `limit`, oldest first.
-    pub fn unanalysed_up_to(&self, game: &str, game_id: &str, limit: u32) -> Result<Vec<String>> {
+    pub fn unanalysed_up_to(&self, game: &str, game_id: &GameId, limit: u32) -> Result<Vec<GameId>> {
         let query = "SELECT game_id, learnings IS NULL FROM games INDEXED BY games_in_order
             WHERE game = ?1 AND received_at NOT NULL AND seq < (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2)
             ORDER BY seq DESC LIMIT ?3";
-        let earlier: Vec<(String, bool)> = self.rows(query, args![game, game_id, limit - 1])?;
+        let earlier: Vec<(GameId, bool)> = self.rows(query, args![game, game_id, limit - 1])?;
         let unanalysed = earlier.into_iter().map_while(|(id, is_unanalysed)| is_unanalysed.then_some(id));
-        let mut ids: Vec<String> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
+        let mut ids: Vec<GameId> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
         ids.reverse();
         Ok(ids)
     }
@@ -214,7 +215,7 @@ impl Store {
     }
 }
 
-fn past_games(rows: Vec<(String, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
+fn past_games(rows: Vec<(GameId, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
     let past = |(game_id, score, learnings): (_, _, Option<String>)| {
         Ok(PastGame {
             game_id,

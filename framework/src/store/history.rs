@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Store;
 use super::attempts::records;
-use crate::domain::{Outcome, ReasonCode, Record};
+use crate::domain::{AttemptId, Outcome, ReasonCode, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Listing {
@@ -143,7 +143,7 @@ impl Store {
     }
 
     /// The id of the attempt that undid this one.
-    pub fn revert_of(&self, change: &Record) -> Result<Option<String>> {
+    pub fn revert_of(&self, change: &Record) -> Result<Option<AttemptId>> {
         let query = "SELECT id FROM attempts INDEXED BY attempts_by_kind
             WHERE kind = 'revert' AND game = ? AND outcome = 'reverted' AND record ->> 'reverts' = ?";
         self.value(query, args![&change.game, &change.id])

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Store;
+use crate::domain::AttemptId;
 
 #[derive(Serialize, sqlx::FromRow)]
 pub struct SavedNote {
-    pub attempt: String,
+    pub attempt: AttemptId,
     pub text: String,
 }
 
@@ -18,7 +19,7 @@ impl SavedNote {
 }
 
 impl Store {
-    pub fn save_note(&self, game: &str, attempt: &str, text: &str) -> Result<()> {
+    pub fn save_note(&self, game: &str, attempt: &AttemptId, text: &str) -> Result<()> {
         let query = "INSERT OR REPLACE INTO notes (game, attempt, text) VALUES (?, ?, ?)";
         self.write(query, args![game, attempt, self.redactor.text(text)])?;
         let query =

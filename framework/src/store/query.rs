@@ -1,6 +1,7 @@
 //! Runs one SQL statement and waits for it.
 
 use anyhow::{Context, Result, anyhow};
+use git2::Oid;
 use sqlx::error::BoxDynError;
 use sqlx::sqlite::{Sqlite, SqliteArguments, SqliteRow};
 use sqlx::{Arguments, Decode, Encode, FromRow, Type};
@@ -43,6 +44,10 @@ impl Store {
 
     pub(super) fn value<T: Column>(&self, sql: &'static str, args: Args) -> Result<Option<T>> {
         Ok(self.values(sql, args)?.pop())
+    }
+
+    pub(super) fn commits(&self, sql: &'static str, args: Args) -> Result<Vec<Oid>> {
+        self.values::<String>(sql, args)?.iter().map(|id| Ok(id.parse()?)).collect()
     }
 
     /// For an aggregate, which always has a row.

@@ -6,7 +6,6 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Store;
-use super::weeks::commits;
 use crate::stats::Moments;
 
 impl Store {
@@ -14,7 +13,7 @@ impl Store {
     pub fn plain_bots(&self, game: &str) -> Result<Vec<Oid>> {
         let query = "SELECT plain_bot FROM games INDEXED BY games_of_plain_bots
             WHERE game = ? AND plain_bot NOT NULL AND score NOT NULL GROUP BY plain_bot ORDER BY min(seq)";
-        commits(self.values(query, args![game])?)
+        self.commits(query, args![game])
     }
 
     /// The scores of all games that a commit played with no edit switched on. None is a crash.

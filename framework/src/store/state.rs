@@ -7,12 +7,13 @@ use serde::de::DeserializeOwned;
 
 use super::Store;
 use super::query::Args;
+use crate::domain::GameId;
 
 /// A row of `game_state`, whose migration describes the columns.
 #[derive(Default, sqlx::FromRow)]
 pub struct GameState {
     pub difficulty_rises: u64,
-    pub raised_by: Option<String>,
+    pub raised_by: Option<GameId>,
     pub holdout_cases: Option<String>,
     pub holdout_trials: u32,
     pub failing_parent: Option<String>,
@@ -35,7 +36,7 @@ impl Store {
         Ok(self.row("SELECT * FROM game_state WHERE game = ?", args![game])?.unwrap_or_default())
     }
 
-    pub fn note_difficulty_rise(&self, game: &str, game_id: &str) -> Result<()> {
+    pub fn note_difficulty_rise(&self, game: &str, game_id: &GameId) -> Result<()> {
         let update = "UPDATE game_state SET difficulty_rises = difficulty_rises + 1, raised_by = ? WHERE game = ?";
         self.update_game_state(game, update, args![game_id, game])
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Store;
+use crate::domain::GameId;
 use crate::stats::PlayedVariant;
 
 /// How far back an edit's variants are looked for.
@@ -85,7 +86,7 @@ impl Store {
     }
 
     /// Of the latest `limit` games after `game_id`: how many there are, have a score, have a rating, and played a variant.
-    pub fn count_games_after(&self, game: &str, game_id: &str, limit: u32) -> Result<(u32, u32, u32, u32)> {
+    pub fn count_games_after(&self, game: &str, game_id: &GameId, limit: u32) -> Result<(u32, u32, u32, u32)> {
         let query = "SELECT count(*), count(score), count(learnings ->> 'score'), count(variants.seq) FROM (
                 SELECT score, learnings, commit_id FROM games INDEXED BY games_in_order WHERE game = ?1 AND received_at NOT NULL
                 AND seq > (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2) ORDER BY seq DESC LIMIT ?3

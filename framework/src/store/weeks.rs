@@ -6,6 +6,7 @@ use git2::Oid;
 use jiff::Timestamp;
 
 use super::Store;
+use crate::domain::GameId;
 
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Week {
@@ -27,8 +28,8 @@ impl Week {
     }
 
     /// What the attempt that offers this week to base has in place of a game's id.
-    pub fn offer_name(&self) -> String {
-        self.branch.replace("policy/", "graduation-").replace('/', "-")
+    pub fn offer_name(&self) -> GameId {
+        GameId::new(self.branch.replace("policy/", "graduation-").replace('/', "-"))
     }
 }
 
@@ -74,10 +75,6 @@ impl Store {
 
     pub fn base_tips(&self, game: &str) -> Result<Vec<Oid>> {
         let query = "SELECT commit_id FROM base_tips WHERE game = ?";
-        commits(self.values(query, args![game])?)
+        self.commits(query, args![game])
     }
-}
-
-pub(super) fn commits(ids: Vec<String>) -> Result<Vec<Oid>> {
-    ids.iter().map(|id| Ok(id.parse()?)).collect()
 }

@@ -36,15 +36,13 @@ pub fn ladder(project: &Project, game: &GameConfig, most_versions: usize, games:
 fn lineage(project: &Project, game: &GameConfig) -> Result<Vec<(String, Oid, String)>> {
     let mut merges = project.store.latest_with_outcome(&game.name, Outcome::Merged, MERGES_LOOKED_AT)?;
     merges.retain(|record| record.kind == Kind::Edit && !record.notes_only);
-    let start = merges
-        .last()
-        .map(|first| ("start".to_owned(), first.parent.clone(), "The bot before the first merge".to_owned()));
-    let merged = merges.into_iter().rev().map(|record| (record.id, record.commit, record.summary));
-    let current =
-        ("current".to_owned(), Some(current_bot(project, game)?.to_string()), "The bot as it stands".to_owned());
+    let start =
+        merges.last().map(|first| ("start".to_owned(), first.parent, "The bot before the first merge".to_owned()));
+    let merged = merges.into_iter().rev().map(|record| (record.id.to_string(), record.commit, record.summary));
+    let current = ("current".to_owned(), Some(current_bot(project, game)?), "The bot as it stands".to_owned());
     let (mut versions, mut seen) = (Vec::new(), HashSet::new());
     for (name, commit, summary) in start.into_iter().chain(merged).chain([current]) {
-        if let Some(commit) = commit.and_then(|commit| commit.parse().ok())
+        if let Some(commit) = commit
             && project.repo.has(commit)?
             && seen.insert(bot_hash(&project.repo, game, commit)?)
         {

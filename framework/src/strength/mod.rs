@@ -19,6 +19,7 @@ pub use self::paired::seed_count;
 pub use self::tracking::{Standing, history, measure_current, prune_results, standing, uncounted_base, update};
 use crate::arena::ScoreSummary;
 use crate::config::GameConfig;
+use crate::domain::as_hex;
 use crate::project::Project;
 use crate::repo::short;
 use crate::stats::{Estimate, Scale};
@@ -30,8 +31,12 @@ use crate::text;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Strength {
     /// The commit of the earlier version.
-    pub from: String,
-    pub to: String,
+    #[serde(with = "as_hex")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub from: Oid,
+    #[serde(with = "as_hex")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub to: Oid,
     /// Positive is better. On a log scale it is in percent.
     pub gain: f64,
     /// The ends of its 95% interval.
@@ -74,8 +79,8 @@ impl Strength {
         let nothing = Estimate { mean: 0.0, low: Some(0.0), high: Some(0.0) };
         let gain = lead.map_or(nothing, |lead| lead.map(|merit| game.transform().gain(merit)));
         Self {
-            from: from.to_string(),
-            to: to.to_string(),
+            from,
+            to,
             gain: gain.mean,
             gain_low: gain.low,
             gain_high: gain.high,
@@ -112,7 +117,7 @@ impl Strength {
 
 impl fmt::Display for Strength {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (since, means) = (short(&self.from), self.means());
+        let (since, means) = (short(self.from), self.means());
         match self.is_same_bot {
             true => write!(formatter, "unchanged since {since}; {means}"),
             false => write!(

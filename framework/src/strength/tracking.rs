@@ -30,7 +30,7 @@ pub fn standing(project: &Project, game: &GameConfig) -> Result<Standing> {
     let (strength, staleness) = match (&game.play, latest(project, game)?) {
         (None, _) => {
             let strength = live::between(project, game, first_version(project, game)?, bot)?;
-            let is_behind = strength.as_ref().is_some_and(|strength| strength.to != bot.to_string());
+            let is_behind = strength.as_ref().is_some_and(|strength| strength.to != bot);
             (
                 strength,
                 is_behind.then(|| "The bot has changed since, and has too few games yet to be counted".to_owned()),
@@ -39,7 +39,7 @@ pub fn standing(project: &Project, game: &GameConfig) -> Result<Standing> {
         (Some(_), None) => (None, None),
         (Some(_), Some((stored, strength))) => {
             let changed = match stored.config == config_hash(project, game)? {
-                true => (strength.to != bot.to_string()).then_some("bot has"),
+                true => (strength.to != bot).then_some("bot has"),
                 false => Some("rules have"),
             };
             let words = |what| {
@@ -93,14 +93,12 @@ pub fn update(&GameSession { project, game, ref reporter, .. }: &GameSession) {
 pub fn measure_current(project: &Project, game: &GameConfig, reporter: &Reporter) -> Result<()> {
     let (bot, latest) = (current_bot(project, game)?, latest(project, game)?);
     let rules = rules_hash(project, game, bot)?;
-    if latest.as_ref().is_some_and(|(stored, strength)| stored.rules == rules && strength.to == bot.to_string()) {
+    if latest.as_ref().is_some_and(|(stored, strength)| stored.rules == rules && strength.to == bot) {
         return Ok(());
     }
     // Where the first version no longer fits the game, the last one that did stands in, or else base's.
-    let (last_fit, from_base) = (
-        latest.and_then(|(_, strength)| strength.from.parse().ok()),
-        project.repo.common_ancestor(bot, base_tip(project)?)?,
-    );
+    let (last_fit, from_base) =
+        (latest.map(|(_, strength)| strength.from), project.repo.common_ancestor(bot, base_tip(project)?)?);
     let earlier: Vec<Oid> = [Some(first_version(project, game)?), last_fit, from_base].into_iter().flatten().collect();
     let Some(strength) = between(project, game, &earlier, bot, reporter)? else { return Ok(()) };
     if !strength.is_same_bot {
@@ -117,14 +115,14 @@ pub fn measure_current(project: &Project, game: &GameConfig, reporter: &Reporter
 /// Deletes the results of versions and rules that are past. Their strengths stay.
 pub fn prune_results(project: &Project, game: &GameConfig) -> Result<()> {
     let Some((stored, strength)) = latest(project, game)? else { return Ok(()) };
-    let first = bot_hash(&project.repo, game, strength.from.parse()?)?;
+    let first = bot_hash(&project.repo, game, strength.from)?;
     project.store.prune_results(&game.name, &stored.rules, &[first, stored.bot])
 }
 
 fn latest(project: &Project, game: &GameConfig) -> Result<Option<(StoredStrength, Strength)>> {
     let Some(stored) = project.store.strengths(&game.name, 1)?.pop() else { return Ok(None) };
     let strength: Strength = serde_json::from_str(&stored.strength)?;
-    Ok(project.repo.has(strength.from.parse()?)?.then_some((stored, strength)))
+    Ok(project.repo.has(strength.from)?.then_some((stored, strength)))
 }
 
 /// The start of the game's first week, or base before there is one.

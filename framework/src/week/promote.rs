@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::config::GameConfig;
-use crate::domain::{Attempt, Kind, Outcome, Record, usage};
+use crate::domain::{Attempt, GameId, Kind, Outcome, Record, usage};
 use crate::edit::PathPatterns;
 use crate::engine::{Finished, drive, propose_to_base};
 use crate::lessons::{Bar, Lessons, Page, PastGame, Pattern};
@@ -83,7 +83,7 @@ pub fn promote(
         let texts: Vec<&str> =
             promotion.patterns.iter().chain(&promotion.mistakes).map(|pattern| pattern.text.as_str()).collect();
         let summary = format!("Promote {} to the wiki. {}", counts.join(" and "), texts.join(" / "));
-        let name = format!("promotion-{}-{}", owner.name, project.now().strftime("%Y%m%d-%H%M%S"));
+        let name = GameId::new(format!("promotion-{}-{}", owner.name, project.now().strftime("%Y%m%d-%H%M%S")));
         let base = base_tip(project)?;
         let commit = project.repo.commit_files(base, base, &files, "Promote lessons to the wiki\n")?;
         let attempt = propose_to_base(session, Kind::Promotion, &name, &summary, [base, commit])?;
@@ -102,7 +102,8 @@ fn lesson_games(project: &Project, games: &[GameConfig]) -> Result<Vec<PastGame>
     let mut played = Vec::new();
     for game in games {
         let analysed = project.store.analysed_games(&game.name, None, LESSON_GAMES)?.into_iter();
-        played.extend(analysed.map(|past| PastGame { game_id: format!("{}/{}", game.name, past.game_id), ..past }));
+        let qualified = |id| GameId::new(format!("{}/{id}", game.name));
+        played.extend(analysed.map(|past| PastGame { game_id: qualified(past.game_id), ..past }));
     }
     Ok(played)
 }

@@ -12,7 +12,7 @@ use super::promote::{LESSON_GAMES, patterns_due};
 use super::{report_page, reset_drops};
 use crate::arena::ScoreSummary;
 use crate::config::GameConfig;
-use crate::domain::{Fault, Kind, Outcome, ReasonCode, Record, usage};
+use crate::domain::{AttemptId, Fault, Kind, Outcome, ReasonCode, Record, usage};
 use crate::lessons::{Bar, Lessons, Page, Pattern};
 use crate::line::{base_tip, dropped_edits, tip_of, week_tip};
 use crate::project::Project;
@@ -140,7 +140,7 @@ pub(super) fn report_on(
         branch: week.branch.clone(),
         started_at: week.started(),
         made_at: project.now(),
-        start_commit: strength.as_ref().map_or(start.to_string(), |strength| strength.from.clone()),
+        start_commit: strength.as_ref().map_or(start, |strength| strength.from).to_string(),
         end_commit: end.to_string(),
         start: strength.as_ref().map(|strength| strength.before.clone()),
         end: strength.as_ref().map(|strength| strength.after.clone()),
@@ -180,7 +180,7 @@ pub fn saved_report(store: &Store, name: &str) -> Result<Option<Report>> {
 }
 
 /// The week's tip, and the ids of the merged edits that it no longer holds.
-fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Oid, Vec<String>)> {
+fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Oid, Vec<AttemptId>)> {
     let mut tip = tip_of(project, week)?;
     if dropped_edits(project, &week.branch, tip)?.is_empty() {
         return Ok((tip, Vec::new()));

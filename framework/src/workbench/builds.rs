@@ -88,7 +88,7 @@ impl<'a> Workbench<'a> {
         let (repo, mut earlier) = (&self.project.repo, Vec::new());
         if self.game.opponents.iter().any(|name| name == CHAMPIONS) {
             let time = repo.time_of(commit)?;
-            for old in self.project.store.replaced_commits(&self.game.name)?.iter().filter_map(|old| old.parse().ok()) {
+            for old in self.project.store.replaced_commits(&self.game.name)? {
                 // Only what came before the parent counts, so that `compare --seed` meets the same opponents later.
                 if old != commit && repo.has(old)? && (repo.time_of(old)? < time || repo.contains(commit, old)?) {
                     earlier.push(old);

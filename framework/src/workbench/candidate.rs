@@ -23,7 +23,7 @@ pub fn describe(Project { repo, redactor, .. }: &Project, parent: Oid, commit: O
     Ok(Candidate {
         parent,
         commit,
-        tree: repo.tree_of(commit)?.to_string(),
+        tree: repo.tree_of(commit)?,
         bytes_added: changes.iter().map(|change| change.bytes_added).sum(),
         files: changes.into_iter().map(|change| change.path).collect(),
         diff: text::head(&redactor.text(&repo.patch(parent, commit)?), MAX_STORED_DIFF_BYTES),

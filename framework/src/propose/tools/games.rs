@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use super::practice::Practice;
 use super::{PAGE_BYTES, bad_call};
-use crate::domain::Fault;
+use crate::domain::{Fault, GameId};
 use crate::propose::PlayContext;
 use crate::text;
 
@@ -19,7 +19,7 @@ const BYTES_BEFORE_MATCH: usize = 500;
 pub fn show(context: &PlayContext, practice: &mut Practice, arguments: &Arguments) -> Result<String> {
     let id = arguments.text("id")?;
     let (find, offset) = (arguments.optional_text("find")?, arguments.optional_number("offset")?);
-    let record = match stored_game(context, id.trim())?.or_else(|| practice.list_games(&id)) {
+    let record = match stored_game(context, &GameId::new(id.trim()))?.or_else(|| practice.list_games(&id)) {
         Some(record) => record,
         None => lay_out(&practice.game(id.trim())?),
     };
@@ -27,7 +27,7 @@ pub fn show(context: &PlayContext, practice: &mut Practice, arguments: &Argument
     page(&record, find.as_deref().filter(|find| !find.is_empty()), offset.unwrap_or(0))
 }
 
-fn stored_game(&PlayContext { project, game, .. }: &PlayContext, id: &str) -> Result<Option<String>> {
+fn stored_game(&PlayContext { project, game, .. }: &PlayContext, id: &GameId) -> Result<Option<String>> {
     if project.store.fingerprint(&game.name, id)?.is_none() {
         return Ok(None);
     }

@@ -13,7 +13,7 @@ use self::arguments::Arguments;
 use self::practice::Practice;
 use super::{PlayContext, prompt};
 use crate::config::Tool;
-use crate::domain::{Fault, Kind};
+use crate::domain::{AttemptId, Fault, Kind};
 use crate::edit::{Workspace, parse_edit};
 use crate::model::{AnswerForm, ToolCall};
 use crate::store::SavedNote;
@@ -59,7 +59,7 @@ pub struct Toolbox<'a, 'bench> {
     /// Tells an attempt's conversations apart.
     pub purpose: String,
     /// Whom notes are credited to. With None they are not kept.
-    note_taker: Option<&'a str>,
+    note_taker: Option<&'a AttemptId>,
     pub practice: Practice<'a, 'bench>,
 }
 
@@ -70,7 +70,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         bot: &'a Bot,
         workspace: &Workspace,
         purpose: &str,
-        note_taker: Option<&'a str>,
+        note_taker: Option<&'a AttemptId>,
     ) -> Result<Self> {
         let practice = Practice::new(context, bot.commit, workspace, purpose)?;
         Ok(Self { context, bot, purpose: purpose.to_owned(), note_taker, practice })

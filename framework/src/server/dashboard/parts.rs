@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::domain::{Kind, Outcome, Record};
+use crate::domain::{AttemptId, Kind, Outcome, Record};
 use crate::project::Project;
 use crate::text;
 
@@ -42,7 +42,7 @@ pub fn game_link(game: &str) -> Markup {
     html! { a href={ "/games/" (text::percent_encode(game)) } { (game) } }
 }
 
-pub fn address_of(attempt: &str) -> String {
+pub fn address_of(attempt: &AttemptId) -> String {
     format!("/attempts/{}", text::percent_encode(attempt))
 }
 

@@ -20,7 +20,7 @@ const MOST_EVENTS: u32 = 100;
 const VERSIONS_IN_TREND: usize = 20;
 
 fn dot(x: f64, strength: &Strength) -> Point {
-    Point { x, estimate: strength.estimate(), kind: "measured", title: format!("{}: {strength}", short(&strength.to)) }
+    Point { x, estimate: strength.estimate(), kind: "measured", title: format!("{}: {strength}", short(strength.to)) }
 }
 
 /// The gains of the latest versions of the bot, one after another.
