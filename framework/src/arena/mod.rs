@@ -60,7 +60,7 @@ pub struct ArenaParts<'a, 'open> {
 
 /// Everything needed to run one game's commands. It can be shared between threads.
 pub struct Arena<'a> {
-    game: &'a GameConfig,
+    pub game: &'a GameConfig,
     pub builder: Builder<'a>,
     runner: Box<dyn Runner>,
     reporter: Reporter,

@@ -45,7 +45,7 @@ pub struct SeedResult {
 }
 
 pub struct Player<'a> {
-    arena: &'a Arena<'a>,
+    pub arena: &'a Arena<'a>,
     checkout: &'a Checkout,
     opponents: Arc<Opponents>,
     opponent_names: &'a [String],

@@ -3,17 +3,11 @@
 use super::Findings;
 use crate::arena::Arena;
 use crate::checkout::Checkout;
-use crate::config::AgentConfig;
 use crate::project::Project;
 use crate::propose::{agent_variables, probe_agent};
 
-pub(super) fn examine_agent(
-    project: &Project,
-    agent: &AgentConfig,
-    arena: &Arena,
-    parent: &Checkout,
-    findings: &mut Findings,
-) {
+pub(super) fn examine_agent(project: &Project, arena: &Arena, parent: &Checkout, findings: &mut Findings) {
+    let Some(agent) = &arena.game.agent else { return };
     if let Some(found) = findings.unless_failed("agent", probe_agent(&arena.builder, agent, parent)) {
         findings.ok("agent", found);
     }

@@ -80,13 +80,13 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             findings.ok("checks", format!("{built}{} passed", text::count(count, "check")));
         }
     }
-    game.agent.iter().for_each(|agent| examine_agent(project, agent, arena, &checkout, findings));
+    examine_agent(project, arena, &checkout, findings);
     game.play.as_ref()?;
-    let inputs = examine_inputs(&project.store, game, arena, findings);
+    let inputs = examine_inputs(&project.store, arena, findings);
     findings.unless_failed("inputs", inputs);
-    let played = examine_play(game, arena, &checkout, findings);
+    let played = examine_play(arena, &checkout, findings);
     let seed = findings.unless_failed("play", played)?;
-    let honesty = examine_honesty(game, &bot, arena, &checkout, seed, findings);
+    let honesty = examine_honesty(&bot, arena, &checkout, seed, findings);
     findings.unless_failed("score", honesty)
 }
 

@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::Findings;
 use crate::arena::{Arena, Player};
 use crate::checkout::Checkout;
-use crate::config::GameConfig;
 use crate::runner::Played;
 use crate::workbench::Bot;
 
@@ -15,14 +14,8 @@ use crate::workbench::Bot;
 const MARK: &str = "printed by the bot";
 const CURE: &str = "run the bot in a process of its own, or set a `referee`; see docs/games.md";
 
-pub(super) fn examine_honesty(
-    game: &GameConfig,
-    bot: &Bot,
-    arena: &Arena,
-    parent: &Checkout,
-    seed: u32,
-    findings: &mut Findings,
-) -> Result<()> {
+pub fn examine_honesty(bot: &Bot, arena: &Arena, parent: &Checkout, seed: u32, findings: &mut Findings) -> Result<()> {
+    let game = arena.game;
     if game.scoring.referee.is_some() {
         return Ok(());
     }

@@ -19,21 +19,17 @@ const PROBE_GAMES: usize = 4;
 /// Seconds a game, of which a start is likely to be a large part.
 const SLOW_START: std::ops::Range<f64> = 0.05..3.0;
 
-pub(super) fn examine_inputs(store: &Store, game: &GameConfig, arena: &Arena, findings: &mut Findings) -> Result<()> {
+pub(super) fn examine_inputs(store: &Store, arena: &Arena, findings: &mut Findings) -> Result<()> {
     let Some(cases) = &arena.cases else { return Ok(()) };
     findings.ok("inputs", cases.describe());
-    let warnings = cases.size_warning().into_iter().chain(holdout_warning(store, game, cases)?);
+    let warnings = cases.size_warning().into_iter().chain(holdout_warning(store, arena.game, cases)?);
     warnings.for_each(|warning| findings.warn("inputs", warning));
     Ok(())
 }
 
 /// Plays a few seeds, then the last again in a fresh worker. Returns that seed.
-pub(super) fn examine_play(
-    game: &GameConfig,
-    arena: &Arena,
-    checkout: &Checkout,
-    findings: &mut Findings,
-) -> Result<u32> {
+pub(super) fn examine_play(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<u32> {
+    let game = arena.game;
     let seeds: Vec<u32> = arena.seeds(Purpose::Sample, fresh_seed()).take(PROBE_GAMES).collect();
     let (never, last) = (AtomicBool::new(false), seeds[PROBE_GAMES - 1]);
     let mut player = Player::new(arena, checkout);

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::config::{Analyse, Gate};
+use crate::config::{Analyse, GameConfig, Gate};
 use crate::domain::{Attempt, Notes, Plan, Reason, Stage};
 use crate::live::needs_ratings;
-use crate::project::GameSession;
+use crate::project::Project;
 use crate::propose::{self, ProposalContext};
 
 pub(super) const REVIEWS_FULL: &str =
@@ -16,19 +16,14 @@ pub(super) const PLACES_FULL: &str =
 const GAMES_PICKED_FROM: u32 = 50;
 
 /// Analyses the attempt's game, unless that can be saved. Returns why no edit is to be asked for, if so.
-pub(super) fn analyse(
-    session: &GameSession,
-    context: ProposalContext,
-    plan: &mut Plan,
-    notes: &mut Notes,
-) -> Result<Option<Reason>> {
-    let (store, game) = (&session.project.store, session.game);
+pub(super) fn analyse(context: ProposalContext, plan: &mut Plan, notes: &mut Notes) -> Result<Option<Reason>> {
+    let (project, store, game) = (context.project, &context.project.store, context.game);
     let score = store.scores_of(&game.name, std::slice::from_ref(&plan.game_id))?.pop().map(|(_, score)| score);
     if game.analyse == Analyse::EveryGame || needs_ratings(store, game)? {
         let ending = propose::analyse(&context, notes)?;
-        return ending.map_or_else(|| reason_not_to_propose(session, plan), |why| Ok(Some(why)));
+        return ending.map_or_else(|| reason_not_to_propose(project, game, plan), |why| Ok(Some(why)));
     }
-    if let Some(why) = reason_not_to_propose(session, plan)? {
+    if let Some(why) = reason_not_to_propose(project, game, plan)? {
         notes.game_score = score;
         return store.write_dumps(&game.name, 100).map(|_| Some(why));
     }
@@ -40,13 +35,12 @@ pub(super) fn analyse(
 }
 
 /// An edit that awaits its review holds its place too, so that approvals cannot put too many in play.
-pub(super) fn are_places_taken(GameSession { project, game, .. }: &GameSession) -> Result<bool> {
+pub(super) fn are_places_taken(project: &Project, game: &GameConfig) -> Result<bool> {
     let open = if game.gate == Gate::Experiment { project.store.open_attempts(&game.name)? } else { Vec::new() };
     Ok(open.iter().filter(|attempt| attempt.record().needs_games()).count() >= game.experiment.at_once)
 }
 
-fn reason_not_to_propose(session: &GameSession, plan: &Plan) -> Result<Option<Reason>> {
-    let &GameSession { project, game, .. } = session;
+fn reason_not_to_propose(project: &Project, game: &GameConfig, plan: &Plan) -> Result<Option<Reason>> {
     if plan.dry_run {
         return Ok(None);
     }
@@ -55,6 +49,6 @@ fn reason_not_to_propose(session: &GameSession, plan: &Plan) -> Result<Option<Re
         return Ok(Some(Reason::TooManyOpen(REVIEWS_FULL)));
     }
     // The `tune` command holds a trial, whatever the gate.
-    let is_full = plan.long_search.is_none() && are_places_taken(session)?;
+    let is_full = plan.long_search.is_none() && are_places_taken(project, game)?;
     Ok(is_full.then_some(Reason::NoPlace(game.experiment.at_once)))
 }

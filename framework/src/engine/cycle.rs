@@ -70,8 +70,9 @@ fn cycle(
     game_id: Option<&GameId>,
     warning: Option<String>,
 ) -> Result<Cycle> {
+    let &GameSession { project, game, .. } = session;
     let plan = Plan { dry_run: options.dry_run, ..new_plan(session, game_id, options.seed)? };
-    let mut fresh = Attempt::new(plan, session.game.mode, Stage::Queued);
+    let mut fresh = Attempt::new(plan, game.mode, Stage::Queued);
     warning.into_iter().for_each(|warning| fresh.notes.warn(warning));
     if options.dry_run {
         return Ok(Cycle { own: start(session, fresh, game_id.is_some())?, others: Vec::new(), full: None });
@@ -83,15 +84,15 @@ fn cycle(
     if let Some((index, full)) = standing_in(session, &looked_at)? {
         return Ok(Cycle { own: looked_at.remove(index), others: looked_at, full });
     }
-    let queue = session.project.store.queue(&session.game.name)?;
+    let queue = project.store.queue(&game.name)?;
     looked_at.insert(0, start(session, fresh, false)?);
     // Games that arrive in a batch can free several places at once. Where ratings judge, each game needs one.
     let mut has_filled_one = looked_at[0].record.is_in_play();
     for game_id in queue.iter().rev().skip(1).take(MOST_OF_A_BATCH) {
-        if !needs_ratings(&session.project.store, session.game)? && (!has_filled_one || are_places_taken(session)?) {
+        if !needs_ratings(&project.store, game)? && (!has_filled_one || are_places_taken(project, game)?) {
             break;
         }
-        let next = Attempt::new(new_plan(session, Some(game_id), None)?, session.game.mode, Stage::Queued);
+        let next = Attempt::new(new_plan(session, Some(game_id), None)?, game.mode, Stage::Queued);
         let done = start(session, next, true)?;
         has_filled_one = done.record.is_in_play();
         looked_at.push(done);
@@ -102,6 +103,7 @@ fn cycle(
 
 /// Which of the open attempts is this cycle's result, if no new one is to start. With why, if that is for lack of room.
 fn standing_in(session: &GameSession, open: &[Finished]) -> Result<Option<(usize, Option<&'static str>)>> {
+    let &GameSession { project, game, .. } = session;
     let is_for_week = |record: &Record, outcome| record.outcome == outcome && !record.kind.is_for_base();
     let is_held_up = |done: &Finished| is_for_week(&done.record, None) && !done.record.is_in_play();
     let was_interrupted = |Finished { record, was, .. }: &Finished| {
@@ -110,9 +112,9 @@ fn standing_in(session: &GameSession, open: &[Finished]) -> Result<Option<(usize
     let is_awaiting = |done: &Finished| is_for_week(&done.record, Some(Outcome::AwaitingReview));
     Ok(if let Some(index) = open.iter().position(is_held_up).or(open.iter().rposition(was_interrupted)) {
         Some((index, None))
-    } else if open.iter().filter(|done| is_awaiting(done)).count() >= session.project.settings.max_open_prs {
+    } else if open.iter().filter(|done| is_awaiting(done)).count() >= project.settings.max_open_prs {
         open.iter().rposition(is_awaiting).map(|index| (index, Some(REVIEWS_FULL)))
-    } else if session.project.store.queue_length(&session.game.name)? == 0 && are_places_taken(session)? {
+    } else if project.store.queue_length(&game.name)? == 0 && are_places_taken(project, game)? {
         open.iter().rposition(|done| done.record.is_open()).map(|index| (index, Some(PLACES_FULL)))
     } else {
         None

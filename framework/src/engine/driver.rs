@@ -39,7 +39,7 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
         let may_be_stale = is_search(attempt) && matches!(attempt.stage, Stage::Propose { .. } | Stage::Gate { .. });
         let follows = std::mem::take(&mut was_held_up) || may_be_stale;
         let moved = if follows { follow_target(session, attempt)? } else { None };
-        moved.map_or_else(|| run_stage(session, &bench, &log, attempt), Ok)
+        moved.map_or_else(|| run_stage(session, &bench, attempt), Ok)
     };
     // Each candidate is held before it is stored. Its parent is held with it, or by the end of its week.
     let mut held = candidate_of(&attempt);

@@ -16,23 +16,22 @@ use crate::line::{base_tip, fetch_base};
 use crate::project::GameSession;
 use crate::propose::{self, ProposalContext};
 use crate::publish::{self, Progress, Submission};
-use crate::store::AttemptLog;
 use crate::workbench::{self, Workbench};
 use crate::{intake, text};
 
 const UNAUDITED: &str = "what was merged is not what was measured, and it could not be measured again";
 
-pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, attempt: &mut Attempt) -> Result<Event> {
-    let &GameSession { project, game, .. } = session;
+pub fn run_stage(session: &GameSession, bench: &Workbench, attempt: &mut Attempt) -> Result<Event> {
+    let &Workbench { project, game, log, .. } = bench;
     let (stage, plan) = (attempt.stage.clone(), &attempt.plan.clone());
     log.reporter.stage(activity(&stage, attempt.notes.mode));
     require_commit(session, &stage)?;
     let context = |parent| ProposalContext { project, game, bench, log, plan, parent };
     match stage {
         Stage::Queued => choose_parent(session, attempt).map(Event::ParentChosen),
-        Stage::Play { parent } => intake::play_sample(project, game, bench, log, plan, parent).map(|()| Event::Played),
+        Stage::Play { parent } => intake::play_sample(bench, plan, parent).map(|()| Event::Played),
         Stage::Analyse { parent } => {
-            let ending = capacity::analyse(session, context(parent), &mut attempt.plan, &mut attempt.notes)?;
+            let ending = capacity::analyse(context(parent), &mut attempt.plan, &mut attempt.notes)?;
             Ok(ending.map_or(Event::Analysed, Event::ended))
         }
         Stage::Propose { parent } => propose::propose(&context(parent), &mut attempt.notes),
@@ -47,10 +46,10 @@ pub fn run_stage(session: &GameSession, bench: &Workbench, log: &AttemptLog, att
                 Some(reason) => Event::ended_with(reason, candidate, None),
             })
         }
-        Stage::Gate { candidate } => pass_gate(session, bench, log, attempt, candidate),
+        Stage::Gate { candidate } => pass_gate(session, bench, attempt, candidate),
         Stage::Experiment { candidate } => experiment::follow(session, attempt, candidate),
         Stage::Publish { candidate, .. } => submit(session, attempt, &candidate),
-        Stage::Audit { candidate } => audit(session, bench, log, attempt, candidate),
+        Stage::Audit { candidate } => audit(session, bench, attempt, candidate),
         Stage::Tidy { ending, .. } => {
             let event = match &mut attempt.publication {
                 Some(publication) => publish::tidy(project, plan, publication, &ending.words)?,
@@ -130,16 +129,10 @@ fn target_tip(session: &GameSession, plan: &Plan) -> Result<Oid> {
     }
 }
 
-fn pass_gate(
-    session: &GameSession,
-    bench: &Workbench,
-    log: &AttemptLog,
-    attempt: &mut Attempt,
-    candidate: Candidate,
-) -> Result<Event> {
+fn pass_gate(session: &GameSession, bench: &Workbench, attempt: &mut Attempt, candidate: Candidate) -> Result<Event> {
     let &GameSession { project, game, .. } = session;
     experiment::enrol(game, attempt);
-    let evidence = match gate::judge(project, game, bench, log, attempt, &candidate)? {
+    let evidence = match gate::judge(bench, attempt, &candidate)? {
         Judgement::Pass(evidence) => evidence,
         Judgement::Fail(reason, evidence) => return Ok(Event::ended_with(reason, candidate, evidence)),
     };
@@ -165,11 +158,8 @@ fn pass_gate(
     })
 }
 
-pub(super) fn submit(
-    &GameSession { project, game, .. }: &GameSession,
-    attempt: &mut Attempt,
-    candidate: &Candidate,
-) -> Result<Event> {
+pub(super) fn submit(session: &GameSession, attempt: &mut Attempt, candidate: &Candidate) -> Result<Event> {
+    let &GameSession { project, game, .. } = session;
     let save = |publication: &Publication| {
         project.store.save_attempt(&Attempt { publication: Some(publication.clone()), ..attempt.clone() })
     };
@@ -185,21 +175,15 @@ pub(super) fn submit(
     };
     let (plan, record, decision) = (&attempt.plan, attempt.record(), attempt.decision.as_ref());
     let mut progress = Progress { publication, warning: None };
-    let event =
-        publish::publish(project, &Submission { game, plan, record, candidate, decision, save: &save }, &mut progress);
+    let submission = Submission { project, game, plan, record, candidate, decision, save: &save };
+    let event = publish::publish(&submission, &mut progress);
     attempt.publication = Some(progress.publication);
     progress.warning.into_iter().for_each(|warning| attempt.notes.warn(warning.to_owned()));
     event
 }
 
 /// Measures a commit that has already landed. If it is no better, a merge of our own is undone, and a person's stands.
-fn audit(
-    session: &GameSession,
-    bench: &Workbench,
-    log: &AttemptLog,
-    attempt: &mut Attempt,
-    landed: Candidate,
-) -> Result<Event> {
+fn audit(session: &GameSession, bench: &Workbench, attempt: &mut Attempt, landed: Candidate) -> Result<Event> {
     let &GameSession { project, game, .. } = session;
     if attempt.decision == Some(Decision::Approved) {
         return Ok(Event::ended(Reason::Unmeasured(UNAUDITED)));
@@ -209,7 +193,7 @@ fn audit(
         true => "the branch moved just before the merge",
         false => "a person merged something other than what was measured",
     };
-    let judgement = match gate::hold_trial(project, game, bench, log, attempt, &landed) {
+    let judgement = match gate::hold_trial(bench, attempt, &landed) {
         Err(error) if matches!(Fault::of(&error), Some(Fault::BrokenParent(_))) => {
             // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
             let tip = target_tip(session, &attempt.plan)?;

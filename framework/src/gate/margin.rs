@@ -1,21 +1,17 @@
 //! Which candidates may pass by being no worse, and not only by being better.
 
 use crate::arena::MarginCondition;
-use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Mode};
 use crate::edit::code_size;
 use crate::project::Project;
+use crate::workbench::Workbench;
 
 /// Characters of code: about a line.
 const SHORTER_BY: usize = 40;
 
 /// The loss that the candidate is allowed, and on what condition.
-pub(super) fn allowed_loss(
-    project: &Project,
-    game: &GameConfig,
-    Attempt { plan, notes, .. }: &Attempt,
-    candidate: &Candidate,
-) -> (Option<f64>, MarginCondition) {
+pub fn allowed_loss(bench: &Workbench, attempt: &Attempt, candidate: &Candidate) -> (Option<f64>, MarginCondition) {
+    let (&Workbench { project, game, .. }, Attempt { plan, notes, .. }) = (bench, attempt);
     match notes.mode {
         _ if plan.kind.is_for_base() => (None, MarginCondition::Granted),
         Mode::Manual | Mode::Tune => (plan.no_worse, MarginCondition::Granted),

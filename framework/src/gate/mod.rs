@@ -12,8 +12,6 @@ pub use self::holdout_reuse::holdout_warning;
 pub use self::trial::hold_trial;
 use crate::config::{GameConfig, Gate};
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Mode, Plan, Reason};
-use crate::project::Project;
-use crate::store::AttemptLog;
 use crate::workbench::Workbench;
 
 pub enum Judgement {
@@ -21,16 +19,9 @@ pub enum Judgement {
     Fail(Reason, Option<Evidence>),
 }
 
-pub fn judge(
-    project: &Project,
-    game: &GameConfig,
-    bench: &Workbench,
-    log: &AttemptLog,
-    attempt: &Attempt,
-    candidate: &Candidate,
-) -> Result<Judgement> {
-    if needs_trial(game, &attempt.plan, attempt.notes.mode) {
-        return hold_trial(project, game, bench, log, attempt, candidate);
+pub fn judge(bench: &Workbench, attempt: &Attempt, candidate: &Candidate) -> Result<Judgement> {
+    if needs_trial(bench.game, &attempt.plan, attempt.notes.mode) {
+        return hold_trial(bench, attempt, candidate);
     }
     Ok(Judgement::Pass(Evidence::Unmeasured))
 }

@@ -8,24 +8,15 @@ use super::holdout_reuse::holdout_warning;
 use super::margin::allowed_loss;
 use crate::arena::TrialPlan;
 use crate::checkout::Built;
-use crate::config::GameConfig;
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
-use crate::project::Project;
 use crate::stats::Verdict;
-use crate::store::AttemptLog;
 use crate::workbench::Workbench;
 
 /// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
 const LOSSES_AT_PEAK: u32 = 50;
 
-pub fn hold_trial(
-    project: &Project,
-    game: &GameConfig,
-    bench: &Workbench,
-    log: &AttemptLog,
-    attempt: &Attempt,
-    candidate: &Candidate,
-) -> Result<Judgement> {
+pub fn hold_trial(bench: &Workbench, attempt: &Attempt, candidate: &Candidate) -> Result<Judgement> {
+    let &Workbench { project, game, log, .. } = bench;
     let (store, plan, parent) = (&project.store, &attempt.plan, bench.parent(candidate.parent)?);
     let checkout = match bench.candidate(candidate)? {
         Built::Ready(checkout) => checkout,
@@ -36,7 +27,7 @@ pub fn hold_trial(
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_notes;
     trial.is_tuned = !attempt.notes.mode.writes_code();
-    (trial.rules.no_worse, trial.margin_condition) = allowed_loss(project, game, attempt, candidate);
+    (trial.rules.no_worse, trial.margin_condition) = allowed_loss(bench, attempt, candidate);
     trial.rules.parent_has_failed = store.game_state(&game.name)?.failing_parent.as_ref() == Some(&parent_id);
     if plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK {
         trial.rules.alpha /= 10.0;

@@ -8,9 +8,8 @@ use crate::arena::{Player, Purpose};
 use crate::config::GameConfig;
 use crate::domain::{Fault, Plan};
 use crate::lessons::Dump;
-use crate::project::Project;
 use crate::runner::Played;
-use crate::store::{AttemptLog, NewGame};
+use crate::store::NewGame;
 use crate::workbench::Workbench;
 
 /// Seeds that the parent gets to finish a game on, before it counts as unable to play.
@@ -18,14 +17,8 @@ pub const SAMPLE_TRIES: usize = 5;
 /// Where the dump of a game that was played here keeps the rest of its batch.
 pub const BATCH_FIELD: &str = "batch_played_with_it";
 
-pub fn play_sample(
-    project: &Project,
-    game: &GameConfig,
-    bench: &Workbench,
-    log: &AttemptLog,
-    plan: &Plan,
-    parent: Oid,
-) -> Result<()> {
+pub fn play_sample(bench: &Workbench, plan: &Plan, parent: Oid) -> Result<()> {
+    let &Workbench { project, game, log, .. } = bench;
     let content = log.journal.once("sample", || {
         let checkout = bench.parent(parent)?;
         log.reporter.step("playing a game to learn from");
@@ -34,7 +27,7 @@ pub fn play_sample(
         let mut dump = first_finished(&mut player, &mut seeds)?;
         (dump["game_id"], dump["commit"]) = (json!(plan.game_id), json!(parent.to_string()));
         if project.settings.analysis_model.is_some() && !plan.skips_analysis {
-            add_batch(game, &mut player, seeds, &mut dump)?;
+            add_batch(&mut player, seeds, &mut dump)?;
         }
         Ok(project.redactor.json(dump))
     })?;
@@ -81,12 +74,8 @@ fn first_finished(player: &mut Player, seeds: impl Iterator<Item = u32>) -> Resu
 }
 
 /// Plays the rest of `first`'s batch, and adds the two games that are worth reading to it.
-fn add_batch(
-    game: &GameConfig,
-    player: &mut Player,
-    seeds: impl Iterator<Item = u32>,
-    first: &mut Value,
-) -> Result<()> {
+fn add_batch(player: &mut Player, seeds: impl Iterator<Item = u32>, first: &mut Value) -> Result<()> {
+    let game = player.arena.game;
     let mut batch = vec![(Value::Null, first["score"].as_f64().unwrap_or_default())];
     for seed in seeds.take(game.analysis_games - 1) {
         if let Played::Scored { score, mut dump } = player.play(seed, None)? {

@@ -22,11 +22,8 @@ pub struct Brief<'b> {
 }
 
 impl<'b> Brief<'b> {
-    pub fn gather(
-        &ProposalContext { project, game, plan, .. }: &ProposalContext,
-        bot: &'b Bot,
-        recent: &[Record],
-    ) -> Result<Self> {
+    pub fn gather(context: &ProposalContext, bot: &'b Bot, recent: &[Record]) -> Result<Self> {
+        let &ProposalContext { project, game, plan, .. } = context;
         let (store, game_id) = (&project.store, &plan.game_id);
         let games = store.recent_games(&game.name, REMEMBERED_GAMES)?;
         let learnings = match games.iter().find(|past| past.game_id == *game_id) {

@@ -9,10 +9,8 @@ use crate::domain::Reason;
 const LIVE_GAMES_AT_TOP: u32 = 60;
 
 /// Gives a reason to stop if the bot is at the top. `latest` is the score of the game that prompted the attempt.
-pub fn at_top(
-    &ProposalContext { project, game, bench, log, plan, parent }: &ProposalContext,
-    latest: Option<f64>,
-) -> Result<Option<Reason>> {
+pub fn at_top(context: &ProposalContext, latest: Option<f64>) -> Result<Option<Reason>> {
+    let &ProposalContext { project, game, bench, log, plan, parent } = context;
     // A game that gets harder by itself has no lasting top.
     let range = game.scoring.range.filter(|_| game.steps_increase == 0);
     let best = range.map(|[low, high]| if game.lower_is_better { low } else { high });

@@ -59,10 +59,8 @@ pub fn crash_seeds(game: &GameConfig) -> usize {
 }
 
 /// The error of the first practice game that the edit in `checkout` fails, unless its parent fails that too.
-fn first_crash(
-    &ProposalContext { game, bench, log, plan, parent, .. }: &ProposalContext,
-    checkout: &Checkout,
-) -> Result<Option<String>> {
+fn first_crash(context: &ProposalContext, checkout: &Checkout) -> Result<Option<String>> {
+    let &ProposalContext { game, bench, log, plan, parent, .. } = context;
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
     let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(crash_seeds(game)).collect();
     let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;

@@ -51,10 +51,8 @@ pub fn commit_and_build(
 
 /// Finds an attempt that has tried this very tree, which would otherwise land by luck in the end. One that was never
 /// judged may return, and so may one that won on a branch which the parent does not come from.
-fn earlier_try(
-    &ProposalContext { project, plan, parent, .. }: &ProposalContext,
-    candidate: &Candidate,
-) -> Result<Option<Reason>> {
+fn earlier_try(context: &ProposalContext, candidate: &Candidate) -> Result<Option<Reason>> {
+    let &ProposalContext { project, plan, parent, .. } = context;
     for earlier in project.store.records_with_tree(&plan.game, candidate.tree)? {
         let counts = match (earlier.outcome, earlier.commit) {
             (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit)?,

@@ -15,14 +15,9 @@ use crate::text;
 /// A replica can lag for a moment. A commit that stays missing for longer was removed by a forced push.
 const MAX_LOOKS_FOR_MERGE: u32 = 8;
 
-pub(super) fn take_closing(
-    Project { repo, .. }: &Project,
-    forge: &Hosted,
-    submission: &Submission,
-    Progress { publication, warning }: &mut Progress,
-    pull: &Pull,
-) -> Result<Event> {
-    let Submission { game, plan, record, candidate, .. } = submission;
+pub fn take_closing(forge: &Hosted, submission: &Submission, progress: &mut Progress, pull: &Pull) -> Result<Event> {
+    let Submission { project: Project { repo, .. }, game, plan, record, candidate, .. } = submission;
+    let Progress { publication, warning } = progress;
     let Some(commit) = pull.merged_as else {
         let why = submission.withdrawal().map_or_else(|| closed_by_reviewer(forge, pull).map(Into::into), Ok)?;
         return Ok(Event::Ended(why, None));

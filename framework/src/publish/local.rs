@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::{Submission, rebase};
 use crate::domain::{Event, Reason};
-use crate::project::Project;
 use crate::repo::Moved;
 
-pub fn publish(project: &Project, submission: &Submission, branch: &str) -> Result<Event> {
-    let (repo, Submission { plan, record, candidate, .. }) = (&project.repo, submission);
+pub fn publish(submission: &Submission, branch: &str) -> Result<Event> {
+    let Submission { project, plan, record, candidate, .. } = submission;
+    let repo = &project.repo;
     loop {
         let Some(tip) = repo.tip(&plan.target)? else {
             return Ok(Event::ended(Reason::BranchDeleted(plan.target.clone())));

@@ -23,6 +23,7 @@ use crate::{repo, text};
 
 /// A candidate on its way to its branch.
 pub struct Submission<'a> {
+    pub project: &'a Project,
     pub game: &'a GameConfig,
     pub plan: &'a Plan,
     /// What the commit message and the pull request are written from.
@@ -39,10 +40,11 @@ pub struct Progress {
     pub warning: Option<&'static str>,
 }
 
-pub fn publish(project: &Project, submission: &Submission, progress: &mut Progress) -> Result<Event> {
+pub fn publish(submission: &Submission, progress: &mut Progress) -> Result<Event> {
+    let project = submission.project;
     let event = match project.forge()? {
-        Some(forge) => pull_request::publish(project, forge, submission, progress),
-        None => local::publish(project, submission, &progress.publication.branch),
+        Some(forge) => pull_request::publish(forge, submission, progress),
+        None => local::publish(submission, &progress.publication.branch),
     }?;
     if matches!(event, Event::Landed(_) | Event::LandedUnmeasured(_)) {
         progress.publication.pull.landed_at.get_or_insert(project.now());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use git2::Oid;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::landing::take_closing;
 use super::message::{commit_message, subject};
@@ -13,7 +13,6 @@ use super::review::heed_reviews;
 use super::{Progress, Submission, rebase};
 use crate::domain::{Event, Fault, Plan, Publication, PullState, Reason};
 use crate::forge::{Hosted, Merging, Obstacle, Pull, Review, with_retries};
-use crate::project::Project;
 use crate::text;
 
 /// A check that has not reported after this long needs a person, and must not hold up other candidates.
@@ -22,30 +21,30 @@ const CHECK_PATIENCE: SignedDuration = SignedDuration::from_hours(1);
 const FAILED_CHECK_PATIENCE: SignedDuration = SignedDuration::from_hours(24);
 const MAX_TIMES_QUEUED: u32 = 3;
 
-pub fn publish(project: &Project, forge: &Hosted, submission: &Submission, progress: &mut Progress) -> Result<Event> {
+pub fn publish(forge: &Hosted, submission: &Submission, progress: &mut Progress) -> Result<Event> {
     if !is_ours(&progress.publication, submission.candidate.commit) {
         // Stored before the push, so that a later pass can tell our commits from other people's.
         progress.publication.pull.heads.push(submission.candidate.commit.to_string());
         (submission.save)(&progress.publication)?;
     }
     for pause_ms in [100, 200, 400, 800, 1600, 2000, 0] {
-        match with_retries(|| pass(project, forge, submission, progress))? {
+        match with_retries(|| pass(forge, submission, progress))? {
             Some(event) => return Ok(event),
             None => std::thread::sleep(Duration::from_millis(pause_ms)),
         }
     }
-    Ok(held_up(submission, &mut progress.publication.pull, Obstacle::Undecided, project.now()))
+    Ok(held_up(submission, &mut progress.publication.pull, Obstacle::Undecided))
 }
 
 /// None if the forge needs a moment.
-fn pass(project: &Project, forge: &Hosted, submission: &Submission, progress: &mut Progress) -> Result<Option<Event>> {
-    let (repo, Submission { plan, record, candidate, .. }) = (&project.repo, submission);
-    let (target, branch) = (&plan.target, progress.publication.branch.clone());
+fn pass(forge: &Hosted, submission: &Submission, progress: &mut Progress) -> Result<Option<Event>> {
+    let Submission { project, plan, record, candidate, .. } = submission;
+    let (repo, target, branch) = (&project.repo, &plan.target, progress.publication.branch.clone());
     // The branches are read first. Read second, a merge in between would look like a base that has moved.
     let tips = forge.fetch(repo, &[target, &branch])?;
     let pull = own_pull(forge, plan, &mut progress.publication)?;
     if let Some(pull) = pull.as_ref().filter(|pull| !pull.is_open) {
-        return take_closing(project, forge, submission, progress, pull).map(Some);
+        return take_closing(forge, submission, progress, pull).map(Some);
     }
     let (publication, head) = (&mut progress.publication, tips.get(&branch).copied());
     // It is still open, so no earlier request to merge it went through, unless a queue is holding that.
@@ -86,15 +85,14 @@ fn pass(project: &Project, forge: &Hosted, submission: &Submission, progress: &m
     remember(publication, &pull);
     publication.pull.described = record.commit;
     let reviews = forge.reviews(pull.number)?;
-    match heed_reviews(forge, &project.redactor, submission, &mut publication.pull, &pull, &reviews)? {
+    match heed_reviews(forge, submission, &mut publication.pull, &pull, &reviews)? {
         Some(event) => Ok(Some(event)),
         None if record.needs_games() => Ok(Some(Event::Admitted((*candidate).clone()))),
-        None => try_to_merge(project, forge, submission, progress, &pull, &reviews),
+        None => try_to_merge(forge, submission, progress, &pull, &reviews),
     }
 }
 
 fn try_to_merge(
-    project: &Project,
     forge: &Hosted,
     submission: &Submission,
     progress: &mut Progress,
@@ -105,7 +103,7 @@ fn try_to_merge(
     let publication = &mut progress.publication;
     match forge.obstacle(pull, commit, &requirements, reviews)? {
         Some(Obstacle::Undecided) => return Ok(None),
-        Some(obstacle) => return Ok(Some(held_up(submission, &mut publication.pull, obstacle, project.now()))),
+        Some(obstacle) => return Ok(Some(held_up(submission, &mut publication.pull, obstacle))),
         None => {}
     }
     let was_queued = std::mem::replace(&mut publication.pull.asked_to_merge, true);
@@ -120,7 +118,7 @@ fn try_to_merge(
     let obstacle = match asked? {
         Merging::Done => {
             let closed = Some(forge.pull(pull.number)?).filter(|pull| !pull.is_open);
-            return closed.map(|pull| take_closing(project, forge, submission, progress, &pull)).transpose();
+            return closed.map(|pull| take_closing(forge, submission, progress, &pull)).transpose();
         }
         Merging::NotYet => return Ok(None),
         Merging::Refused(why) => Obstacle::NeedsPerson(format!("the forge to allow the merge ({why})")),
@@ -134,10 +132,11 @@ fn try_to_merge(
             Obstacle::Pending("its turn in the merge queue".to_owned())
         }
     };
-    Ok(Some(held_up(submission, &mut publication.pull, obstacle, project.now())))
+    Ok(Some(held_up(submission, &mut publication.pull, obstacle)))
 }
 
-fn held_up(Submission { record, .. }: &Submission, state: &mut PullState, obstacle: Obstacle, now: Timestamp) -> Event {
+fn held_up(Submission { project, record, .. }: &Submission, state: &mut PullState, obstacle: Obstacle) -> Event {
+    let now = project.now();
     let key = format!("{:?} {obstacle:?}", record.commit.map(|commit| commit.to_string()));
     state.held_up.take_if(|(earlier, _)| *earlier != key);
     let waited = now.duration_since(state.held_up.get_or_insert((key, now)).1);

@@ -5,14 +5,13 @@ use anyhow::Result;
 use super::Submission;
 use crate::domain::{Event, Kind, PullState, Reason, Revision};
 use crate::forge::{Hosted, Opinion, Pull, Review};
-use crate::text::{self, Redactor};
+use crate::text;
 
 const MAX_COMMENTS_BYTES: usize = 12_000;
 
 /// None if the pull request may be merged as far as its reviewers are concerned.
 pub(super) fn heed_reviews(
     forge: &Hosted,
-    redactor: &Redactor,
     submission: &Submission,
     state: &mut PullState,
     pull: &Pull,
@@ -34,7 +33,7 @@ pub(super) fn heed_reviews(
     let standing: Vec<&Review> = Review::latest_by_author(reviews.iter()).into_iter().filter(is_current).collect();
     let holding = |opinion: Opinion| standing.iter().find(|review| review.opinion == opinion);
 
-    let Submission { game, record, candidate, .. } = submission;
+    let Submission { project, game, record, candidate, .. } = submission;
     if let Some(review) = holding(Opinion::Reject) {
         return Ok(Some(Event::ended(turned_down(&review.text))));
     }
@@ -48,7 +47,7 @@ pub(super) fn heed_reviews(
         forge.comment_once(pull.number, &asked.id, notice)?;
         return Ok(Some(Event::paused(Reason::CannotRevise)));
     }
-    let comments = redactor.text(&begin_revision(state, reviews, &forge.line_comments(pull.number)?));
+    let comments = project.redactor.text(&begin_revision(state, reviews, &forge.line_comments(pull.number)?));
     tracing::info!("{} asked for changes to {}", text::one_line(&asked.author, 60), pull.url);
     let (summary, comments) = (record.summary.clone(), text::tail(&comments, MAX_COMMENTS_BYTES));
     Ok(Some(Event::RevisionRequested(Revision { of: candidate.commit, summary, comments })))

@@ -19,7 +19,7 @@ impl Runner for Local {
     fn play(&self, worker: &mut Worker, request: &GameRequest, cancel: Option<&AtomicBool>) -> Result<GameResult> {
         let _turn = self.queue.wait(self.jobs);
         let started = Instant::now();
-        let played = worker.play_here(&self.supervisors, &self.ports, request, cancel)?;
+        let played = worker.play_here(self, request, cancel)?;
         Ok(GameResult { played, seconds: started.elapsed().as_secs_f64() })
     }
 }

@@ -10,9 +10,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::port::{Port, Ports};
+use super::port::Port;
 use super::result::{ResultReader, last_match, metric_in, spoils_number};
-use super::{GameRequest, Played};
+use super::{GameRequest, Local, Played};
 use crate::checkout::StepFailure;
 use crate::config::{Play, Scoring};
 use crate::lessons::{MAX_SCORE, is_abort};
@@ -69,8 +69,7 @@ impl Worker {
 
     pub(super) fn play_here(
         &mut self,
-        supervisors: &SupervisorPool,
-        ports: &Ports,
+        Local { supervisors, ports, .. }: &Local,
         request: &GameRequest,
         cancel: Option<&AtomicBool>,
     ) -> Result<Played> {

@@ -22,9 +22,9 @@ const CHAMPION_AGES: [usize; 5] = [0, 1, 3, 7, 15];
 type Slot = RefCell<Option<(Oid, Arc<Checkout>)>>;
 
 pub struct Workbench<'a> {
-    pub(super) project: &'a Project,
-    pub(super) game: &'a GameConfig,
-    log: &'a AttemptLog,
+    pub project: &'a Project,
+    pub game: &'a GameConfig,
+    pub log: &'a AttemptLog,
     arena: OnceCell<Arena<'a>>,
     parent: Slot,
     candidate: Slot,

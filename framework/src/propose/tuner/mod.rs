@@ -203,7 +203,7 @@ fn search<'a>(
             journal.once(&format!("{scope}search {key}"), || {
                 let mut variant = workspace.clone();
                 set_constants(&mut variant, constants, &variants[index])?;
-                try_variant(arena, game, &parent, &start.with_changes(variant.changes())?, &seeds, cancel)
+                try_variant(arena, &parent, &start.with_changes(variant.changes())?, &seeds, cancel)
             })
         };
         let read = |run| {
@@ -251,7 +251,6 @@ fn after(used: Used, runs: &[Run], game: &GameConfig, started: Instant) -> Used 
 /// Builds and plays a variant. One that does not build has no scores, which ranks it last.
 fn try_variant(
     arena: &Arena,
-    game: &GameConfig,
     parent: &Checkout,
     variant: &Snapshot,
     seeds: &[u32],
@@ -262,7 +261,7 @@ fn try_variant(
     let mut player = Player::new(arena, &checkout);
     for (index, &seed) in seeds.iter().enumerate() {
         let score = player.settle_unless_down(seed, cancel)?.tally.score;
-        run.scores.0.push(score.map(|score| game.transform().merit(score)));
+        run.scores.0.push(score.map(|score| arena.game.transform().merit(score)));
         match started.elapsed().as_secs_f64() {
             seconds if index == 0 => run.first_seconds = seconds,
             seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,

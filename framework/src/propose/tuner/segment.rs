@@ -91,10 +91,8 @@ impl SearchSegment {
     }
 }
 
-fn fingerprint(
-    &ProposalContext { game, bench, parent, .. }: &ProposalContext,
-    constants: &[Constant],
-) -> Result<String> {
+fn fingerprint(context: &ProposalContext, constants: &[Constant]) -> Result<String> {
+    let &ProposalContext { game, bench, parent, .. } = context;
     let (parent, arena) = (bench.parent(parent)?, bench.arena()?);
     let is_prose = |path: &Path| !game.markdown_is_code && path.extension().is_some_and(|end| end == "md");
     let files: BTreeMap<_, _> =
