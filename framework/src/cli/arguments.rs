@@ -93,20 +93,11 @@ pub struct Init {
 #[derive(Subcommand)]
 pub enum RepositoryCommand {
     /// Check everything that a run needs
-    Doctor {
-        #[command(flatten)]
-        game: Game,
-    },
+    Doctor(Game),
     /// List the numbers that would be tuned, and those that were skipped and why
-    Constants {
-        #[command(flatten)]
-        game: Game,
-    },
+    Constants(Game),
     /// Make the week's branch, or bring base's new commits into it
-    Fork {
-        #[command(flatten)]
-        game: Game,
-    },
+    Fork(Game),
     /// One cycle: analyse a game, propose an edit, measure it, and land it if it is better
     Evolve {
         #[command(flatten)]
@@ -150,23 +141,9 @@ pub enum RepositoryCommand {
         seed: Seed,
     },
     /// Carry on with open attempts (reviews, checks, interrupted work), and start nothing new
-    Sync {
-        #[command(flatten)]
-        game: Game,
-    },
+    Sync(Game),
     /// Measure a revision on fresh seeds
-    Play {
-        #[command(flatten)]
-        game: Game,
-        /// A branch, tag or commit [default: the current bot]
-        #[arg(long)]
-        rev: Option<String>,
-        /// How many games
-        #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
-        games: u32,
-        #[command(flatten)]
-        seed: Seed,
-    },
+    Play(Play),
     /// Hold a trial between any two revisions
     Compare {
         #[command(flatten)]
@@ -209,15 +186,9 @@ pub enum RepositoryCommand {
         dir: PathBuf,
     },
     /// Give a live game's harness a copy of the current bot
-    Checkout {
-        #[command(flatten)]
-        game: Game,
-    },
+    Checkout(Game),
     /// Show where each game stands
-    Status {
-        #[command(flatten)]
-        game: Game,
-    },
+    Status(Game),
     /// Report on the week
     Report(ReportArguments),
     /// Add recurring rules and mistakes to the wiki on the base branch
@@ -277,6 +248,20 @@ pub enum RepositoryCommand {
         #[arg(long)]
         reason: String,
     },
+}
+
+#[derive(Args)]
+pub struct Play {
+    #[command(flatten)]
+    pub game: Game,
+    /// A branch, tag or commit [default: the current bot]
+    #[arg(long)]
+    pub rev: Option<String>,
+    /// How many games
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
+    pub games: u32,
+    #[command(flatten)]
+    pub seed: Seed,
 }
 
 #[derive(Args)]

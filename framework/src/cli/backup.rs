@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use crate::domain::usage;
 use crate::project::Project;
@@ -25,9 +26,7 @@ pub fn backup(project: &Project, folder: &Path) -> Result<()> {
         !parent.starts_with(project.repo.root().join("runs")),
         usage("a backup cannot lie inside runs/; name a folder elsewhere")
     );
-    let draft = tempfile::Builder::new()
-        .prefix(".unfinished-backup-")
-        .tempdir_in(&parent)
+    let draft = TempDir::with_prefix_in(".unfinished-backup-", &parent)
         .with_context(|| format!("cannot write in {}", parent.display()))?;
     // A commit is held before its record is stored, so in this order the bundle has all that the copy names.
     project.store.copy_to(&draft.path().join("runs"))?;

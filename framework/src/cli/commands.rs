@@ -9,7 +9,7 @@ use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{constants, matches, notify, records, setup, weeks};
 use crate::config::GameConfig;
-use crate::domain::{AttemptId, Fault, GameId, SearchLimits, usage};
+use crate::domain::{AttemptId, Fault, GameId, Record, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
 use crate::intake::{Arrival, HandedIn, admit};
 use crate::project::Project;
@@ -19,21 +19,10 @@ use crate::{live, text, week};
 
 pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
     use Command::{Approve, Evolve, Promote, Reject, Reset, Revert, Run, Sync, Try, Tune};
-    let may_have_news = matches!(
-        command,
-        Evolve { .. }
-            | Tune { .. }
-            | Sync { .. }
-            | Run { .. }
-            | Try(_)
-            | Promote(_)
-            | Reset { .. }
-            | Revert { .. }
-            | Approve(_)
-            | Reject { .. }
-    );
+    let runs_cycles = matches!(command, Evolve { .. } | Tune { .. } | Sync(_) | Run { .. } | Try(_));
+    let decides = matches!(command, Promote(_) | Reset { .. } | Revert { .. } | Approve(_) | Reject { .. });
     let result = carry_out(project, command, output);
-    if may_have_news {
+    if runs_cycles || decides {
         notify::in_background(project, notify::LINGER);
     }
     result
@@ -42,9 +31,9 @@ pub fn run(project: &Project, command: Command, output: &Output) -> Result<()> {
 fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()> {
     match command {
         Command::Notify { test } => notify::notify(project, test, output),
-        Command::Doctor { game } => setup::doctor(project, game.name(), output),
-        Command::Constants { game } => constants::list(project, game.name(), output),
-        Command::Fork { game } => {
+        Command::Doctor(game) => setup::doctor(project, game.name(), output),
+        Command::Constants(game) => constants::list(project, game.name(), output),
+        Command::Fork(game) => {
             let fork = week::fork(project, &project.game(game.name())?)?;
             let action = match (fork.created, fork.has_base) {
                 (_, false) => "is behind",
@@ -72,16 +61,13 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             report(cycle.own, output)
         }
         Command::Tune { game, duration, games, seed } => {
-            let limits = SearchLimits {
-                games: games.map(|games| games as usize),
-                seconds: duration.map(|time| time.as_secs_f64()),
-            };
+            let (games, seconds) = (games.map(|games| games as usize), duration.map(|time| time.as_secs_f64()));
             let game = on_schedule(project, game.name())?;
-            let done = engine::tune(project, &game, limits, seed.value);
+            let done = engine::tune(project, &game, SearchLimits { games, seconds }, seed.value);
             note_result(project, &game.name, done.as_ref().map(|done| done.error.as_ref()));
             report(done?, output)
         }
-        Command::Sync { game } => {
+        Command::Sync(game) => {
             let game = project.game(game.name())?;
             let (open, errors): (Vec<_>, Vec<_>) =
                 engine::sync(project, &game)?.into_iter().map(|done| (done.record, done.error)).unzip();
@@ -94,21 +80,14 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         }
         Command::Run { game, cycles, duration, seed } => {
             let limits = Limits { cycles, duration, seed: seed.value };
-            engine::run(
-                project,
-                &project.game_name(game.name())?,
-                &limits,
-                |game| {
-                    notify::in_background(project, Duration::ZERO);
-                    week::keep_schedule(project, game)
-                },
-                |record| output.result(record, records::outcome(record)),
-            )
+            let prepare = |game: &GameConfig| {
+                notify::in_background(project, Duration::ZERO);
+                week::keep_schedule(project, game)
+            };
+            let report = |record: &Record| output.result(record, records::outcome(record));
+            engine::run(project, &project.game_name(game.name())?, &limits, prepare, report)
         }
-        Command::Play { game, rev, games, seed } => {
-            let game = project.game(game.name())?;
-            matches::play(project, &game, rev.as_deref(), games as usize, &seed, output)
-        }
+        Command::Play(arguments) => matches::play(project, arguments, output),
         Command::Compare { game, old, new, margin, seed } => {
             let game = project.game(game.name())?;
             let sides = [(project.repo.resolve(&old)?, &*old), (project.repo.resolve(&new)?, &*new)];
@@ -131,21 +110,14 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         }
         Command::Import { game, dir } => {
             let totals = crate::intake::import(project, &project.game_name(game.name())?, &dir)?;
-            output.result(
-                &totals,
-                format!(
-                    "{} imported, {} already known, {} skipped",
-                    totals.imported,
-                    totals.already_known,
-                    totals.skipped.len()
-                ),
-            )
+            let (imported, known, skipped) = (totals.imported, totals.already_known, totals.skipped.len());
+            output.result(&totals, format!("{imported} imported, {known} already known, {skipped} skipped"))
         }
-        Command::Checkout { game } => {
+        Command::Checkout(game) => {
             let checkout = live::checkout(project, &project.game(game.name())?)?;
             output.result(&checkout, checkout.path.display().to_string())
         }
-        Command::Status { game } => weeks::status(project, game.name(), output),
+        Command::Status(game) => weeks::status(project, game.name(), output),
         Command::Report(arguments) => weeks::report(project, arguments, output),
         Command::Promote(arguments) => weeks::promote(project, arguments, output),
         Command::Reset { game, fresh } => weeks::reset(project, game.name(), fresh, output),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::arguments::Demo;
 use super::output::Output;
 use super::{Open, records};
-use crate::domain::{Outcome, usage};
+use crate::domain::{Outcome, Record, usage};
 use crate::engine::{CycleOptions, evolve};
 use crate::line::{current_bot, current_week};
 use crate::project::scaffold;
@@ -37,19 +37,16 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     let seed = seed.or_fresh();
     let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed)?;
     output.words(&format!("\nThe first draft: {before}"))?;
+    let is_merged = |record: &Record| record.outcome == Some(Outcome::Merged);
     let mut attempts = Vec::new();
     for cycle in 0..CYCLES {
-        let done =
-            evolve(project, &game, CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() })?
-                .own;
+        let options = CycleOptions { seed: Some(seed.wrapping_add(cycle)), ..CycleOptions::default() };
+        let done = evolve(project, &game, options)?.own;
         done.error.map_or(Ok(()), Err)?;
         output.words(&format!("\n{}", records::outcome(&done.record)))?;
         attempts.push(done.record);
         // After a rejection the search takes twice the games, which is more than a demo should ask.
-        if attempts
-            .windows(2)
-            .any(|pair| pair[0].outcome == Some(Outcome::Merged) && pair[1].outcome != Some(Outcome::Merged))
-        {
+        if attempts.windows(2).any(|pair| is_merged(&pair[0]) && !is_merged(&pair[1])) {
             break;
         }
     }
@@ -57,11 +54,8 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
     let after = play(project, &game, evolved, HELD_OUT_GAMES, seed)?;
 
     let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game)?);
-    let ratio = if before.mean > 0.0 {
-        format!(", {:.1} times the first draft", after.mean / before.mean)
-    } else {
-        String::new()
-    };
+    let ratio = (before.mean > 0.0).then(|| format!(", {:.1} times the first draft", after.mean / before.mean));
+    let ratio = ratio.unwrap_or_default();
     let words = format!(
         "\n{diff}\nOn held-out seeds, which took no part in choosing these changes:\n  before  {before}\n  after   {after}{ratio}\n\n\
          The commits are on {branch}. To go on with a model, which can change the code too:\n\n  cd {folder}\n  \
@@ -76,11 +70,8 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
 
 fn new_folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
     let Some(folder) = wanted else {
-        return Ok(tempfile::Builder::new()
-            .prefix("policy-manager-demo-")
-            .tempdir()
-            .context("cannot make a temporary folder; give --dir")?
-            .keep());
+        let made = tempfile::TempDir::with_prefix("policy-manager-demo-");
+        return Ok(made.context("cannot make a temporary folder; give --dir")?.keep());
     };
     let is_free = !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, usage(format!("{} is not empty; give --dir a new or empty folder", folder.display())));

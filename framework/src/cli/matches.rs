@@ -4,7 +4,7 @@ use anyhow::Result;
 use git2::Oid;
 use serde_json::json;
 
-use super::arguments::{Margin, Seed, Try};
+use super::arguments::{Margin, Play, Seed, Try};
 use super::output::Output;
 use super::{commands, records};
 use crate::arena::Ladder;
@@ -16,15 +16,9 @@ use crate::repo::short;
 use crate::workbench::OwnChange;
 use crate::{engine, strength, text};
 
-pub fn play(
-    project: &Project,
-    game: &GameConfig,
-    rev: Option<&str>,
-    games: usize,
-    seed: &Seed,
-    output: &Output,
-) -> Result<()> {
-    let commit = rev.map_or_else(|| current_bot(project, game), |rev| project.repo.resolve(rev))?;
+pub fn play(project: &Project, Play { game, rev, games, seed }: Play, output: &Output) -> Result<()> {
+    let (game, games) = (&project.game(game.name())?, games as usize);
+    let commit = rev.as_ref().map_or_else(|| current_bot(project, game), |rev| project.repo.resolve(rev))?;
     let scores = strength::play(project, game, commit, games, seed.or_fresh())?;
     scores.first_failure.iter().for_each(|first| tracing::warn!("not every run gave a score; first, {first}"));
     let mut fields = json!(scores);
@@ -58,11 +52,8 @@ pub fn compare(
     output.result(&trial, format!("{}\n{}", trial.describe(), records::sides(&trial, sides.map(|(_, name)| name))))
 }
 
-pub fn try_change(
-    project: &Project,
-    Try { game, rev, land, message, margin, seed }: Try,
-    output: &Output,
-) -> Result<()> {
+pub fn try_change(project: &Project, arguments: Try, output: &Output) -> Result<()> {
+    let Try { game, rev, land, message, margin, seed } = arguments;
     let game = if land { commands::on_schedule(project, game.name())? } else { project.game(game.name())? };
     let unplayable = || usage(format!("`try` needs `play` or `play_stream` in games/{}/game.toml", game.name));
     game.play.as_ref().ok_or_else(unplayable)?;

@@ -25,11 +25,8 @@ impl Output<'_> {
 
     /// Prints words for a person. With `--json` there are none.
     pub fn words(&self, words: &str) -> Result<()> {
-        if self.json {
-            Ok(())
-        } else {
-            self.print(&text::printable(&self.console.redactor().text(words.trim_end_matches('\n'))))
-        }
+        let words = self.console.redactor().text(words.trim_end_matches('\n'));
+        if self.json { Ok(()) } else { self.print(&text::printable(&words)) }
     }
 
     fn print(&self, line: &str) -> Result<()> {

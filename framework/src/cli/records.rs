@@ -13,13 +13,11 @@ const OPTIMISM: &str =
 
 pub fn outcome(record: &Record) -> String {
     let mut lines = vec![format!("{} {}: {}", record.id, record.outcome_name(), record.reason)];
-    lines.extend(
-        Some(format!("  {}", text::head(&record.summary, 400)))
-            .filter(|_| !record.summary.is_empty() && record.reverts.is_none()),
-    );
-    lines.extend(
-        record.search.iter().filter_map(SearchReport::what_mattered).map(|words| format!("  mattered: {words}")),
-    );
+    if !record.summary.is_empty() && record.reverts.is_none() {
+        lines.push(format!("  {}", text::head(&record.summary, 400)));
+    }
+    let mattered = record.search.as_ref().and_then(SearchReport::what_mattered);
+    lines.extend(mattered.map(|words| format!("  mattered: {words}")));
     if let (Some(Outcome::Merged | Outcome::Reverted), Some(commit)) = (record.outcome, &record.commit) {
         let caveat = if record.claims_a_gain() { " (the gain is optimistic: these games chose the edit)" } else { "" };
         lines.push(format!("  {} on {}{caveat}", short(commit), record.week_branch));
@@ -39,27 +37,15 @@ pub fn table(history: &[Record]) -> String {
         return "No attempts yet. `policy-manager evolve` makes one.".to_owned();
     }
     let row = |record: &Record| {
-        let gain = record
-            .trial
-            .as_ref()
-            .filter(|trial| trial.cause.is_none())
-            .map(|trial| trial.scale.show(trial.gain))
-            .or(record.experiment.as_ref().and_then(|report| Some(report.scale.show(report.gain?))))
-            .unwrap_or_default();
-        let about = if record.summary.is_empty() || record.outcome == Some(Outcome::Failed) {
-            &record.reason
-        } else {
-            &record.summary
-        };
+        let in_trial =
+            record.trial.as_ref().filter(|trial| trial.cause.is_none()).map(|trial| (trial.scale, trial.gain));
+        let in_play = record.experiment.as_ref().and_then(|report| Some((report.scale, report.gain?)));
+        let gain = in_trial.or(in_play).map(|(scale, gain)| scale.show(gain)).unwrap_or_default();
+        let has_summary = !record.summary.is_empty() && record.outcome != Some(Outcome::Failed);
+        let about = text::one_line(if has_summary { &record.summary } else { &record.reason }, 60);
         let time = record.started_at.strftime("%Y-%m-%d %H:%M").to_string();
-        [
-            record.id.to_string(),
-            time,
-            record.game.clone(),
-            if record.is_in_play() { "in play" } else { record.outcome_name() }.to_owned(),
-            gain,
-            text::one_line(about, 60),
-        ]
+        let outcome = if record.is_in_play() { "in play" } else { record.outcome_name() };
+        [record.id.to_string(), time, record.game.clone(), outcome.to_owned(), gain, about]
     };
     let note = if history.iter().any(|record| record.trial.is_some()) { OPTIMISM } else { "" };
     let heading = ["ID", "STARTED (UTC)", "GAME", "OUTCOME", "GAIN", "SUMMARY"];
@@ -78,12 +64,8 @@ pub fn columns<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [S
 
 pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
     let side = |name: &str, side: &SideReport| {
-        let mean = text::figure_or_none(side.mean);
-        format!(
-            "{name}: mean {mean}, {} s a game, {}",
-            text::figure(side.seconds_per_game),
-            text::count(side.failures as usize, "failure")
-        )
+        let (mean, seconds) = (text::figure_or_none(side.mean), text::figure(side.seconds_per_game));
+        format!("{name}: mean {mean}, {seconds} s a game, {}", text::count(side.failures as usize, "failure"))
     };
     let against = |opponent: &OpponentReport| {
         let [old, new] = opponent.figures();
@@ -100,22 +82,17 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
     let score = record.game_score.map(|score| format!(", scored {}", text::figure(score))).unwrap_or_default();
     let commit = record.commit.as_ref().map(|commit| format!("{}, for {}", short(commit), record.week_branch));
     let files = format!("{} ({:+} bytes)", record.files_changed.join(", "), record.bytes_added);
-    let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
     let trial = record.trial.as_ref().map(|trial| format!("{}\n{OPTIMISM}", sides(trial, ["parent", "candidate"])));
     let search = record.search.as_ref();
+    let seconds = text::figure(record.elapsed_s);
+    let values_label = if record.summary.is_empty() { "so far" } else { "values" };
     let facts = [
-        (
-            "attempt",
-            format!("{}, started {:.0}, took {} s", record.id, record.started_at, text::figure(record.elapsed_s)),
-        ),
+        ("attempt", format!("{}, started {:.0}, took {seconds} s", record.id, record.started_at)),
         ("outcome", format!("{}: {}", record.outcome_name(), record.reason)),
         ("game", format!("{} {}{score}", record.game, record.game_id)),
         ("mistake", record.biggest_mistake.clone()),
         ("summary", record.summary.clone()),
-        (
-            if record.summary.is_empty() { "so far" } else { "values" },
-            search.map(SearchReport::moves).unwrap_or_default(),
-        ),
+        (values_label, search.map(SearchReport::moves).unwrap_or_default()),
         ("mattered", search.and_then(SearchReport::what_mattered).unwrap_or_default()),
         ("mode", record.spending()),
         ("commit", commit.unwrap_or_default()),
@@ -127,11 +104,16 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
         ("outraced", search.map(|search| search.dropped.join("\n")).unwrap_or_default()),
         ("combines", record.combines.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
         ("repeat", record.compare_command().unwrap_or_default()),
-        ("warnings", warnings.cloned().collect::<Vec<_>>().join("\n")),
+        ("warnings", record.all_warnings().cloned().collect::<Vec<_>>().join("\n")),
         ("trace", trace.display().to_string()),
     ];
-    let lines = facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, &fact));
-    format!("{}\n\n{}", lines.collect::<Vec<_>>().join("\n"), attempt.stage.diff())
+    format!("{}\n\n{}", fact_sheet(&facts), attempt.stage.diff())
+}
+
+/// Each fact that is not empty, [`labelled`].
+pub fn fact_sheet(facts: &[(&str, String)]) -> String {
+    let lines = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, fact));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// A label in a column of its own, beside text of any number of lines.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::arguments::{Format, Promote, ReportArguments};
 use super::commands::note_result;
 use super::output::Output;
-use super::records::{labelled, outcome};
+use super::records::{fact_sheet, outcome};
 use crate::config::game_names;
 use crate::domain::Record;
 use crate::lessons::{Bar, Pattern};
@@ -51,15 +51,11 @@ fn describe(status: &Status) -> String {
         ("at reset", status.reset_drops.iter().map(|loss| format!("drops {loss}")).collect::<Vec<_>>().join("\n")),
         ("PROBLEM", status.problem.clone().unwrap_or_default()),
     ];
-    let lines = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| labelled(label, fact));
-    [status.game.clone()].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+    format!("{}\n{}", status.game, fact_sheet(&facts))
 }
 
-pub fn report(
-    project: &Project,
-    ReportArguments { game, base, format, stdout }: ReportArguments,
-    output: &Output,
-) -> Result<()> {
+pub fn report(project: &Project, arguments: ReportArguments, output: &Output) -> Result<()> {
+    let ReportArguments { game, base, format, stdout } = arguments;
     let game = project.game(game.name())?;
 
     let report = week::report(project, &game, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
@@ -84,23 +80,16 @@ pub fn promote(project: &Project, arguments: Promote, output: &Output) -> Result
         week::promote(project, &games, Bar { min_score, min_frequency: min_frequency as usize }, by_hand, dry_run)?;
 
     let Promotion { patterns, mistakes, record, .. } = &promotion;
-    let list = |title: &str, items: &[Pattern]| {
-        Some(format!("{title}:\n{}", items.iter().map(Pattern::entry).collect::<String>()))
-            .filter(|_| !items.is_empty())
-    };
+    let lists = [("Patterns", patterns), ("Mistakes", mistakes)].into_iter().filter(|(_, items)| !items.is_empty());
+    let lists: String = lists
+        .map(|(title, items)| format!("{title}:\n{}\n", items.iter().map(Pattern::entry).collect::<String>()))
+        .collect();
     let ending = match record {
         Some(record) => outcome(record),
         None if patterns.is_empty() && mistakes.is_empty() => "Nothing new to promote.".to_owned(),
         None => "This was a dry run, so nothing was written.".to_owned(),
     };
-    output.result(
-        &promotion,
-        [list("Patterns", patterns), list("Mistakes", mistakes), Some(ending)]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )?;
+    output.result(&promotion, lists + &ending)?;
     promotion.error.take().map_or(Ok(()), Err)
 }
 

@@ -205,6 +205,11 @@ impl Record {
         }
     }
 
+    /// Its own, and then its trial's.
+    pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().chain(self.trial.iter().flat_map(|trial| &trial.warnings))
+    }
+
     /// Whether it was found wanting, as opposed to never having had its chance.
     pub fn was_judged(&self) -> bool {
         self.reason_code.is_some_and(ReasonCode::is_judgement)

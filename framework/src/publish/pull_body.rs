@@ -13,8 +13,7 @@ pub fn mark(attempt_id: &AttemptId) -> String {
 pub fn pull_body(record: &Record, game: &GameConfig) -> String {
     let quoted =
         |title: &str, words: &str| Some(format!("**{title}**\n> {}", plain(words))).filter(|_| !words.is_empty());
-    let warnings = record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings));
-    let warnings: Vec<String> = warnings.map(|warning| format!("- {}", plain(warning))).collect();
+    let warnings: Vec<String> = record.all_warnings().map(|warning| format!("- {}", plain(warning))).collect();
     let repeat = |command| format!("To repeat the trial, after `git fetch`:\n\n```sh\n{command}\n```");
     let how_to_admit = "Approve this to let it into live games, where your harness runs it. It then stays open, and is merged \
                         if they show it to be better, or closed if not. To merge it yourself skips the experiment. Close it to \

@@ -82,7 +82,7 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
                     dt { (relation) }
                     dd { a href=(parts::address_of(other)) { (other) } }
                 }
-                @for warning in record.warnings.iter().chain(record.trial.iter().flat_map(|trial| &trial.warnings)) {
+                @for warning in record.all_warnings() {
                     dt { "Warning" }
                     dd { (parts::with_code(warning)) }
                 }
