@@ -73,11 +73,9 @@ impl AgentTable {
             };
             return Err(source.invalid("agent.env", problem));
         }
-        let words = [("agent.command", &self.command), ("agent.model", &self.model)];
-        match words.into_iter().find(|(_, words)| words.as_ref().is_some_and(|words| words.trim().is_empty())) {
-            Some((key, _)) => Err(source.invalid(key, "is empty; fill it in, or take it out")),
-            None => Ok(()),
-        }
+        let is_filled = |words: &Option<String>| words.as_ref().is_none_or(|words| !words.trim().is_empty());
+        source.require(is_filled(&self.command), "agent.command", "is empty; fill it in, or take it out")?;
+        source.require(is_filled(&self.model), "agent.model", "is empty; fill it in, or take it out")
     }
 
     /// A game's table, completed from the repository's. A model or arguments never follow to another program.

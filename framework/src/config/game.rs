@@ -11,7 +11,7 @@ use super::game_file::{GameFile, Goal};
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, Seating, check_inputs, objection_to_margin};
 use super::source::{Source, Span, inside_repository};
 use super::tables::{ExperimentConfig, PromptConfig, RaceConfig, SandboxConfig, TuneConfig, check_sandbox};
-use super::toolbox::{Tool, ToolboxConfig, ToolboxKeys};
+use super::toolbox::{Tool, ToolboxConfig};
 use super::{Provider, Settings};
 use crate::domain::{Mode, usage};
 use crate::edit::{Allowlist, PathPatterns};
@@ -148,39 +148,38 @@ impl GameConfig {
 
     fn parse(name: &str, source: &Source, settings: &Settings) -> Result<Self> {
         let file: GameFile = source.parse()?;
-        let require =
-            |holds: bool, key: &str, problem: &str| if holds { Ok(()) } else { Err(source.invalid(key, problem)) };
+        let require = |holds, key, problem| source.require(holds, key, problem);
         let bad_pattern =
             |key: &'static str| move |problem: String| source.invalid(key, format!("is wrong: {problem}"));
 
-        require(!file.editable_files.is_empty(), "editable_files", "must list at least one file")?;
-        let allowlist = Allowlist::new(&file.editable_files, file.policy_dir_glob.as_deref())
-            .map_err(bad_pattern("editable_files"))?;
-        let play = Play::of("play", file.play, file.play_stream, source)?;
+        // Serde fills in every key that is left out, so this one is asked for here.
+        let editable_files =
+            file.editable_files.as_ref().ok_or_else(|| source.invalid("editable_files", "is required"))?;
+        require(!editable_files.is_empty(), "editable_files", "must list at least one file")?;
+        let allowlist =
+            Allowlist::new(editable_files, file.policy_dir_glob.as_deref()).map_err(bad_pattern("editable_files"))?;
+        let play = Play::of("play", file.play.clone(), file.play_stream.clone(), source)?;
         let command = play.as_ref().map(Play::command);
         let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
         let scoring = Scoring {
-            referee: Play::of("referee", file.referee, file.referee_stream, source)?,
+            referee: Play::of("referee", file.referee.clone(), file.referee_stream.clone(), source)?,
             range: file.score_range,
             scale: file.score_scale,
-            pattern: file.score_pattern,
-            limits: file.limits,
+            pattern: file.score_pattern.clone(),
+            limits: file.limits.clone(),
             timeout,
         };
         scoring.check(play.as_ref(), source)?;
-        let seating = Seating::of(file.players, file.zero_sum, &file.opponents, (play.as_ref(), &scoring), source)?;
+        let seating = Seating::of(&file, play.as_ref(), &scoring, source)?;
         check_inputs(file.inputs.is_some(), play.as_ref(), source)?;
-        let inputs = file.inputs.map(|pattern| PathPatterns::new(&[pattern])).transpose();
-        let mut metrics = file.metrics;
+        let inputs = file.inputs.as_ref().map(|pattern| PathPatterns::new(std::slice::from_ref(pattern))).transpose();
+        let mut metrics = file.metrics.clone();
         metrics.extend(scoring.limits.keys().cloned());
         metrics.sort();
         metrics.dedup();
         require(metrics.len() <= 50, "metrics", "may name up to 50 numbers, with `limits`")?;
-        require(
-            file.max_slowdown.is_none_or(|most| most > 0.0),
-            "max_slowdown",
-            "must be above zero: 1.2 allows a fifth more time",
-        )?;
+        let problem = "must be above zero: 1.2 allows a fifth more time";
+        require(file.max_slowdown.is_none_or(|most| most > 0.0), "max_slowdown", problem)?;
         let (candidates, generations) = (file.candidates.unwrap_or(1), file.generations.unwrap_or(1));
         let needing_play = [
             ("referee", scoring.referee.is_some()),
@@ -194,11 +193,8 @@ impl GameConfig {
             require(!is_set || play.is_some(), key, "needs `play` or `play_stream`")?;
         }
         require((1..=64).contains(&candidates), "candidates", "must be from 1 to 64")?;
-        require(
-            file.tune_every.is_none_or(|every| (2..=1000).contains(&every)),
-            "tune_every",
-            "must be from 2 to 1,000; to tune in every cycle, set `mode = \"tune\"`",
-        )?;
+        let problem = "must be from 2 to 1,000; to tune in every cycle, set `mode = \"tune\"`";
+        require(file.tune_every.is_none_or(|every| (2..=1000).contains(&every)), "tune_every", problem)?;
         let uses = |placeholder: &str| command.is_some_and(|command| command.contains(placeholder));
         let has_network = file.sandbox.network || !file.sandbox.enabled;
         require(has_network || !uses("{port}"), "sandbox.network", "must be true for a game that uses {port}")?;
@@ -215,31 +211,19 @@ impl GameConfig {
             Some(_) if has_tools => Mode::ToolUse,
             Some(_) => Mode::Json,
         });
-        require(
-            has_tools || mode != Mode::ToolUse,
-            "mode",
-            "cannot be \"tool_use\" with the `command` provider, which has no tools; use \"json\"",
-        )?;
-        require(
-            mode != Mode::Manual,
-            "mode",
-            "cannot be \"manual\"; hand in your own change with `policy-manager try`",
-        )?;
+        let problem = "cannot be \"tool_use\" with the `command` provider, which has no tools; use \"json\"";
+        require(has_tools || mode != Mode::ToolUse, "mode", problem)?;
+        let problem = "cannot be \"manual\"; hand in your own change with `policy-manager try`";
+        require(mode != Mode::Manual, "mode", problem)?;
         file.agent.check(settings, source)?;
-        let agent = (mode == Mode::Agent).then(|| file.agent.complete(settings, source)).transpose()?;
+        let agent = (mode == Mode::Agent).then(|| file.agent.clone().complete(settings, source)).transpose()?;
         for (key, count) in [("candidates", candidates), ("generations", generations)] {
-            require(
-                agent.is_none() || count == 1,
-                key,
-                "cannot be set in `agent` mode, which holds no races; take it out",
-            )?;
+            let problem = "cannot be set in `agent` mode, which holds no races; take it out";
+            require(agent.is_none() || count == 1, key, problem)?;
         }
         let agent_key = agent.as_ref().and_then(AgentConfig::key_variable);
-        require(
-            file.sandbox.env.iter().all(|name| agent_key != Some(name)),
-            "sandbox.env",
-            "would hand the agent's key to every game; give the bot a key of its own",
-        )?;
+        let problem = "would hand the agent's key to every game; give the bot a key of its own";
+        require(file.sandbox.env.iter().all(|name| agent_key != Some(name)), "sandbox.env", problem)?;
 
         let alpha = file.trial.alpha.unwrap_or(0.05);
         let max_pairs = file.trial.max_pairs.unwrap_or(400.max(file.trial.min_pairs.unwrap_or(0)));
@@ -248,11 +232,8 @@ impl GameConfig {
         require((2..=1_000_000).contains(&max_pairs), "trial.max_pairs", "must be from 2 to 1,000,000")?;
         require((1..=max_pairs).contains(&min_pairs), "trial.min_pairs", "must be from 1 to `max_pairs`")?;
         let is_bounded = |[low, high]: [f64; 2]| (high - low).is_finite() && scoring.allows(low);
-        require(
-            !file.trial.exact || scoring.range.is_some_and(is_bounded),
-            "trial.exact",
-            "needs a finite `score_range` (above zero, on a log scale), which bounds the largest loss",
-        )?;
+        let problem = "needs a finite `score_range` (above zero, on a log scale), which bounds the largest loss";
+        require(!file.trial.exact || scoring.range.is_some_and(is_bounded), "trial.exact", problem)?;
         if let Some(problem) = file.trial.no_worse.and_then(|margin| objection_to_margin(margin, &scoring)) {
             return Err(source.invalid("trial.no_worse", problem));
         }
@@ -272,21 +253,15 @@ impl GameConfig {
             .ok_or_else(|| source.invalid("cache", "must list paths inside the repository, written from its root"))?;
         check_sandbox(&file.sandbox, settings, source)?;
 
-        let evolve_every = match file.evolve_every {
+        let evolve_every = match file.evolve_every.clone() {
             None => Some(Pace::Games(1)),
             Some(toml::Value::Integer(games)) => u32::try_from(games).ok().filter(|&games| games > 0).map(Pace::Games),
             Some(time) => Span::deserialize(time).ok().map(|span| Pace::Time(span.0)),
         };
         let evolve_every = evolve_every
             .ok_or_else(|| source.invalid("evolve_every", "must be a number of games, or a time such as \"2h\""))?;
-        let toolbox = ToolboxKeys {
-            tools: file.tools,
-            max_rounds: file.max_rounds,
-            max_practice_games: file.max_practice_games,
-            can_play: play.is_some(),
-            can_check: file.build.is_some() || !file.checks.is_empty(),
-            trial_games: max_pairs * seating.games_per_seed(file.opponents.len()),
-        };
+        let trial_games = max_pairs * seating.games_per_seed(file.opponents.len());
+        let toolbox = ToolboxConfig::of(&file, play.is_some(), trial_games, source);
         Ok(Self {
             name: name.to_owned(),
             allowlist,
@@ -294,7 +269,7 @@ impl GameConfig {
             readable_files: PathPatterns::new(&file.readable_files).map_err(bad_pattern("readable_files"))?,
             mode,
             agent,
-            toolbox: ToolboxConfig::of(toolbox, source)?,
+            toolbox: toolbox?,
             system_prompt_template: file.system_prompt_template,
             analysis_prompt_template: file.analysis_prompt_template,
             setup: file.setup,
@@ -400,12 +375,8 @@ mod tests {
     use super::*;
 
     fn parse(keys: &str) -> Result<GameConfig> {
-        let settings = Settings::load(Path::new("no such folder"), None).unwrap();
-        GameConfig::parse(
-            "g",
-            &Source::new("game.toml", format!("editable_files = ['a.py']\nplay = 'x'\n{keys}")),
-            &settings,
-        )
+        let source = Source::new("game.toml", format!("editable_files = ['a.py']\nplay = 'x'\n{keys}"));
+        GameConfig::parse("g", &source, &Settings::defaults()?)
     }
 
     #[test]
@@ -415,6 +386,13 @@ mod tests {
             (game.mode, game.gate, game.min_pairs, game.scoring.timeout.as_millis()),
             (Mode::Tune, Gate::Trial, 12, 1500)
         );
+    }
+
+    #[test]
+    fn editable_files_is_the_one_required_key() {
+        let source = Source::new("game.toml", "play = 'x'".to_owned());
+        let error = GameConfig::parse("g", &source, &Settings::defaults().unwrap()).unwrap_err();
+        assert_eq!(error.to_string(), "game.toml: `editable_files` is required");
     }
 
     #[test]

@@ -13,23 +13,21 @@ use super::toolbox::Tool;
 use crate::domain::Mode;
 use crate::stats::Scale;
 
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend("required" = ["editable_files"])))]
+#[serde(default, deny_unknown_fields)]
 pub struct GameFile {
     /// The files that may be changed: paths or globs, from the repository's root.
-    pub editable_files: Vec<String>,
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub editable_files: Option<Vec<String>>,
     /// Files that the model is shown but may not change.
-    #[serde(default)]
     pub context_files: Vec<String>,
     /// Files that the model may view and search.
-    #[serde(default)]
     pub readable_files: Vec<String>,
     /// A folder that every editable file must lie in.
     pub policy_dir_glob: Option<String>,
     /// Who makes the edits, and how.
     pub mode: Option<Mode>,
-    #[serde(default)]
     pub agent: AgentTable,
     /// The tools that the model may use.
     pub tools: Option<Vec<Tool>>,
@@ -44,10 +42,8 @@ pub struct GameFile {
     /// A command that compiles the bot.
     pub build: Option<String>,
     /// Paths that are kept from one build to the next.
-    #[serde(default)]
     pub cache: Vec<PathBuf>,
     /// Commands that every edit must pass.
-    #[serde(default)]
     pub checks: Vec<String>,
     /// A command that plays one game and prints its score. It may use {seed}, {input} and {opponent}.
     pub play: Option<String>,
@@ -61,25 +57,20 @@ pub struct GameFile {
     /// A regular expression whose one group finds the score in the output.
     pub score_pattern: Option<String>,
     /// "log" compares scores as ratios.
-    #[serde(default)]
     pub score_scale: Scale,
     /// A glob for a fixed set of test cases.
     pub inputs: Option<String>,
     /// Other numbers in a game's output to show before and after.
-    #[serde(default)]
     pub metrics: Vec<String>,
     /// The most that each named number may be.
-    #[serde(default)]
     pub limits: BTreeMap<String, f64>,
     /// The most time that an edit may take, as a ratio: 1.2 allows a fifth more.
     pub max_slowdown: Option<f64>,
     /// The number of seats in a game.
     pub players: Option<u8>,
     /// Whether one side's gain is the other's loss.
-    #[serde(default)]
     pub zero_sum: bool,
     /// Who the bot plays against.
-    #[serde(default)]
     pub opponents: Vec<String>,
     /// Tunes the constants in place of a model's edit, once in this many cycles.
     pub tune_every: Option<u32>,
@@ -88,13 +79,10 @@ pub struct GameFile {
     pub generations: Option<usize>,
     /// How many games a cycle plays for the model to learn from.
     pub analysis_games: Option<usize>,
-    #[serde(default)]
     pub race: RaceConfig,
     pub steps: Option<u64>,
-    #[serde(default)]
     pub steps_increase: u64,
     /// Whether the daemon plays games by itself.
-    #[serde(default)]
     pub autoplay: bool,
     /// How often the daemon tries an edit: a number of games, or a time such as "2h".
     #[cfg_attr(test, schemars(with = "Option<super::schema::tests::TextOrNumber>"))]
@@ -112,24 +100,17 @@ pub struct GameFile {
     /// How an edit must prove itself.
     pub gate: Option<Gate>,
     /// Whether an edit that has proved itself waits for a person.
-    #[serde(default)]
     pub merge: Merge,
-    #[serde(default)]
     pub markdown_is_code: bool,
     /// How much shorter one edit may make the files.
     pub max_deleted_lines: Option<usize>,
-    #[serde(default)]
     pub trial: TrialTable,
 
-    #[serde(default)]
     pub experiment: ExperimentConfig,
     /// Which of the games that arrive a model analyses.
     pub analyse: Option<Analyse>,
-    #[serde(default)]
     pub tune: TuneConfig,
-    #[serde(default)]
     pub prompt: PromptConfig,
-    #[serde(default)]
     pub sandbox: SandboxConfig,
 }
 

@@ -167,21 +167,20 @@ impl ModelTable {
     /// Checks the keys and fills in defaults. `entry` counts from zero among the tables that share a name.
     pub fn validate(self, table: &str, entry: usize, source: &Source) -> Result<ModelConfig> {
         let invalid = |key: &str, problem: &str| source.invalid_in(entry, &format!("{table}.{key}"), problem);
+        let require = |holds: bool, key, problem| if holds { Ok(()) } else { Err(invalid(key, problem)) };
         let provider = self.provider.unwrap_or(Provider::OpenaiCompatible);
         let read = |name| std::env::var(name).ok().filter(|region| !region.is_empty());
         let region = self.region.or_else(|| read("AWS_REGION")).or_else(|| read("AWS_DEFAULT_REGION"));
         let region = region.unwrap_or_else(|| "us-east-1".to_owned());
-        if provider == Provider::Bedrock && !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-            return Err(invalid("region", "(or AWS_REGION) must be a name such as \"us-east-1\""));
-        }
+        let is_sound = provider != Provider::Bedrock || region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        require(is_sound, "region", "(or AWS_REGION) must be a name such as \"us-east-1\"")?;
         let program = self.command.as_deref().and_then(|command| {
             // In `python3 /opt/ask.py`, the script says more than the interpreter.
             let script = command.split_whitespace().take(2).filter(|word| word.starts_with('/')).last();
             script.or(command.split_whitespace().next())?.rsplit('/').next()
         });
-        if program.is_some() != (provider == Provider::Command) {
-            return Err(invalid("command", "and `provider = \"command\"` go together; set both or neither"));
-        }
+        let is_paired = program.is_some() == (provider == Provider::Command);
+        require(is_paired, "command", "and `provider = \"command\"` go together; set both or neither")?;
         let bedrock_url = format!("https://bedrock-runtime.{region}.amazonaws.com");
         let (usual_url, usual_key) = match provider {
             Provider::Openai => ("https://api.openai.com/v1", Some("OPENAI_API_KEY")),
@@ -194,19 +193,14 @@ impl ModelTable {
         let name = name.ok_or_else(|| invalid("name", "is required"))?;
         let base_url = web_address(self.base_url.as_deref().unwrap_or(usual_url))
             .map_err(|problem| invalid("base_url", problem))?;
-        if self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
-            return Err(invalid("api_key_env", "must be the name of an environment variable, not the key itself"));
-        }
-        if self.usd_per_million.is_some_and(|price| !price.is_valid()) {
-            return Err(invalid("usd_per_million", "must hold prices of zero or more"));
-        }
+        let is_variable = self.api_key_env.as_deref().is_none_or(is_variable_name);
+        require(is_variable, "api_key_env", "must be the name of an environment variable, not the key itself")?;
+        let is_price = self.usd_per_million.is_none_or(|price| price.is_valid());
+        require(is_price, "usd_per_million", "must hold prices of zero or more")?;
         let max_tokens_field = self.max_tokens_field.unwrap_or_else(|| "max_tokens".to_owned());
-        if !["max_tokens", "max_completion_tokens"].contains(&max_tokens_field.as_str()) {
-            return Err(invalid("max_tokens_field", "must be \"max_tokens\" or \"max_completion_tokens\""));
-        }
-        if self.max_tokens == Some(0) {
-            return Err(invalid("max_tokens", "must be at least 1"));
-        }
+        let is_known = ["max_tokens", "max_completion_tokens"].contains(&max_tokens_field.as_str());
+        require(is_known, "max_tokens_field", "must be \"max_tokens\" or \"max_completion_tokens\"")?;
+        require(self.max_tokens != Some(0), "max_tokens", "must be at least 1")?;
         let request_keys = [
             ("temperature", self.temperature.is_some()),
             ("reasoning_effort", self.reasoning_effort.is_some()),
@@ -218,9 +212,7 @@ impl ModelTable {
         }
         // Bedrock streams in a binary format, and only under a permission of its own.
         let can_stream = !matches!(provider, Provider::Bedrock | Provider::Command);
-        if self.stream == Some(true) && !can_stream {
-            return Err(invalid("stream", "cannot be true for this provider; remove it"));
-        }
+        require(can_stream || self.stream != Some(true), "stream", "cannot be true for this provider; remove it")?;
         let anthropic_version = self.anthropic_version.unwrap_or_else(|| "2026-10-21".to_owned());
         let temperature = self.temperature.map(|value| request::temperature(value, provider, &anthropic_version));
         let effort = self.reasoning_effort.map(|effort| request::effort(effort, provider));

@@ -32,20 +32,13 @@ impl NotifyConfig {
 
     pub(super) fn check(&self, source: &Source) -> Result<()> {
         let ways = [&self.webhook, &self.webhook_env, &self.command].into_iter().flatten().count();
-        let (key, problem) = match (&self.webhook, &self.webhook_env) {
-            (Some(text), _) if web_address(text).is_none() => {
-                ("notify.webhook", "must be an address that starts with https://")
-            }
-            (_, Some(name)) if !is_variable_name(name) => {
-                ("notify.webhook_env", "must be the name of an environment variable, not the address itself")
-            }
-            _ if ways > 1 => ("notify", "takes only one of `webhook`, `webhook_env` and `command`"),
-            _ if ways == 0 && self.silence.is_some() => {
-                ("notify.silence", "needs `webhook`, `webhook_env` or `command`")
-            }
-            _ => return Ok(()),
-        };
-        Err(source.invalid(key, problem))
+        let is_address = self.webhook.as_deref().is_none_or(|text| web_address(text).is_some());
+        source.require(is_address, "notify.webhook", "must be an address that starts with https://")?;
+        let problem = "must be the name of an environment variable, not the address itself";
+        source.require(self.webhook_env.as_deref().is_none_or(is_variable_name), "notify.webhook_env", problem)?;
+        source.require(ways <= 1, "notify", "takes only one of `webhook`, `webhook_env` and `command`")?;
+        let problem = "needs `webhook`, `webhook_env` or `command`";
+        source.require(ways > 0 || self.silence.is_none(), "notify.silence", problem)
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::game_file::GameFile;
 use super::source::Source;
 use crate::stats::Scale;
 
@@ -110,15 +111,9 @@ pub struct Seating {
 }
 
 impl Seating {
-    pub(super) fn of(
-        players: Option<u8>,
-        is_zero_sum: bool,
-        opponents: &[String],
-        (play, scoring): (Option<&Play>, &Scoring),
-        source: &Source,
-    ) -> Result<Self> {
-        let has_players = players.is_some();
-        let players = players.unwrap_or(2);
+    pub(super) fn of(file: &GameFile, play: Option<&Play>, scoring: &Scoring, source: &Source) -> Result<Self> {
+        let (opponents, is_zero_sum) = (&file.opponents, file.zero_sum);
+        let (has_players, players) = (file.players.is_some(), file.players.unwrap_or(2));
         let is_repeated = |name: &String| opponents.iter().filter(|other| *other == name).count() > 1;
         let uses = |placeholder| play.is_some_and(|play| play.command().contains(placeholder));
         let range = scoring.range.filter(|range| range.iter().all(|end| end.is_finite()));

@@ -44,20 +44,13 @@ impl RunnerTable {
     pub fn validate(self, source: &Source) -> Result<RunnerConfig> {
         let is_slurm = self.kind == RunnerKind::Slurm;
         let jobs = self.jobs.unwrap_or_else(|| if is_slurm { USUAL_SLURM_JOBS } else { cores() });
-        let slurm = is_slurm.then(|| self.srun_options.clone());
-        let (key, problem) = match &self.work_dir {
-            _ if !(1..=1024).contains(&jobs) => ("runner.jobs", "must be from 1 to 1024"),
-            Some(folder) if folder.is_relative() => {
-                ("runner.work_dir", "must be an absolute path outside the repository")
-            }
-            None if is_slurm => {
-                ("runner.work_dir", "is needed for Slurm: a folder that every node sees at the same path")
-            }
-            _ if self.srun_options.iter().any(|option| !option.starts_with("--")) => {
-                ("runner.srun_options", "must list long options, such as \"--partition=short\"")
-            }
-            _ => return Ok(RunnerConfig { jobs, work_dir: self.work_dir, slurm }),
-        };
-        Err(source.invalid(key, problem))
+        source.require((1..=1024).contains(&jobs), "runner.jobs", "must be from 1 to 1024")?;
+        let is_absolute = self.work_dir.as_ref().is_none_or(|folder| folder.is_absolute());
+        source.require(is_absolute, "runner.work_dir", "must be an absolute path outside the repository")?;
+        let problem = "is needed for Slurm: a folder that every node sees at the same path";
+        source.require(!is_slurm || self.work_dir.is_some(), "runner.work_dir", problem)?;
+        let are_long = self.srun_options.iter().all(|option| option.starts_with("--"));
+        source.require(are_long, "runner.srun_options", "must list long options, such as \"--partition=short\"")?;
+        Ok(RunnerConfig { jobs, work_dir: self.work_dir, slurm: is_slurm.then_some(self.srun_options) })
     }
 }

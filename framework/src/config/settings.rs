@@ -151,9 +151,8 @@ impl Settings {
 
     fn parse(source: &Source, origin: Option<&str>) -> Result<Self> {
         let file: SettingsFile = source.parse()?;
-        if file.base.as_ref().is_some_and(|base| !git2::Branch::name_is_valid(base).unwrap_or(false)) {
-            return Err(source.invalid("base", "must be the name of a branch, such as \"main\""));
-        }
+        let is_branch = file.base.as_ref().is_none_or(|base| git2::Branch::name_is_valid(base).unwrap_or(false));
+        source.require(is_branch, "base", "must be the name of a branch, such as \"main\"")?;
 
         let timezone = match file.schedule.timezone.as_deref() {
             None | Some("UTC") => TimeZone::UTC,
@@ -165,29 +164,21 @@ impl Settings {
         let week_ends = week_ends.map_err(|error| {
             source.invalid("schedule.week_ends", format!("must be a cron line such as \"0 0 * * MON\": {error}"))
         })?;
-        for (key, name) in [
-            ("server.token_env", &file.server.token_env),
-            ("server.webhook_secret_env", &file.server.webhook_secret_env),
-        ] {
-            if !is_variable_name(name) {
-                return Err(source.invalid(key, "must be the name of an environment variable, not the secret itself"));
-            }
-        }
+        let problem = "must be the name of an environment variable, not the secret itself";
+        source.require(is_variable_name(&file.server.token_env), "server.token_env", problem)?;
+        source.require(is_variable_name(&file.server.webhook_secret_env), "server.webhook_secret_env", problem)?;
 
         let model = file.model.clone().map(|table| table.validate("model", 0, source)).transpose()?;
         let complete = |(entry, table)| file.model.iter().fold(table, ModelTable::or).validate("models", entry, source);
         let more_models = file.models.into_iter().enumerate().map(complete).collect::<Result<Vec<_>>>()?;
-        if model.is_none() && !more_models.is_empty() {
-            return Err(source.invalid("models", "adds to [model], so write the first one as that"));
-        }
+        let has_first = model.is_some() || more_models.is_empty();
+        source.require(has_first, "models", "adds to [model], so write the first one as that")?;
         let analysis_model = match file.analysis_model {
             Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", 0, source)?),
             None => model.clone(),
         };
         if let Some(cap) = file.budget.usd_per_day {
-            if !cap.is_finite() || cap < 0.0 {
-                return Err(source.invalid("budget.usd_per_day", "must be zero or more"));
-            }
+            source.require(cap.is_finite() && cap >= 0.0, "budget.usd_per_day", "must be zero or more")?;
             let mut models = model.iter().chain(&more_models).chain(&analysis_model);
             if let Some(ModelConfig { name, .. }) = models.find(|model| model.price_for_budget().is_none()) {
                 let problem = format!(
@@ -197,9 +188,7 @@ impl Settings {
             }
         }
         let max_open_prs = file.forge.max_open_prs.unwrap_or(3);
-        if max_open_prs == 0 {
-            return Err(source.invalid("forge.max_open_prs", "must be at least 1"));
-        }
+        source.require(max_open_prs > 0, "forge.max_open_prs", "must be at least 1")?;
         let run = RunConfig {
             poll: file.run.poll.map_or(Duration::from_secs(30), |span| span.0),
             max_failures: file.run.max_failures.unwrap_or(5),
@@ -342,10 +331,8 @@ mod tests {
 
     #[test]
     fn letter_case_is_kept_in_what_goes_to_the_server() {
-        let model = Settings::from_text("[model]\nprovider = 'OpenRouter'\nname = 'M'\nextra_body.provider = 'Azure'")
-            .unwrap()
-            .model;
-        let ModelConfig { provider, name, extra_body, .. } = model.unwrap();
+        let text = "[model]\nprovider = 'OpenRouter'\nname = 'M'\nextra_body.provider = 'Azure'";
+        let ModelConfig { provider, name, extra_body, .. } = Settings::from_text(text).unwrap().model.unwrap();
         assert_eq!((provider, name.as_str()), (Provider::Openrouter, "M"));
         assert_eq!(extra_body.unwrap()["provider"], "Azure");
     }

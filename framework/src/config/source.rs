@@ -63,6 +63,11 @@ impl Source {
         })
     }
 
+    /// Gives the error of [`Self::invalid`] unless the rule `holds`.
+    pub fn require(&self, holds: bool, key: &str, problem: &str) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.invalid(key, problem)) }
+    }
+
     /// An error in the value of `key`, written `table.key` where it has a table.
     pub fn invalid(&self, key: &str, problem: impl std::fmt::Display) -> anyhow::Error {
         self.invalid_in(0, key, problem)

@@ -132,22 +132,17 @@ impl Default for ExperimentConfig {
 
 impl ExperimentConfig {
     pub(super) fn check(&self, source: &Source) -> Result<()> {
-        let rules = [
-            ((1..=16).contains(&self.at_once), "experiment.at_once", "must be from 1 to 16"),
-            ((0.0..=1.0).contains(&self.share), "experiment.share", "must be from 0 to 1: 0.5 is half of the games"),
-            ((8..=1000).contains(&self.max_games), "experiment.max_games", "must be from 8 to 1,000"),
-        ];
-        rules.into_iter().find(|(holds, ..)| !holds).map_or(Ok(()), |(_, key, rule)| Err(source.invalid(key, rule)))
+        source.require((1..=16).contains(&self.at_once), "experiment.at_once", "must be from 1 to 16")?;
+        let problem = "must be from 0 to 1: 0.5 is half of the games";
+        source.require((0.0..=1.0).contains(&self.share), "experiment.share", problem)?;
+        source.require((8..=1000).contains(&self.max_games), "experiment.max_games", "must be from 8 to 1,000")
     }
 }
 
 pub fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Source) -> Result<()> {
     for name in &sandbox.env {
-        if !is_variable_name(name) {
-            return Err(
-                source.invalid("sandbox.env", "must list names of variables; their values come from the environment")
-            );
-        }
+        let problem = "must list names of variables; their values come from the environment";
+        source.require(is_variable_name(name), "sandbox.env", problem)?;
         if settings.secret_variables().contains(&name.as_str()) {
             let problem = format!(
                 "would hand {name}, a credential of this service, to edited code; give the bot a key of its own"
@@ -157,8 +152,7 @@ pub fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Sour
     }
     let SandboxConfig { memory_mb, output_mb, file_mb, processes, .. } = *sandbox;
     let limits = [("memory_mb", memory_mb), ("output_mb", output_mb), ("file_mb", file_mb), ("processes", processes)];
-    match limits.into_iter().find(|&(_, limit)| limit == 0) {
-        Some((key, _)) => Err(source.invalid(&format!("sandbox.{key}"), "must be at least 1")),
-        None => Ok(()),
-    }
+    limits
+        .iter()
+        .try_for_each(|(key, limit)| source.require(*limit > 0, &format!("sandbox.{key}"), "must be at least 1"))
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
+use super::game_file::GameFile;
 use super::source::Source;
 
 /// Every practice game needs a seed of its own, and there are twice as many of those.
@@ -41,30 +42,18 @@ pub struct ToolboxConfig {
     pub max_practice_games: usize,
 }
 
-/// The keys as written, and what the rest of the file makes possible.
-pub(super) struct ToolboxKeys {
-    pub tools: Option<Vec<Tool>>,
-    pub max_rounds: Option<u32>,
-    pub max_practice_games: Option<usize>,
-    pub can_play: bool,
-    pub can_check: bool,
-    /// Of one side in the longest trial.
-    pub trial_games: usize,
-}
-
 impl ToolboxConfig {
-    pub(super) fn of(keys: ToolboxKeys, source: &Source) -> Result<Self> {
-        let max_practice_games = keys.max_practice_games.unwrap_or((5 * keys.trial_games).min(MOST_PRACTICE_GAMES));
-        if max_practice_games > MOST_PRACTICE_GAMES {
-            return Err(source.invalid("max_practice_games", "must be at most 50,000"));
-        }
+    /// `trial_games` are those of one side in the longest trial.
+    pub(super) fn of(file: &GameFile, can_play: bool, trial_games: usize, source: &Source) -> Result<Self> {
+        let max_practice_games = file.max_practice_games.unwrap_or((5 * trial_games).min(MOST_PRACTICE_GAMES));
+        source.require(max_practice_games <= MOST_PRACTICE_GAMES, "max_practice_games", "must be at most 50,000")?;
         let lacks = |tool: Tool| match tool {
-            Tool::Check if !keys.can_check => Some("`build` or `checks`"),
-            Tool::Play | Tool::Tune if !keys.can_play => Some("`play` or `play_stream`"),
+            Tool::Check if file.build.is_none() && file.checks.is_empty() => Some("`build` or `checks`"),
+            Tool::Play | Tool::Tune if !can_play => Some("`play` or `play_stream`"),
             Tool::Play | Tool::Tune if max_practice_games == 0 => Some("`max_practice_games` above 0"),
             _ => None,
         };
-        let is_offered = |tool: &Tool| match &keys.tools {
+        let is_offered = |tool: &Tool| match &file.tools {
             Some(listed) => listed.contains(tool),
             None => *tool != Tool::Create && lacks(*tool).is_none(),
         };
@@ -72,13 +61,9 @@ impl ToolboxConfig {
         if let Some((name, need)) = tools.iter().find_map(|&tool| Some((tool.name(), lacks(tool)?))) {
             return Err(source.invalid("tools", format!("lists `{name}`, which needs {need}")));
         }
-        if !tools.contains(&Tool::StrReplace) {
-            return Err(source.invalid("tools", "must list `str_replace`, which makes the edits"));
-        }
-        let max_rounds = keys.max_rounds.unwrap_or(if tools.len() == 1 { 10 } else { 40 });
-        if !(1..=500).contains(&max_rounds) {
-            return Err(source.invalid("max_rounds", "must be from 1 to 500"));
-        }
+        source.require(tools.contains(&Tool::StrReplace), "tools", "must list `str_replace`, which makes the edits")?;
+        let max_rounds = file.max_rounds.unwrap_or(if tools.len() == 1 { 10 } else { 40 });
+        source.require((1..=500).contains(&max_rounds), "max_rounds", "must be from 1 to 500")?;
         Ok(Self { tools, max_rounds, max_practice_games })
     }
 }
