@@ -20,8 +20,7 @@ impl Store {
     }
 
     pub fn set_alert_trouble(&self, trouble: Option<AlertTrouble>) -> Result<()> {
-        let query = "UPDATE repository_state SET alert_trouble = ?";
-        self.execute(query, args![self.redacted(&trouble)?.to_string()])
+        self.execute("UPDATE repository_state SET alert_trouble = ?", args![self.redacted(&trouble)?.to_string()])
     }
 
     /// Held while alerts are sent.
@@ -42,8 +41,7 @@ impl Store {
 
     /// Their numbers and payloads, oldest first.
     pub fn unsent_alerts(&self) -> Result<Vec<(i64, String)>> {
-        let query = "SELECT seq, payload FROM alerts WHERE NOT is_sent ORDER BY seq";
-        self.rows(query, args![])
+        self.rows("SELECT seq, payload FROM alerts WHERE NOT is_sent ORDER BY seq", args![])
     }
 
     pub fn note_alert_sent(&self, number: i64) -> Result<()> {

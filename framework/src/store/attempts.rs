@@ -24,21 +24,10 @@ impl Store {
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT (id) DO UPDATE SET target = excluded.target,
                  outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress";
-        self.write(
-            query,
-            args![
-                record.kind.name(),
-                &record.week_branch,
-                &record.id,
-                &record.game,
-                &record.game_id,
-                record.outcome.map(Outcome::name),
-                record.dry_run,
-                &progress.tree,
-                serde_json::to_string(&record)?,
-                serde_json::to_string(&progress)?
-            ],
-        )?;
+        let Record { id, game, game_id, week_branch: target, dry_run, .. } = &record;
+        let (kind, outcome, tree) = (record.kind.name(), record.outcome.map(Outcome::name), &progress.tree);
+        let (record, progress) = (serde_json::to_string(&record)?, serde_json::to_string(&progress)?);
+        self.write(query, args![kind, target, id, game, game_id, outcome, dry_run, tree, record, progress])?;
         if !attempt.is_open() {
             let _ = std::fs::remove_file(self.journal_path(&attempt.plan));
         }
@@ -175,7 +164,7 @@ impl Store {
     pub fn records_with_tree(&self, game: &str, tree: Oid) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
             AND kind = 'edit' AND NOT dry_run AND record ->> 'reason_code' IS NOT 'already_tried' ORDER BY seq";
-        records(self.values(query, args![game, tree.to_string()])?)
+        self.records(query, args![game, tree.to_string()])
     }
 
     pub fn latest_of_kind(&self, kind: Kind, game: &str) -> Result<Option<Attempt>> {
@@ -191,15 +180,13 @@ impl Store {
 
     /// The latest promotions of all games, newest first.
     pub fn promotions(&self) -> Result<Vec<Attempt>> {
-        self.attempts(
-            "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500",
-            args![],
-        )
+        let query = "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500";
+        self.attempts(query, args![])
     }
 
     /// The records of all attempts meant for a branch, oldest first.
     pub fn records_for(&self, branch: &str) -> Result<Vec<Record>> {
-        records(self.values("SELECT record FROM attempts WHERE target = ? ORDER BY seq", args![branch])?)
+        self.records("SELECT record FROM attempts WHERE target = ? ORDER BY seq", args![branch])
     }
 
     fn attempts(&self, query: &'static str, args: Args) -> Result<Vec<Attempt>> {
@@ -208,8 +195,9 @@ impl Store {
         };
         self.rows(query, args)?.into_iter().map(|row| parse(row).context("a stored attempt is damaged")).collect()
     }
-}
 
-pub(super) fn records(rows: Vec<String>) -> Result<Vec<Record>> {
-    rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+    pub(super) fn records(&self, query: &'static str, args: Args) -> Result<Vec<Record>> {
+        let rows: Vec<String> = self.values(query, args)?;
+        rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+    }
 }

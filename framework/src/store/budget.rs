@@ -34,10 +34,10 @@ impl Store {
                 (spent[at].0, spent[at].2.filter(|_| wanted[at].1 > 0.0).unwrap_or(f64::MAX), spent[at].1, wanted[at].1)
             })
         };
-        let [usd, tokens, games] = limits(Cost::default()).map(|(_, cap, ..)| cap);
+        let unspent = limits(Cost::default());
+        let [usd, tokens, games] = unspent.map(|(_, cap, ..)| cap);
         // A cap of zero is a deliberate pause. Any other that one action exceeds would mean waiting for ever.
-        if let Some((key, cap, _, wanted)) =
-            limits(Cost::default()).into_iter().find(|&(_, cap, _, wanted)| cap > 0.0 && wanted > cap)
+        if let Some((key, cap, _, wanted)) = unspent.into_iter().find(|&(_, cap, _, wanted)| cap > 0.0 && wanted > cap)
         {
             let (cap, wanted) = (text::figure(cap), text::figure(wanted));
             return Err(usage(format!(
@@ -71,7 +71,6 @@ impl Store {
     }
 
     pub fn spent(&self, day: &str) -> Result<Cost> {
-        let query = "SELECT usd, tokens, games FROM spending WHERE day = ?";
-        Ok(self.row(query, args![day])?.unwrap_or_default())
+        Ok(self.row("SELECT usd, tokens, games FROM spending WHERE day = ?", args![day])?.unwrap_or_default())
     }
 }

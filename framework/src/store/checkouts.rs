@@ -28,16 +28,13 @@ pub struct StoredCheckout {
 impl Store {
     pub fn save_checkout(&self, game: &str, commit: Oid, tree: Oid, now: Timestamp) -> Result<()> {
         let query = "INSERT INTO checkouts VALUES (NULL, ?, ?, ?, ?, ?, 'outstanding')";
-        self.execute(
-            query,
-            args![game, commit.to_string(), tree.to_string(), now.as_second(), Timestamp::now().as_millisecond()],
-        )
+        let (handed_at, machine_ms) = (now.as_second(), Timestamp::now().as_millisecond());
+        self.execute(query, args![game, commit.to_string(), tree.to_string(), handed_at, machine_ms])
     }
 
     /// Newest first.
     pub fn latest_checkouts(&self, game: &str, limit: u32) -> Result<Vec<StoredCheckout>> {
-        let query = "SELECT * FROM checkouts WHERE game = ? ORDER BY seq DESC LIMIT ?";
-        self.rows(query, args![game, limit])
+        self.rows("SELECT * FROM checkouts WHERE game = ? ORDER BY seq DESC LIMIT ?", args![game, limit])
     }
 
     /// Those handed out from `since` to `now`, and before a file that is dated `written`. Oldest first.

@@ -33,10 +33,8 @@ impl Store {
             let bodies = self.unwritten_dumps(game, written_up_to, *last)?;
             written_up_to = bodies.last().map_or(*last, |&(seq, ..)| seq);
             for (_, game_id, body) in bodies {
-                let (path, draft) = (
-                    self.game_file(game, &game_id, "memory.json"),
-                    folder.join(format!(".dump-{}.draft", drafts.len())),
-                );
+                let path = self.game_file(game, &game_id, "memory.json");
+                let draft = folder.join(format!(".dump-{}.draft", drafts.len()));
                 if !path.exists() {
                     std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
                     drafts.push((draft, path));
@@ -55,8 +53,7 @@ impl Store {
             std::fs::rename(draft, path)?;
         }
         File::open(&folder)?.sync_all()?;
-        let query = "UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?";
-        self.write(query, args![game, last])?;
+        self.write("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?", args![game, last])?;
         if waiting.len() > 20 {
             // Otherwise whichever arriving game filled the log would wait for this.
             self.checkpoint();

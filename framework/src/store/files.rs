@@ -19,19 +19,16 @@ impl Store {
         let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
         let keeps_name =
             game_id.chars().all(is_plain) && game_id.starts_with(char::is_alphanumeric) && game_id.len() <= 200;
-        self.runs
-            .join(game)
-            .join(format!("{}_{kind}", if keeps_name { game_id.to_string() } else { text::slug(game_id) }))
+        let name = if keeps_name { game_id.to_string() } else { text::slug(game_id) };
+        self.game_dir(game).join(format!("{name}_{kind}"))
     }
 
     /// An attempt's events, from the trace that it shares with other attempts on its game. None once that is pruned.
     pub fn read_trace(&self, record: &Record) -> Option<impl Iterator<Item = Value> + use<>> {
         let file = File::open(self.game_file(&record.game, &record.game_id, "trace.jsonl")).ok()?;
         let id = record.id.clone();
-        let events = BufReader::new(file)
-            .split(b'\n')
-            .map_while(Result::ok)
-            .filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
+        let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+        let events = lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
         Some(events.filter(move |event| event["attempt"] == *id))
     }
 
@@ -64,9 +61,7 @@ impl Trace {
             line.extend(fields);
         }
         // Work that was paid for is worth more than its log.
-        if let Err(error) =
-            serde_json::to_string(&line).map_err(Into::into).and_then(|line| file.write_all((line + "\n").as_bytes()))
-        {
+        if let Err(error) = file.write_all(format!("{line}\n").as_bytes()) {
             tracing::warn!("cannot write the trace: {error}");
         }
     }

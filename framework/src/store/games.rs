@@ -1,5 +1,7 @@
 //! Games that were played or handed in, and the queue of those that no attempt has drawn on yet.
 
+use std::ffi::OsStr;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -80,35 +82,22 @@ impl Store {
         let path = self.game_file(new.game, new.game_id, "memory.json");
         let query = "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let NewGame { game, game_id, fingerprint, score, commit, plain_bot, is_queued, .. } = new;
+        let (file, received_at) = (path.file_name().and_then(OsStr::to_str), new.received_at.map(Timestamp::as_second));
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
-        Ok(self.write(
-            query,
-            args![
-                path.file_name().and_then(|name| name.to_str()),
-                new.game,
-                new.game_id,
-                new.fingerprint,
-                new.score,
-                &new.commit,
-                new.received_at.map(Timestamp::as_second),
-                new.is_queued,
-                learnings,
-                body,
-                &new.plain_bot
-            ],
-        )? == 1)
+        let row =
+            args![file, game, game_id, fingerprint, score, commit, received_at, is_queued, learnings, body, plain_bot];
+        Ok(self.write(query, row)? == 1)
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
     pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
-        let query = "SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)";
-        self.one_value(query, args![game, name])
+        self.one_value("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)", args![game, name])
     }
 
     pub fn fingerprint(&self, game: &str, game_id: &GameId) -> Result<Option<String>> {
-        let query = "SELECT fingerprint FROM games WHERE game = ? AND game_id = ?";
-        self.value(query, args![game, game_id])
+        self.value("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?", args![game, game_id])
     }
 
     /// The ids of the games in the queue, oldest first.
@@ -217,11 +206,8 @@ impl Store {
 
 fn past_games(rows: Vec<(GameId, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
     let past = |(game_id, score, learnings): (_, _, Option<String>)| {
-        Ok(PastGame {
-            game_id,
-            score,
-            learnings: learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default(),
-        })
+        let learnings = learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default();
+        Ok(PastGame { game_id, score, learnings })
     };
     rows.into_iter().map(past).collect()
 }

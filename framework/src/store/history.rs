@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::Store;
-use super::attempts::records;
 use crate::domain::{AttemptId, Outcome, ReasonCode, Record};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,13 +88,13 @@ impl Store {
                  AND coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?2)) ORDER BY seq DESC LIMIT ?3"
             }
         };
-        records(self.values(query, args![game, listing.hidden(), limit])?)
+        self.records(query, args![game, listing.hidden(), limit])
     }
 
     /// Newest first.
     pub fn latest_with_outcome(&self, game: &str, outcome: Outcome, limit: u32) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts WHERE game = ? AND outcome = ? ORDER BY seq DESC LIMIT ?";
-        records(self.values(query, args![game, outcome.name(), limit])?)
+        self.records(query, args![game, outcome.name(), limit])
     }
 
     /// The attempts on one side of the attempt `from`, nearest first. All are older than one that does not exist.
@@ -112,13 +111,8 @@ impl Store {
                     "SELECT record FROM attempts INDEXED BY attempts_in_order
                      WHERE ?4 IN ('', coalesce(outcome, 'in_progress')) AND ",
                     found!(),
-                    "
-                     AND seq ",
-                    $side,
-                    " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)
-                     ORDER BY seq ",
-                    $order,
-                    " LIMIT ?6"
+                    concat!(" AND seq ", $side, " coalesce((SELECT seq FROM attempts WHERE id = ?5), 1 << 62)"),
+                    concat!(" ORDER BY seq ", $order, " LIMIT ?6")
                 )
             };
         }
@@ -126,10 +120,8 @@ impl Store {
             Towards::Older => matching!("<", "DESC"),
             Towards::Newer => matching!(">", "ASC"),
         };
-        records(self.values(
-            query,
-            args![game, Listing::Attempts.hidden(), patterns(&filter.search), &filter.outcome, from, limit],
-        )?)
+        let (hidden, patterns) = (Listing::Attempts.hidden(), patterns(&filter.search));
+        self.records(query, args![game, hidden, patterns, &filter.outcome, from, limit])
     }
 
     /// How many of the attempts that a search finds have each outcome, by the names in [`HistoryFilter`].
@@ -151,8 +143,7 @@ impl Store {
 
     /// How many records have each outcome. None is for those in progress.
     pub fn count_outcomes(&self, game: &str) -> Result<Vec<(Option<String>, i64)>> {
-        let query = "SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome";
-        self.rows(query, args![game])
+        self.rows("SELECT outcome, count(*) FROM attempts WHERE game = ? GROUP BY outcome", args![game])
     }
 
     /// How many records [`Listing::Attempts`] leaves out. They all have the outcome `no_change`.

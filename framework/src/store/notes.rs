@@ -29,8 +29,7 @@ impl Store {
 
     /// Oldest first.
     pub fn notes(&self, game: &str) -> Result<Vec<SavedNote>> {
-        let query = "SELECT attempt, text FROM notes WHERE game = ? ORDER BY seq";
-        self.rows(query, args![game])
+        self.rows("SELECT attempt, text FROM notes WHERE game = ? ORDER BY seq", args![game])
     }
 
     /// Returns how many there were.

@@ -44,17 +44,8 @@ impl Store {
 
     pub fn save_problem(&self, game: &str, task: Task, problem: &Problem) -> Result<()> {
         let Problem { cause, failures, waits_for, circumstances } = problem;
-        let query = "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(
-            query,
-            args![
-                game,
-                task,
-                cause.as_ref().map(|cause| self.redactor.text(cause)),
-                failures,
-                serde_json::to_string(waits_for)?,
-                circumstances
-            ],
-        )
+        let cause = cause.as_ref().map(|cause| self.redactor.text(cause));
+        let row = args![game, task, cause, failures, serde_json::to_string(waits_for)?, circumstances];
+        self.execute("REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?)", row)
     }
 }

@@ -49,8 +49,7 @@ impl Store {
 
     /// Newest first.
     pub fn strengths(&self, game: &str, limit: u32) -> Result<Vec<StoredStrength>> {
-        let query = "SELECT * FROM strengths WHERE game = ? ORDER BY seq DESC LIMIT ?";
-        self.rows(query, args![game, limit])
+        self.rows("SELECT * FROM strengths WHERE game = ? ORDER BY seq DESC LIMIT ?", args![game, limit])
     }
 
     /// It replaces the latest one if that is of the same bot.
@@ -59,9 +58,7 @@ impl Store {
                 (SELECT seq FROM (SELECT seq, bot FROM strengths WHERE game = ?1 ORDER BY seq DESC LIMIT 1) WHERE bot = ?4),
                 ?1, ?2, ?3, ?4, ?5, ?6
             )";
-        self.execute(
-            query,
-            args![game, &new.config, &new.rules, &new.bot, new.measured_at, self.redactor.text(&new.strength)],
-        )
+        let StoredStrength { config, rules, bot, measured_at, strength } = new;
+        self.execute(query, args![game, config, rules, bot, measured_at, self.redactor.text(strength)])
     }
 }

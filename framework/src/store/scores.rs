@@ -18,8 +18,7 @@ impl Store {
 
     /// The scores of all games that a commit played with no edit switched on. None is a crash.
     pub fn plain_scores(&self, game: &str, bot: Oid) -> Result<Vec<Option<f64>>> {
-        let query = "SELECT score FROM games WHERE game = ? AND plain_bot = ?";
-        self.values(query, args![game, bot.to_string()])
+        self.values("SELECT score FROM games WHERE game = ? AND plain_bot = ?", args![game, bot.to_string()])
     }
 
     /// The number of the first game that was handed in with a score.
@@ -33,22 +32,17 @@ impl Store {
     pub fn score_history(&self, game: &str, during: &RangeInclusive<i64>, most: i64) -> Result<Vec<(i64, Moments)>> {
         let ends = "SELECT (SELECT min(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3),
                            (SELECT max(received_at) FROM games WHERE game = ?1 AND received_at BETWEEN ?2 AND ?3)";
-        let (Some(first), Some(last)): (Option<i64>, Option<i64>) =
-            self.one_row(ends, args![game, during.start(), during.end()])?
-        else {
-            return Ok(Vec::new());
-        };
+        let ends: (Option<i64>, Option<i64>) = self.one_row(ends, args![game, during.start(), during.end()])?;
+        let (Some(first), Some(last)) = ends else { return Ok(Vec::new()) };
         let (width, mut history) = ((last - first) / most + 1, Vec::new());
         // One query for each stretch follows the index, whereas grouping would sort every game.
         let stretch = "SELECT count(score), avg(score), total(score * score) FROM games WHERE game = ? AND received_at >= ? AND received_at < ?";
         for start in (first..=last).step_by(width as usize) {
-            if let (count, Some(mean), squares) =
-                self.one_row::<(i64, Option<f64>, f64)>(stretch, args![game, start, (start + width).min(last + 1)])?
-            {
-                history.push((
-                    (start + width / 2).min(last),
-                    Moments::from_parts(count as usize, mean, squares - count as f64 * mean * mean),
-                ));
+            let (count, mean, squares): (i64, Option<f64>, f64) =
+                self.one_row(stretch, args![game, start, (start + width).min(last + 1)])?;
+            if let Some(mean) = mean {
+                let scores = Moments::from_parts(count as usize, mean, squares - count as f64 * mean * mean);
+                history.push(((start + width / 2).min(last), scores));
             }
         }
         Ok(history)

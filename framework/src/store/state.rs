@@ -49,8 +49,7 @@ impl Store {
     }
 
     pub fn set_failing_parent(&self, game: &str, commit: &str) -> Result<()> {
-        let query = "UPDATE game_state SET failing_parent = ? WHERE game = ?";
-        self.update_game_state(game, query, args![commit, game])
+        self.update_game_state(game, "UPDATE game_state SET failing_parent = ? WHERE game = ?", args![commit, game])
     }
 
     pub fn set_watched_until(&self, game: &str, second: i64) -> Result<()> {

@@ -25,17 +25,9 @@ pub struct Variant {
 impl Store {
     pub fn save_variant(&self, game: &str, variant: &Variant) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO variants (game, commit_id, bot, pair, edits_on, edits_off) VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(
-            insert,
-            args![
-                game,
-                variant.commit.to_string(),
-                variant.bot.to_string(),
-                variant.pair,
-                serde_json::to_string(&variant.on)?,
-                serde_json::to_string(&variant.off)?
-            ],
-        )
+        let Variant { commit, bot, pair, on, off } = variant;
+        let (on, off) = (serde_json::to_string(on)?, serde_json::to_string(off)?);
+        self.execute(insert, args![game, commit.to_string(), bot.to_string(), pair, on, off])
     }
 
     /// The variant whose commit starts with `id`. It is known here even after git has collected it.
@@ -76,13 +68,8 @@ impl Store {
             let merits = scores.into_iter().map(|score| score.and_then(&merit)).collect();
             Ok(PlayedVariant { pair, on: serde_json::from_str(&on)?, off: serde_json::from_str(&off)?, merits })
         };
-        self.rows(
-            query,
-            args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored],
-        )?
-        .into_iter()
-        .map(played)
-        .collect()
+        let args = args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored];
+        self.rows(query, args)?.into_iter().map(played).collect()
     }
 
     /// Of the latest `limit` games after `game_id`: how many there are, have a score, have a rating, and played a variant.

@@ -40,19 +40,16 @@ impl Store {
 
     /// Oldest first.
     pub fn open_weeks(&self, game: &str) -> Result<Vec<Week>> {
-        let query = "SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq";
-        self.rows(query, args![game])
+        self.rows("SELECT * FROM weeks WHERE game = ? AND closed_at IS NULL ORDER BY seq", args![game])
     }
 
     /// Newest first.
     pub fn weeks(&self, game: &str) -> Result<Vec<Week>> {
-        let query = "SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC";
-        self.rows(query, args![game])
+        self.rows("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC", args![game])
     }
 
     pub fn latest_week(&self, game: &str) -> Result<Option<Week>> {
-        let query = "SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1";
-        self.row(query, args![game])
+        self.row("SELECT * FROM weeks WHERE game = ? ORDER BY seq DESC LIMIT 1", args![game])
     }
 
     pub fn start_week(&self, game: &str, branch: &str, line: &str, start: Oid, now: Timestamp) -> Result<()> {
@@ -74,7 +71,6 @@ impl Store {
     }
 
     pub fn base_tips(&self, game: &str) -> Result<Vec<Oid>> {
-        let query = "SELECT commit_id FROM base_tips WHERE game = ?";
-        self.commits(query, args![game])
+        self.commits("SELECT commit_id FROM base_tips WHERE game = ?", args![game])
     }
 }
