@@ -16,10 +16,11 @@ mod trial;
 mod trial_tally;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
 use git2::Oid;
+use parking_lot::Mutex;
 
 pub use cases::Cases;
 pub use ladder::{Ladder, Version};

@@ -1,7 +1,7 @@
 //! The other versions of the bot that take part in its games: as opponents, and as the code that the referee runs.
 
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use git2::Oid;
@@ -41,7 +41,7 @@ impl Opponents {
 impl Arena<'_> {
     /// Sets who `parent` and `champions` are in the games that follow.
     pub fn set_opponents(&self, parent: &Arc<Checkout>, champions: &[Oid]) -> Result<()> {
-        *self.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.finished_by_parent.lock() = None;
         let mut fit = Vec::new();
         for &commit in champions {
             // The author may have changed the game since, and an old bot must not make it unplayable.
@@ -69,11 +69,11 @@ impl Arena<'_> {
 
     fn replace_opponents(&self, parent: &Arc<Checkout>, champions: Vec<Arc<Checkout>>) {
         let opponents = Arc::new(Opponents { parent: Some(parent.clone()), champions });
-        *self.opponents.lock().unwrap_or_else(PoisonError::into_inner) = opponents;
+        *self.opponents.lock() = opponents;
     }
 
     pub(super) fn opponents(&self) -> Arc<Opponents> {
-        self.opponents.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.opponents.lock().clone()
     }
 
     /// Everything but the bot and the seed that a score depends on.

@@ -1,6 +1,5 @@
 //! Tells a bot that fails from a game that is down for everyone, by having the parent play control seeds.
 
-use std::sync::PoisonError;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
@@ -23,7 +22,7 @@ impl Arena<'_> {
         candidate: Option<&Checkout>,
         cancel: Option<&AtomicBool>,
     ) -> Result<u32> {
-        let known = *self.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = *self.finished_by_parent.lock();
         let seeds: Vec<u32> = known.into_iter().chain(self.seeds(Purpose::Control, 0).take(CONTROL_SEEDS)).collect();
         let mut failures = Vec::new();
         for &seed in &seeds {

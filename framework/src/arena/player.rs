@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, PoisonError};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -151,7 +151,7 @@ impl<'a> Player<'a> {
         let played = self.play_match(seed, cancel)?;
         let is_parent = self.opponents.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path);
         if is_parent && self.worker.is_some() && matches!(played, Played::Scored { .. }) {
-            *self.arena.finished_by_parent.lock().unwrap_or_else(PoisonError::into_inner) = Some(seed);
+            *self.arena.finished_by_parent.lock() = Some(seed);
         }
         Ok(played)
     }

@@ -2,9 +2,10 @@
 
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::{Arena, Player, in_order};
 use crate::checkout::Checkout;
@@ -42,9 +43,8 @@ impl Race<'_> {
         let pools: Vec<PlayerPool> = (0..self.places).map(|_| PlayerPool::default()).collect();
         let conditions = self.arena.conditions();
         let play = |place: usize, range: Range<usize>, cancel: &AtomicBool| {
-            let (checkout, pool) =
-                (checkouts[place].wait(), || pools[place].lock().unwrap_or_else(PoisonError::into_inner));
-            let mut player = pool().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
+            let (checkout, pool) = (checkouts[place].wait(), &pools[place]);
+            let mut player = pool.lock().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
             let mut scores = SeedScores::default();
             for &seed in &seeds[range] {
                 let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
@@ -55,7 +55,7 @@ impl Race<'_> {
                 };
                 scores.0.push(score.map(|score| self.arena.game.transform().merit(score)));
             }
-            pool().push(player);
+            pool.lock().push(player);
             anyhow::Ok(Entrant { place, scores })
         };
 
@@ -79,9 +79,7 @@ impl Race<'_> {
         sort(&mut entrants);
         for &(room, until) in &plan[1..] {
             staying = entrants[..staying.min(room)].iter().take_while(|entrant| !entrant.scores.is_hopeless()).count();
-            entrants[staying..]
-                .iter()
-                .for_each(|out| pools[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
+            entrants[staying..].iter().for_each(|out| pools[out.place].lock().clear());
             if staying < 2 {
                 break;
             }

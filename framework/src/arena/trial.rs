@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use super::player::SeedResult;
 use super::trial_tally::TrialTally;
@@ -85,7 +85,7 @@ impl Arena<'_> {
                 let play = || players[side].settle_with_control(seed, sides[0], Some(sides[1]), cancel);
                 results[side] = journal.once(&key, play)?;
                 if results[side].tally.failed_or_aborted() {
-                    failed_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key);
+                    failed_keys.lock().push(key);
                 }
             }
             Ok((seed, results))
@@ -103,7 +103,7 @@ impl Arena<'_> {
             Ok(decision) => decision,
             Err(unplayable) => {
                 // Left in the journal, these games would stop every later try in the same way.
-                let keys = failed_keys.into_inner().unwrap_or_else(PoisonError::into_inner);
+                let keys = failed_keys.into_inner();
                 keys.iter().try_for_each(|key| journal.forget(key))?;
                 return Err(tally.fault(&unplayable).into());
             }

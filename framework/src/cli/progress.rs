@@ -4,10 +4,11 @@
 //! `waiting` replace one another. A log gets every `waiting` event, and `progress` now and then.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Metadata, Subscriber};
@@ -53,19 +54,15 @@ impl Console {
 
     /// Takes the bar off the screen.
     pub fn clear(&self) {
-        self.state().clear();
+        self.state.lock().clear();
     }
 
     pub fn redact_with(&self, redactor: Redactor) {
-        self.state().redactor = redactor;
+        self.state.lock().redactor = redactor;
     }
 
     pub fn redactor(&self) -> Redactor {
-        self.state().redactor.clone()
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().redactor.clone()
     }
 }
 
@@ -82,7 +79,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Console {
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
-        let (target, level, mut state) = (event.metadata().target(), *event.metadata().level(), self.state());
+        let (target, level, mut state) = (event.metadata().target(), *event.metadata().level(), self.state.lock());
         if target == "progress" && !self.has_bar && state.last_line.elapsed() < LOG_INTERVAL {
             return;
         }

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use git2::{ObjectType, Oid, Repository, Tree};
+use parking_lot::Mutex;
 
 use super::Repo;
 use super::tree_changes::tree_changes;
@@ -128,9 +129,9 @@ impl Repo {
 
 impl Objects {
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
-        let git = self.git();
+        let git = self.git.lock();
         let tree = git.find_commit(commit)?.tree()?;
-        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listings = self.listings.lock();
         let known =
             listings.iter().find_map(|listing| Some((listing.clone(), self.edits_since(&git, listing, tree.id())?)));
         let (listing, edited) = match known {
@@ -169,17 +170,13 @@ impl Objects {
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         match &entry.unsaved {
             Some(content) => Ok(content.to_vec()),
-            None => Ok(self.git().find_blob(entry.id)?.content().to_vec()),
+            None => Ok(self.git.lock().find_blob(entry.id)?.content().to_vec()),
         }
     }
 
     /// Where Git LFS keeps the files that committed pointers stand for.
     pub fn lfs_folders(&self) -> Vec<PathBuf> {
-        self.lfs_folders.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn git(&self) -> MutexGuard<'_, Repository> {
-        self.git.lock().unwrap_or_else(PoisonError::into_inner)
+        self.lfs_folders.lock().clone()
     }
 
     fn list(&self, git: &Repository, tree: &Tree, folder: &Path, listing: &mut FileList) -> Result<()> {
@@ -227,7 +224,7 @@ impl Objects {
                 .or_else(|_| Repository::open(git.commondir().join("modules").join(path)))
                 .ok()?;
             git.odb().ok()?.add_disk_alternate(submodule.commondir().join("objects").to_str()?).ok()?;
-            let mut lfs_folders = self.lfs_folders.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut lfs_folders = self.lfs_folders.lock();
             let folder = Some(lfs_folder(&submodule)).filter(|folder| !lfs_folders.contains(folder));
             lfs_folders.extend(folder);
         }

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 /// The ports that workers hold. Clones share them.
 #[derive(Clone, Default)]
@@ -21,17 +22,13 @@ impl Ports {
         let mut offers =
             (0..100).filter_map(|_| Some(TcpListener::bind("127.0.0.1:0").ok()?.local_addr().ok()?.port()));
         let number =
-            offers.find(|&number| self.in_use().insert(number)).context("cannot find a free port for {port}")?;
+            offers.find(|&number| self.0.lock().insert(number)).context("cannot find a free port for {port}")?;
         Ok(Port { number, ports: self.clone() })
-    }
-
-    fn in_use(&self) -> MutexGuard<'_, HashSet<u16>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Port {
     fn drop(&mut self) {
-        self.ports.in_use().remove(&self.number);
+        self.ports.0.lock().remove(&self.number);
     }
 }

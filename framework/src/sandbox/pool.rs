@@ -5,9 +5,10 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use super::protocol::send_descriptors;
 use super::{SUPERVISOR_ARGUMENT, own_program};
@@ -33,7 +34,7 @@ impl SupervisorPool {
     /// A supervisor that has been sent these descriptors.
     pub(super) fn take(&self, descriptors: &[BorrowedFd]) -> Result<Supervisor> {
         self.failpoint.pass("the sandbox")?;
-        let mut idle = std::iter::from_fn(|| self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop());
+        let mut idle = std::iter::from_fn(|| self.idle.lock().pop());
         if let Some(alive) = idle.find(|supervisor| supervisor.hand_over(descriptors).is_ok()) {
             return Ok(alive);
         }
@@ -44,7 +45,7 @@ impl SupervisorPool {
 
     /// Keeps a supervisor that has reported, for the next command.
     pub(super) fn put_back(&self, supervisor: Supervisor) {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(supervisor);
+        self.idle.lock().push(supervisor);
     }
 }
 

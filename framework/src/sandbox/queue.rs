@@ -1,6 +1,8 @@
 //! Limits how many commands run at once. Turns are given out in order, so in a daemon no bot can crowd out the others.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
 
 /// Clones are the same queue.
 #[derive(Clone, Default)]
@@ -20,17 +22,17 @@ pub struct Turn<'a>(&'a Queue);
 
 impl Queue {
     pub fn wait(&self, at_once: usize) -> Turn<'_> {
-        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counts = self.counts.lock();
         let ticket = counts.asked_for;
         counts.asked_for += 1;
-        drop(self.moved.wait_while(counts, |counts| ticket >= counts.over + at_once));
+        self.moved.wait_while(&mut counts, |counts| ticket >= counts.over + at_once);
         Turn(self)
     }
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.0.counts.lock().unwrap_or_else(PoisonError::into_inner).over += 1;
+        self.0.counts.lock().over += 1;
         self.0.moved.notify_all();
     }
 }

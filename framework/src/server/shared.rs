@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
 
 use crate::config::Settings;
 use crate::project::{Host, Project};
@@ -33,16 +33,16 @@ impl Shared {
     /// Whether they differ from the old ones.
     pub fn replace_settings(&self, settings: Settings) -> bool {
         let text = settings.text.clone();
-        std::mem::replace(&mut *self.settings(), settings).text != text
+        std::mem::replace(&mut *self.settings.lock(), settings).text != text
     }
 
     /// The project in `slot`, opened anew if there is none or the settings have changed.
     pub fn project<'a>(&self, slot: &'a mut Option<Project>) -> Result<&'a Project> {
-        slot.take_if(|project| project.settings.text != self.settings().text);
+        slot.take_if(|project| project.settings.text != self.settings.lock().text);
         match slot {
             Some(project) => Ok(project),
             None => {
-                let settings = self.settings().clone();
+                let settings = self.settings.lock().clone();
                 Ok(slot.insert(Project::with_settings(&self.root, settings, &self.host)?))
             }
         }
@@ -50,7 +50,7 @@ impl Shared {
 
     /// How often threads look for work.
     pub fn tick(&self) -> Duration {
-        self.settings().run.poll.min(Duration::from_secs(1))
+        self.settings.lock().run.poll.min(Duration::from_secs(1))
     }
 
     pub fn has_game(&self, game: &str) -> bool {
@@ -59,10 +59,6 @@ impl Shared {
 
     pub fn news_count(&self) -> u64 {
         self.news.load(Ordering::Relaxed)
-    }
-
-    fn settings(&self) -> MutexGuard<'_, Settings> {
-        self.settings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Lock, Store, state_dir, write_atomically};
@@ -124,7 +125,7 @@ impl Reporter {
 
     fn store(&self, words: Option<String>, at_once: bool) {
         let Some(file) = &self.0 else { return };
-        let (mut latest, now) = (file.latest.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
+        let (mut latest, now) = (file.latest.lock(), Timestamp::now());
         if let Some(words) = words.filter(|words| *words != latest.words) {
             (latest.words, latest.since) = (words, now);
         }

@@ -26,10 +26,10 @@ mod variants;
 mod weeks;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-
+use parking_lot::Mutex;
 use sqlx::sqlite::SqliteConnection;
 use tokio::runtime::Handle;
 
@@ -61,6 +61,7 @@ const DAEMON_LOCK: &str = "serve.lock";
 pub struct Store {
     runs: PathBuf,
     /// A pool would add two trips between threads to every query, and SQLite has one writer anyway.
+    /// A guard lasts to the end of its statement, so a statement may hold only one query.
     database: Arc<Mutex<SqliteConnection>>,
     runtime: Handle,
     redactor: Redactor,
@@ -171,11 +172,6 @@ impl Store {
 
     fn journal_path(&self, plan: &Plan) -> PathBuf {
         state_dir(&self.runs).join(format!("journal.{}.{}", plan.game, plan.id))
-    }
-
-    /// The guard lasts to the end of its statement, so a statement may hold only one query.
-    fn database(&self) -> MutexGuard<'_, SqliteConnection> {
-        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn redacted(&self, value: &impl serde::Serialize) -> Result<serde_json::Value> {

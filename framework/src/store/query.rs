@@ -30,7 +30,7 @@ impl<T: for<'r> Decode<'r, Sqlite> + Type<Sqlite> + Send + Unpin> Column for T {
 
 impl Store {
     pub(super) fn rows<T: Row>(&self, sql: &'static str, args: Args) -> Result<Vec<T>> {
-        self.wait(sqlx::query_as_with(sql, args.map_err(|error| anyhow!(error))?).fetch_all(&mut *self.database()))
+        self.wait(sqlx::query_as_with(sql, args.map_err(|error| anyhow!(error))?).fetch_all(&mut *self.database.lock()))
     }
 
     pub(super) fn row<T: Row>(&self, sql: &'static str, args: Args) -> Result<Option<T>> {
@@ -62,7 +62,7 @@ impl Store {
     /// Returns the number of rows changed.
     pub(super) fn write(&self, sql: &'static str, args: Args) -> Result<u64> {
         let statement = sqlx::query_with(sql, args.map_err(|error| anyhow!(error))?);
-        Ok(self.wait(statement.execute(&mut *self.database()))?.rows_affected())
+        Ok(self.wait(statement.execute(&mut *self.database.lock()))?.rows_affected())
     }
 
     pub(super) fn execute(&self, sql: &'static str, args: Args) -> Result<()> {

@@ -7,10 +7,10 @@ mod node;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use parking_lot::{Condvar, Mutex};
 
 pub use node::{WORKER_ARGUMENT, work};
 
@@ -55,7 +55,7 @@ impl Cluster {
     /// Waits for any job that is ready, so that one stuck in Slurm's queue holds up nothing. One that has the worker's
     /// streams running comes first.
     fn take(&self, worker: u64, cancel: Option<&AtomicBool>) -> Result<Job> {
-        let (mut jobs, mut announced) = (self.jobs(), Instant::now());
+        let (mut jobs, mut announced) = (self.jobs.lock(), Instant::now());
         jobs.wanted += 1;
         let taken = loop {
             if let Err(error) = self.tend(&mut jobs) {
@@ -73,7 +73,7 @@ impl Cluster {
                 self.reporter.step("waiting in Slurm's queue");
             }
             self.reporter.beat();
-            jobs = self.freed.wait_timeout(jobs, LOOK_INTERVAL).unwrap_or_else(PoisonError::into_inner).0;
+            self.freed.wait_for(&mut jobs, LOOK_INTERVAL);
         };
         jobs.wanted -= 1;
         taken
@@ -107,10 +107,6 @@ impl Cluster {
         }
         Ok(())
     }
-
-    fn jobs(&self) -> MutexGuard<'_, Jobs> {
-        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Runner for Cluster {
@@ -120,7 +116,7 @@ impl Runner for Cluster {
         loop {
             let mut job = self.take(worker.id, cancel)?;
             let answer = job.ask(worker, request, cancel);
-            let mut jobs = self.jobs();
+            let mut jobs = self.jobs.lock();
             jobs.playing -= 1;
             self.freed.notify_one();
             match &answer {
@@ -144,7 +140,7 @@ impl Runner for Cluster {
 
     /// Cancels every job that is not playing. Later games ask for new ones.
     fn release(&self) {
-        let mut jobs = self.jobs();
+        let mut jobs = self.jobs.lock();
         let mut all: Vec<Job> =
             std::mem::take(&mut jobs.queued).into_iter().chain(std::mem::take(&mut jobs.idle)).collect();
         drop(jobs);
