@@ -44,10 +44,8 @@ fn raise_reviews(Project { store, .. }: &Project, game: &str) -> Result<()> {
 
 fn raise_held_back(Project { store, .. }: &Project, game: &str) -> Result<()> {
     let Some(offer) = store.held_back_offer(game)? else { return Ok(()) };
-    store.raise_alert(
-        &format!("held back {}", offer.id),
-        &message(Topic::HeldBack, Some(game), &offer.describe_held_back(), None),
-    )
+    let alert = message(Topic::HeldBack, Some(game), &offer.describe_held_back(), None);
+    store.raise_alert(&format!("held back {}", offer.id), &alert)
 }
 
 /// A pause and being stuck are told once each time that they begin.
@@ -94,13 +92,9 @@ fn raise_report(project: &Project, game: &str) -> Result<()> {
     let Some(week) = store.weeks(game)?.into_iter().find(|week| week.closed_at.is_some()) else { return Ok(()) };
     // A report that someone has spoilt or deleted must not silence the other alerts.
     let report = saved_report(store, &report_name(&week.branch)).ok().flatten();
-    match report.filter(|report| project.now().duration_since(report.made_at) < REPORT_IS_NEWS_FOR) {
-        Some(report) => store.raise_alert(
-            &format!("report {}", week.branch),
-            &message(Topic::Report, Some(game), &summary(&report), None),
-        ),
-        None => Ok(()),
-    }
+    let is_news = |report: &Report| project.now().duration_since(report.made_at) < REPORT_IS_NEWS_FOR;
+    let Some(report) = report.filter(is_news) else { return Ok(()) };
+    store.raise_alert(&format!("report {}", week.branch), &message(Topic::Report, Some(game), &summary(&report), None))
 }
 
 fn summary(report: &Report) -> String {

@@ -89,9 +89,7 @@ fn run(project: &Project, command: &str, payload: &str) -> Result<()> {
     while started.elapsed() < TIMEOUT {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
-            Some(status) => {
-                bail!("`notify.command` failed ({status}); run it by hand to see why")
-            }
+            Some(status) => bail!("`notify.command` failed ({status}); run it by hand to see why"),
             None => std::thread::sleep(Duration::from_millis(10)),
         }
     }

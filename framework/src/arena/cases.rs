@@ -39,10 +39,8 @@ impl Cases {
         let mut names = Vec::new();
         list(root, "", pattern, &mut names);
         ensure!(names.len() <= MOST_FILES, wrong(format!("matches over {MOST_FILES} files; narrow it")));
-        ensure!(
-            !names.is_empty(),
-            wrong("matches no file; make the cases first. Write a glob from the repository root, as \"in/*\"".into())
-        );
+        let advice = "matches no file; make the cases first. Write a glob from the repository root, as \"in/*\"".into();
+        ensure!(!names.is_empty(), wrong(advice));
         names.sort();
         let (files, mut by_content) = (names.len(), BTreeMap::new());
         for name in names {
@@ -60,10 +58,8 @@ impl Cases {
             let chooses = content.bytes().map(u8::count_ones).sum::<u32>() % 2 == 0;
             (if chooses { &mut cases.choosing } else { &mut cases.judging }).push(case);
         }
-        ensure!(
-            !cases.choosing.is_empty() && cases.judging.len() >= 2,
-            wrong(format!("is too small a set: {}. Make 200 different files or more", cases.describe()))
-        );
+        let advice = format!("is too small a set: {}. Make 200 different files or more", cases.describe());
+        ensure!(!cases.choosing.is_empty() && cases.judging.len() >= 2, wrong(advice));
         Ok(cases)
     }
 

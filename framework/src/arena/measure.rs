@@ -42,12 +42,9 @@ pub struct ScoreSummary {
     #[serde(default)]
     pub opponents: Vec<Against>,
     /// On a log scale.
-    #[serde(default)]
     pub geometric_mean: Option<Estimate>,
-    #[serde(default)]
     pub wdl: Option<Wdl>,
     /// Its lead over its opponents.
-    #[serde(default)]
     pub elo: Option<Estimate>,
     #[serde(default)]
     pub metrics: BTreeMap<String, f64>,
@@ -103,18 +100,10 @@ impl fmt::Display for ScoreSummary {
             None if self.games > 1 => write!(formatter, " (every seed played alike, so no interval)")?,
             None => {}
         }
-        write!(
-            formatter,
-            " over {}",
-            text::count(self.games, if self.is_match || !self.opponents.is_empty() { "seed" } else { "game" })
-        )?;
-        if !self.opponents.is_empty() {
-            let means: Vec<_> = self
-                .opponents
-                .iter()
-                .map(|against| format!("{} against {}", text::figure(against.mean), against.opponent))
-                .collect();
-            write!(formatter, "; {}", means.join(", "))?;
+        let unit = if self.is_match || !self.opponents.is_empty() { "seed" } else { "game" };
+        write!(formatter, " over {}", text::count(self.games, unit))?;
+        for (index, Against { opponent, mean }) in self.opponents.iter().enumerate() {
+            write!(formatter, "{} {} against {opponent}", if index == 0 { ";" } else { "," }, text::figure(*mean))?;
         }
         if let Some(Estimate { mean, low, high }) = self.geometric_mean {
             let [low, high] = [low, high].map(text::figure_or_none);
@@ -169,13 +158,8 @@ impl Arena<'_> {
             Ok(if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
         let new_player = || Player::new(self, checkout);
-        in_order(
-            self.jobs,
-            seeds.len(),
-            new_player,
-            |player, index, cancel| player.settle(seeds[index], cancel),
-            read,
-        )?;
+        let play = |player: &mut Player, index: usize, cancel: &_| player.settle(seeds[index], cancel);
+        in_order(self.jobs, seeds.len(), new_player, play, read)?;
 
         let Some(control) = last_finished else {
             let SideReport { failures, first_failure, .. } = totals.report();

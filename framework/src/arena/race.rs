@@ -1,6 +1,7 @@
 //! Plays several bots on shared seeds, dropping the worse half after each round. It picks; only a trial judges.
 
 use std::ops::{ControlFlow, Range};
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -69,10 +70,8 @@ impl Race<'_> {
                     playing.push(scope.spawn(move || play(place, 0..played, cancel)));
                 }
             }
-            playing
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect::<Result<Vec<_>>>()
+            let joined = playing.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            joined.collect::<Result<Vec<_>>>()
         })?;
 
         let mut staying = entrants.len();
@@ -91,19 +90,12 @@ impl Race<'_> {
                 .flat_map(|stretch| entrants[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
                 .collect();
             let read = |stretch: Entrant| {
-                entrants
-                    .iter_mut()
-                    .filter(|entrant| entrant.place == stretch.place)
-                    .for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
+                let owner = entrants.iter_mut().filter(|entrant| entrant.place == stretch.place);
+                owner.for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
                 Ok(ControlFlow::<()>::Continue(()))
             };
-            in_order(
-                self.arena.jobs,
-                tasks.len(),
-                || (),
-                |(), task, cancel| play(tasks[task].0, tasks[task].1.clone(), cancel),
-                read,
-            )?;
+            let work = |(): &mut (), task: usize, cancel: &_| play(tasks[task].0, tasks[task].1.clone(), cancel);
+            in_order(self.arena.jobs, tasks.len(), || (), work, read)?;
             played = until;
             sort(&mut entrants[..staying]);
         }

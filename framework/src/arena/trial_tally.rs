@@ -142,13 +142,10 @@ impl<'a> TrialTally<'a> {
         let repeated = self.test.few_distinct_games().filter(|_| !report.deterministic).map(|distinct| {
             format!("the seeds gave only {distinct} different games, so the interval is too narrow; vary the game more")
         });
-        let slower =
-            report.time_ratio.filter(|&ratio| ratio >= MUCH_SLOWER && game.max_slowdown.is_none()).map(|ratio| {
-                format!(
-                    "a game takes {} times as long as before; `max_slowdown` would reject a slower bot",
-                    text::figure(ratio)
-                )
-            });
+        let slower = report.time_ratio.filter(|&ratio| ratio >= MUCH_SLOWER && game.max_slowdown.is_none());
+        let slower = slower.map(text::figure).map(|ratio| {
+            format!("a game takes {ratio} times as long as before; `max_slowdown` would reject a slower bot")
+        });
         let warnings = [
             is_short.then(|| "with `min_pairs` below 40, rare losses go unseen".to_owned()),
             too_few_cases,

@@ -14,18 +14,14 @@ const BUNDLE: &str = "branches.bundle";
 
 /// `folder` appears only once it is whole.
 pub fn backup(project: &Project, folder: &Path) -> Result<()> {
-    ensure!(
-        folder.symlink_metadata().is_err(),
-        usage(format!("{} already exists; name a new folder", folder.display()))
-    );
+    let advice = format!("{} already exists; name a new folder", folder.display());
+    ensure!(folder.symlink_metadata().is_err(), usage(advice));
     let parent = std::path::absolute(folder)?.parent().unwrap_or(folder).to_owned();
     let parent = std::fs::create_dir_all(&parent)
         .and_then(|()| parent.canonicalize())
         .with_context(|| format!("cannot create {}", parent.display()))?;
-    ensure!(
-        !parent.starts_with(project.repo.root().join("runs")),
-        usage("a backup cannot lie inside runs/; name a folder elsewhere")
-    );
+    let advice = "a backup cannot lie inside runs/; name a folder elsewhere";
+    ensure!(!parent.starts_with(project.repo.root().join("runs")), usage(advice));
     let draft = TempDir::with_prefix_in(".unfinished-backup-", &parent)
         .with_context(|| format!("cannot write in {}", parent.display()))?;
     // A commit is held before its record is stored, so in this order the bundle has all that the copy names.
@@ -41,10 +37,8 @@ pub fn backup(project: &Project, folder: &Path) -> Result<()> {
 /// Nothing that is already there is replaced. Returns the branches that it made.
 pub fn restore(repo: &Repo, backup: &Path) -> Result<Vec<String>> {
     let bundle = backup.join(BUNDLE);
-    ensure!(
-        bundle.is_file() && has_state(backup),
-        usage(format!("{} is not a folder that `policy-manager backup` made", backup.display()))
-    );
+    let advice = format!("{} is not a folder that `policy-manager backup` made", backup.display());
+    ensure!(bundle.is_file() && has_state(backup), usage(advice));
     ensure!(
         !has_state(repo.root()),
         usage(

@@ -40,7 +40,7 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
                 (true, _) => "was forked, and is up to date with",
                 (false, _) => "is up to date with",
             };
-            output.result(&fork, format!("{} {action} {}, at {}", fork.branch, fork.base, short(&fork.commit)))
+            output.result(&fork, format!("{} {action} {}, at {}", fork.branch, fork.base, short(fork.commit)))
         }
         Command::Evolve { game, dump, dry_run, again, seed } => {
             let dump = dump.map(|path| HandedIn::read(&path)).transpose()?;

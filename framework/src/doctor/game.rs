@@ -17,7 +17,7 @@ use crate::engine::check_setup;
 use crate::line::{current_week, preview_week};
 use crate::project::Project;
 use crate::propose::{most_for_request, worst_case};
-use crate::store::AttemptLog;
+use crate::store::{AttemptLog, Cost};
 use crate::workbench::{Bot, Workbench, require_sandbox};
 use crate::{sandbox, text};
 
@@ -103,16 +103,13 @@ fn examine_budget(project: &Project, game: &GameConfig, bot: &Bot, findings: &mu
         budget.games_per_day.map(|cap| format!("{} of {cap} games", today.games)),
     ];
     let caps: Vec<String> = caps.into_iter().flatten().collect();
-    let least = project.settings.models().map(|model| most_for_request(model, 0));
-    if least.into_iter().any(|least| {
+    let breaks_cap = |least: Cost| {
         budget.tokens_per_day.is_some_and(|cap| least.tokens as u64 > cap)
             || budget.usd_per_day.is_some_and(|cap| least.usd > cap)
-    }) {
-        findings.add(
-            Level::Misconfigured,
-            "budget",
-            "one request may cost more than a whole day's cap; raise it, or lower the model's `max_tokens`",
-        );
+    };
+    if project.settings.models().map(|model| most_for_request(model, 0)).any(breaks_cap) {
+        let problem = "one request may cost more than a whole day's cap; raise it, or lower the model's `max_tokens`";
+        findings.add(Level::Misconfigured, "budget", problem);
     }
     let today = if caps.is_empty() {
         let usd = if is_priced { format!(" (${:.2})", today.usd) } else { String::new() };
@@ -154,11 +151,11 @@ fn runs(command: &str, path: &str) -> bool {
     const INTERPRETERS: [&str; 8] = ["python", "pypy", "sh", "bash", "node", "ruby", "lua", "pytest"];
     let module = path.trim_end_matches(".py").replace('/', ".");
     let is_test = Path::new(path).file_name().is_some_and(|name| name.to_string_lossy().contains("test"));
+    let is_interpreter = |word: &str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        INTERPRETERS.contains(&name.trim_end_matches(|c: char| !c.is_alphabetic()))
+    };
     command.split(['&', ';', '|']).any(|step| {
-        let is_interpreter = |word: &&str| {
-            INTERPRETERS
-                .contains(&word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| !c.is_alphabetic()))
-        };
         let mut words = step.split_whitespace().map(|word| word.trim_matches(['"', '\'']).trim_start_matches("./"));
         let program = words
             .find(|word| !word.starts_with('-') && !word.contains('=') && !is_interpreter(word) && *word != "exec");

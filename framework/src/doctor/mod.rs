@@ -83,9 +83,8 @@ pub fn doctor(project: &Project, game: Option<&str>) -> Result<Vec<Finding>> {
     live::examine_alerts(project, &mut findings)?;
     for name in names {
         findings.game = Some(name.clone());
-        if let Some(game) =
-            findings.unless_failed("config", project.game(Some(&name))).filter(|_| base.is_some() && reaches_forge)
-        {
+        let game = findings.unless_failed("config", project.game(Some(&name)));
+        if let Some(game) = game.filter(|_| base.is_some() && reaches_forge) {
             game::examine_game(project, &game, &mut findings);
         }
     }
@@ -105,10 +104,8 @@ fn examine_working_tree(project: &Project, base: git2::Oid, findings: &mut Findi
         .filter(|path| !path.ends_with("game.toml") && path != "policy-manager.toml" && !path.contains("__pycache__"))
         .collect();
     if !changed.is_empty() {
-        findings.warn(
-            "base",
-            format!("games will not see the uncommitted changes to {}", text::head(&changed.join(", "), 300)),
-        );
+        let files = text::head(&changed.join(", "), 300);
+        findings.warn("base", format!("games will not see the uncommitted changes to {files}"));
     }
     let base_name = base_name(project)?;
     if let Some(current) = project.repo.working_branch()?.filter(|current| *current != base_name) {

@@ -51,7 +51,7 @@ pub struct Plan {
 }
 
 /// What the stages write down on the way.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes {
     pub mode: Mode,
     pub model: Option<String>,
@@ -182,21 +182,7 @@ pub struct Spending {
 
 impl Attempt {
     pub fn new(plan: Plan, mode: Mode, stage: Stage) -> Self {
-        let notes = Notes {
-            mode,
-            model: None,
-            summary: String::new(),
-            spending: BTreeMap::new(),
-            practice_games: BTreeMap::new(),
-            elapsed_s: 0.0,
-            game_score: None,
-            biggest_mistake: String::new(),
-            warnings: Vec::new(),
-            search: None,
-            combines: Vec::new(),
-
-            experiment: None,
-        };
+        let notes = Notes { mode, ..Notes::default() };
         Self { plan, notes, stage, pause: None, decision: None, publication: None }
     }
 

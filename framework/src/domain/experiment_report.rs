@@ -37,11 +37,9 @@ impl ExperimentReport {
             let unit = if self.by_ratings { "in the model's ratings" } else { "a game" };
             words = format!("{gain} {unit} (95% interval {low} to {high}), from {words}");
         }
-        if self.crashes_with + self.crashes_without > 0 {
-            words += &format!(
-                "; crashes (no usable score): {} with it and {} without",
-                self.crashes_with, self.crashes_without
-            );
+        let Self { crashes_with, crashes_without, .. } = self;
+        if crashes_with + crashes_without > 0 {
+            words += &format!("; crashes (no usable score): {crashes_with} with it and {crashes_without} without");
         }
         words
     }

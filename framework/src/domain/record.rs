@@ -11,7 +11,7 @@ use super::{
 use crate::stats::Verdict;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumIter)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -26,9 +26,6 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] =
-        [Self::Merged, Self::AwaitingReview, Self::Rejected, Self::NoChange, Self::Reverted, Self::Failed];
-
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -72,7 +69,6 @@ pub struct Record {
     pub outcome: Option<Outcome>,
     pub reason: String,
     /// A stable name for the reason. None only in what the first release wrote outside the database, such as a saved report.
-    #[serde(default)]
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub reason_code: Option<ReasonCode>,
     pub summary: String,
@@ -118,12 +114,10 @@ pub struct Record {
     pub dry_run: bool,
     pub warnings: Vec<String>,
     /// How the candidate was found, where it was one of many.
-    #[serde(default)]
     pub search: Option<SearchReport>,
     /// The earlier attempts whose changes it tries together.
     #[serde(default)]
     pub combines: Vec<AttemptId>,
-    #[serde(default)]
     pub experiment: Option<ExperimentReport>,
 }
 
@@ -217,23 +211,18 @@ impl Record {
 
     /// The mode, the model and the size of the search, in words.
     pub fn method(&self) -> String {
-        let model =
-            self.model.as_ref().map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")));
-        let searched = |search: &SearchReport| {
-            format!(
-                "; chosen from {} over {}",
-                text::count(search.candidates, "candidate"),
-                text::count(search.games, "game")
-            )
-        };
-        let practice = Some(self.practice_games).filter(|&games| games > 0);
-        format!(
-            "{}{}{}{}",
-            self.mode.name(),
-            model.unwrap_or_default(),
-            practice.map(|games| format!(", {}", text::count(games, "practice game"))).unwrap_or_default(),
-            self.search.as_ref().map(searched).unwrap_or_default()
-        )
+        let mut words = self.mode.name().to_owned();
+        if let Some(model) = &self.model {
+            words += &format!(" with {model}, {}", text::count(self.rounds as usize, "round"));
+        }
+        if self.practice_games > 0 {
+            words += &format!(", {}", text::count(self.practice_games, "practice game"));
+        }
+        if let Some(SearchReport { candidates, games, .. }) = self.search {
+            words +=
+                &format!("; chosen from {} over {}", text::count(candidates, "candidate"), text::count(games, "game"));
+        }
+        words
     }
 
     /// The method and what it used, in words.

@@ -23,10 +23,8 @@ pub struct TrialReport {
     #[serde(default)]
     pub scale: Scale,
     /// The gain, where games are won, drawn or lost.
-    #[serde(default)]
     pub elo: Option<Estimate>,
     /// The candidate's time over the parent's, where they clearly differ.
-    #[serde(default)]
     pub time_ratio: Option<f64>,
     pub deterministic: bool,
     /// What decided, where the scores did not.
@@ -35,10 +33,8 @@ pub struct TrialReport {
     #[serde(default)]
     pub exact: bool,
     /// The loss that the candidate was allowed.
-    #[serde(default)]
     pub no_worse: Option<f64>,
     /// A loss in less than this share of games could have been missed.
-    #[serde(default)]
     pub blind_spot: Option<f64>,
     /// `compare --seed` with this number plays the same games.
     pub seed: u64,
@@ -83,7 +79,6 @@ pub struct Loss {
     pub candidate: f64,
     /// What the candidate's game said about itself.
     pub note: String,
-    #[serde(default)]
     pub input: Option<String>,
 }
 
@@ -96,7 +91,6 @@ pub struct SideReport {
     pub aborts: u32,
     pub seconds_per_game: f64,
     pub first_failure: Option<String>,
-    #[serde(default)]
     pub wdl: Option<Wdl>,
     /// The means of the game's `metrics`.
     #[serde(default)]

@@ -42,11 +42,8 @@ pub fn run(
         if time_left().is_zero() {
             break;
         } else if status.is_empty() {
-            tracing::info!(
-                "cycle {}{}",
-                cycles + 1,
-                limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default()
-            );
+            let of_all = limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default();
+            tracing::info!("cycle {}{of_all}", cycles + 1);
         }
         let seed = seeds.as_mut().map(|seeds| seeds.random::<u32>().into());
         let (game, options) = (project.game(Some(game))?, CycleOptions { seed, ..CycleOptions::default() });

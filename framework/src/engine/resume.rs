@@ -28,16 +28,13 @@ pub(super) fn resume_open(session: &GameSession, mut resumed: Vec<Finished>) -> 
             resumed.iter().all(|done| done.record.id != attempt.plan.id)
                 && !(is_held_up && attempt.stage.is_before_proposal())
         };
-        match open.iter().find(is_next) {
-            Some(attempt) => resumed.push(drive(session, attempt.clone())?),
-            None => {
-                if is_first_look {
-                    store.drop_journals_except(game, &open)?;
-                }
-
-                return Ok(resumed);
+        let Some(attempt) = open.iter().find(is_next) else {
+            if is_first_look {
+                store.drop_journals_except(game, &open)?;
             }
-        }
+            return Ok(resumed);
+        };
+        resumed.push(drive(session, attempt.clone())?);
     }
 }
 

@@ -14,10 +14,8 @@ use crate::workbench::{Bot, require_sandbox};
 /// A long search over the constants, and a trial of its result. One that was interrupted goes on, within any new limits.
 pub fn tune(project: &Project, game: &GameConfig, limits: SearchLimits, seed: Option<u64>) -> Result<Finished> {
     require_sandbox(game)?.inspect(|warning| tracing::warn!("{warning}"));
-    ensure!(
-        game.play.is_some(),
-        usage(format!("`tune` needs `play` or `play_stream` in games/{}/game.toml", game.name))
-    );
+    let advice = format!("`tune` needs `play` or `play_stream` in games/{}/game.toml", game.name);
+    ensure!(game.play.is_some(), usage(advice));
     with_session(project, game, |session| search(session, limits, seed))
 }
 

@@ -32,8 +32,7 @@ pub fn checks(api: &Api, commit: Oid) -> Result<Checks> {
 pub fn merge(api: &Api, request: &MergeRequest) -> Result<Merging> {
     let mut body = json!({"Do": request.method, "head_commit_id": request.head.to_string()});
     if request.method != "rebase" {
-        let (title, message) = request.message.split_once("\n\n").unwrap_or((request.message, ""));
-        (body["MergeTitleField"], body["MergeMessageField"]) = (json!(title), json!(message));
+        (body["MergeTitleField"], body["MergeMessageField"]) = (json!(request.title), json!(request.body));
     }
     let answer = api.write(Method::POST, &format!("/pulls/{}/merge", request.number), &body)?;
     let message = answer.message();

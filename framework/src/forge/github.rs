@@ -82,8 +82,7 @@ pub fn merge(api: &Api, request: &MergeRequest, requirements: &Requirements) -> 
         body["merge_method"] = json!(request.method);
     }
     if !requirements.has_queue && request.method != "rebase" {
-        let (title, message) = request.message.split_once("\n\n").unwrap_or((request.message, ""));
-        (body["commit_title"], body["commit_message"]) = (json!(title), json!(message));
+        (body["commit_title"], body["commit_message"]) = (json!(request.title), json!(request.body));
     }
     // The asynchronous route uses a merge queue where there is one, and bypasses no rule unless asked to.
     if requirements.is_protected

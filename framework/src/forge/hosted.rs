@@ -14,7 +14,7 @@ use tokio::runtime::Handle;
 use super::api::{Api, failure};
 use crate::config::{ForgeConfig, ForgeKind, Login};
 use crate::domain::{Fault, usage};
-use crate::model::{http_client, is_loopback};
+use crate::model::{http_client, is_loopback, secret_in};
 use crate::repo::{Endpoint, RemoteError, Repo};
 use crate::store::Store;
 
@@ -39,8 +39,7 @@ impl Hosted {
         let prefix = format!("/repos/{}", config.repo);
         let (client, token) = match &config.login {
             Login::Token { variable } => {
-                let token = std::env::var(variable).ok().map(|token| token.trim().to_owned());
-                let token = token.filter(|token| !token.is_empty() && token.chars().all(|c| c.is_ascii_graphic()));
+                let token = secret_in(variable).filter(|token| token.chars().all(|c| c.is_ascii_graphic()));
                 let token = token.ok_or_else(|| {
                     usage(format!("{variable} is not set to a token; export one that may write to {}", config.repo))
                 })?;

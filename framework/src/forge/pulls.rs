@@ -69,7 +69,8 @@ pub struct MergeRequest<'a> {
     /// The forge refuses if the head is any other commit.
     pub head: Oid,
     pub method: &'static str,
-    pub message: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
 }
 
 impl Hosted {
@@ -119,7 +120,8 @@ impl Hosted {
     }
 
     pub fn merge(&self, pull: &Pull, head: Oid, message: &str, requirements: &Requirements) -> Result<Merging> {
-        let request = MergeRequest { number: pull.number, head, method: self.merge_method(requirements)?, message };
+        let (title, body) = message.split_once("\n\n").unwrap_or((message, ""));
+        let request = MergeRequest { number: pull.number, head, method: self.merge_method(requirements)?, title, body };
         if self.is_github() {
             github::merge(&self.api, &request, requirements)
         } else {

@@ -79,9 +79,8 @@ impl Hosted {
         let formal = self.api.list(&format!("/pulls/{number}/reviews"), None)?;
         let comments = self.api.list(&format!("/issues/{number}/comments"), None)?;
         let formal = formal.iter().filter_map(|review| Review::of("review", review));
-        let all: Vec<Review> =
-            formal.chain(comments.iter().filter_map(|comment| Review::of("comment", comment))).collect();
-        let mut reviews = self.by_writers(all)?;
+        let comments = comments.iter().filter_map(|comment| Review::of("comment", comment));
+        let mut reviews = self.by_writers(formal.chain(comments).collect())?;
         reviews.sort_by_key(|review| review.time);
         Ok(reviews)
     }
@@ -134,10 +133,10 @@ impl Hosted {
             403 if !self.is_github() => {
                 Ok(self.api.list("/assignees", None)?.iter().any(|user| user["login"] == login))
             }
-            _ => Ok(matches!(
-                answer.expect_to("read a reviewer's permission")?["permission"].as_str(),
-                Some("owner" | "admin" | "maintain" | "write")
-            )),
+            _ => {
+                let access = answer.expect_to("read a reviewer's permission")?;
+                Ok(matches!(access["permission"].as_str(), Some("owner" | "admin" | "maintain" | "write")))
+            }
         }
     }
 }

@@ -34,10 +34,8 @@ impl HandedIn {
         let name =
             path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches("_learnings.json").to_owned();
         let learnings = Some(as_usage(read_learnings(path))?);
-        Ok(Self {
-            learnings,
-            ..Self::of(path.display().to_string(), "Only the analysis of this game was kept.".to_owned(), Some(name))?
-        })
+        let text = "Only the analysis of this game was kept.".to_owned();
+        Ok(Self { learnings, ..Self::of(path.display().to_string(), text, Some(name))? })
     }
 
     /// The body of a request. `game_id` serves where the dump has none.

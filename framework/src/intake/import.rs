@@ -30,13 +30,9 @@ pub fn import(project: &Project, game: &str, folder: &Path) -> Result<Imported> 
     let mut totals = Imported::default();
     for (done, path) in files.iter().enumerate() {
         tracing::info!(target: "progress", done, total = files.len(), "importing");
-        let read = if path.to_string_lossy().ends_with("_memory.json") {
-            HandedIn::read
-        } else {
-            HandedIn::read_analysis_alone
-        };
-        match read(path).and_then(|handed_in| admit(project, game, &handed_in, Arrival::Imported)?.unless_conflicting())
-        {
+        let has_dump = path.to_string_lossy().ends_with("_memory.json");
+        let read = if has_dump { HandedIn::read(path) } else { HandedIn::read_analysis_alone(path) };
+        match read.and_then(|handed_in| admit(project, game, &handed_in, Arrival::Imported)?.unless_conflicting()) {
             Ok(admitted) if admitted.admission == Admission::New => totals.imported += 1,
             Ok(_) => totals.already_known += 1,
             Err(error) if Fault::is_usage(&error) => {

@@ -1,7 +1,7 @@
 //! What earlier games and attempts have to say to the next prompt.
 
 use super::Learnings;
-use super::phrases::Phrasebook;
+use super::phrases::{Phrase, Phrasebook};
 use crate::domain::{GameId, Outcome, Record, TrialReport};
 use crate::text;
 
@@ -23,20 +23,12 @@ pub struct PastGame {
 pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String {
     let counted = |pick: &dyn Fn(&Learnings) -> Vec<&String>| -> Vec<String> {
         let book = Phrasebook::of(games.iter().map(|game| pick(&game.learnings)));
-        book.by_frequency()
-            .iter()
-            .map(|phrase| format!("{} ({})", phrase.text, text::count(phrase.games.len(), "game")))
-            .collect()
+        let describe = |phrase: &Phrase| format!("{} ({})", phrase.text, text::count(phrase.games.len(), "game"));
+        book.by_frequency().into_iter().map(describe).collect()
     };
+    let past = attempts.iter().enumerate().filter_map(|(age, attempt)| attempt_line(attempt, age < DETAILED_ATTEMPTS));
     let sections = [
-        (
-            "Past attempts, newest first (do not repeat one that failed)",
-            attempts
-                .iter()
-                .enumerate()
-                .filter_map(|(age, attempt)| attempt_line(attempt, age < DETAILED_ATTEMPTS))
-                .collect(),
-        ),
+        ("Past attempts, newest first (do not repeat one that failed)", past.collect()),
         ("Recurring failures", counted(&|game| game.failures().collect())),
         ("Rules learned", counted(&|game| game.actionable_rules.iter().collect())),
         (
@@ -66,13 +58,8 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     // An outage says nothing about the edit.
     let outcome = attempt.outcome.filter(|&outcome| outcome != Outcome::Failed)?;
     let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
-    let mut line = format!(
-        "{}: {} => {}: {}",
-        attempt.id,
-        text::one_line(summary, 260),
-        outcome.name(),
-        text::one_line(&attempt.reason, 220)
-    );
+    let (summary, reason) = (text::one_line(summary, 260), text::one_line(&attempt.reason, 220));
+    let mut line = format!("{}: {summary} => {}: {reason}", attempt.id, outcome.name());
     if !is_recent {
         return Some(line);
     }

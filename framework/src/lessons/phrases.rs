@@ -48,11 +48,8 @@ impl Gist {
             } else if compares || has_digit(token) || DECISIVE.contains(&token) {
                 gist.decisive.push(token.to_owned());
             } else {
-                let stem = ["ing", "ed", "s"]
-                    .iter()
-                    .find_map(|ending| token.strip_suffix(ending))
-                    .filter(|stem| stem.len() > 2);
-                let stem = stem.unwrap_or(token).trim_end_matches('e');
+                let stem = ["ing", "ed", "s"].iter().find_map(|ending| token.strip_suffix(ending));
+                let stem = stem.filter(|stem| stem.len() > 2).unwrap_or(token).trim_end_matches('e');
                 gist.bits |= 1 << (BuildHasherDefault::<DefaultHasher>::default().hash_one(stem) % 128);
                 gist.words.insert(stem.to_owned());
             }
@@ -93,10 +90,8 @@ impl Phrasebook {
     pub fn of<S: AsRef<str>>(games: impl IntoIterator<Item = impl IntoIterator<Item = S>>) -> Self {
         let mut book = Self::default();
         for (game, sentences) in games.into_iter().enumerate() {
-            sentences
-                .into_iter()
-                .filter(|sentence| !sentence.as_ref().is_empty())
-                .for_each(|sentence| book.add(game, sentence.as_ref()));
+            let said = sentences.into_iter().filter(|sentence| !sentence.as_ref().is_empty());
+            said.for_each(|sentence| book.add(game, sentence.as_ref()));
         }
         book
     }

@@ -32,11 +32,8 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn by_hand(rule: &str, source: Option<&str>) -> Self {
-        Self {
-            text: for_page(rule),
-            games: 0,
-            evidence: source.map_or_else(|| "promoted by hand".to_owned(), for_page),
-        }
+        let evidence = source.map_or_else(|| "promoted by hand".to_owned(), for_page);
+        Self { text: for_page(rule), games: 0, evidence }
     }
 
     /// As it stands on a page.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, replace_opening, string,
+    AnswerForm, CUT_OFF, Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage, replace_opening,
     without_bounds,
 };
 use crate::config::ModelConfig;
@@ -17,9 +17,8 @@ pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
         if let Some((stable, rest)) = conversation.cacheable_opening() {
             replace_opening(&mut messages, vec![text(stable), cache_point.clone(), text(rest)]);
         }
-        if let (AnswerForm::Tools(_), Some(last)) =
-            (&conversation.answer, messages.last_mut().and_then(|turn| turn["content"].as_array_mut()))
-        {
+        let last = messages.last_mut().and_then(|turn| turn["content"].as_array_mut());
+        if let (AnswerForm::Tools(_), Some(last)) = (&conversation.answer, last) {
             last.push(cache_point);
         }
     }
@@ -53,11 +52,7 @@ pub fn reply(body: &Value) -> Option<Reply> {
     let mut blocks = body["output"]["message"]["content"].as_array()?.clone();
     // Some models send an empty text block, which Bedrock then refuses to take back.
     blocks.retain(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()));
-    let call = |call: &Value| ToolCall {
-        id: string(&call["toolUseId"]),
-        name: string(&call["name"]),
-        arguments: call["input"].to_string(),
-    };
+    let call = |call: &Value| ToolCall::new(&call["toolUseId"], &call["name"], call["input"].to_string());
     let stop = match body["stopReason"].as_str().unwrap_or("none given") {
         "end_turn" | "tool_use" | "stop_sequence" => Stop::Finished,
         "max_tokens" | "model_context_window_exceeded" => Stop::Unusable(CUT_OFF.to_owned()),

@@ -4,23 +4,21 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, add_common_settings,
-    without_bounds,
+    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage,
+    add_common_settings, without_bounds,
 };
 use crate::config::{ModelConfig, Provider};
 use crate::edit::find_json;
 
 pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
+    let result_message =
+        |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.call_id, "content": result.content});
     let mut messages = vec![json!({"role": "system", "content": conversation.system})];
     for message in &conversation.messages {
         match message {
             Message::User(text) => messages.push(json!({"role": "user", "content": text})),
             Message::Assistant(echo) => messages.push(echo.clone()),
-            Message::ToolResults(results) => messages.extend(
-                results
-                    .iter()
-                    .map(|result| json!({"role": "tool", "tool_call_id": result.call_id, "content": result.content})),
-            ),
+            Message::ToolResults(results) => messages.extend(results.iter().map(result_message)),
         }
     }
     if let Some(opening) = conversation.cacheable_opening() {

@@ -11,11 +11,8 @@ pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let is_anthropic = config.provider == Provider::Anthropic;
     if is_anthropic {
-        let version = HeaderValue::from_str(&config.anthropic_version);
-        headers.insert(
-            "anthropic-version",
-            version.map_err(|_| misconfigured("`anthropic_version` must be a date such as 2023-06-01"))?,
-        );
+        let wrong = |_| misconfigured("`anthropic_version` must be a date such as 2023-06-01");
+        headers.insert("anthropic-version", config.anthropic_version.parse().map_err(wrong)?);
     }
     if let Some(variable) = config.api_key_env.as_deref().filter(|_| !is_signed) {
         let otherwise =

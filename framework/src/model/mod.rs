@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 pub use client::Model;
 pub use failure::ModelError;
+pub use headers::secret_in;
 pub use http::{http_client, is_loopback};
 pub use usage::Usage;
 
@@ -135,6 +136,12 @@ pub struct ToolCall {
     pub name: String,
     /// As sent, and possibly not JSON.
     pub arguments: String,
+}
+
+impl ToolCall {
+    fn new(id: &Value, name: &Value, arguments: String) -> Self {
+        Self { id: string(id), name: string(name), arguments }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,21 +4,20 @@ use serde_json::{Value, json};
 
 use super::usage::tokens;
 use super::{
-    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolSpec, Usage, add_common_settings, string,
-    without_bounds,
+    AnswerForm, CUT_OFF, Conversation, Message, Reply, Stop, ToolCall, ToolResult, ToolSpec, Usage,
+    add_common_settings, string, without_bounds,
 };
 use crate::config::ModelConfig;
 use crate::text;
 
 pub fn request(config: &ModelConfig, conversation: &Conversation) -> Value {
+    let result_item = |result: &ToolResult| json!({"type": "function_call_output", "call_id": result.call_id, "output": result.content});
     let mut input = Vec::new();
     for message in &conversation.messages {
         match message {
             Message::User(text) => input.push(json!({"role": "user", "content": text})),
             Message::Assistant(items) => input.extend(items.as_array().into_iter().flatten().cloned()),
-            Message::ToolResults(results) => input.extend(results.iter().map(
-                |result| json!({"type": "function_call_output", "call_id": result.call_id, "output": result.content}),
-            )),
+            Message::ToolResults(results) => input.extend(results.iter().map(result_item)),
         }
     }
     if let Some(opening) = conversation.cacheable_opening().filter(|_| config.takes_cache_breakpoint()) {
@@ -68,11 +67,7 @@ pub fn reply(body: &Value) -> Option<Reply> {
     let items = body["output"].as_array()?;
     let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
     let parts = || of_type("message").filter_map(|message| message["content"].as_array()).flatten();
-    let call = |item: &Value| ToolCall {
-        id: string(&item["call_id"]),
-        name: string(&item["name"]),
-        arguments: string(&item["arguments"]),
-    };
+    let call = |item: &Value| ToolCall::new(&item["call_id"], &item["name"], string(&item["arguments"]));
     let ending = body["incomplete_details"]["reason"].as_str().or(body["status"].as_str()).unwrap_or("none given");
     let stop = match (parts().find_map(|part| part["refusal"].as_str()), ending) {
         (Some(words), _) => Stop::Unusable(format!("the model refused to answer: {words}")),

@@ -28,10 +28,8 @@ pub fn scaffold(root: &Path, name: &str, example: &str, wiki_dir: Option<&str>) 
         let text =
             String::from_utf8_lossy(file.contents()).replace(&format!("games/{example}/"), &format!("games/{name}/"));
         let path = folder.join(file.path().strip_prefix(example)?);
-        ensure!(
-            !root.join(&path).exists(),
-            usage(format!("{} already exists, so nothing was written; choose another --game", path.display()))
-        );
+        let advice = format!("{} already exists, so nothing was written; choose another --game", path.display());
+        ensure!(!root.join(&path).exists(), usage(advice));
         pages.push((path, text.into_bytes()));
     }
     let wiki = Path::new(wiki_dir.unwrap_or("wiki"));

@@ -8,6 +8,7 @@ use git2::build::CheckoutBuilder;
 use git2::{BranchType, ErrorCode, Oid, Repository, RepositoryState, Status};
 
 use super::Repo;
+use super::history::unless_missing;
 use crate::domain::{Fault, usage};
 
 /// Git holds a ref's lock for milliseconds, so one that lasts this long was left by a process that was killed.
@@ -48,9 +49,8 @@ impl Repo {
 
     /// Where the base branch was when the forge was last seen.
     pub fn forge_base(&self, base: &str) -> Result<Option<Oid>> {
-        Ok(self
-            .target(&format!("refs/policy-manager/{base}"))?
-            .or(self.target(&format!("refs/remotes/origin/{base}"))?))
+        let seen = self.target(&format!("refs/policy-manager/{base}"))?;
+        Ok(seen.or(self.target(&format!("refs/remotes/origin/{base}"))?))
     }
 
     pub fn set_forge_base(&self, base: &str, tip: Oid) -> Result<()> {
@@ -63,10 +63,7 @@ impl Repo {
 
     pub(super) fn target(&self, name: &str) -> Result<Option<Oid>> {
         self.failpoint.pass("git")?;
-        match self.git.refname_to_id(name) {
-            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            found => Ok(Some(found.with_context(|| format!("cannot read {name}"))?)),
-        }
+        unless_missing(self.git.refname_to_id(name)).with_context(|| format!("cannot read {name}"))
     }
 
     /// The branch that `origin/HEAD` names.

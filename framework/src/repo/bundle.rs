@@ -44,10 +44,8 @@ impl Repo {
     /// Adds the bundle's commits, and makes those of its branches that are missing here. Returns their names.
     pub fn read_bundle(&self, file: &Path) -> Result<Vec<String>> {
         let mut bundle = BufReader::new(File::open(file)?);
-        let header: Vec<String> = (&mut bundle)
-            .lines()
-            .take_while(|line| !line.as_ref().is_ok_and(String::is_empty))
-            .collect::<Result<_, _>>()?;
+        let header = (&mut bundle).lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
+        let header: Vec<String> = header.collect::<Result<_, _>>()?;
         ensure!(header.first().is_some_and(|line| line == SIGNATURE), "it is not a git bundle");
         let objects = self.git.odb()?;
         let mut pack = objects.packwriter()?;

@@ -52,7 +52,7 @@ impl Repo {
     }
 }
 
-fn unless_missing<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
+pub(super) fn unless_missing<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
     match found {
         Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
         found => Ok(Some(found?)),

@@ -165,10 +165,8 @@ impl Repo {
             TreeWalkResult::Ok
         })?;
         let read = |(path, id, kind)| {
-            Ok(Found {
-                path,
-                content: if kind == Kind::Link { None } else { Some(self.git.find_blob(id)?.content().to_vec()) },
-            })
+            let content = if kind == Kind::Link { None } else { Some(self.git.find_blob(id)?.content().to_vec()) };
+            Ok(Found { path, content })
         };
         matched.into_iter().map(read).collect()
     }

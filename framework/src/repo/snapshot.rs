@@ -113,7 +113,7 @@ impl Snapshot {
 pub struct Objects {
     git: Mutex<Repository>,
     root: PathBuf,
-    /// The ones used last, latest first. FileList a large repository costs more than the rest of a cycle.
+    /// The ones used last, latest first. Listing a large repository costs more than the rest of a cycle.
     listings: Mutex<Vec<Arc<FileList>>>,
     /// The repository's, and those of the submodules seen so far.
     lfs_folders: Mutex<Vec<PathBuf>>,
@@ -186,11 +186,8 @@ impl Objects {
             // Git itself never writes such a tree, but one can be fetched.
             let escapes =
                 matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || listing.files.contains_key(folder);
-            ensure!(
-                !escapes && !listing.files.contains_key(&path),
-                "the commit holds an unsafe path, {}",
-                path.display()
-            );
+            let is_safe = !escapes && !listing.files.contains_key(&path);
+            ensure!(is_safe, "the commit holds an unsafe path, {}", path.display());
             if path == Path::new("runs") || name.eq_ignore_ascii_case(b".git") {
                 continue;
             }
@@ -208,11 +205,11 @@ impl Objects {
                     }
                 }
                 _ if is_secret_file(&path.to_string_lossy()) => {}
-                _ => drop(
+                _ => {
                     listing
                         .files
-                        .insert(path, Entry { id: entry.id(), kind: Kind::of(entry.filemode()), unsaved: None }),
-                ),
+                        .insert(path, Entry { id: entry.id(), kind: Kind::of(entry.filemode()), unsaved: None });
+                }
             }
         }
         Ok(())

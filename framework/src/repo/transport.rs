@@ -51,13 +51,8 @@ pub fn through<T>(endpoint: &Endpoint, work: impl FnOnce() -> Result<T, RemoteEr
 
 impl SmartSubtransport for Endpoint {
     fn action(&self, _: &str, service: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
-        Ok(Box::new(Exchange {
-            endpoint: self.clone(),
-            service,
-            request: Vec::new(),
-            response: None,
-            chunk: Cursor::default(),
-        }))
+        let (request, response, chunk) = Default::default();
+        Ok(Box::new(Exchange { endpoint: self.clone(), service, request, response, chunk }))
     }
 
     fn close(&self) -> Result<(), git2::Error> {

@@ -255,14 +255,12 @@ impl Call<'_> {
         if is_abort(&result["aborted"]) {
             return Err(Played::Aborted(text::one_line(result["aborted"].as_str().unwrap_or("no reason given"), 200)));
         }
-        let fault = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
-            _ if self.is_refereed() => return Ok((result, printed)),
-            Some(score) => match self.config.scoring.objection_to(score) {
-                Some(objection) => objection,
-                None => return Ok((result, printed)),
-            },
-            None => "is not a finite number",
+        let objection = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
+            _ if self.is_refereed() => None,
+            Some(score) => self.config.scoring.objection_to(score),
+            None => Some("is not a finite number"),
         };
+        let Some(fault) = objection else { return Ok((result, printed)) };
         Err(self
             .failed(&format!("gave the score {}, which {fault}", text::head(&result["score"].to_string(), 40)), output))
     }

@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::config::ServerConfig;
 use crate::domain::usage;
+use crate::model::secret_in;
 
 const HOW_TO_LOG_IN: &str = "send the server's token as `Authorization: Bearer TOKEN`, or in a browser as the password";
 
@@ -21,16 +22,13 @@ type Refusal = (StatusCode, &'static str);
 
 impl Access {
     pub fn new(config: &ServerConfig, address: SocketAddr) -> Result<Self> {
-        let secret = |variable: &str| {
-            std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-        };
-        let token = secret(&config.token_env);
+        let token = secret_in(&config.token_env);
         let advice = format!(
             "{address} can be reached from other machines, so it needs a token; export a long random one as {}",
             config.token_env
         );
         ensure!(token.is_some() || address.ip().is_loopback(), usage(advice));
-        Ok(Self { token, webhook_secret: secret(&config.webhook_secret_env) })
+        Ok(Self { token, webhook_secret: secret_in(&config.webhook_secret_env) })
     }
 
     pub fn check(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {

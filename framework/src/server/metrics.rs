@@ -1,6 +1,7 @@
 //! `/metrics`, in Prometheus's text format. Nearly all of it comes from the store, so it survives restarts.
 
 use anyhow::Result;
+use strum::IntoEnumIterator;
 
 use crate::config::game_names;
 use crate::domain::Outcome;
@@ -50,7 +51,7 @@ pub fn metrics(project: &Project) -> Result<String> {
             ("stuck", Some(stuck(project, name)?.is_some().into())),
         ];
         samples.extend(figures.into_iter().filter_map(|(metric, value)| Some((metric, label.clone(), value?))));
-        for outcome in Outcome::ALL.map(|outcome| Some(outcome.name())).into_iter().chain([None]) {
+        for outcome in Outcome::iter().map(|outcome| Some(outcome.name())).chain([None]) {
             let count = counts.iter().find(|(name, _)| name.as_deref() == outcome).map_or(0, |&(_, count)| count);
             let outcome = outcome.unwrap_or("in_progress");
             samples.push(("attempts", format!("{label},outcome=\"{outcome}\""), count as f64));

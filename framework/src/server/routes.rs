@@ -124,13 +124,9 @@ struct Limit {
     limit: Option<u32>,
 }
 
-async fn evolutions(
-    State(api): State<Arc<Api>>,
-    Path(game): Path<String>,
-    Query(Limit { limit }): Query<Limit>,
-) -> Answer {
+async fn evolutions(State(api): State<Arc<Api>>, Path(game): Path<String>, Query(wanted): Query<Limit>) -> Answer {
     let game = known(&api, game)?;
-    let limit = limit.unwrap_or(100).min(10_000);
+    let limit = wanted.limit.unwrap_or(100).min(10_000);
     let records = api.reader.ask(move |project, _| project.store.history(Some(&game), Listing::Everything, limit));
     Ok(Json(records.await?).into_response())
 }

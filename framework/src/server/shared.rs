@@ -22,12 +22,8 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(project: &Project) -> Self {
-        Self {
-            root: project.repo.root().to_owned(),
-            host: project.host.clone(),
-            settings: Mutex::new(project.settings.clone()),
-            news: AtomicU64::new(0),
-        }
+        let (root, settings) = (project.repo.root().to_owned(), Mutex::new(project.settings.clone()));
+        Self { root, host: project.host.clone(), settings, news: AtomicU64::new(0) }
     }
 
     /// Whether they differ from the old ones.

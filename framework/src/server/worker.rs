@@ -159,11 +159,8 @@ fn is_due(project: &Project, game: &GameConfig, autoplay: bool) -> Result<bool> 
         _ if queued == 0 && !autoplay => false,
         Pace::Games(games) => queued >= games || autoplay,
         Pace::Time(gap) => {
-            let last = project
-                .store
-                .history(Some(&game.name), Listing::Everything, 10)?
-                .into_iter()
-                .find(|record| record.kind == Kind::Edit);
+            let latest = project.store.history(Some(&game.name), Listing::Everything, 10)?;
+            let last = latest.into_iter().find(|record| record.kind == Kind::Edit);
             // One that seems to lie in the future was begun by a wrong clock.
             last.is_none_or(|last| project.now().duration_since(last.started_at).unsigned_abs() >= gap)
         }

@@ -70,27 +70,23 @@ pub struct RollingMean {
 pub fn status(project: &Project, name: &str) -> Result<Status> {
     let (store, game) = (&project.store, project.game(Some(name)));
     let week = store.open_weeks(name)?.pop().filter(|week| !week.is_abandoned);
+    let config = game.as_ref().ok();
     let Standing { strength, is_current, uncounted } =
-        game.as_ref().map_or(Ok(Standing::default()), |game| standing(project, game))?;
-    let bot = game.as_ref().map_or_else(|_| current_bot_by_name(project, name), |game| current_bot(project, game));
-    let mut scores: Vec<f64> = store
-        .latest_games(name, false, 2 * WINDOWS[2] as u32)?
-        .iter()
-        .filter_map(|game| game.score)
-        .filter(|&score| game.as_ref().map_or(true, |game| game.scoring.allows(score)))
-        .take(WINDOWS[2])
-        .collect();
+        config.map_or(Ok(Standing::default()), |game| standing(project, game))?;
+    let bot = config.map_or_else(|| current_bot_by_name(project, name), |game| current_bot(project, game));
+    let latest = store.latest_games(name, false, 2 * WINDOWS[2] as u32)?;
+    let is_allowed = |&score: &f64| config.is_none_or(|game| game.scoring.allows(score));
+    let mut scores: Vec<f64> =
+        latest.iter().filter_map(|game| game.score).filter(is_allowed).take(WINDOWS[2]).collect();
     let mut windows: Vec<usize> =
         WINDOWS.iter().map(|&games| games.min(scores.len())).filter(|&games| games > 0).collect();
     windows.dedup();
-    let rolling_means = windows
-        .into_iter()
-        .map(|games| RollingMean { games, mean: scores[..games].iter().sum::<f64>() / games as f64 })
-        .collect();
+    let mean_of = |games: usize| RollingMean { games, mean: scores[..games].iter().sum::<f64>() / games as f64 };
+    let rolling_means = windows.into_iter().map(mean_of).collect();
     scores.reverse();
     let noted = standing_problem(project, name)?.or(store.problem(name, Task::Watching)?.cause);
-    let unjudged = game.as_ref().map_or(Ok(None), |game| harness_fault(store, game))?;
-    let drops = week.as_ref().zip(game.as_ref().ok()).map(|(week, game)| reset_drops(project, game, week));
+    let unjudged = config.map_or(Ok(None), |game| harness_fault(store, game))?;
+    let drops = week.as_ref().zip(config).map(|(week, game)| reset_drops(project, game, week));
     let open: Vec<Record> = store.open_attempts(name)?.iter().map(Attempt::record).collect();
     // Games that wait behind another attempt are in progress too, and were not interrupted.
     let first = open.iter().find(|open| open.is_held_up()).and_then(|open| open.reason_code);
@@ -98,7 +94,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     let activities = store.activities(name);
     Ok(Status {
         is_interrupted: first == Some(ReasonCode::InProgress) && !store.is_busy(name),
-        in_play: in_play.map(|record| with_outlook(store, game.as_ref().ok(), record)).collect::<Result<_>>()?,
+        in_play: in_play.map(|record| with_outlook(store, config, record)).collect::<Result<_>>()?,
         reset_drops: drops.transpose()?.unwrap_or_default(),
         game: name.to_owned(),
         commit: bot.ok().map(|commit| commit.to_string()),
@@ -108,7 +104,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         queued: store.queue_length(name)?,
         scores,
         rolling_means,
-        steps: game.as_ref().map_or(Ok(None), |game| steps(store, game))?,
+        steps: config.map_or(Ok(None), |game| steps(store, game))?,
         strength,
         strength_is_current: is_current,
         uncounted,
@@ -126,8 +122,6 @@ pub fn with_outlook(store: &Store, game: Option<&GameConfig>, record: &Record) -
         return Ok(record.clone());
     };
     let (report, effect) = weigh(store, game, &report.name)?;
-    Ok(Record {
-        reason: format!("{}.\n{}", report.describe(), effect.outlook(game.experiment.max_games)),
-        ..record.clone()
-    })
+    let reason = format!("{}.\n{}", report.describe(), effect.outlook(game.experiment.max_games));
+    Ok(Record { reason, ..record.clone() })
 }

@@ -20,10 +20,8 @@ pub fn reset_drops(project: &Project, game: &GameConfig, week: &Week) -> Result<
         && game.graduate != Graduate::Auto
         && let changes @ 1.. = store.merged_into(&week.branch)?.len()
     {
-        drops.push(format!(
-            "this week's {} from the bot that plays, as `carry_over` is false",
-            text::count(changes, "change")
-        ));
+        let changes = text::count(changes, "change");
+        drops.push(format!("this week's {changes} from the bot that plays, as `carry_over` is false"));
     }
     // A repository that cannot be read is reported by whatever needs it.
     if let Ok(Some(conflict)) = conflict_with_base(project, game, week) {
@@ -42,9 +40,6 @@ fn conflict_with_base(project: &Project, game: &GameConfig, week: &Week) -> Resu
     if commits_not_taken_in(project, game, tip)? == 0 {
         return Ok(None);
     }
-    Ok(if let Merge::Conflict(conflict) = BaseMerge::new(project, game, week, tip)?.merge()? {
-        Some(conflict)
-    } else {
-        None
-    })
+    let Merge::Conflict(conflict) = BaseMerge::new(project, game, week, tip)?.merge()? else { return Ok(None) };
+    Ok(Some(conflict))
 }

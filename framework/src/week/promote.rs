@@ -115,22 +115,17 @@ fn wiki_pages(project: &Project) -> Result<Vec<WikiPage>> {
         attempt.is_open() || attempt.outcome() == Some(Outcome::Merged) || attempt.record().was_judged()
     });
     // A line that a person has turned down, or deleted from the page since, does not come back.
-    let proposed: String = earlier
-        .iter()
-        .flat_map(|attempt| attempt.stage.diff().split_inclusive('\n'))
-        .filter_map(|line| line.strip_prefix('+'))
-        .collect();
+    let lines = earlier.iter().flat_map(|attempt| attempt.stage.diff().split_inclusive('\n'));
+    let proposed: String = lines.filter_map(|line| line.strip_prefix('+')).collect();
     let page = |(name, title): (&str, &str)| {
-        let path =
-            format!("{}/strategy/{name}", wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base)?);
-        let content =
-            match project.repo.files(base, &PathPatterns::new(std::slice::from_ref(&path)).map_err(usage)?)?.pop() {
-                None => format!("# {title}\n\n"),
-                Some(file) => file
-                    .content
-                    .and_then(|bytes| String::from_utf8(bytes).ok())
-                    .ok_or_else(|| usage(format!("{path} must be a regular UTF-8 file")))?,
-            };
+        let folder = wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base)?;
+        let path = format!("{folder}/strategy/{name}");
+        let found = project.repo.files(base, &PathPatterns::new(std::slice::from_ref(&path)).map_err(usage)?)?.pop();
+        let content = match found {
+            None => Some(format!("# {title}\n\n")),
+            Some(file) => file.content.and_then(|bytes| String::from_utf8(bytes).ok()),
+        };
+        let content = content.ok_or_else(|| usage(format!("{path} must be a regular UTF-8 file")))?;
         Ok(WikiPage { known: Page::of(&format!("{content}\n{proposed}")), path, content })
     };
     PAGES.into_iter().map(page).collect()

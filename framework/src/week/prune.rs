@@ -11,13 +11,9 @@ const TRACE_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 pub(super) fn prune(project: &Project, game: &GameConfig) -> Result<()> {
     for entry in project.store.game_dir(&game.name).read_dir().into_iter().flatten().flatten() {
-        let is_old = || {
-            Some(
-                project.now().duration_since(Timestamp::try_from(entry.metadata().ok()?.modified().ok()?).ok()?)
-                    > TRACE_LIFE,
-            )
-        };
-        if entry.file_name().to_string_lossy().ends_with("_trace.jsonl") && is_old() == Some(true) {
+        let written = || Timestamp::try_from(entry.metadata().ok()?.modified().ok()?).ok();
+        let is_trace = entry.file_name().to_string_lossy().ends_with("_trace.jsonl");
+        if is_trace && written().is_some_and(|time| project.now().duration_since(time) > TRACE_LIFE) {
             std::fs::remove_file(entry.path())?;
         }
     }

@@ -28,7 +28,6 @@ pub struct Report {
     pub start_commit: String,
     pub end_commit: String,
     /// The end against the start. None with a `note` on why not.
-    #[serde(default)]
     pub strength: Option<Strength>,
     /// A sentence on each thing that `strength` leaves out.
     #[serde(default)]
@@ -38,7 +37,6 @@ pub struct Report {
     pub end: Option<ScoreSummary>,
     pub note: Option<String>,
     /// How `start` and `end` were got.
-    #[serde(default)]
     pub method: Option<String>,
     #[serde(default)]
     pub reset_drops: Vec<String>,
@@ -92,9 +90,10 @@ pub(super) fn report_on(
     let start = base.or(project.repo.resolve(&week.start_commit).ok()).map_or_else(|| base_tip(project), Ok)?;
     let (end, lost) = tip_and_dropped(project, week)?;
     let during = (week.started_at, week.closed_at.unwrap_or(i64::MAX));
+    let is_last = matches!(occasion, Occasion::WeekEnd);
     let mut records = project.store.records_for(&week.branch)?;
     // An edit that is still in play counts in the week that decides it.
-    records.retain(|record| !(matches!(occasion, Occasion::WeekEnd) && record.is_open()));
+    records.retain(|record| !(is_last && record.is_open()));
     let spent: Vec<&Record> = records.iter().filter(|record| record.input_tokens + record.output_tokens > 0).collect();
     let (input_tokens, output_tokens) =
         spent.iter().fold((0, 0), |sum, record| (sum.0 + record.input_tokens, sum.1 + record.output_tokens));
@@ -102,15 +101,12 @@ pub(super) fn report_on(
     records.retain(|record| record.kind == Kind::Edit && !record.dry_run && !record.is_idle());
 
     let (mut rejections, mut files) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    records
-        .iter()
-        .filter_map(rejection_reason)
-        .for_each(|reason| *rejections.entry(reason.to_owned()).or_default() += 1);
-    project
-        .repo
-        .changes(start, end)?
-        .into_iter()
-        .for_each(|change| files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path));
+    for reason in records.iter().filter_map(rejection_reason) {
+        *rejections.entry(reason.to_owned()).or_default() += 1;
+    }
+    for change in project.repo.changes(start, end)? {
+        files.entry(file_kind(&change.path).to_owned()).or_default().push(change.path);
+    }
     let analysed = project.store.analysed_games(&game.name, Some(during), LESSON_GAMES)?;
     // The author may have changed the game since, so that only a later state of base can still play it.
     let later = project.repo.common_ancestor(base_tip(project)?, end)?.filter(|_| base.is_none());
@@ -118,10 +114,7 @@ pub(super) fn report_on(
     let (strength, note) = match strength::between(project, game, &earlier, end, reporter) {
         Ok(Some(strength)) => (Some(strength), None),
         Ok(None) => (None, Some("no scored game was played with all edits switched off".to_owned())),
-        Err(error)
-            if matches!(occasion, Occasion::WeekEnd)
-                && matches!(Fault::of(&error), None | Some(Fault::Transient(_))) =>
-        {
+        Err(error) if is_last && matches!(Fault::of(&error), None | Some(Fault::Transient(_))) => {
             return Err(error.context(format!(
                 "{} stays open until its report can be measured, so run `reset` again later",
                 week.branch

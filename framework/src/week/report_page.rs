@@ -9,11 +9,7 @@ use crate::strength::Strength;
 use crate::text;
 
 pub fn report_page(report: &Report) -> String {
-    let patterns = |list: &[Pattern]| {
-        list.iter()
-            .map(|pattern| format!("{} ({})", plain(&pattern.text), text::count(pattern.games, "game")))
-            .collect()
-    };
+    let pattern = |pattern: &Pattern| format!("{} ({})", plain(&pattern.text), text::count(pattern.games, "game"));
     let rejections = report.rejections.iter().map(|(reason, count)| format!("{reason}: {count}"));
     let files = report.files.iter().map(|(kind, paths)| format!("{kind}: {}", plain(&paths.join(", "))));
     let crashes = Some(report.games.crashes).filter(|&games| games > 0 && report.games.mean.is_some());
@@ -43,8 +39,8 @@ pub fn report_page(report: &Report) -> String {
         section("What landed", caveat, report.landed.iter().map(landed).collect()),
         section("What did not", "", rejections.chain(report.dropped.iter().map(landed)).collect()),
         section("Files changed", "", files.collect()),
-        section("Recurring mistakes", "", patterns(&report.recurring_mistakes)),
-        section("Patterns due for promotion", "", patterns(&report.patterns_due)),
+        section("Recurring mistakes", "", report.recurring_mistakes.iter().map(pattern).collect()),
+        section("Patterns due for promotion", "", report.patterns_due.iter().map(pattern).collect()),
         section("Spend", "", spend.into_iter().collect()),
     ]
     .join("\n")
@@ -53,11 +49,8 @@ pub fn report_page(report: &Report) -> String {
 fn strength(report: &Report) -> String {
     let figure = match &report.strength {
         Some(strength @ Strength { from, to, before, after, method, .. }) => {
-            format!(
-                "This week: {strength}.\n\n{method}:\n\n- Start, {}: {before}\n- End, {}: {after}",
-                short(from),
-                short(to)
-            )
+            let (from, to) = (short(from), short(to));
+            format!("This week: {strength}.\n\n{method}:\n\n- Start, {from}: {before}\n- End, {to}: {after}")
         }
         None => format!("Not measured: {}", plain(report.note.as_deref().unwrap_or_default())),
     };
@@ -65,13 +58,8 @@ fn strength(report: &Report) -> String {
 }
 
 fn landed(record: &Record) -> String {
-    format!(
-        "{} {}\n  {}: {}",
-        record.id,
-        plain(&text::head(&record.summary, 300)),
-        record.outcome_name(),
-        plain(&record.reason)
-    )
+    let summary = plain(&text::head(&record.summary, 300));
+    format!("{} {summary}\n  {}: {}", record.id, record.outcome_name(), plain(&record.reason))
 }
 
 fn section(title: &str, preface: &str, items: Vec<String>) -> String {

@@ -42,10 +42,8 @@ impl Bot {
                 left_out.push(format!("{path} is never editable"));
             }
         }
-        ensure!(
-            !editable.is_empty(),
-            wrong(format!("nothing in `editable_files` can be edited: {}", left_out.join("; ")))
-        );
+        let advice = format!("nothing in `editable_files` can be edited: {}", left_out.join("; "));
+        ensure!(!editable.is_empty(), wrong(advice));
         let mut limits = EditLimits { deleted_lines: game.max_deleted_lines, ..EditLimits::default() };
         if game.offers(Tool::View) {
             limits.file_kib = LARGE_FILE_KIB;

@@ -47,10 +47,7 @@ pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Work
         };
         let values = constants.iter().map(value).collect::<Result<Vec<_>, _>>()?;
         let changes = set_constants(workspace, &constants, &values).map_err(|refusal| refusal.to_string())?;
-        Ok(if changes.is_empty() {
-            String::new()
-        } else {
-            format!("Set {}.", text::first_few(&changes, MOST_SUMMARISED))
-        })
+        let named = text::first_few(&changes, MOST_SUMMARISED);
+        Ok(if changes.is_empty() { String::new() } else { format!("Set {named}.") })
     })
 }

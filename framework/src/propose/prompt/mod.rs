@@ -74,10 +74,8 @@ pub struct Experience {
 }
 
 pub fn analysis_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
-    format!(
-        "{}\n\n{ANALYSIS_FORM}",
-        filled(game.analysis_prompt_template.as_deref().unwrap_or(ANALYST), game, game_id, bot)
-    )
+    let role = filled(game.analysis_prompt_template.as_deref().unwrap_or(ANALYST), game, game_id, bot);
+    format!("{role}\n\n{ANALYSIS_FORM}")
 }
 
 pub fn analysis_request(game: &GameConfig, bot: &Bot, digest: &str, standing: &Standing) -> Opening {
@@ -135,16 +133,14 @@ pub fn proposal_request(
         )
     };
     let can_view = game.offers(Tool::View);
+    let files_bytes = if can_view { game.prompt.files_bytes } else { usize::MAX };
     let readable: Vec<&str> =
         bot.context.iter().chain(&bot.readable).map(|(path, _)| path.as_str()).filter(|_| can_view).collect();
     let stable = [
         section("Reference (not editable)", &pages(&bot.context, game.prompt.context_bytes)),
         section("Other files that you can view and search", &text::head(&readable.join(", "), PATHS_BYTES)),
         section("Strategy that holds across games", &pages(&bot.wiki, game.prompt.wiki_bytes)),
-        section(
-            "Editable files",
-            &editable_pages(workspace, if can_view { game.prompt.files_bytes } else { usize::MAX }),
-        ),
+        section("Editable files", &editable_pages(workspace, files_bytes)),
     ];
     let notes: String = experience.notes.iter().map(|note| format!("- {}\n", note.text)).collect();
     let describe_game = |(id, score): &(String, Option<f64>)| {
@@ -250,11 +246,9 @@ fn change_of_course(rejected: &[String]) -> String {
 /// An earlier attempt, for `show_attempt`.
 pub fn describe_attempt(record: &Record, diff: &str) -> String {
     let losses = record.trial.iter().flat_map(TrialReport::describe_losses).map(|loss| format!("A bad game: {loss}"));
-    let result = [format!("{}: {}", record.outcome_name(), record.reason)]
-        .into_iter()
-        .chain(losses)
-        .chain(record.warnings.clone());
-    format!("{}\n{}\n{diff}", record.summary, hide_trial_seeds(&result.collect::<Vec<_>>().join("\n")))
+    let mut result = vec![format!("{}: {}", record.outcome_name(), record.reason)];
+    result.extend(losses.chain(record.warnings.clone()));
+    format!("{}\n{}\n{diff}", record.summary, hide_trial_seeds(&result.join("\n")))
 }
 
 /// Takes out the seeds of trials, which alone have six digits or more. `--seed` can hold a trial on them again.
@@ -302,11 +296,8 @@ pub fn mend_request(failure: &str) -> String {
 }
 
 fn filled(template: &str, game: &GameConfig, game_id: &str, bot: &Bot) -> String {
-    let files = bot.workspace.paths().join(", ");
-    text::fill(
-        template,
-        &[("game_name", &game.name), ("game_id", &text::one_line(game_id, 200)), ("editable_files", &files)],
-    )
+    let (id, files) = (text::one_line(game_id, 200), bot.workspace.paths().join(", "));
+    text::fill(template, &[("game_name", &game.name), ("game_id", &id), ("editable_files", &files)])
 }
 
 fn goal(game: &GameConfig) -> &'static str {

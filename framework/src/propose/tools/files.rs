@@ -23,11 +23,8 @@ pub fn view(bot: &Bot, workspace: &Workspace, arguments: &Arguments) -> Result<S
     let path = arguments.path()?;
     let Some((_, content)) = visible(bot, workspace).find(|(name, _)| *name == path) else {
         let paths: Vec<&str> = visible(bot, workspace).map(|(path, _)| path).collect();
-        let path = text::one_line(&path, 200);
-        return Err(bad_call(format!(
-            "Error: `{path}` is not among the files that you can view: {}",
-            paths.join(", ")
-        )));
+        let (path, paths) = (text::one_line(&path, 200), paths.join(", "));
+        return Err(bad_call(format!("Error: `{path}` is not among the files that you can view: {paths}")));
     };
     let total = content.lines().count();
     let start = arguments.optional_number("start")?.unwrap_or(1).max(1);

@@ -126,11 +126,8 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
 
     fn no_such_tool(&self, name: &str) -> anyhow::Error {
         let names: Vec<&str> = self.context.game.toolbox.tools.iter().map(|tool| tool.name()).collect();
-        bad_call(format!(
-            "Error: there is no tool `{}`. The tools are: {}.",
-            text::one_line(name, 60),
-            names.join(", ")
-        ))
+        let name = text::one_line(name, 60);
+        bad_call(format!("Error: there is no tool `{name}`. The tools are: {}.", names.join(", ")))
     }
 
     fn replace(&self, arguments: &str, workspace: &mut Workspace) -> Result<String> {

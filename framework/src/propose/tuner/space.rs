@@ -27,11 +27,8 @@ impl<'a> Space<'a> {
     /// The space around the constants' values. `reach` scales every first step.
     pub fn around(constants: &'a [Constant], reach: f64) -> Self {
         // A zero says nothing of its size. Beside others of like size, it is probably one more weight among them.
-        let mut sizes: Vec<f64> = constants
-            .iter()
-            .filter(|other| !other.is_integer && other.value != 0.0)
-            .map(|other| other.value.abs())
-            .collect();
+        let sized = constants.iter().filter(|other| !other.is_integer && other.value != 0.0);
+        let mut sizes: Vec<f64> = sized.map(|other| other.value.abs()).collect();
         sizes.sort_by(f64::total_cmp);
         let usual = match sizes[..] {
             [least, .., most] if most / least < LOGARITHMIC_SPAN => sizes[sizes.len() / 2],
@@ -51,12 +48,8 @@ impl<'a> Space<'a> {
                 None => constant.value.abs() / 2.0,
             };
             // A step that rounds away would leave an integer where it is.
-            Scale {
-                constant,
-                origin: constant.value,
-                is_logarithmic,
-                step: (natural * reach).max(if constant.is_integer { 0.8 } else { f64::MIN_POSITIVE }),
-            }
+            let step = (natural * reach).max(if constant.is_integer { 0.8 } else { f64::MIN_POSITIVE });
+            Scale { constant, origin: constant.value, is_logarithmic, step }
         };
         Self(constants.iter().map(scale).collect())
     }

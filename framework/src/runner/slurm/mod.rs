@@ -61,9 +61,8 @@ impl Cluster {
             if let Err(error) = self.tend(&mut jobs) {
                 break Err(error);
             }
-            if let Some(index) =
-                jobs.idle.iter().position(|job| job.workers.contains(&worker)).or(jobs.idle.len().checked_sub(1))
-            {
+            let warm = jobs.idle.iter().position(|job| job.workers.contains(&worker));
+            if let Some(index) = warm.or(jobs.idle.len().checked_sub(1)) {
                 jobs.playing += 1;
                 break Ok(jobs.idle.remove(index));
             } else if Cancelled::check(cancel).is_err() {

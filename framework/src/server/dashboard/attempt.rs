@@ -29,23 +29,17 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
         Kind::Promotion => ("Promotion", "What the wiki gains", ["Before", "After"]),
     };
     let draft = traced.iter().rfind(|event| event["event"] == "draft").and_then(|event| event["diff"].as_str());
+    let evidence = record
+        .trial
+        .as_ref()
+        .map(|report| trial(report, stage.pairs(), lower_is_better, sides, record.compare_command()));
+    let experiment =
+        |report: &ExperimentReport| html! { p { (report.describe()) "." } p.note { (ExperimentReport::CAVEAT) } };
     let sections = [
         (change, (!stage.diff().is_empty()).then(|| diff::diff(stage.diff()))),
         ("Its last draft", draft.filter(|_| stage.diff().is_empty()).map(diff::diff)),
-        (
-            "The trial",
-            record
-                .trial
-                .as_ref()
-                .map(|report| trial(report, stage.pairs(), lower_is_better, sides, record.compare_command())),
-        ),
-        (
-            "The experiment",
-            record
-                .experiment
-                .as_ref()
-                .map(|report| html! { p { (report.describe()) "." } p.note { (ExperimentReport::CAVEAT) } }),
-        ),
+        ("The trial", evidence),
+        ("The experiment", record.experiment.as_ref().map(experiment)),
         ("The analysis", learnings.as_ref().filter(|_| record.kind == Kind::Edit).map(analysis)),
         ("The search", search::search(record.search.as_ref(), traced)),
         ("Builds and checks", conversation::checks(traced)),

@@ -16,11 +16,8 @@ impl Axis {
         let (low, high) = values
             .filter(|value| value.is_finite())
             .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        if low < high {
-            Self(low, high)
-        } else {
-            Self(low - 1.0_f64.max(low.abs() * 1e-12), low + 1.0_f64.max(low.abs() * 1e-12))
-        }
+        let margin = 1.0_f64.max(low.abs() * 1e-12);
+        if low < high { Self(low, high) } else { Self(low - margin, low + margin) }
     }
 
     pub fn share(&self, value: f64) -> f64 {

@@ -14,10 +14,8 @@ use crate::text;
 use crate::week::{report_name, saved_report};
 
 pub fn headline(project: &Project, game: &GameConfig, status: &Status) -> Result<Markup> {
-    let (name, last_week) = (
-        &game.name,
-        project.store.weeks(&game.name)?.into_iter().find(|week| week.closed_at.is_some() || week.is_abandoned),
-    );
+    let name = &game.name;
+    let last_week = project.store.weeks(name)?.into_iter().find(|week| week.closed_at.is_some() || week.is_abandoned);
     Ok(html! {
         @match &status.strength {
             Some(strength) => (figure(strength, if status.strength_is_current { "the first version" } else { "the first version, as last measured" })),
@@ -48,10 +46,8 @@ pub fn figure(strength: &Strength, earlier: &str) -> Markup {
 
 /// To the second digit of its margin, since the rest is noise.
 pub fn gain(Strength { gain, gain_high, scale, .. }: &Strength) -> String {
-    let step = gain_high
-        .map(|high| high - gain)
-        .filter(|margin| *margin > 1e-6)
-        .map(|margin| 10f64.powf(margin.log10().floor() - 1.0));
+    let margin = gain_high.map(|high| high - gain).filter(|margin| *margin > 1e-6);
+    let step = margin.map(|margin| 10f64.powf(margin.log10().floor() - 1.0));
     scale.show(step.map_or(*gain, |step| (gain / step).round() * step))
 }
 
@@ -60,10 +56,8 @@ fn fate(Project { store, .. }: &Project, game: &GameConfig, week: &Week) -> Resu
     let (name, offer) =
         (week_name(&week.branch), store.attempt_on(&game.name, &week.offer_name())?.map(|offer| offer.record()));
     let gained = saved_report(store, &report_name(&week.branch)).ok().flatten().and_then(|report| report.strength);
-    let gained = gained
-        .filter(|strength| !strength.is_same_bot)
-        .map(|strength| format!(" ({})", gain(&strength)))
-        .unwrap_or_default();
+    let gained = gained.filter(|strength| !strength.is_same_bot);
+    let gained = gained.map(|strength| format!(" ({})", gain(&strength))).unwrap_or_default();
     let is_in_base = offer.as_ref().is_some_and(|offer| offer.outcome == Some(Outcome::Merged));
     Ok(html! {
         @match (offer.filter(|offer| offer.is_open()), store.held_back_offer(&game.name)?) {

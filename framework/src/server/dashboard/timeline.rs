@@ -43,20 +43,14 @@ pub fn trend(project: &Project, game: &str) -> Result<Markup> {
 /// `games` is about how many arrived then. None where there is nothing to draw.
 pub fn timeline(project: &Project, game: &str, during: RangeInclusive<i64>, games: i64) -> Result<Option<Markup>> {
     let versions = history(project, game)?;
-    let dots: Vec<Point> = versions
-        .iter()
-        .filter(|(time, _)| during.contains(time))
-        .map(|(time, strength)| dot(*time as f64, strength))
-        .collect();
+    let shown = versions.iter().filter(|(time, _)| during.contains(time));
+    let dots: Vec<Point> = shown.map(|(time, strength)| dot(*time as f64, strength)).collect();
     let most = (games / GAMES_A_STRETCH).clamp(games.clamp(1, GAMES_A_STRETCH), MOST_STRETCHES);
     let mut line = Vec::new();
     if versions.is_empty() {
         for (time, scores) in project.store.score_history(game, &during, most)? {
-            let title = format!(
-                "Games stored: mean {} of {}",
-                text::figure(scores.mean()),
-                text::count(scores.count(), "score")
-            );
+            let (mean, count) = (text::figure(scores.mean()), text::count(scores.count(), "score"));
+            let title = format!("Games stored: mean {mean} of {count}");
             line.push(Point { x: time as f64, estimate: scores.estimate(), kind: "games", title });
         }
     }

@@ -38,11 +38,8 @@ pub fn trial(
         let gain = transform.gain(difference);
         so_far.push(difference);
         let margin = (so_far.count() >= 10).then(|| 2.0 * so_far.standard_error());
-        let estimate = Estimate {
-            mean: so_far.mean(),
-            low: margin.map(|margin| so_far.mean() - margin),
-            high: margin.map(|margin| so_far.mean() + margin),
-        };
+        let mean = so_far.mean();
+        let estimate = Estimate { mean, low: margin.map(|by| mean - by), high: margin.map(|by| mean + by) };
         let estimate = estimate.map(|difference| transform.gain(difference));
         line.push(Point { x, estimate, kind: "hidden", title: String::new() });
         let title = format!("Seed {}: {}", seeded.seed, report.scale.show(gain));
@@ -50,15 +47,9 @@ pub fn trial(
     }
     let count = |class: &str| dots.iter().filter(|dot| dot.kind == class).count();
     let [won, tied, lost] = ["good", "level", "bad"].map(count);
+    let label_of = Box::new(|at| format!("pair {at}"));
     let description = "The candidate's gain in each pair, and the mean so far".to_owned();
-    let chart = Chart {
-        description,
-        line,
-        dots,
-        has_zero: true,
-        label_of: Some(Box::new(|at| format!("pair {at}"))),
-        ..Chart::default()
-    };
+    let chart = Chart { description, line, dots, has_zero: true, label_of: Some(label_of), ..Chart::default() };
     let score = |tally: &Tally| {
         html! {
             (text::figure_or_none(tally.score))
