@@ -96,7 +96,6 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
         Command::Try(arguments) => matches::try_change(project, arguments, output),
         Command::Ladder { game, games, versions, seed } => {
             let game = project.game(game.name())?;
-
             let ladder = crate::strength::ladder(project, &game, versions as usize, games as usize, seed.or_fresh())?;
             output.result(&ladder, matches::standings(&ladder))
         }

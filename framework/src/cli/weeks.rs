@@ -57,7 +57,6 @@ fn describe(status: &Status) -> String {
 pub fn report(project: &Project, arguments: ReportArguments, output: &Output) -> Result<()> {
     let ReportArguments { game, base, format, stdout } = arguments;
     let game = project.game(game.name())?;
-
     let report = week::report(project, &game, base.map(|base| project.repo.resolve(&base)).transpose()?)?;
     let words = match (stdout, format) {
         (true, Format::Markdown) => report_page(&report),

@@ -50,7 +50,6 @@ pub struct GameConfig {
     pub graduate: Graduate,
     pub carry_over: bool,
     pub lower_is_better: bool,
-
     pub check_timeout: Duration,
     pub build_timeout: Duration,
     pub gate: Gate,
@@ -62,7 +61,6 @@ pub struct GameConfig {
     pub max_pairs: usize,
     pub is_exact: bool,
     pub no_worse: Option<f64>,
-
     pub experiment: ExperimentConfig,
     pub analyse: Analyse,
     /// The repository's setting.
@@ -201,7 +199,6 @@ impl GameConfig {
 
         let gate = file.gate.unwrap_or(if play.is_some() { Gate::Trial } else { Gate::Experiment });
         require(gate != Gate::Trial || play.is_some(), "gate", "= \"trial\" needs `play` or `play_stream`")?;
-
         file.experiment.check(source)?;
         let has_tools = settings.proposers().all(|model| model.provider != Provider::Command);
         let mode = file.mode.unwrap_or(match settings.model {
@@ -303,9 +300,7 @@ impl GameConfig {
             max_pairs,
             is_exact: file.trial.exact,
             no_worse: file.trial.no_worse,
-
             experiment: file.experiment,
-
             wiki_dir: settings.wiki_dir.clone(),
             tune: file.tune,
             tune_every: file.tune_every,

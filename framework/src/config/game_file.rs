@@ -105,7 +105,6 @@ pub struct GameFile {
     /// How much shorter one edit may make the files.
     pub max_deleted_lines: Option<usize>,
     pub trial: TrialTable,
-
     pub experiment: ExperimentConfig,
     /// Which of the games that arrive a model analyses.
     pub analyse: Option<Analyse>,

@@ -28,7 +28,6 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             (Gate::Experiment, _) => "goes into live games, and lands if they show it to be better",
             (_, Merge::Review) => "waits for review",
             (Gate::Trial, _) => "lands if it wins a trial",
-
             (Gate::None, _) => "lands unmeasured",
         };
         findings.ok("config", format!("`{}` mode; an edit that passes its checks {landing}", game.mode.name()));

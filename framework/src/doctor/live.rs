@@ -17,7 +17,6 @@ pub(super) fn examine_weeks(project: &Project, game: &GameConfig, findings: &mut
     let week = project.store.open_weeks(&game.name)?.pop();
     let drops = week.map(|week| reset_drops(project, game, &week)).transpose()?.unwrap_or_default();
     drops.iter().for_each(|loss| findings.warn("week", format!("a reset drops {loss}")));
-
     Ok(())
 }
 

@@ -66,7 +66,6 @@ pub struct Notes {
     pub warnings: Vec<String>,
     pub search: Option<SearchReport>,
     pub combines: Vec<AttemptId>,
-
     /// Unlike a trial's evidence, this outlives a rebase.
     pub experiment: Option<ExperimentReport>,
 }
@@ -144,7 +143,6 @@ pub struct Candidate {
 pub enum Evidence {
     /// With `notes_only`, just Markdown changed, and the bot played identically.
     Trial { report: Box<TrialReport>, pairs: Vec<SeededPair>, notes_only: bool },
-
     /// By the gate itself. An experiment's evidence is in the notes.
     Unmeasured,
 }

@@ -37,10 +37,8 @@ pub enum Reason {
     NotShownWorse(String),
     #[strum(to_string = "notes only: Markdown changed, and all {pairs} pairs tied")]
     NotesOnly { pairs: usize },
-
     #[strum(to_string = "kept after an experiment: {0}")]
     Kept(String),
-
     #[strum(to_string = "{0}")]
     Unmeasured(&'static str),
     #[strum(to_string = "{cause}, so it was measured again: {objection}")]
@@ -105,7 +103,6 @@ pub enum Reason {
     NoPlace(usize),
     #[strum(to_string = "the game is stored, and attempt {0} draws on it")]
     Pooled(AttemptId),
-
     #[strum(to_string = "{0} already has this change")]
     AlreadyThere(String),
 

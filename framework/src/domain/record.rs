@@ -108,7 +108,6 @@ pub struct Record {
     pub bytes_added: i64,
     /// Only Markdown changed, and the bot played identically.
     pub notes_only: bool,
-
     /// The attempt that this one undoes.
     pub reverts: Option<AttemptId>,
     pub dry_run: bool,
@@ -157,7 +156,6 @@ impl Attempt {
             biggest_mistake: notes.biggest_mistake.clone(),
             bytes_added: candidate.map_or(0, |candidate| candidate.bytes_added),
             notes_only: false,
-
             reverts: plan.reverts.clone(),
             dry_run: plan.dry_run,
             warnings: notes.warnings.clone(),
@@ -166,7 +164,6 @@ impl Attempt {
             experiment: notes.experiment.clone(),
         };
         stage.evidence().into_iter().for_each(|evidence| record.add_evidence(evidence));
-
         record
     }
 }

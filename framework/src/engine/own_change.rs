@@ -24,7 +24,6 @@ pub fn land(
         format!("only `editable_files` can land, and this also changes {others}; commit that on the base branch first");
     ensure!(others.is_empty(), usage(advice));
     check_room(project, game)?;
-
     with_session(project, game, |session| {
         drive(session, begin(session, change, Plan { no_worse, ..new_plan(session, None, seed)? })?)
     })

@@ -49,7 +49,6 @@ fn result_block(result: &ToolResult) -> Value {
 pub fn reply(body: &Value) -> Option<Reply> {
     let blocks = body["content"].as_array()?;
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-
     let call = |block: &Value| ToolCall::new(&block["id"], &block["name"], block["input"].to_string());
     let stop = match body["stop_reason"].as_str().unwrap_or("none given") {
         "end_turn" | "tool_use" | "stop_sequence" => Stop::Finished,

@@ -44,7 +44,6 @@ pub fn analyse(context: &ProposalContext, notes: &mut Notes) -> Result<Option<Re
 fn ask_analyst(context: &ProposalContext, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
     let &ProposalContext { project, game, plan, parent, .. } = context;
     let bot = Bot::load(&project.repo, game, parent)?;
-
     let system = prompt::analysis_system(game, &plan.game_id, &bot);
     let request =
         prompt::analysis_request(game, &bot, &digest_of(project, game, plan, dump)?, &standing(project, game)?);

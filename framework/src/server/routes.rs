@@ -32,7 +32,6 @@ use crate::text;
 /// It is read before its sender is known, and only its arrival matters.
 const MAX_WEBHOOK_BYTES: usize = 4 << 20;
 const PARSED_IN_PLACE_BYTES: usize = 64 << 10;
-
 /// Longer than any sound read takes, and shorter than a prober waits.
 const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 

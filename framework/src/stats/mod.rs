@@ -7,7 +7,6 @@ mod fit;
 mod influence;
 mod interval;
 mod pair;
-
 mod ranking;
 mod scale;
 mod search;

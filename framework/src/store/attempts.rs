@@ -14,7 +14,6 @@ impl Store {
         let (record, progress) = (attempt.record(), Progress::of(attempt));
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
         self.write_record_file(&record)?;
-
         let has_used_its_games =
             record.is_in_play() || record.outcome.is_some_and(|outcome| outcome != Outcome::Failed);
         if has_used_its_games && !record.dry_run {

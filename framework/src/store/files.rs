@@ -71,7 +71,6 @@ impl Trace {
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(Path::new("."));
-
         // The draft's name is fixed, so one that a crash left is used up when the step is repeated.
         let draft = folder.join(format!(".{}.draft", path.file_name().unwrap_or_default().display()));
         fs::write(&draft, bytes).or_else(|_| fs::create_dir_all(folder).and_then(|()| fs::write(&draft, bytes)))?;

@@ -40,7 +40,6 @@ pub struct Progress {
     revision: Option<Revision>,
     ending: Option<(Outcome, String)>,
     ending_code: Option<ReasonCode>,
-
     approved: bool,
     rejection: Option<String>,
     rejection_code: Option<ReasonCode>,
@@ -72,7 +71,6 @@ impl Progress {
             diff: stage.diff().to_owned(),
             pairs: stage.pairs().to_vec(),
             pull: publication.as_ref().map(|publication| publication.pull.clone()).unwrap_or_default(),
-
             approved: *decision == Some(Decision::Approved),
             spending: notes.spending.clone(),
             practice_games: notes.practice_games.clone(),
@@ -135,7 +133,6 @@ impl Progress {
             warnings: record.warnings,
             search: record.search,
             combines: record.combines,
-
             experiment: record.experiment,
         };
         let pause = Some(standing).filter(|now| self.stage != StageName::Done && now.code != ReasonCode::InProgress);

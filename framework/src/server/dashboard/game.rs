@@ -14,7 +14,6 @@ use crate::workbench::wiki_folder;
 pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Result<Page> {
     let status = crate::status::status(project, &project.game_name(Some(name))?)?;
     let game = project.game(Some(name)).ok();
-
     let chart = timeline::timeline(project, name, i64::MIN..=i64::MAX, status.games)?;
     let body = html! {
         h1 { (name) }

@@ -46,7 +46,6 @@ pub fn page(project: &Project) -> Result<Page> {
 
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {
     let (name, game) = (&status.game, project.game(Some(&status.game)).ok());
-
     let mut landed = project.store.latest_with_outcome(name, Outcome::Merged, 4 * CHANGES_SHOWN)?;
     landed.extend(project.store.latest_with_outcome(name, Outcome::Reverted, CHANGES_SHOWN)?);
     landed.retain(|record| !record.kind.is_for_base());

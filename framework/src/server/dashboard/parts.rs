@@ -27,7 +27,6 @@ pub fn badge(record: &Record) -> Markup {
     let label = match record.kind {
         _ if record.dry_run => "dry run".to_owned(),
         _ if record.is_in_play() => "in play".to_owned(),
-
         _ => outcome_label(record.outcome_name()),
     };
     html! { span class={ "badge " (record.outcome_name()) } { (label) } }

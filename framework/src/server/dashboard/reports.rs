@@ -58,7 +58,6 @@ pub fn page(project: &Project, name: &str) -> Result<Page> {
     let report = saved_report(&project.store, name)
         .context("the report cannot be read")?
         .ok_or_else(|| usage("there is no such report"))?;
-
     let during = report.started_at.as_second()..=report.made_at.as_second();
     let chart = timeline::timeline(project, &report.game, during, report.games.games)?;
     let patterns = |title: &str, patterns: &[Pattern]| -> Markup {
