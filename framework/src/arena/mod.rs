@@ -16,10 +16,11 @@ mod trial;
 mod trial_tally;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
 use git2::Oid;
+use parking_lot::Mutex;
 
 pub use cases::Cases;
 pub use ladder::{Ladder, Version};
@@ -60,7 +61,7 @@ pub struct ArenaParts<'a, 'open> {
 
 /// Everything needed to run one game's commands. It can be shared between threads.
 pub struct Arena<'a> {
-    game: &'a GameConfig,
+    pub game: &'a GameConfig,
     pub builder: Builder<'a>,
     runner: Box<dyn Runner>,
     reporter: Reporter,

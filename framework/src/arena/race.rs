@@ -1,10 +1,12 @@
 //! Plays several bots on shared seeds, dropping the worse half after each round. It picks; only a trial judges.
 
 use std::ops::{ControlFlow, Range};
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::{Arena, Player, in_order};
 use crate::checkout::Checkout;
@@ -42,9 +44,8 @@ impl Race<'_> {
         let pools: Vec<PlayerPool> = (0..self.places).map(|_| PlayerPool::default()).collect();
         let conditions = self.arena.conditions();
         let play = |place: usize, range: Range<usize>, cancel: &AtomicBool| {
-            let (checkout, pool) =
-                (checkouts[place].wait(), || pools[place].lock().unwrap_or_else(PoisonError::into_inner));
-            let mut player = pool().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
+            let (checkout, pool) = (checkouts[place].wait(), &pools[place]);
+            let mut player = pool.lock().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
             let mut scores = SeedScores::default();
             for &seed in &seeds[range] {
                 let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
@@ -55,7 +56,7 @@ impl Race<'_> {
                 };
                 scores.0.push(score.map(|score| self.arena.game.transform().merit(score)));
             }
-            pool().push(player);
+            pool.lock().push(player);
             anyhow::Ok(Entrant { place, scores })
         };
 
@@ -69,19 +70,15 @@ impl Race<'_> {
                     playing.push(scope.spawn(move || play(place, 0..played, cancel)));
                 }
             }
-            playing
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect::<Result<Vec<_>>>()
+            let joined = playing.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            joined.collect::<Result<Vec<_>>>()
         })?;
 
         let mut staying = entrants.len();
         sort(&mut entrants);
         for &(room, until) in &plan[1..] {
             staying = entrants[..staying.min(room)].iter().take_while(|entrant| !entrant.scores.is_hopeless()).count();
-            entrants[staying..]
-                .iter()
-                .for_each(|out| pools[out.place].lock().unwrap_or_else(PoisonError::into_inner).clear());
+            entrants[staying..].iter().for_each(|out| pools[out.place].lock().clear());
             if staying < 2 {
                 break;
             }
@@ -93,19 +90,12 @@ impl Race<'_> {
                 .flat_map(|stretch| entrants[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
                 .collect();
             let read = |stretch: Entrant| {
-                entrants
-                    .iter_mut()
-                    .filter(|entrant| entrant.place == stretch.place)
-                    .for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
+                let owner = entrants.iter_mut().filter(|entrant| entrant.place == stretch.place);
+                owner.for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
                 Ok(ControlFlow::<()>::Continue(()))
             };
-            in_order(
-                self.arena.jobs,
-                tasks.len(),
-                || (),
-                |(), task, cancel| play(tasks[task].0, tasks[task].1.clone(), cancel),
-                read,
-            )?;
+            let work = |(): &mut (), task: usize, cancel: &_| play(tasks[task].0, tasks[task].1.clone(), cancel);
+            in_order(self.arena.jobs, tasks.len(), || (), work, read)?;
             played = until;
             sort(&mut entrants[..staying]);
         }

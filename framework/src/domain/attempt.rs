@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ExperimentReport, Explanation, Kind, Mode, Outcome, Publication, Reason, SearchReport, SeededPair, TrialReport,
+    AttemptId, ExperimentReport, Explanation, GameId, Kind, Mode, Outcome, Publication, Reason, SearchReport,
+    SeededPair, TrialReport, as_hex,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,14 +24,14 @@ pub struct Attempt {
 }
 
 /// What an attempt sets out to do.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    pub id: String,
+    pub id: AttemptId,
     pub kind: Kind,
     pub game: String,
     /// The game that prompted it, and all that it draws on.
-    pub game_id: String,
-    pub game_ids: Vec<String>,
+    pub game_id: GameId,
+    pub game_ids: Vec<GameId>,
     /// The branch that it is meant for.
     pub target: String,
     pub started_at: Timestamp,
@@ -40,7 +41,7 @@ pub struct Plan {
     pub retrials: u64,
     pub dry_run: bool,
     /// The attempt that this one undoes.
-    pub reverts: Option<String>,
+    pub reverts: Option<AttemptId>,
     /// Set for the `tune` command.
     pub long_search: Option<SearchLimits>,
     /// It plays its own game and only tunes, so an analysis would be paid for and not read.
@@ -50,7 +51,7 @@ pub struct Plan {
 }
 
 /// What the stages write down on the way.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes {
     pub mode: Mode,
     pub model: Option<String>,
@@ -64,8 +65,7 @@ pub struct Notes {
     pub biggest_mistake: String,
     pub warnings: Vec<String>,
     pub search: Option<SearchReport>,
-    pub combines: Vec<String>,
-
+    pub combines: Vec<AttemptId>,
     /// Unlike a trial's evidence, this outlives a rebase.
     pub experiment: Option<ExperimentReport>,
 }
@@ -131,7 +131,7 @@ pub struct Candidate {
     pub parent: Oid,
     /// Once merged, the commit that landed.
     pub commit: Oid,
-    pub tree: String,
+    pub tree: Oid,
     pub files: Vec<String>,
     pub bytes_added: i64,
     /// Kept as text, because git collects the commits of rejected candidates in time.
@@ -143,7 +143,6 @@ pub struct Candidate {
 pub enum Evidence {
     /// With `notes_only`, just Markdown changed, and the bot played identically.
     Trial { report: Box<TrialReport>, pairs: Vec<SeededPair>, notes_only: bool },
-
     /// By the gate itself. An experiment's evidence is in the notes.
     Unmeasured,
 }
@@ -155,10 +154,11 @@ pub enum Decision {
     Withdrawn(Explanation),
 }
 
-/// A reviewer's request to change a candidate.
-#[derive(Clone, Debug, PartialEq)]
+/// A reviewer's request to change a candidate. It is stored: rename no field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
     /// The commit to start from, and what its summary was.
+    #[serde(with = "as_hex")]
     pub of: Oid,
     pub summary: String,
     pub comments: String,
@@ -180,21 +180,7 @@ pub struct Spending {
 
 impl Attempt {
     pub fn new(plan: Plan, mode: Mode, stage: Stage) -> Self {
-        let notes = Notes {
-            mode,
-            model: None,
-            summary: String::new(),
-            spending: BTreeMap::new(),
-            practice_games: BTreeMap::new(),
-            elapsed_s: 0.0,
-            game_score: None,
-            biggest_mistake: String::new(),
-            warnings: Vec::new(),
-            search: None,
-            combines: Vec::new(),
-
-            experiment: None,
-        };
+        let notes = Notes { mode, ..Notes::default() };
         Self { plan, notes, stage, pause: None, decision: None, publication: None }
     }
 
@@ -211,28 +197,6 @@ impl Attempt {
 
     pub fn is_open(&self) -> bool {
         !matches!(self.stage, Stage::Done { .. })
-    }
-}
-
-impl Plan {
-    /// An edit, prompted by one game.
-    pub fn new(id: String, game: &str, game_id: &str, target: String, started_at: Timestamp, seed: u64) -> Self {
-        Self {
-            id,
-            kind: Kind::Edit,
-            game: game.to_owned(),
-            game_id: game_id.to_owned(),
-            game_ids: vec![game_id.to_owned()],
-            target,
-            started_at,
-            seed,
-            retrials: 0,
-            dry_run: false,
-            reverts: None,
-            long_search: None,
-            skips_analysis: false,
-            no_worse: None,
-        }
     }
 }
 

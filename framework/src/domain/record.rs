@@ -1,13 +1,17 @@
 //! The evolution record. Its field names are read by users' scripts, and stored: add to them, rename none.
 
+use git2::Oid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Evidence, ExperimentReport, Explanation, Mode, Reason, ReasonCode, SearchReport, TrialReport};
+use super::{
+    Attempt, AttemptId, Evidence, ExperimentReport, Explanation, GameId, Mode, Reason, ReasonCode, SearchReport,
+    TrialReport, as_hex,
+};
 use crate::stats::Verdict;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumIter)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -22,20 +26,18 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] =
-        [Self::Merged, Self::AwaitingReview, Self::Rejected, Self::NoChange, Self::Reverted, Self::Failed];
-
     pub fn name(self) -> &'static str {
         self.into()
     }
 }
 
 /// What an attempt sets out to land.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
+    #[default]
     Edit,
     Revert,
     /// All of the line's changes that base lacks, into base.
@@ -57,24 +59,27 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
-    pub id: String,
+    pub id: AttemptId,
     pub kind: Kind,
     pub game: String,
-    pub game_id: String,
-    pub game_ids: Vec<String>,
+    pub game_id: GameId,
+    pub game_ids: Vec<GameId>,
     pub mode: Mode,
     /// None while in progress.
     pub outcome: Option<Outcome>,
     pub reason: String,
     /// A stable name for the reason. None only in what the first release wrote outside the database, such as a saved report.
-    #[serde(default)]
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub reason_code: Option<ReasonCode>,
     pub summary: String,
     pub files_changed: Vec<String>,
     /// The candidate, and once merged, the commit on the week's branch.
-    pub commit: Option<String>,
-    pub parent: Option<String>,
+    #[serde(with = "as_hex::optional")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub commit: Option<Oid>,
+    #[serde(with = "as_hex::optional")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub parent: Option<Oid>,
     /// The candidate's own branch, once it is published.
     pub branch: Option<String>,
     /// The branch that it is meant for. For a graduation or a promotion, that is base.
@@ -103,18 +108,15 @@ pub struct Record {
     pub bytes_added: i64,
     /// Only Markdown changed, and the bot played identically.
     pub notes_only: bool,
-
     /// The attempt that this one undoes.
-    pub reverts: Option<String>,
+    pub reverts: Option<AttemptId>,
     pub dry_run: bool,
     pub warnings: Vec<String>,
     /// How the candidate was found, where it was one of many.
-    #[serde(default)]
     pub search: Option<SearchReport>,
     /// The earlier attempts whose changes it tries together.
     #[serde(default)]
-    pub combines: Vec<String>,
-    #[serde(default)]
+    pub combines: Vec<AttemptId>,
     pub experiment: Option<ExperimentReport>,
 }
 
@@ -135,8 +137,8 @@ impl Attempt {
             reason_code: Some(code),
             summary: notes.summary.clone(),
             files_changed: candidate.map(|candidate| candidate.files.clone()).unwrap_or_default(),
-            commit: candidate.map(|candidate| candidate.commit.to_string()),
-            parent: stage.parent().map(|parent| parent.to_string()),
+            commit: candidate.map(|candidate| candidate.commit),
+            parent: stage.parent(),
             branch: publication.as_ref().map(|publication| publication.branch.clone()),
             week_branch: plan.target.clone(),
             pr_url: publication.as_ref().and_then(|publication| publication.url.clone()),
@@ -154,7 +156,6 @@ impl Attempt {
             biggest_mistake: notes.biggest_mistake.clone(),
             bytes_added: candidate.map_or(0, |candidate| candidate.bytes_added),
             notes_only: false,
-
             reverts: plan.reverts.clone(),
             dry_run: plan.dry_run,
             warnings: notes.warnings.clone(),
@@ -163,7 +164,6 @@ impl Attempt {
             experiment: notes.experiment.clone(),
         };
         stage.evidence().into_iter().for_each(|evidence| record.add_evidence(evidence));
-
         record
     }
 }
@@ -196,6 +196,11 @@ impl Record {
         }
     }
 
+    /// Its own, and then its trial's.
+    pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().chain(self.trial.iter().flat_map(|trial| &trial.warnings))
+    }
+
     /// Whether it was found wanting, as opposed to never having had its chance.
     pub fn was_judged(&self) -> bool {
         self.reason_code.is_some_and(ReasonCode::is_judgement)
@@ -203,23 +208,18 @@ impl Record {
 
     /// The mode, the model and the size of the search, in words.
     pub fn method(&self) -> String {
-        let model =
-            self.model.as_ref().map(|model| format!(" with {model}, {}", text::count(self.rounds as usize, "round")));
-        let searched = |search: &SearchReport| {
-            format!(
-                "; chosen from {} over {}",
-                text::count(search.candidates, "candidate"),
-                text::count(search.games, "game")
-            )
-        };
-        let practice = Some(self.practice_games).filter(|&games| games > 0);
-        format!(
-            "{}{}{}{}",
-            self.mode.name(),
-            model.unwrap_or_default(),
-            practice.map(|games| format!(", {}", text::count(games, "practice game"))).unwrap_or_default(),
-            self.search.as_ref().map(searched).unwrap_or_default()
-        )
+        let mut words = self.mode.name().to_owned();
+        if let Some(model) = &self.model {
+            words += &format!(" with {model}, {}", text::count(self.rounds as usize, "round"));
+        }
+        if self.practice_games > 0 {
+            words += &format!(", {}", text::count(self.practice_games, "practice game"));
+        }
+        if let Some(SearchReport { candidates, games, .. }) = self.search {
+            words +=
+                &format!("; chosen from {} over {}", text::count(candidates, "candidate"), text::count(games, "game"));
+        }
+        words
     }
 
     /// The method and what it used, in words.
@@ -233,10 +233,12 @@ impl Record {
 
     /// The command that plays this attempt's trial again, on the same seeds.
     pub fn compare_command(&self) -> Option<String> {
-        let (seed, parent, commit) =
-            (self.trial.as_ref()?.seed, self.parent.as_ref()?.get(..12)?, self.commit.as_ref()?.get(..12)?);
-        let margin = self.trial.as_ref()?.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
-        Some(format!("policy-manager compare --game {} --seed {seed}{margin} {parent} {commit}", self.game))
+        let (trial, parent, commit) = (self.trial.as_ref()?, self.parent?.to_string(), self.commit?.to_string());
+        let margin = trial.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
+        Some(format!(
+            "policy-manager compare --game {} --seed {}{margin} {parent:.12} {commit:.12}",
+            self.game, trial.seed
+        ))
     }
 
     pub fn describe_held_back(&self) -> String {

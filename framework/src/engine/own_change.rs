@@ -24,7 +24,6 @@ pub fn land(
         format!("only `editable_files` can land, and this also changes {others}; commit that on the base branch first");
     ensure!(others.is_empty(), usage(advice));
     check_room(project, game)?;
-
     with_session(project, game, |session| {
         drive(session, begin(session, change, Plan { no_worse, ..new_plan(session, None, seed)? })?)
     })
@@ -42,7 +41,7 @@ fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attemp
     };
     let tree = repo.tree_of(commit)?;
     ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));
-    let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree.to_string());
+    let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree);
     let begun = project.store.open_attempts(&game.name)?.into_iter().find(is_same);
     begun.map_or_else(|| store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit]), Ok)
 }

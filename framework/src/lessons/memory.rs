@@ -1,8 +1,8 @@
 //! What earlier games and attempts have to say to the next prompt.
 
 use super::Learnings;
-use super::phrases::Phrasebook;
-use crate::domain::{Outcome, Record, TrialReport};
+use super::phrases::{Phrase, Phrasebook};
+use crate::domain::{GameId, Outcome, Record, TrialReport};
 use crate::text;
 
 /// How many of the latest games the memory is drawn from.
@@ -14,7 +14,7 @@ const DETAILED_ATTEMPTS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct PastGame {
-    pub game_id: String,
+    pub game_id: GameId,
     pub score: Option<f64>,
     pub learnings: Learnings,
 }
@@ -23,20 +23,12 @@ pub struct PastGame {
 pub fn recall(games: &[PastGame], attempts: &[Record], budget: usize) -> String {
     let counted = |pick: &dyn Fn(&Learnings) -> Vec<&String>| -> Vec<String> {
         let book = Phrasebook::of(games.iter().map(|game| pick(&game.learnings)));
-        book.by_frequency()
-            .iter()
-            .map(|phrase| format!("{} ({})", phrase.text, text::count(phrase.games.len(), "game")))
-            .collect()
+        let describe = |phrase: &Phrase| format!("{} ({})", phrase.text, text::count(phrase.games.len(), "game"));
+        book.by_frequency().into_iter().map(describe).collect()
     };
+    let past = attempts.iter().enumerate().filter_map(|(age, attempt)| attempt_line(attempt, age < DETAILED_ATTEMPTS));
     let sections = [
-        (
-            "Past attempts, newest first (do not repeat one that failed)",
-            attempts
-                .iter()
-                .enumerate()
-                .filter_map(|(age, attempt)| attempt_line(attempt, age < DETAILED_ATTEMPTS))
-                .collect(),
-        ),
+        ("Past attempts, newest first (do not repeat one that failed)", past.collect()),
         ("Recurring failures", counted(&|game| game.failures().collect())),
         ("Rules learned", counted(&|game| game.actionable_rules.iter().collect())),
         (
@@ -66,13 +58,8 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     // An outage says nothing about the edit.
     let outcome = attempt.outcome.filter(|&outcome| outcome != Outcome::Failed)?;
     let summary = if attempt.summary.is_empty() { "(no edit)" } else { &attempt.summary };
-    let mut line = format!(
-        "{}: {} => {}: {}",
-        attempt.id,
-        text::one_line(summary, 260),
-        outcome.name(),
-        text::one_line(&attempt.reason, 220)
-    );
+    let (summary, reason) = (text::one_line(summary, 260), text::one_line(&attempt.reason, 220));
+    let mut line = format!("{}: {summary} => {}: {reason}", attempt.id, outcome.name());
     if !is_recent {
         return Some(line);
     }
@@ -89,11 +76,11 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{Attempt, Mode, Plan, Stage};
+    use crate::domain::{Attempt, AttemptId, Mode, Plan, Stage};
 
     fn history() -> (Vec<PastGame>, Vec<Record>) {
         let game = |score: f64, rating: f64, mistake: &str, worked: &str| PastGame {
-            game_id: String::new(),
+            game_id: GameId::default(),
             score: Some(score),
             learnings: Learnings {
                 score: Some(rating),
@@ -104,7 +91,7 @@ mod tests {
                 ..Learnings::default()
             },
         };
-        let plan = Plan::new("a1b2".into(), "g", "1", String::new(), jiff::Timestamp::UNIX_EPOCH, 0);
+        let plan = Plan { id: AttemptId::new("a1b2"), ..Plan::default() };
         let attempt = |summary: &str, outcome, reason: &str| Record {
             summary: summary.into(),
             outcome: Some(outcome),

@@ -32,11 +32,8 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn by_hand(rule: &str, source: Option<&str>) -> Self {
-        Self {
-            text: for_page(rule),
-            games: 0,
-            evidence: source.map_or_else(|| "promoted by hand".to_owned(), for_page),
-        }
+        let evidence = source.map_or_else(|| "promoted by hand".to_owned(), for_page);
+        Self { text: for_page(rule), games: 0, evidence }
     }
 
     /// As it stands on a page.
@@ -115,7 +112,7 @@ mod tests {
             biggest_mistake: mistake.into(),
             ..Learnings::default()
         };
-        PastGame { game_id: format!("g{rating}"), score: None, learnings }
+        PastGame { game_id: crate::domain::GameId::new(format!("g{rating}")), score: None, learnings }
     }
 
     #[test]

@@ -22,11 +22,8 @@ pub struct Brief<'b> {
 }
 
 impl<'b> Brief<'b> {
-    pub fn gather(
-        &ProposalContext { project, game, plan, .. }: &ProposalContext,
-        bot: &'b Bot,
-        recent: &[Record],
-    ) -> Result<Self> {
+    pub fn gather(context: &ProposalContext, bot: &'b Bot, recent: &[Record]) -> Result<Self> {
+        let &ProposalContext { project, game, plan, .. } = context;
         let (store, game_id) = (&project.store, &plan.game_id);
         let games = store.recent_games(&game.name, REMEMBERED_GAMES)?;
         let learnings = match games.iter().find(|past| past.game_id == *game_id) {
@@ -40,7 +37,7 @@ impl<'b> Brief<'b> {
             digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
             learnings,
             notes: store.notes(&game.name)?,
-            recent_games: games.iter().map(|past| (past.game_id.clone(), past.score)).collect(),
+            recent_games: games.iter().map(|past| (past.game_id.to_string(), past.score)).collect(),
             rejected_in_a_row: rejected_in_a_row(recent),
             standing: standing(project, game)?,
             in_play: others.map(|open| (open.notes.summary.clone(), open.stage.diff().to_owned())).collect(),

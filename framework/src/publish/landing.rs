@@ -15,14 +15,9 @@ use crate::text;
 /// A replica can lag for a moment. A commit that stays missing for longer was removed by a forced push.
 const MAX_LOOKS_FOR_MERGE: u32 = 8;
 
-pub(super) fn take_closing(
-    Project { repo, .. }: &Project,
-    forge: &Hosted,
-    submission: &Submission,
-    Progress { publication, warning }: &mut Progress,
-    pull: &Pull,
-) -> Result<Event> {
-    let Submission { game, plan, record, candidate, .. } = submission;
+pub fn take_closing(forge: &Hosted, submission: &Submission, progress: &mut Progress, pull: &Pull) -> Result<Event> {
+    let Submission { project: Project { repo, .. }, game, plan, record, candidate, .. } = submission;
+    let Progress { publication, warning } = progress;
     let Some(commit) = pull.merged_as else {
         let why = submission.withdrawal().map_or_else(|| closed_by_reviewer(forge, pull).map(Into::into), Ok)?;
         return Ok(Event::Ended(why, None));
@@ -48,7 +43,7 @@ pub(super) fn take_closing(
     // Where it is not known how many commits landed, they are measured together, against the old parent.
     let parent = repo.info(commit)?.parents.first().copied().filter(|_| is_all_ours).unwrap_or(candidate.parent);
     let landed = Candidate { parent, commit, ..(*candidate).clone() };
-    let is_measured = record.trial.is_some() && repo.tree_of(commit)?.to_string() == candidate.tree;
+    let is_measured = record.trial.is_some() && repo.tree_of(commit)? == candidate.tree;
     publication.pull.has_landed = true;
     publication.pull.asked_to_merge &= is_all_ours && !pull.is_merged_by_another;
     *warning = (!is_all_ours).then_some("it was merged with someone else's commits on it");

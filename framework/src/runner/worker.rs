@@ -10,9 +10,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::port::{Port, Ports};
+use super::port::Port;
 use super::result::{ResultReader, last_match, metric_in, spoils_number};
-use super::{GameRequest, Played};
+use super::{GameRequest, Local, Played};
 use crate::checkout::StepFailure;
 use crate::config::{Play, Scoring};
 use crate::lessons::{MAX_SCORE, is_abort};
@@ -69,8 +69,7 @@ impl Worker {
 
     pub(super) fn play_here(
         &mut self,
-        supervisors: &SupervisorPool,
-        ports: &Ports,
+        Local { supervisors, ports, .. }: &Local,
         request: &GameRequest,
         cancel: Option<&AtomicBool>,
     ) -> Result<Played> {
@@ -256,14 +255,12 @@ impl Call<'_> {
         if is_abort(&result["aborted"]) {
             return Err(Played::Aborted(text::one_line(result["aborted"].as_str().unwrap_or("no reason given"), 200)));
         }
-        let fault = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
-            _ if self.is_refereed() => return Ok((result, printed)),
-            Some(score) => match self.config.scoring.objection_to(score) {
-                Some(objection) => objection,
-                None => return Ok((result, printed)),
-            },
-            None => "is not a finite number",
+        let objection = match text::number_in(&result["score"]).filter(|score| score.abs() <= MAX_SCORE) {
+            _ if self.is_refereed() => None,
+            Some(score) => self.config.scoring.objection_to(score),
+            None => Some("is not a finite number"),
         };
+        let Some(fault) = objection else { return Ok((result, printed)) };
         Err(self
             .failed(&format!("gave the score {}, which {fault}", text::head(&result["score"].to_string(), 40)), output))
     }

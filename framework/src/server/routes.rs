@@ -32,7 +32,6 @@ use crate::text;
 /// It is read before its sender is known, and only its arrival matters.
 const MAX_WEBHOOK_BYTES: usize = 4 << 20;
 const PARSED_IN_PLACE_BYTES: usize = 64 << 10;
-
 /// Longer than any sound read takes, and shorter than a prober waits.
 const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -124,13 +123,9 @@ struct Limit {
     limit: Option<u32>,
 }
 
-async fn evolutions(
-    State(api): State<Arc<Api>>,
-    Path(game): Path<String>,
-    Query(Limit { limit }): Query<Limit>,
-) -> Answer {
+async fn evolutions(State(api): State<Arc<Api>>, Path(game): Path<String>, Query(wanted): Query<Limit>) -> Answer {
     let game = known(&api, game)?;
-    let limit = limit.unwrap_or(100).min(10_000);
+    let limit = wanted.limit.unwrap_or(100).min(10_000);
     let records = api.reader.ask(move |project, _| project.store.history(Some(&game), Listing::Everything, limit));
     Ok(Json(records.await?).into_response())
 }

@@ -141,8 +141,7 @@ impl Worker {
         if (is_time_to_poll || !self.is_held_up) && is_due(project, game, game.autoplay && self.at_top.is_none())? {
             let cycle = engine::evolve(project, game, CycleOptions::default())?;
             let Record { reason_code, parent, .. } = &cycle.own.record;
-            self.at_top =
-                parent.as_ref().filter(|_| *reason_code == Some(ReasonCode::AtTop)).and_then(|id| id.parse().ok());
+            self.at_top = parent.filter(|_| *reason_code == Some(ReasonCode::AtTop));
             self.is_held_up = cycle.full.is_some() || cycle.own.record.is_held_up();
             announce(cycle.others.into_iter().chain([cycle.own]))?;
             return Ok(if self.is_held_up { Turn::Looked } else { Turn::Worked });
@@ -160,11 +159,8 @@ fn is_due(project: &Project, game: &GameConfig, autoplay: bool) -> Result<bool> 
         _ if queued == 0 && !autoplay => false,
         Pace::Games(games) => queued >= games || autoplay,
         Pace::Time(gap) => {
-            let last = project
-                .store
-                .history(Some(&game.name), Listing::Everything, 10)?
-                .into_iter()
-                .find(|record| record.kind == Kind::Edit);
+            let latest = project.store.history(Some(&game.name), Listing::Everything, 10)?;
+            let last = latest.into_iter().find(|record| record.kind == Kind::Edit);
             // One that seems to lie in the future was begun by a wrong clock.
             last.is_none_or(|last| project.now().duration_since(last.started_at).unsigned_abs() >= gap)
         }

@@ -6,8 +6,7 @@ use git2::Oid;
 use super::Store;
 use super::format::Progress;
 use super::query::Args;
-use super::weeks::commits;
-use crate::domain::{Attempt, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
+use crate::domain::{Attempt, AttemptId, GameId, Kind, Mode, Outcome, ReasonCode, Record, SearchReport, usage};
 
 impl Store {
     /// The journal goes when the attempt ends.
@@ -15,7 +14,6 @@ impl Store {
         let (record, progress) = (attempt.record(), Progress::of(attempt));
         // The file goes first: a crash in between repeats the step, whereas the other order could leave it stale.
         self.write_record_file(&record)?;
-
         let has_used_its_games =
             record.is_in_play() || record.outcome.is_some_and(|outcome| outcome != Outcome::Failed);
         if has_used_its_games && !record.dry_run {
@@ -25,21 +23,10 @@ impl Store {
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT (id) DO UPDATE SET target = excluded.target,
                  outcome = excluded.outcome, tree = excluded.tree, record = excluded.record, progress = excluded.progress";
-        self.write(
-            query,
-            args![
-                record.kind.name(),
-                &record.week_branch,
-                &record.id,
-                &record.game,
-                &record.game_id,
-                record.outcome.map(Outcome::name),
-                record.dry_run,
-                &progress.tree,
-                serde_json::to_string(&record)?,
-                serde_json::to_string(&progress)?
-            ],
-        )?;
+        let Record { id, game, game_id, week_branch: target, dry_run, .. } = &record;
+        let (kind, outcome, tree) = (record.kind.name(), record.outcome.map(Outcome::name), &progress.tree);
+        let (record, progress) = (serde_json::to_string(&record)?, serde_json::to_string(&progress)?);
+        self.write(query, args![kind, target, id, game, game_id, outcome, dry_run, tree, record, progress])?;
         if !attempt.is_open() {
             let _ = std::fs::remove_file(self.journal_path(&attempt.plan));
         }
@@ -47,7 +34,7 @@ impl Store {
     }
 
     /// Says how far a stage's search has come, and changes nothing else.
-    pub fn note_search(&self, id: &str, search: Option<SearchReport>) -> Result<()> {
+    pub fn note_search(&self, id: &AttemptId, search: Option<SearchReport>) -> Result<()> {
         let mut attempt = self.attempt(id)?;
         attempt.notes.search = search;
         self.save_attempt(&attempt)
@@ -77,19 +64,19 @@ impl Store {
         found.pop().ok_or_else(|| usage(format!("there is no attempt `{id}`; `policy-manager history` lists them")))
     }
 
-    pub fn attempt_if_known(&self, id: &str) -> Result<Option<Attempt>> {
+    pub fn attempt_if_known(&self, id: &AttemptId) -> Result<Option<Attempt>> {
         Ok(self.attempts("SELECT record, progress FROM attempts WHERE id = ?", args![id])?.pop())
     }
 
     /// The latest attempt that a game prompted, dry runs aside.
-    pub fn attempt_on(&self, game: &str, game_id: &str) -> Result<Option<Attempt>> {
+    pub fn attempt_on(&self, game: &str, game_id: &GameId) -> Result<Option<Attempt>> {
         let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_game_id
             WHERE game_id = ? AND game = ? AND NOT dry_run ORDER BY seq DESC LIMIT 1";
         Ok(self.attempts(query, args![game_id, game])?.pop())
     }
 
     /// Whether an attempt on this game id, of any game, has had the branch.
-    pub fn branch_was_used(&self, game_id: &str, branch: &str) -> Result<bool> {
+    pub fn branch_was_used(&self, game_id: &GameId, branch: &str) -> Result<bool> {
         let query = "SELECT EXISTS (SELECT 1 FROM attempts WHERE game_id = ? AND record ->> 'branch' = ?)";
         self.one_value(query, args![game_id, branch])
     }
@@ -101,10 +88,10 @@ impl Store {
     }
 
     /// The commits that landed changes were made to, newest first. Notes leave the bot as it was, so they do not count.
-    pub fn replaced_commits(&self, game: &str) -> Result<Vec<String>> {
+    pub fn replaced_commits(&self, game: &str) -> Result<Vec<Oid>> {
         let query = "SELECT record ->> 'parent' FROM attempts WHERE game = ? AND outcome = 'merged' AND +kind = 'edit'
                  AND NOT record ->> 'notes_only' ORDER BY seq DESC LIMIT 200";
-        self.values(query, args![game])
+        self.commits(query, args![game])
     }
 
     /// Every commit that one of the game's attempts or weeks names.
@@ -113,7 +100,7 @@ impl Store {
             SELECT coalesce(record ->> 'commit', record ->> 'parent') AS id FROM attempts WHERE game = ?1
             UNION SELECT start_commit FROM weeks WHERE game = ?1
         ) WHERE id NOT NULL";
-        commits(self.values(query, args![game])?)
+        self.commits(query, args![game])
     }
 
     /// The offers to base that are open, or whose landing the line has not merged back yet. Oldest first.
@@ -173,10 +160,10 @@ impl Store {
     }
 
     /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
-    pub fn records_with_tree(&self, game: &str, tree: &str) -> Result<Vec<Record>> {
+    pub fn records_with_tree(&self, game: &str, tree: Oid) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?
             AND kind = 'edit' AND NOT dry_run AND record ->> 'reason_code' IS NOT 'already_tried' ORDER BY seq";
-        records(self.values(query, args![game, tree])?)
+        self.records(query, args![game, tree.to_string()])
     }
 
     pub fn latest_of_kind(&self, kind: Kind, game: &str) -> Result<Option<Attempt>> {
@@ -192,15 +179,13 @@ impl Store {
 
     /// The latest promotions of all games, newest first.
     pub fn promotions(&self) -> Result<Vec<Attempt>> {
-        self.attempts(
-            "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500",
-            args![],
-        )
+        let query = "SELECT record, progress FROM attempts WHERE kind = 'promotion' ORDER BY seq DESC LIMIT 500";
+        self.attempts(query, args![])
     }
 
     /// The records of all attempts meant for a branch, oldest first.
     pub fn records_for(&self, branch: &str) -> Result<Vec<Record>> {
-        records(self.values("SELECT record FROM attempts WHERE target = ? ORDER BY seq", args![branch])?)
+        self.records("SELECT record FROM attempts WHERE target = ? ORDER BY seq", args![branch])
     }
 
     fn attempts(&self, query: &'static str, args: Args) -> Result<Vec<Attempt>> {
@@ -209,8 +194,9 @@ impl Store {
         };
         self.rows(query, args)?.into_iter().map(|row| parse(row).context("a stored attempt is damaged")).collect()
     }
-}
 
-pub(super) fn records(rows: Vec<String>) -> Result<Vec<Record>> {
-    rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+    pub(super) fn records(&self, query: &'static str, args: Args) -> Result<Vec<Record>> {
+        let rows: Vec<String> = self.values(query, args)?;
+        rows.iter().map(|json| serde_json::from_str(json).context("a stored record is damaged")).collect()
+    }
 }

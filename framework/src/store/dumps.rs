@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Lock, Store, state_dir};
-use crate::domain::Fault;
+use crate::domain::{Fault, GameId};
 use crate::lessons::{Dump, MAX_DUMP_MIB};
 use crate::text;
 
@@ -33,10 +33,8 @@ impl Store {
             let bodies = self.unwritten_dumps(game, written_up_to, *last)?;
             written_up_to = bodies.last().map_or(*last, |&(seq, ..)| seq);
             for (_, game_id, body) in bodies {
-                let (path, draft) = (
-                    self.game_file(game, &game_id, "memory.json"),
-                    folder.join(format!(".dump-{}.draft", drafts.len())),
-                );
+                let path = self.game_file(game, &game_id, "memory.json");
+                let draft = folder.join(format!(".dump-{}.draft", drafts.len()));
                 if !path.exists() {
                     std::fs::write(&draft, body).with_context(|| format!("cannot write {}", draft.display()))?;
                     drafts.push((draft, path));
@@ -55,8 +53,7 @@ impl Store {
             std::fs::rename(draft, path)?;
         }
         File::open(&folder)?.sync_all()?;
-        let query = "UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?";
-        self.write(query, args![game, last])?;
+        self.write("UPDATE games SET body = NULL WHERE game = ? AND body IS NOT NULL AND seq <= ?", args![game, last])?;
         if waiting.len() > 20 {
             // Otherwise whichever arriving game filled the log would wait for this.
             self.checkpoint();
@@ -65,7 +62,7 @@ impl Store {
     }
 
     /// The next few after `from`, up to `to`: as many as fit in a megabyte, and at least one.
-    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, String, String)>> {
+    fn unwritten_dumps(&self, game: &str, from: i64, to: i64) -> Result<Vec<(i64, GameId, String)>> {
         let query = "SELECT seq, game_id, body FROM games WHERE seq IN (
                      SELECT seq FROM (
                          SELECT seq, sum(size) OVER (ORDER BY seq) - size AS before FROM (
@@ -77,14 +74,14 @@ impl Store {
         self.rows(query, args![game, from, to])
     }
 
-    pub fn dump(&self, game: &str, game_id: &str) -> Result<Dump> {
+    pub fn dump(&self, game: &str, game_id: &GameId) -> Result<Dump> {
         let path = self.game_file(game, game_id, "memory.json");
         Dump::parse(&self.dump_text(game, game_id)?)
             .map_err(|error| Fault::DeadEnd(format!("cannot use {}: {error:#}", path.display())).into())
     }
 
     /// The dump as it was handed in, however large.
-    pub fn dump_text(&self, game: &str, game_id: &str) -> Result<String> {
+    pub fn dump_text(&self, game: &str, game_id: &GameId) -> Result<String> {
         let query = "SELECT body FROM games WHERE game = ? AND game_id = ? AND body IS NOT NULL";
         let unwritten: Option<String> = self.value(query, args![game, game_id])?;
         unwritten.map_or_else(|| read(&self.game_file(game, game_id, "memory.json")), Ok).map_err(|error| {

@@ -1,10 +1,13 @@
 //! Games that were played or handed in, and the queue of those that no attempt has drawn on yet.
 
+use std::ffi::OsStr;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::dumps::{LARGEST_BODY_BYTES, says_the_same, write_new};
 use super::{Store, write_atomically};
+use crate::domain::GameId;
 use crate::lessons::{Learnings, PastGame};
 use crate::text;
 
@@ -18,7 +21,7 @@ pub enum Admission {
 
 pub struct NewGame<'a> {
     pub game: &'a str,
-    pub game_id: &'a str,
+    pub game_id: &'a GameId,
     pub fingerprint: &'a str,
     pub score: Option<f64>,
     pub commit: Option<String>,
@@ -79,39 +82,26 @@ impl Store {
         let path = self.game_file(new.game, new.game_id, "memory.json");
         let query = "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let NewGame { game, game_id, fingerprint, score, commit, plain_bot, is_queued, .. } = new;
+        let (file, received_at) = (path.file_name().and_then(OsStr::to_str), new.received_at.map(Timestamp::as_second));
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
-        Ok(self.write(
-            query,
-            args![
-                path.file_name().and_then(|name| name.to_str()),
-                new.game,
-                new.game_id,
-                new.fingerprint,
-                new.score,
-                &new.commit,
-                new.received_at.map(Timestamp::as_second),
-                new.is_queued,
-                learnings,
-                body,
-                &new.plain_bot
-            ],
-        )? == 1)
+        let row =
+            args![file, game, game_id, fingerprint, score, commit, received_at, is_queued, learnings, body, plain_bot];
+        Ok(self.write(query, row)? == 1)
     }
 
     /// Whether a file of this name in the game's folder is the dump of a stored game.
     pub fn has_dump_file(&self, game: &str, name: &str) -> Result<bool> {
-        let query = "SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)";
-        self.one_value(query, args![game, name])
+        self.one_value("SELECT EXISTS (SELECT 1 FROM games WHERE game = ? AND file = ?)", args![game, name])
     }
 
-    pub fn fingerprint(&self, game: &str, game_id: &str) -> Result<Option<String>> {
-        let query = "SELECT fingerprint FROM games WHERE game = ? AND game_id = ?";
-        self.value(query, args![game, game_id])
+    pub fn fingerprint(&self, game: &str, game_id: &GameId) -> Result<Option<String>> {
+        self.value("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?", args![game, game_id])
     }
 
     /// The ids of the games in the queue, oldest first.
-    pub fn queue(&self, game: &str) -> Result<Vec<String>> {
+    pub fn queue(&self, game: &str) -> Result<Vec<GameId>> {
         self.values("SELECT game_id FROM games WHERE game = ? AND queued ORDER BY seq", args![game])
     }
 
@@ -119,19 +109,19 @@ impl Store {
         self.one_value("SELECT count(*) FROM games WHERE game = ? AND queued", args![game])
     }
 
-    pub(super) fn leave_queue(&self, game: &str, game_ids: &[String]) -> Result<()> {
+    pub(super) fn leave_queue(&self, game: &str, game_ids: &[GameId]) -> Result<()> {
         let update =
             "UPDATE games SET queued = 0 WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +queued";
         self.execute(update, args![game, serde_json::to_string(game_ids)?])
     }
 
-    pub fn learnings(&self, game: &str, game_id: &str) -> Result<Option<Learnings>> {
+    pub fn learnings(&self, game: &str, game_id: &GameId) -> Result<Option<Learnings>> {
         let query = "SELECT learnings FROM games WHERE game = ? AND game_id = ?";
         let stored: Option<Option<String>> = self.value(query, args![game, game_id])?;
         Ok(stored.flatten().map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
-    pub fn save_learnings(&self, game: &str, game_id: &str, learnings: &Learnings) -> Result<()> {
+    pub fn save_learnings(&self, game: &str, game_id: &GameId, learnings: &Learnings) -> Result<()> {
         let path = self.game_file(game, game_id, "learnings.json");
         // The author's own analysis may lie at this very path, with more in it than is kept here.
         let there = path.exists().then(|| text::parse_loose_json(&text::read_file(&path, 1).ok()?).ok()).flatten();
@@ -143,7 +133,7 @@ impl Store {
     }
 
     /// Those of these games that have a score, with it.
-    pub fn scores_of(&self, game: &str, game_ids: &[String]) -> Result<Vec<(String, f64)>> {
+    pub fn scores_of(&self, game: &str, game_ids: &[GameId]) -> Result<Vec<(GameId, f64)>> {
         let query = "SELECT game_id, score FROM games WHERE game = ? AND game_id IN (SELECT value FROM json_each(?)) AND +score IS NOT NULL";
         self.rows(query, args![game, serde_json::to_string(game_ids)?])
     }
@@ -177,13 +167,13 @@ impl Store {
     }
 
     /// The games that came after the last one to be analysed, up to `game_id`: the latest `limit`, oldest first.
-    pub fn unanalysed_up_to(&self, game: &str, game_id: &str, limit: u32) -> Result<Vec<String>> {
+    pub fn unanalysed_up_to(&self, game: &str, game_id: &GameId, limit: u32) -> Result<Vec<GameId>> {
         let query = "SELECT game_id, learnings IS NULL FROM games INDEXED BY games_in_order
             WHERE game = ?1 AND received_at NOT NULL AND seq < (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2)
             ORDER BY seq DESC LIMIT ?3";
-        let earlier: Vec<(String, bool)> = self.rows(query, args![game, game_id, limit - 1])?;
+        let earlier: Vec<(GameId, bool)> = self.rows(query, args![game, game_id, limit - 1])?;
         let unanalysed = earlier.into_iter().map_while(|(id, is_unanalysed)| is_unanalysed.then_some(id));
-        let mut ids: Vec<String> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
+        let mut ids: Vec<GameId> = [game_id.to_owned()].into_iter().chain(unanalysed).collect();
         ids.reverse();
         Ok(ids)
     }
@@ -214,13 +204,10 @@ impl Store {
     }
 }
 
-fn past_games(rows: Vec<(String, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
+fn past_games(rows: Vec<(GameId, Option<f64>, Option<String>)>) -> Result<Vec<PastGame>> {
     let past = |(game_id, score, learnings): (_, _, Option<String>)| {
-        Ok(PastGame {
-            game_id,
-            score,
-            learnings: learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default(),
-        })
+        let learnings = learnings.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default();
+        Ok(PastGame { game_id, score, learnings })
     };
     rows.into_iter().map(past).collect()
 }

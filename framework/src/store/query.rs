@@ -1,6 +1,7 @@
 //! Runs one SQL statement and waits for it.
 
 use anyhow::{Context, Result, anyhow};
+use git2::Oid;
 use sqlx::error::BoxDynError;
 use sqlx::sqlite::{Sqlite, SqliteArguments, SqliteRow};
 use sqlx::{Arguments, Decode, Encode, FromRow, Type};
@@ -29,7 +30,7 @@ impl<T: for<'r> Decode<'r, Sqlite> + Type<Sqlite> + Send + Unpin> Column for T {
 
 impl Store {
     pub(super) fn rows<T: Row>(&self, sql: &'static str, args: Args) -> Result<Vec<T>> {
-        self.wait(sqlx::query_as_with(sql, args.map_err(|error| anyhow!(error))?).fetch_all(&mut *self.database()))
+        self.wait(sqlx::query_as_with(sql, args.map_err(|error| anyhow!(error))?).fetch_all(&mut *self.database.lock()))
     }
 
     pub(super) fn row<T: Row>(&self, sql: &'static str, args: Args) -> Result<Option<T>> {
@@ -45,6 +46,10 @@ impl Store {
         Ok(self.values(sql, args)?.pop())
     }
 
+    pub(super) fn commits(&self, sql: &'static str, args: Args) -> Result<Vec<Oid>> {
+        self.values::<String>(sql, args)?.iter().map(|id| Ok(id.parse()?)).collect()
+    }
+
     /// For an aggregate, which always has a row.
     pub(super) fn one_row<T: Row>(&self, sql: &'static str, args: Args) -> Result<T> {
         self.row(sql, args)?.context("a query gave no row")
@@ -57,7 +62,7 @@ impl Store {
     /// Returns the number of rows changed.
     pub(super) fn write(&self, sql: &'static str, args: Args) -> Result<u64> {
         let statement = sqlx::query_with(sql, args.map_err(|error| anyhow!(error))?);
-        Ok(self.wait(statement.execute(&mut *self.database()))?.rows_affected())
+        Ok(self.wait(statement.execute(&mut *self.database.lock()))?.rows_affected())
     }
 
     pub(super) fn execute(&self, sql: &'static str, args: Args) -> Result<()> {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Store;
+use crate::domain::GameId;
 use crate::stats::PlayedVariant;
 
 /// How far back an edit's variants are looked for.
@@ -24,17 +25,9 @@ pub struct Variant {
 impl Store {
     pub fn save_variant(&self, game: &str, variant: &Variant) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO variants (game, commit_id, bot, pair, edits_on, edits_off) VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(
-            insert,
-            args![
-                game,
-                variant.commit.to_string(),
-                variant.bot.to_string(),
-                variant.pair,
-                serde_json::to_string(&variant.on)?,
-                serde_json::to_string(&variant.off)?
-            ],
-        )
+        let Variant { commit, bot, pair, on, off } = variant;
+        let (on, off) = (serde_json::to_string(on)?, serde_json::to_string(off)?);
+        self.execute(insert, args![game, commit.to_string(), bot.to_string(), pair, on, off])
     }
 
     /// The variant whose commit starts with `id`. It is known here even after git has collected it.
@@ -75,17 +68,12 @@ impl Store {
             let merits = scores.into_iter().map(|score| score.and_then(&merit)).collect();
             Ok(PlayedVariant { pair, on: serde_json::from_str(&on)?, off: serde_json::from_str(&off)?, merits })
         };
-        self.rows(
-            query,
-            args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored],
-        )?
-        .into_iter()
-        .map(played)
-        .collect()
+        let args = args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored];
+        self.rows(query, args)?.into_iter().map(played).collect()
     }
 
     /// Of the latest `limit` games after `game_id`: how many there are, have a score, have a rating, and played a variant.
-    pub fn count_games_after(&self, game: &str, game_id: &str, limit: u32) -> Result<(u32, u32, u32, u32)> {
+    pub fn count_games_after(&self, game: &str, game_id: &GameId, limit: u32) -> Result<(u32, u32, u32, u32)> {
         let query = "SELECT count(*), count(score), count(learnings ->> 'score'), count(variants.seq) FROM (
                 SELECT score, learnings, commit_id FROM games INDEXED BY games_in_order WHERE game = ?1 AND received_at NOT NULL
                 AND seq > (SELECT seq FROM games WHERE game = ?1 AND game_id = ?2) ORDER BY seq DESC LIMIT ?3

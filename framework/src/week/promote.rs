@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::config::GameConfig;
-use crate::domain::{Attempt, Kind, Outcome, Record, usage};
+use crate::domain::{Attempt, GameId, Kind, Outcome, Record, usage};
 use crate::edit::PathPatterns;
 use crate::engine::{Finished, drive, propose_to_base};
 use crate::lessons::{Bar, Lessons, Page, PastGame, Pattern};
@@ -83,7 +83,7 @@ pub fn promote(
         let texts: Vec<&str> =
             promotion.patterns.iter().chain(&promotion.mistakes).map(|pattern| pattern.text.as_str()).collect();
         let summary = format!("Promote {} to the wiki. {}", counts.join(" and "), texts.join(" / "));
-        let name = format!("promotion-{}-{}", owner.name, project.now().strftime("%Y%m%d-%H%M%S"));
+        let name = GameId::new(format!("promotion-{}-{}", owner.name, project.now().strftime("%Y%m%d-%H%M%S")));
         let base = base_tip(project)?;
         let commit = project.repo.commit_files(base, base, &files, "Promote lessons to the wiki\n")?;
         let attempt = propose_to_base(session, Kind::Promotion, &name, &summary, [base, commit])?;
@@ -102,7 +102,8 @@ fn lesson_games(project: &Project, games: &[GameConfig]) -> Result<Vec<PastGame>
     let mut played = Vec::new();
     for game in games {
         let analysed = project.store.analysed_games(&game.name, None, LESSON_GAMES)?.into_iter();
-        played.extend(analysed.map(|past| PastGame { game_id: format!("{}/{}", game.name, past.game_id), ..past }));
+        let qualified = |id| GameId::new(format!("{}/{id}", game.name));
+        played.extend(analysed.map(|past| PastGame { game_id: qualified(past.game_id), ..past }));
     }
     Ok(played)
 }
@@ -114,22 +115,17 @@ fn wiki_pages(project: &Project) -> Result<Vec<WikiPage>> {
         attempt.is_open() || attempt.outcome() == Some(Outcome::Merged) || attempt.record().was_judged()
     });
     // A line that a person has turned down, or deleted from the page since, does not come back.
-    let proposed: String = earlier
-        .iter()
-        .flat_map(|attempt| attempt.stage.diff().split_inclusive('\n'))
-        .filter_map(|line| line.strip_prefix('+'))
-        .collect();
+    let lines = earlier.iter().flat_map(|attempt| attempt.stage.diff().split_inclusive('\n'));
+    let proposed: String = lines.filter_map(|line| line.strip_prefix('+')).collect();
     let page = |(name, title): (&str, &str)| {
-        let path =
-            format!("{}/strategy/{name}", wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base)?);
-        let content =
-            match project.repo.files(base, &PathPatterns::new(std::slice::from_ref(&path)).map_err(usage)?)?.pop() {
-                None => format!("# {title}\n\n"),
-                Some(file) => file
-                    .content
-                    .and_then(|bytes| String::from_utf8(bytes).ok())
-                    .ok_or_else(|| usage(format!("{path} must be a regular UTF-8 file")))?,
-            };
+        let folder = wiki_folder(&project.repo, project.settings.wiki_dir.as_deref(), base)?;
+        let path = format!("{folder}/strategy/{name}");
+        let found = project.repo.files(base, &PathPatterns::new(std::slice::from_ref(&path)).map_err(usage)?)?.pop();
+        let content = match found {
+            None => Some(format!("# {title}\n\n")),
+            Some(file) => file.content.and_then(|bytes| String::from_utf8(bytes).ok()),
+        };
+        let content = content.ok_or_else(|| usage(format!("{path} must be a regular UTF-8 file")))?;
         Ok(WikiPage { known: Page::of(&format!("{content}\n{proposed}")), path, content })
     };
     PAGES.into_iter().map(page).collect()

@@ -22,9 +22,9 @@ const CHAMPION_AGES: [usize; 5] = [0, 1, 3, 7, 15];
 type Slot = RefCell<Option<(Oid, Arc<Checkout>)>>;
 
 pub struct Workbench<'a> {
-    pub(super) project: &'a Project,
-    pub(super) game: &'a GameConfig,
-    log: &'a AttemptLog,
+    pub project: &'a Project,
+    pub game: &'a GameConfig,
+    pub log: &'a AttemptLog,
     arena: OnceCell<Arena<'a>>,
     parent: Slot,
     candidate: Slot,
@@ -88,7 +88,7 @@ impl<'a> Workbench<'a> {
         let (repo, mut earlier) = (&self.project.repo, Vec::new());
         if self.game.opponents.iter().any(|name| name == CHAMPIONS) {
             let time = repo.time_of(commit)?;
-            for old in self.project.store.replaced_commits(&self.game.name)?.iter().filter_map(|old| old.parse().ok()) {
+            for old in self.project.store.replaced_commits(&self.game.name)? {
                 // Only what came before the parent counts, so that `compare --seed` meets the same opponents later.
                 if old != commit && repo.has(old)? && (repo.time_of(old)? < time || repo.contains(commit, old)?) {
                     earlier.push(old);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::domain::{Kind, Outcome, Record};
+use crate::domain::{AttemptId, Kind, Outcome, Record};
 use crate::project::Project;
 use crate::text;
 
@@ -27,7 +27,6 @@ pub fn badge(record: &Record) -> Markup {
     let label = match record.kind {
         _ if record.dry_run => "dry run".to_owned(),
         _ if record.is_in_play() => "in play".to_owned(),
-
         _ => outcome_label(record.outcome_name()),
     };
     html! { span class={ "badge " (record.outcome_name()) } { (label) } }
@@ -42,7 +41,7 @@ pub fn game_link(game: &str) -> Markup {
     html! { a href={ "/games/" (text::percent_encode(game)) } { (game) } }
 }
 
-pub fn address_of(attempt: &str) -> String {
+pub fn address_of(attempt: &AttemptId) -> String {
     format!("/attempts/{}", text::percent_encode(attempt))
 }
 
