@@ -228,3 +228,76 @@ fn deleting_an_ended_weeks_branch_and_collecting_garbage_changes_nothing() {
     records.iter().for_each(|record| lab.run_git(&["cat-file", "-e", words(&record["commit"])]));
     assert_eq!(lab.json(&["fork"])["commit"], records[1]["commit"]);
 }
+
+#[test]
+fn what_a_person_copied_to_base_and_then_removed_never_comes_back() {
+    in_every_case(["", "graduate = 'never'"], |keys| {
+        let (lab, _model) = two_lines(keys);
+        lab.evolve();
+        lab.evolve();
+        lab.json(&["reset"]);
+        lab.commit(&[("bot.sh", &with(8, 2))]);
+        lab.commit(&[("bot.sh", &with(5, 2))]);
+        lab.json(&["fork"]);
+        assert_eq!(lab.bot(), with(5, 2));
+        assert!(lab.graduation().is_null());
+    });
+}
+
+#[test]
+fn an_offer_that_was_copied_to_base_by_hand_ends_and_closing_it_costs_no_later_edit() {
+    in_every_case(["sync", "reject"], |command| {
+        let (lab, _model) = two_lines("");
+        lab.evolve();
+        let offer = lab.graduation();
+        lab.evolve();
+        lab.commit(&[("bot.sh", &with(8, 0))]);
+        match command {
+            "sync" => lab.json(&["sync"]),
+            _ => lab.json(&["reject", words(&offer["id"]), "--reason", "merged by hand"]),
+        };
+        assert_eq!(show(&lab, &offer)["reason_code"], "already_there");
+        lab.json(&["fork"]);
+        assert_eq!(lab.bot(), with(8, 2));
+    });
+}
+
+#[test]
+fn a_branch_forced_back_into_last_week_says_which_edits_it_lost() {
+    let (lab, _model) = two_lines("graduate = 'never'");
+    let (kept, lost) = (lab.evolve(), lab.evolve());
+    lab.json(&["reset"]);
+    let branch = format!("refs/heads/{}", words(&lab.json(&["fork"])["branch"]));
+    lab.git.reference(&branch, words(&kept["commit"]).parse().unwrap(), true, "forced back").unwrap();
+    lab.json(&["fork"]);
+    assert_eq!([&show(&lab, &kept)["reason_code"], &show(&lab, &lost)["reason_code"]], ["better", "branch_lost"]);
+}
+
+#[test]
+fn a_return_to_base_marks_the_edits_that_base_lacks_and_leaves_no_offer_of_them() {
+    in_every_case(["reject", "fresh"], |way| {
+        let (lab, _model) = two_lines("");
+        let in_base = lab.evolve();
+        lab.graduation();
+        approve_all(&lab);
+        let (given_up, offer) = (lab.evolve(), lab.graduation());
+        match way {
+            "reject" => lab.json(&["reject", words(&offer["id"]), "--reason", "no"]),
+            _ => lab.json(&["reset", "--fresh"]),
+        };
+        assert_eq!([&in_base, &given_up].map(|edit| show(&lab, edit)["reason_code"].clone()), ["better", "abandoned"]);
+        assert_eq!(lab.json(&["status"])["open"], json!([]));
+    });
+}
+
+#[test]
+fn an_offer_names_what_it_takes_out_of_base_and_a_file_that_is_not_editable() {
+    let (lab, _model) = two_lines("");
+    let edit = lab.evolve();
+    lab.graduation();
+    approve_all(&lab);
+    let branch = lab.json(&["revert", words(&edit["id"])])["week_branch"].clone();
+    lab.commit_on(words(&branch), &[("rules.txt", "new")]);
+    let named = ["2 changes", &format!("Revert attempt {}", words(&edit["id"])), "rules.txt, which is not editable"];
+    assert_has(words(&lab.graduation()["summary"]), &named);
+}

@@ -251,3 +251,47 @@ fn a_live_report_starts_from_the_plain_bot_and_names_dropped_edits_and_crashes()
     assert_eq!([&report["start"]["mean"], &report["end"]["mean"], &strength(&lab)["gain"]], [50.0, 60.0, 10.0]);
     lab.run(&["report", "--stdout"]).says(&[words(&crashing["id"]), "crashed", "no edit switched on"]);
 }
+
+#[test]
+fn a_live_bots_crashes_count_against_it_and_a_change_of_other_files_is_said() {
+    let (lab, _model, daemon) = live();
+    post(&daemon, &lab.json(&["checkout"])["commit"], 0..30, |game| game % 2 * 100);
+    lab.commit_on(WEEK, &[("bot.sh", "CRASHES=1"), ("rules.txt", "new")]);
+    let commit = lab.json(&["checkout"])["commit"].clone();
+    post(&daemon, &commit, 30..40, |_| 60);
+    for game in 40..70 {
+        assert_eq!(daemon.post("g", json!({"game_id": game.to_string(), "commit": commit, "error": "crashed"})), 202);
+    }
+    assert_gain(&strength(&lab), -35.0, 15.0);
+    lab.run(&["status"]).says(&["50 → 60 in the games that finished", "worst score seen", "not editable have changed"]);
+}
+
+#[test]
+fn a_commit_that_base_dropped_and_a_failure_to_measure_are_said_until_they_are_mended() {
+    let (lab, _model) = scoring("SKILL * 10 + seed % 7", "");
+    let before = lab.tip("main").unwrap();
+    lab.commit(&[("README.md", "A bot.")]);
+    lab.evolve();
+    lab.git.reset(&lab.git.find_object(before, None).unwrap(), git2::ResetType::Hard, None).unwrap();
+    lab.run(&["status"]).says(&["main has dropped commits that the bot still has"]);
+    lab.run(&["fork"]).exits(0).says(&["main was rewritten"]);
+
+    lab.commit_on(WEEK, &[("bot.sh", "exit 1")]);
+    lab.json(&["fork"]);
+    lab.run(&["status"]).says(&["could not be measured"]);
+    lab.commit_on(WEEK, &[("bot.sh", BOT)]);
+    lab.json(&["fork"]);
+    assert_eq!(lab.json(&["status"])["uncounted"], json!([]));
+}
+
+#[test]
+fn a_first_version_that_no_longer_fits_the_game_has_a_stand_in_which_is_named() {
+    let (lab, _model) = scoring("SKILL * 10 + seed % 7", "");
+    lab.evolve();
+    let strict = format!(". ./bot.sh; [ -n \"$NEW\" ] || exit 1\n{}", lab.read("play.sh"));
+    let base = lab.commit(&[("bot.sh", &format!("NEW=1\n\n{BOT}")), ("play.sh", &strict)]);
+    lab.json(&["fork"]);
+    assert_eq!([&strength(&lab)["from"], &strength(&lab)["is_stand_in"]], [&json!(base.to_string()), &json!(true)]);
+    assert_gain(&strength(&lab), 20.0, 0.0);
+    lab.run(&["status"]).says(&["no longer fits the game", "stands in for it"]);
+}

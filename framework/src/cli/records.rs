@@ -9,7 +9,7 @@ use crate::repo::short;
 use crate::text;
 
 const OPTIMISM: &str =
-    "A trial's gain is optimistic, because its games chose the edit. `policy-manager play` measures strength.";
+    "A trial's gain is optimistic, because its games chose the edit. `policy-manager status` has the bot's strength.";
 
 pub fn outcome(record: &Record) -> String {
     let mut lines = vec![format!("{} {}: {}", record.id, record.outcome_name(), record.reason)];

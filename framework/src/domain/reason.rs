@@ -52,6 +52,8 @@ pub enum Reason {
     SetAside(String),
     #[strum(to_string = "it was merged, but {0} no longer has it")]
     BranchLost(String),
+    #[strum(to_string = "it was merged, but a person sent the bot back to base")]
+    Abandoned,
 
     #[strum(to_string = "{0}")]
     Worse(String),
@@ -150,7 +152,7 @@ impl ReasonCode {
             AwaitingApproval | BlockedByForge | CannotRevise => Outcome::AwaitingReview,
             Better | NoWorse | NotesOnly | OnProbation | PassedProbation | ProbationCutShort | Unmeasured
             | AuditFailed | Kept | NotShownWorse => Outcome::Merged,
-            Revert | Undone | SetAside | BranchLost => Outcome::Reverted,
+            Revert | Undone | SetAside | BranchLost | Abandoned => Outcome::Reverted,
             Worse | Inconclusive | Identical | CheckFailed | TurnedDown | ForgeRefused | UnusableReply
             | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced
             | Outranked | Dropped => Outcome::Rejected,

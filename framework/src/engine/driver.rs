@@ -54,7 +54,7 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
         if let Some(commit) = candidate_of(attempt).filter(|&commit| held != Some(commit)) {
             project.repo.hold(&game.name, &[*held.insert(commit)])?;
         }
-        abandon_line_if_rejected(project, attempt)?;
+        abandon_line_if_rejected(session, attempt)?;
         project.store.save_attempt(attempt)
     };
     let done = step_through(attempt, run, save, &project.redactor)?;

@@ -29,7 +29,7 @@ pub use cycle::{CycleOptions, evolve};
 pub use decisions::{approve, reject, withdraw};
 use driver::amend;
 pub use driver::{Finished, drive};
-pub use graduation::{Offer, offer_line};
+pub use graduation::{Offer, offer_line, start_afresh};
 pub use own_change::land;
 pub use problems::{note_result, standing_problem};
 pub use repeat::{Limits, run};

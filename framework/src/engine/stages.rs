@@ -179,7 +179,7 @@ pub(super) fn submit(session: &GameSession, attempt: &mut Attempt, candidate: &C
     let event = publish::publish(&submission, &mut progress);
     attempt.publication = Some(progress.publication);
     progress.warning.into_iter().for_each(|warning| attempt.notes.warn(warning.to_owned()));
-    event
+    graduation::unless_in_base(project, &attempt.plan, candidate.commit, event?)
 }
 
 /// Measures a commit that has already landed. If it is no better, a merge of our own is undone, and a person's stands.

@@ -43,7 +43,7 @@ fn update(session: &GameSession, branch: &str, on_conflict: OnConflict) -> Resul
         }
     }
     if !updated.is_stale {
-        for edit in dropped_edits(project, branch, updated.tip)? {
+        for edit in dropped_edits(project, session.game, branch, updated.tip)? {
             note(edit, Reason::BranchLost(branch.to_owned()))?;
         }
     }

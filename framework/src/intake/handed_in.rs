@@ -63,7 +63,8 @@ impl HandedIn {
         let name = stem
             .map(|stem| text::head(stem.strip_suffix("_memory").unwrap_or(&stem), 150))
             .filter(|name| !name.is_empty());
-        let mut handed_in = Self::of(path.display().to_string(), text, name)?;
+        let source = if is_piped { "standard input".to_owned() } else { path.display().to_string() };
+        let mut handed_in = Self::of(source, text, name)?;
 
         let names = handed_in.dump.game_id.iter().chain(&handed_in.name).filter(|name| !name.contains('/'));
         let beside =

@@ -7,10 +7,14 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::BaseMerge;
-use crate::domain::AttemptId;
+use crate::config::GameConfig;
+use crate::domain::{Attempt, AttemptId, Outcome};
+use crate::project::Project;
 use crate::repo::{CommitInfo, Merge, Repo, short};
+use crate::store::Week;
 
 const SET_ASIDE: &str = "Set-Aside: ";
+const SET_ASIDE_WORDS: &str = "Set aside, as it conflicts with base: ";
 /// A merge that set edits aside is among the branch's latest commits when that is next looked at.
 const COMMITS_SEARCHED: usize = 20;
 
@@ -31,7 +35,7 @@ impl BaseMerge<'_> {
             Merge::Conflict(conflict) => conflict,
         };
         let fits = |line| Ok(self.replay_on_base(line)?.clean().is_some());
-        let (rest, undone) = self.undo_until(self.tip, fits)?;
+        let (rest, undone) = self.undo_until(self.line, fits)?;
         let (mut lost, mut trailers) = (Vec::new(), String::new());
         let files = match self.replay_on_base(rest)? {
             Merge::Clean(start) => undone.iter().try_fold(start, |files, commit| {
@@ -45,13 +49,20 @@ impl BaseMerge<'_> {
             // What conflicts was written in a merge by hand, so no single commit can be undone.
             Merge::Conflict(_) => {
                 lost.push(format!("the conflicting lines of {}", conflict.0.join(", ")));
-                self.repo.replay_what_fits(self.shared, self.tip, self.base, &self.message)?
+                self.repo.replay_what_fits(self.shared, self.line, self.base, &self.message)?
             }
         };
-        let lost: String =
-            lost.iter().map(|change| format!("Set aside, as it conflicts with base: {change}\n")).collect();
-        lost.lines().for_each(|line| tracing::warn!("{line}"));
+        let lost: String = lost.iter().map(|change| format!("{SET_ASIDE_WORDS}{change}\n")).collect();
+
         self.repo.recommit(files, &[self.tip, self.base], &format!("{}\n{lost}\n{trailers}", self.message))
+    }
+
+    /// As [`Self::resolve`], for a merge that the branch will move to.
+    pub(super) fn resolve_aloud(&self) -> Result<Oid> {
+        let merged = self.repo.info(self.resolve()?)?;
+        let lost = merged.message.lines().filter(|line| merged.id != self.tip && line.starts_with(SET_ASIDE_WORDS));
+        lost.for_each(|line| tracing::warn!("{line}"));
+        Ok(merged.id)
     }
 
     pub fn changes(&self) -> Result<Changes> {
@@ -72,7 +83,7 @@ impl BaseMerge<'_> {
 
     /// Where the next week starts: at this one's end with base merged in, or at base if that holds all of it.
     pub(super) fn next_start(&self) -> Result<Oid> {
-        let (repo, merged) = (self.repo, self.resolve()?);
+        let (repo, merged) = (self.repo, self.resolve_aloud()?);
         let message = repo.info(merged)?.message;
         let sets_aside = merged != self.tip && message.contains(SET_ASIDE);
         if repo.has_same_files(merged, self.base)? && !sets_aside {
@@ -109,6 +120,15 @@ impl BaseMerge<'_> {
         undone.reverse();
         Ok((line, undone))
     }
+}
+
+/// The merged edits that `week` has at `tip`, and that base lacks. Oldest first.
+pub fn edits_base_lacks(project: &Project, game: &GameConfig, week: &Week, tip: Oid) -> Result<Vec<Attempt>> {
+    let mut edits = Vec::new();
+    for id in BaseMerge::new(project, game, week, tip)?.changes()?.parts.iter().filter_map(attempt_of) {
+        edits.extend(project.store.attempt_if_known(&id)?.filter(|edit| edit.outcome() == Some(Outcome::Merged)));
+    }
+    Ok(edits)
 }
 
 /// The id of the attempt that made a commit, or the one that it is a copy of.

@@ -11,7 +11,7 @@ use super::{base_name, base_tip};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Fault};
 use crate::project::Project;
-use crate::repo::{Merge, Repo};
+use crate::repo::{Change, Merge, Repo};
 use crate::store::Week;
 
 /// A week's tip and base, with what they have in common.
@@ -19,12 +19,14 @@ pub struct BaseMerge<'a> {
     pub(super) repo: &'a Repo,
     pub(super) game: &'a GameConfig,
     pub(super) tip: Oid,
+    /// The tip, with those of base's commits that had to be taken one at a time.
+    pub(super) line: Oid,
     pub(super) base: Oid,
     /// Every commit that was seen as base's tip.
     pub(super) base_tips: Vec<Oid>,
     /// The state of base that the line last took in.
     pub(super) last_taken: Oid,
-    /// That state, with the line's changes that have reached base since.
+    /// What `line` and base both have: that state or a later one, with the offers that have reached base since.
     pub(super) shared: Oid,
     /// An earlier line's changes have reached base, so a conflict is most likely between two edits of our own.
     pub(super) meets_other_line: bool,
@@ -54,7 +56,19 @@ impl<'a> BaseMerge<'a> {
             }
         }
         let message = format!("Merge {name} into {}\n", week.branch);
-        Ok(Self { repo, game, tip, base, base_tips, last_taken, shared, meets_other_line, message })
+        // A person may have copied the line's changes to base with no offer, and then removed one. Only the steps show that.
+        let (mut line, mut steps) = (tip, Vec::new());
+        if shared == last_taken {
+            steps = commits_touching(repo, last_taken, base, tip)?;
+        }
+        for step in steps.into_iter().filter(|&step| step != base) {
+            if repo.contains(step, shared)?
+                && let Merge::Clean(files) = repo.replay(shared, line, step, &message)?
+            {
+                (line, shared) = (repo.recommit(files, &[line, step], &message)?, step);
+            }
+        }
+        Ok(Self { repo, game, tip, line, base, base_tips, last_taken, shared, meets_other_line, message })
     }
 
     /// The commit that has both the line's work and base as it is now.
@@ -64,7 +78,7 @@ impl<'a> BaseMerge<'a> {
         } else if self.shared == self.base {
             return Ok(Merge::Clean(self.tip));
         }
-        match self.replay_on_base(self.tip)? {
+        match self.replay_on_base(self.line)? {
             Merge::Clean(files) => self.repo.recommit(files, &[self.tip, self.base], &self.message).map(Merge::Clean),
             conflict => Ok(conflict),
         }
@@ -95,17 +109,43 @@ fn last_taken(repo: &Repo, tip: Oid, base: Oid, base_tips: &[Oid]) -> Result<Opt
 fn landed_change(repo: &Repo, offer: &Attempt, last_taken: Oid, base: Oid) -> Result<Option<[Oid; 2]>> {
     let Some(landed) = offer.stage.candidate() else { return Ok(None) };
     let offered = offered_commit(offer).unwrap_or(landed.commit);
-    if repo.contains(last_taken, landed.commit)? || !repo.has(offered)? {
+    if repo.contains(last_taken, landed.commit)? || !repo.has(offered)? || has_reached(repo, offered, last_taken)? {
         return Ok(None);
     }
-    let parent = repo.info(offered)?.parents[0];
     // A person may have merged it by hand, or on a forge that has not been asked yet.
-    let base_has_it = || match repo.replay(parent, offered, base, "An offer, on base\n")? {
-        Merge::Clean(again) => repo.has_same_files(again, base),
-        Merge::Conflict(_) => Ok(false),
-    };
-    let has_landed = !offer.is_open() || (base != last_taken && (repo.contains(base, offered)? || base_has_it()?));
-    Ok(has_landed.then_some([parent, offered]))
+    let has_landed = !offer.is_open() || (base != last_taken && has_reached(repo, offered, base)?);
+    Ok(has_landed.then_some([repo.info(offered)?.parents[0], offered]))
+}
+
+/// Whether `base` has the change of the commit `offered`, or has had it since that was made.
+pub fn has_reached(repo: &Repo, offered: Oid, base: Oid) -> Result<bool> {
+    let offered = repo.info(offered)?;
+    for commit in [base].into_iter().chain(commits_touching(repo, offered.parents[0], base, offered.id)?) {
+        if repo.has_change(commit, &offered)? {
+            return Ok(true);
+        }
+    }
+    repo.contains(base, offered.id)
+}
+
+/// The commits from `start` to `base` that change a file which `ours` has changed since `start`. Oldest first.
+fn commits_touching(repo: &Repo, start: Oid, base: Oid, ours: Oid) -> Result<Vec<Oid>> {
+    let (files, mut found) = (repo.changes(start, ours)?, Vec::new());
+    for commit in repo.commits_only_in(base, &[start])?.into_iter().rev() {
+        let Some(&parent) = commit.parents.first() else { continue };
+        let is_touched = |change: &Change| files.iter().any(|file| file.path == change.path);
+        if repo.changes(parent, commit.id)?.iter().any(is_touched) && repo.contains(commit.id, start)? {
+            found.push(commit.id);
+        }
+    }
+    Ok(found)
+}
+
+/// Whether base has dropped a commit that the bot at `tip` took from it.
+pub fn is_base_rewritten(project: &Project, game: &GameConfig, tip: Oid) -> Result<bool> {
+    let (repo, base) = (&project.repo, base_tip(project)?);
+    let base_tips = [project.store.base_tips(&game.name)?, vec![base]].concat();
+    last_taken(repo, tip, base, &base_tips)?.map_or(Ok(false), |last| Ok(!repo.contains(base, last)?))
 }
 
 /// The last head of its pull request.

@@ -14,7 +14,7 @@ mod merging;
 mod update;
 
 pub use base::{base_name, base_tip, fetch_base};
-pub use changes::{Changes, attempt_of, attempts_set_aside};
+pub use changes::{Changes, attempt_of, attempts_set_aside, edits_base_lacks};
 pub use current::{current_bot, current_bot_by_name, current_week, line_of_offer, tip_of};
-pub use merging::{BaseMerge, commits_not_taken_in};
+pub use merging::{BaseMerge, commits_not_taken_in, has_reached, is_base_rewritten};
 pub use update::{OnConflict, dropped_edits, follow_week, preview_week, update_week, week_tip};

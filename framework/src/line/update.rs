@@ -5,7 +5,7 @@ use git2::Oid;
 
 use super::base::fetch_with_base;
 use super::current::head_of_line;
-use super::{BaseMerge, attempt_of, base_name, base_tip, tip_of};
+use super::{BaseMerge, attempt_of, base_name, base_tip, edits_base_lacks, tip_of};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Fault};
 use crate::forge::{Hosted, with_retries};
@@ -83,7 +83,7 @@ pub fn follow_week(repo: &Repo, branch: &str, remote: Oid) {
 }
 
 /// The edits that were merged into `branch` and are gone from it, because someone deleted it or forced it back.
-pub fn dropped_edits(project: &Project, branch: &str, tip: Oid) -> Result<Vec<Attempt>> {
+pub fn dropped_edits(project: &Project, game: &GameConfig, branch: &str, tip: Oid) -> Result<Vec<Attempt>> {
     let (repo, mut merged) = (&project.repo, project.store.merged_into(branch)?);
     // A commit holds all those before it.
     for (index, candidate) in
@@ -93,6 +93,13 @@ pub fn dropped_edits(project: &Project, branch: &str, tip: Oid) -> Result<Vec<At
             merged.drain(..=index);
             break;
         }
+    }
+    // It may have been forced back into an earlier week.
+    if let Some(week) = project.store.week(branch)?
+        && let Ok(start) = repo.resolve(&week.start_commit)
+        && !repo.contains(tip, start)?
+    {
+        merged.extend(edits_base_lacks(project, game, &week, start)?);
     }
     if !merged.is_empty() {
         // One that a person has rebased has another id, and still names its attempt.
@@ -170,15 +177,21 @@ fn with_base(
         (None, Some(tip), last) => (Week { branch: branch.to_owned(), ..last.unwrap_or_default() }, tip),
     };
     let merge = BaseMerge::new(project, game, &week, tip)?;
+    let (name, base, is_rewritten) =
+        (&game.name, base_name(project)?, !project.repo.contains(merge.base, merge.last_taken)?);
+    if is_rewritten {
+        tracing::warn!("{base} was rewritten, so what it has dropped leaves {branch} too");
+    }
     let conflict = match merge.merge()? {
         Merge::Clean(merged) => return Ok(merged),
-        Merge::Conflict(_) if on_conflict == OnConflict::SetAside || merge.meets_other_line => return merge.resolve(),
+        Merge::Conflict(_) if on_conflict == OnConflict::SetAside || merge.meets_other_line => {
+            return merge.resolve_aloud();
+        }
         Merge::Conflict(conflict) => conflict,
     };
-    let (name, base) = (&game.name, base_name(project)?);
-    let cure = match project.repo.contains(merge.base, merge.last_taken)? {
-        true => format!("Merge it by hand (`git switch {branch} && git merge {base}`)"),
-        false => format!(
+    let cure = match is_rewritten {
+        false => format!("Merge it by hand (`git switch {branch} && git merge {base}`)"),
+        true => format!(
             "A merge would bring back what {base} has dropped, so rebase it by hand (`git rebase --onto {base} {} {branch}`)",
             short(merge.last_taken)
         ),

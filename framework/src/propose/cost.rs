@@ -108,6 +108,7 @@ pub fn worst_case(settings: &Settings, game: &GameConfig, bot: &Bot, constants: 
         (game.play.is_some(), proposals * (crash_seeds(game) + 1)),
         (game.play.is_some() && game.scoring.range.is_some(), game.max_pairs),
         (game.gate == Gate::Trial, 2 * game.max_pairs + 1),
+        (game.play.is_some(), 2 * crate::strength::seed_count(game)),
     ];
     let seeds: usize = seeds.iter().filter_map(|&(applies, seeds)| applies.then_some(seeds)).sum();
     Cost { games: (seeds * game.games_per_seed()) as i64, ..total }

@@ -59,6 +59,12 @@ impl Repo {
         Ok((!self.has_same_files(copy, onto)?).then_some(copy))
     }
 
+    /// Whether `other` has the change that `commit` made, however it came by it.
+    pub fn has_change(&self, other: Oid, commit: &CommitInfo) -> Result<bool> {
+        let mut index = self.merged_index([commit.parents[0], commit.id, other], FileFavor::Normal)?;
+        Ok(!index.has_conflicts() && index.write_tree_to(&self.git)? == self.tree_of(other)?)
+    }
+
     fn merged_index(&self, commits: [Oid; 3], favor: FileFavor) -> Result<Index> {
         let [ancestor, ours, theirs] = commits.map(|commit| anyhow::Ok(self.commit_at(commit)?.tree()?));
         let mut index =

@@ -32,6 +32,8 @@ pub enum Task {
     Cycles,
     /// Taking in the dumps that appear in the game's folder.
     Watching,
+    /// Bringing the bot's strength up to date.
+    Measuring,
 }
 
 impl Store {

@@ -18,7 +18,9 @@ impl Store {
 
     /// The scores of all games that a commit played with no edit switched on. None is a crash.
     pub fn plain_scores(&self, game: &str, bot: Oid) -> Result<Vec<Option<f64>>> {
-        self.values("SELECT score FROM games WHERE game = ? AND plain_bot = ?", args![game, bot.to_string()])
+        // Before a game reports scores, a missing one is no crash.
+        let query = "SELECT score FROM games WHERE game = ? AND plain_bot = ? AND (score NOT NULL OR seq > ?)";
+        self.values(query, args![game, bot.to_string(), self.first_scored_game(game)?])
     }
 
     /// The number of the first game that was handed in with a score.

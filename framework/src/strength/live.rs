@@ -4,7 +4,7 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Strength;
-use super::identity::bot_hash;
+use super::identity::{bot_hash, rules_hash};
 use crate::arena::{ScoreSummary, SeedResult};
 use crate::config::GameConfig;
 use crate::project::Project;
@@ -43,12 +43,9 @@ pub(super) fn between(project: &Project, game: &GameConfig, from: Oid, to: Oid) 
         }
     }
     let commit_of = |at: usize, wanted: Oid, place| if place == Some(at) { wanted } else { versions[at].commits[0] };
-    compare(
-        project,
-        game,
-        [&versions[start], &versions[end]],
-        [commit_of(start, from, first), commit_of(end, to, current)],
-    )
+    let commits = [commit_of(start, from, first), commit_of(end, to, current)];
+    let strength = compare(project, game, [&versions[start], &versions[end]], commits)?;
+    Ok(strength.map(|strength| strength.asked_from(from, "played no scored game")))
 }
 
 /// Those that have a scored game, in the order of their first.
@@ -74,10 +71,14 @@ fn compare(
     commits: [Oid; 2],
 ) -> Result<Option<Strength>> {
     let scores = [scores_of(project, game, old)?, scores_of(project, game, new)?];
-    let merits = scores
-        .each_ref()
-        .map(|scores| scores.iter().flatten().map(|&score| game.transform().merit(score)).collect::<Moments>());
+    let merit = |score: &Option<f64>| score.map(|score| game.transform().merit(score));
+    let worst = scores.iter().flatten().filter_map(merit).fold(f64::INFINITY, f64::min);
+    let merits =
+        scores.each_ref().map(|scores| scores.iter().map(|score| merit(score).unwrap_or(worst)).collect::<Moments>());
     let [before, after] = merits.map(|merits| merits.count());
+    if scores.iter().any(|scores| scores.iter().all(Option::is_none)) {
+        return Ok(None);
+    }
     let summaries = scores.map(|scores| {
         let result = |score| SeedResult { tally: Tally { score, ..Tally::default() }, ..SeedResult::default() };
         ScoreSummary::of(game, &scores.into_iter().map(result).collect::<Vec<_>>(), 0)
@@ -89,8 +90,14 @@ fn compare(
             format!("{} before and {after} after", text::count(before, "live game")),
         ),
     };
-    let method = format!("From {games}, with no edit switched on. Opponents may have changed meanwhile");
-    Ok((before.min(after) > 0).then(|| Strength::new(game, commits, lead, summaries, method)))
+    let mut method = format!("From {games}, with no edit switched on. Opponents may have changed meanwhile");
+    if summaries.iter().any(|side| side.unfinished > 0) {
+        method += ". A crash counts as the worst score seen";
+    }
+    if lead.is_some() && rules_hash(project, game, commits[0])? != rules_hash(project, game, commits[1])? {
+        method += ". Files that are not editable have changed too, and the gain includes whatever they do to scores";
+    }
+    Ok(Some(Strength::new(game, commits, lead, summaries, method)))
 }
 
 /// None is a crash.

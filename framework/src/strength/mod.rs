@@ -46,6 +46,8 @@ pub struct Strength {
     pub lower_is_better: bool,
     /// The two commits have the same editable files.
     pub is_same_bot: bool,
+    /// `from` stands in for an earlier version that could not be measured.
+    pub is_stand_in: bool,
     pub before: ScoreSummary,
     pub after: ScoreSummary,
     /// Which games it rests on, in words.
@@ -87,10 +89,20 @@ impl Strength {
             scale: game.scoring.scale,
             lower_is_better: game.lower_is_better,
             is_same_bot: lead.is_none(),
+            is_stand_in: false,
             before,
             after,
             method,
         }
+    }
+
+    /// Says so if `from` is not the version that was wanted.
+    fn asked_from(mut self, wanted: Oid, obstacle: &str) -> Self {
+        if self.from != wanted {
+            self.method += &format!(". {} {obstacle}, so {} stands in for it", short(wanted), short(self.from));
+            self.is_stand_in = true;
+        }
+        self
     }
 
     pub fn estimate(&self) -> Estimate {
@@ -103,7 +115,9 @@ impl Strength {
             [&self.before, &self.after].map(|side| text::figure(side.geometric_mean.map_or(side.mean, |log| log.mean)));
         let kind = if self.scale == Scale::Log { "geometric mean" } else { "mean" };
         let scores = if self.is_same_bot { after } else { format!("{before} → {after}") };
-        format!("{kind} score {scores}{}", if self.lower_is_better { " (lower is better)" } else { "" })
+        let finished =
+            if self.before.unfinished + self.after.unfinished > 0 { " in the games that finished" } else { "" };
+        format!("{kind} score {scores}{finished}{}", if self.lower_is_better { " (lower is better)" } else { "" })
     }
 
     /// Such as "95% interval +18 to +24".

@@ -48,7 +48,7 @@ pub(super) fn between(
         match compare(project, game, bench.arena()?, &rules, [from, to]) {
             // The author may have changed the game so that an old bot no longer fits it.
             Err(error) if matches!(Fault::of(&error), Some(Fault::NeedsPerson(_))) && versions.peek().is_some() => {}
-            strength => return strength,
+            strength => return Ok(strength?.asked_from(earlier[0], "no longer fits the game")),
         }
     }
     bail!("there is no earlier version to compare with")
@@ -118,16 +118,16 @@ fn differences(game: &GameConfig, old: &[SeedResult], new: &[SeedResult]) -> Mom
 }
 
 fn method(game: &GameConfig, seeds: usize, new: &[SeedResult]) -> String {
-    let against = if game.plays_itself() { ", with the earlier version as the parent" } else { "" };
+    let against = if game.plays_itself() { ". The earlier version is the parent of both" } else { "" };
     let unfinished = Some(new.iter().filter(|result| result.tally.score.is_none()).count()).filter(|&seeds| seeds > 0);
     let unfinished = unfinished.map(|seeds| format!(". The bot did not finish {seeds} of them")).unwrap_or_default();
     match game.inputs {
         Some(_) => format!(
-            "On the same {} of the `inputs`{against}. No search saw them, but trials did, so the gain is a little optimistic{unfinished}",
+            "On the same {} of the `inputs`. No search saw them, but trials did, so the gain is a little optimistic{against}{unfinished}",
             text::count(seeds, "case")
         ),
         None => format!(
-            "On the same {}{against}, which took no part in choosing any change{unfinished}",
+            "On the same {}, which took no part in choosing any change{against}{unfinished}",
             text::count(seeds, "held-out seed")
         ),
     }

@@ -6,9 +6,9 @@ use git2::Oid;
 use super::identity::{bot_hash, config_hash, rules_hash};
 use super::{Strength, between, live};
 use crate::config::GameConfig;
-use crate::line::{base_name, base_tip, commits_not_taken_in, current_bot};
+use crate::line::{base_name, base_tip, commits_not_taken_in, current_bot, is_base_rewritten};
 use crate::project::{GameSession, Project};
-use crate::store::{Reporter, StoredStrength};
+use crate::store::{Problem, Reporter, StoredStrength, Task};
 use crate::text;
 
 const VERSIONS_SHOWN: u32 = 150;
@@ -51,27 +51,32 @@ pub fn standing(project: &Project, game: &GameConfig) -> Result<Standing> {
             (Some(strength), changed.map(words))
         }
     };
-    let is_current = staleness.is_none();
-    Ok(Standing {
-        strength,
-        is_current,
-        uncounted: staleness.into_iter().chain(uncounted_base(project, game, bot)?).collect(),
-    })
+    let (is_current, failure) = (staleness.is_none(), project.store.problem(&game.name, Task::Measuring)?.cause);
+    let uncounted = [staleness, failure, uncounted_base(project, game, bot)?].into_iter().flatten().collect();
+    Ok(Standing { strength, is_current, uncounted })
 }
 
-/// A sentence on the commits that base has and `bot` lacks, if there are any.
+/// A sentence on how base differs from what `bot` took from it, if it does.
 pub fn uncounted_base(project: &Project, game: &GameConfig, bot: Oid) -> Result<Option<String>> {
-    let (commits, base) = (commits_not_taken_in(project, game, bot)?, base_name(project)?);
-    Ok((commits > 0).then(|| {
-        let commits = text::count(commits, "commit");
-        format!("{base} has {commits} that the bot lacks, not counted yet; the next cycle or `policy-manager fork --game {}` brings base in", game.name)
-    }))
+    let difference = match commits_not_taken_in(project, game, bot)? {
+        0 if is_base_rewritten(project, game, bot)? => "has dropped commits that the bot still has".to_owned(),
+        0 => return Ok(None),
+        commits => format!("has {} that the bot lacks", text::count(commits, "commit")),
+    };
+    let (base, name) = (base_name(project)?, &game.name);
+    Ok(Some(format!(
+        "{base} {difference}, not counted yet; the next cycle or `policy-manager fork --game {name}` brings base in"
+    )))
 }
 
-/// Each measured version's strength, with its time in Unix seconds. Oldest first.
+/// Each measured version's strength, with its time in Unix seconds, as far as it is on today's scale. Oldest first.
 pub fn history(project: &Project, game: &str) -> Result<Vec<(i64, Strength)>> {
     let stored = project.store.strengths(game, VERSIONS_SHOWN)?.into_iter().rev();
-    stored.map(|row| Ok((row.measured_at, serde_json::from_str(&row.strength)?))).collect()
+    let all = stored.map(|row| Ok((row.measured_at, serde_json::from_str(&row.strength)?)));
+    let mut all: Vec<(i64, Strength)> = all.collect::<Result<_>>()?;
+    let today = all.last().map(|(_, last)| (last.scale, last.lower_is_better));
+    all.retain(|(_, strength)| Some((strength.scale, strength.lower_is_better)) == today);
+    Ok(all)
 }
 
 /// Measures the current bot if it or the rules have changed. A failure is only a warning: the next update tries again.
@@ -86,11 +91,20 @@ pub fn update(&GameSession { project, game, ref reporter, .. }: &GameSession) {
     };
     let updated =
         || if game.play.is_some() && is_wanted()? { measure_current(project, game, reporter) } else { Ok(()) };
-    updated().unwrap_or_else(|error| tracing::warn!("the bot's strength could not be measured: {error:#}"));
+    if let Err(error) = updated() {
+        let cause = project.redactor.text(&format!("The bot's strength could not be measured: {error:#}"));
+        tracing::warn!("{cause}");
+        let problem = Problem { cause: Some(text::one_line(&cause, 400)), ..Problem::default() };
+        // The next update meets the same fault, and stores it then.
+        project.store.save_problem(&game.name, Task::Measuring, &problem).ok();
+    }
 }
 
 /// Plays whatever the current bot's strength lacks, and stores that. It needs no lock.
 pub fn measure_current(project: &Project, game: &GameConfig, reporter: &Reporter) -> Result<()> {
+    if project.store.problem(&game.name, Task::Measuring)?.cause.is_some() {
+        project.store.save_problem(&game.name, Task::Measuring, &Problem::default())?;
+    }
     let (bot, latest) = (current_bot(project, game)?, latest(project, game)?);
     let rules = rules_hash(project, game, bot)?;
     if latest.as_ref().is_some_and(|(stored, strength)| stored.rules == rules && strength.to == bot) {

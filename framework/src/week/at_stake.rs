@@ -25,7 +25,7 @@ pub fn reset_drops(project: &Project, game: &GameConfig, week: &Week) -> Result<
     }
     // A repository that cannot be read is reported by whatever needs it.
     if let Ok(Some(conflict)) = conflict_with_base(project, game, week) {
-        drops.push(format!("each change that conflicts with base: {conflict}"));
+        drops.push(format!("each change that conflicts with base, and the game is paused until then: {conflict}"));
     }
     for open in store.open_attempts(&game.name)? {
         if open.plan.target == week.branch && open.outcome() == Some(Outcome::AwaitingReview) {

@@ -88,7 +88,7 @@ pub(super) fn report_on(
 ) -> Result<Report> {
     let base = if let Occasion::Asked { base } = occasion { base } else { None };
     let start = base.or(project.repo.resolve(&week.start_commit).ok()).map_or_else(|| base_tip(project), Ok)?;
-    let (end, lost) = tip_and_dropped(project, week)?;
+    let (end, lost) = tip_and_dropped(project, game, week)?;
     let during = (week.started_at, week.closed_at.unwrap_or(i64::MAX));
     let is_last = matches!(occasion, Occasion::WeekEnd);
     let mut records = project.store.records_for(&week.branch)?;
@@ -173,14 +173,14 @@ pub fn saved_report(store: &Store, name: &str) -> Result<Option<Report>> {
 }
 
 /// The week's tip, and the ids of the merged edits that it no longer holds.
-fn tip_and_dropped(project: &Project, week: &Week) -> Result<(Oid, Vec<AttemptId>)> {
+fn tip_and_dropped(project: &Project, game: &GameConfig, week: &Week) -> Result<(Oid, Vec<AttemptId>)> {
     let mut tip = tip_of(project, week)?;
-    if dropped_edits(project, &week.branch, tip)?.is_empty() {
+    if dropped_edits(project, game, &week.branch, tip)?.is_empty() {
         return Ok((tip, Vec::new()));
     }
     // The local branch may only lag behind the forge's.
     tip = week_tip(project, &week.branch)?.unwrap_or(tip);
-    Ok((tip, dropped_edits(project, &week.branch, tip)?.into_iter().map(|edit| edit.plan.id).collect()))
+    Ok((tip, dropped_edits(project, game, &week.branch, tip)?.into_iter().map(|edit| edit.plan.id).collect()))
 }
 
 pub fn report_name(branch: &str) -> String {

@@ -50,7 +50,8 @@ fn strength(report: &Report) -> String {
     let figure = match &report.strength {
         Some(strength @ Strength { from, to, before, after, method, .. }) => {
             let (from, to) = (short(from), short(to));
-            format!("This week: {strength}.\n\n{method}:\n\n- Start, {from}: {before}\n- End, {to}: {after}")
+            let span = if strength.is_stand_in { "Against a stand-in" } else { "This week" };
+            format!("{span}: {strength}.\n\n{method}:\n\n- Start, {from}: {before}\n- End, {to}: {after}")
         }
         None => format!("Not measured: {}", plain(report.note.as_deref().unwrap_or_default())),
     };

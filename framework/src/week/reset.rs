@@ -12,7 +12,9 @@ use super::report::{Occasion, report_on};
 use super::{promote, save_report};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Reason, Record, Stage};
-use crate::engine::{Finished, Offer, drive, offer_line, reopen_probation, settle_with_base, with_session, withdraw};
+use crate::engine::{
+    Finished, Offer, drive, offer_line, reopen_probation, settle_with_base, start_afresh, with_session, withdraw,
+};
 use crate::lessons::Bar;
 use crate::line::tip_of;
 use crate::project::{GameSession, Project};
@@ -33,8 +35,8 @@ pub struct Reset {
 /// Ends the weeks that are overdue, or failing those, the current one. With `fresh` the line then returns to base.
 pub fn reset(project: &Project, game: &GameConfig, fresh: bool) -> Result<Vec<Reset>> {
     with_session(project, game, |session| {
-        if let Some(latest) = project.store.latest_week(&game.name)?.filter(|_| fresh) {
-            project.store.abandon_line(&latest.line)?;
+        if fresh {
+            start_afresh(session)?;
         }
         let due = due_weeks(project, &game.name)?;
         let weeks = if due.is_empty() { project.store.open_weeks(&game.name)? } else { due };

@@ -27,7 +27,7 @@ def test_a_games_page_marks_merges_and_weeks_and_filters_attempts(page, lived):
     page.goto(f"{lived.url}/games/snake")
     expect(page.locator(".event.merged")).to_have_count(2)
     expect(page.locator(".event.week text")).to_have_text(["W52", "W51"])
-    assert page.locator(".point.measured line").count() >= 3
+    assert page.locator(".point.measured line").count() >= 2
     expect(section(page, "Memory")).to_contain_text("Entered a pocket smaller than its own body. (4 games)")
     expect(section(page, "Promoted patterns")).to_contain_text("Keep a path to the tail")
     page.get_by_role("link", name="rejected 2").click()
@@ -104,8 +104,10 @@ def test_empty_pages_say_what_to_do_and_then_follow_along_without_a_reload(page,
         page.goto(url)
         link = section(page, "Running now").get_by_role("link")
         link.focus()
-        bare.run("play")
-        expect(page.locator("main")).to_contain_text("from 8 scores", **LIVE)
+        (bare.root / "README.md").write_text("A bot.")
+        bare.run("fork")
+        bare.commit()
+        expect(page.locator("main")).to_contain_text("1 commit that the bot lacks", **LIVE)
         expect(link).to_be_focused()
         (bare.root / "games/pig/game.toml").write_text("editable_file = []")
         expect(section(page, "pig needs attention")).to_contain_text("editable_files", **LIVE)

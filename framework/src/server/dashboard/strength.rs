@@ -18,7 +18,10 @@ pub fn headline(project: &Project, game: &GameConfig, status: &Status) -> Result
     let last_week = project.store.weeks(name)?.into_iter().find(|week| week.closed_at.is_some() || week.is_abandoned);
     Ok(html! {
         @match &status.strength {
-            Some(strength) => (figure(strength, if status.strength_is_current { "the first version" } else { "the first version, as last measured" })),
+            Some(strength) => {
+                @let earlier = if strength.is_stand_in { "an earlier version" } else { "the first version" };
+                (figure(strength, &format!("{earlier}{}", if status.strength_is_current { "" } else { ", as last measured" })))
+            }
             None if game.play.is_some() => (parts::empty("Not measured yet. The first trial does that, or:", &format!("policy-manager play --game {name}"))),
             None => (parts::empty("Not measured yet. Hand in a game that has a score:", &format!("policy-manager submit --game {name} FILE"))),
         }
