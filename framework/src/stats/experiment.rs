@@ -47,6 +47,8 @@ pub struct Side {
 pub struct Effect {
     pub with: Side,
     pub without: Side,
+    /// All its games have crashed, and another edit may be the cause of each.
+    shares_blame: bool,
     /// The size and its standard error. None while there are too few scores.
     pub estimate: Option<(f64, f64)>,
 }
@@ -73,7 +75,8 @@ impl Effect {
         };
         let (with, without) = (side(|variant| &variant.on), side(|variant| &variant.off));
         let is_known = with.variants.min(without.variants) >= FEWEST_TO_DROP;
-        Self { with, without, estimate: is_known.then(|| fit(edit, variants)).flatten() }
+        let shares_blame = with.crashes == with.games && was_always_with_a_crasher(edit, variants);
+        Self { with, without, shares_blame, estimate: is_known.then(|| fit(edit, variants)).flatten() }
     }
 
     /// After `most` variants an edit is decided one way or the other.
@@ -82,6 +85,8 @@ impl Effect {
         // Both sides are handed out equally often, so this is a sign test.
         if without as f64 - with as f64 > FAR_OUT * ((with + without) as f64).sqrt() {
             return Ruling::MissingResults;
+        } else if self.shares_blame {
+            return Ruling::Continues;
         }
         let is_server_up = 2 * self.without.crashes <= self.without.games;
         if self.with.crashes == self.with.games && self.with.crashes >= HOPELESS_CRASHES && is_server_up {
@@ -116,6 +121,15 @@ impl Effect {
         };
         format!("{lead}, after {} of at most {most} games. {next}", self.with.variants + self.without.variants)
     }
+}
+
+/// Whether it has only played together with some other edit, which has never finished a game.
+fn was_always_with_a_crasher(edit: &str, variants: &[PlayedVariant]) -> bool {
+    let with = |edit: String| variants.iter().filter(move |variant| variant.on.contains(&edit));
+    with(edit.to_owned()).take(1).flat_map(|first| &first.on).filter(|&other| other != edit).any(|other| {
+        with(edit.to_owned()).all(|variant| variant.on.contains(other))
+            && with(other.clone()).flat_map(|variant| &variant.merits).all(Option::is_none)
+    })
 }
 
 /// A ridge regression in which each effect's prior widens to suit it, so that a disaster is not shrunk onto bystanders.

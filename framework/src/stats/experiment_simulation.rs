@@ -153,3 +153,19 @@ fn what_experiments_keep() {
         println!("{wanted}: {:.1}% kept, {games:.1} games with it", 100.0 * kept);
     }
 }
+
+#[test]
+fn an_edit_is_not_dropped_for_the_crashes_of_one_that_it_has_always_played_with() {
+    let played = |pair, on: &[&str]| {
+        let (on, off) = ["good", "crasher"].map(String::from).into_iter().partition(|name| on.contains(&&**name));
+        let variant = PlayedVariant { pair, on, off, merits: Vec::new() };
+        let merit = (!variant.on.contains(&"crasher".to_owned())).then_some(50.0 + 10.0 * variant.on.len() as f64);
+        PlayedVariant { merits: vec![merit], ..variant }
+    };
+    let mut variants: Vec<_> =
+        (0..2).flat_map(|pair| [played(pair, &["good", "crasher"]), played(pair, &[])]).collect();
+    assert_eq!(Effect::of("good", &variants).ruling(MOST_DEALS), Ruling::Continues);
+    variants.extend([played(2, &["good"]), played(2, &["crasher"])]);
+    let rulings = ["good", "crasher"].map(|edit| Effect::of(edit, &variants).ruling(MOST_DEALS));
+    assert_eq!(rulings, [Ruling::Continues, Ruling::Drop]);
+}
