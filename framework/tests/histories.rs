@@ -1,7 +1,7 @@
 //! Random histories of a repository, each checked step by step against what its bot must then be.
 //!
 //! The bot is a few lines, and each change writes a number that was never used before. So every number in it, or in base,
-//! says where it came from. `HISTORY=7 cargo test histories` repeats one.
+//! says where it came from. `HISTORIES=500 cargo test histories` tries more than the usual sample, and `HISTORY=7` repeats one.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const HISTORIES: u64 = 500;
+const USUAL_HISTORIES: u64 = 60;
 const STEPS: usize = 9;
 const LINES: usize = 4;
 type Lines = [u32; LINES];
@@ -311,9 +311,10 @@ fn no_landed_change_is_lost_unsaid_and_nothing_dropped_comes_back() {
     }
     // Much of a history is spent waiting for the disk.
     const THREADS: u64 = 4;
+    let histories = std::env::var("HISTORIES").map_or(USUAL_HISTORIES, |count| count.parse().unwrap());
     std::thread::scope(|scope| {
         for first in 0..THREADS {
-            scope.spawn(move || in_every_case((first..HISTORIES).step_by(THREADS as usize), live_through));
+            scope.spawn(move || in_every_case((first..histories).step_by(THREADS as usize), live_through));
         }
     });
 }

@@ -183,7 +183,7 @@ fn in_an_experiment() {
 
 #[test]
 fn in_a_reset() {
-    try_each_call("a reset", end_of_week, 41, fail_store_git_or_sandbox);
+    try_each_call("a reset", end_of_week, 83, fail_store_git_or_sandbox);
 }
 
 #[test]
