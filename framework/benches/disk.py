@@ -19,7 +19,7 @@ min_pairs = 10
 """
 SETTINGS = """[model]
 provider = "command"
-command = "cd {root} && grep -q '# Editable files' && cat reply.json || cat analysis.json"
+command = "cd {root} && grep -q old_str && cat reply.json || cat analysis.json"
 """
 
 
@@ -56,7 +56,9 @@ def main(binary: str, root: Path) -> None:
     for cycle in range(CYCLES):
         turns = [{"turn": turn, "move": "up", "health": 100} for turn in range(235)]
         (root / "dump.json").write_text(json.dumps({"game_id": f"g{cycle}", "score": skill, "turns": turns}))
-        (root / "analysis.json").write_text(json.dumps({"score": 5, "summary": prose(rng, 1000)}))
+        lists = {name: [prose(rng, 200)] for name in ("what_worked", "what_failed", "actionable_rules")}
+        sentences = {name: prose(rng, 200) for name in ("biggest_mistake", "recommended_next_game_strategy")}
+        (root / "analysis.json").write_text(json.dumps({"score": 5, **lists, **sentences}))
         tried = skill + 1 if cycle % 10 == 0 else skill - 1
         edit = {"path": "bot.sh", "old_str": f"SKILL={skill}\n", "new_str": f"SKILL={tried}\n# {prose(rng, 1000)}\n"}
         (root / "reply.json").write_text(json.dumps({"edits": [edit], "summary": prose(rng, 200)}))
