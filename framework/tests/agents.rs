@@ -128,6 +128,15 @@ fn an_agent_keeps_a_design_and_the_next_restores_and_tunes_it() {
 }
 
 #[test]
+fn an_agent_races_the_variants_in_its_scratch_folder() {
+    let lab = lab(
+        "for n in 3 19 8; do echo SKILL=$n > $SCRATCH/try$n; done; practice race 100 $SCRATCH/try* && practice restore v1",
+    );
+    assert_outcome(&lab.evolve(), "merged", &["better"]);
+    assert_eq!(lab.bot(), "SKILL=19\n");
+}
+
+#[test]
 fn an_edit_that_breaks_a_guard_lands_nothing() {
     let marked = format!("FIXED=1\n# EVOLVE-BLOCK-START\n{BOT}{}# EVOLVE-BLOCK-END\n", ":\n".repeat(40));
     let cases = [

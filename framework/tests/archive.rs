@@ -13,14 +13,6 @@ fn lab(keys: &str) -> (Lab, FakeModel) {
     (lab, model)
 }
 
-/// An attempt in which the model makes these calls. With its opening prompt, and what it was told after each call.
-fn attempt(lab: &Lab, model: &FakeModel, calls: impl IntoIterator<Item = Say>) -> (Value, Vec<String>) {
-    let first = model.proposals().len();
-    model.will_say(calls.into_iter().chain([Say::text("Done.")]));
-    let record = lab.evolve();
-    (record, (first..model.proposals().len()).map(|request| model.told(request)).collect())
-}
-
 fn restore(name: &str) -> Say {
     Say::tool("restore", json!({"version": name}))
 }

@@ -22,6 +22,7 @@ mod github;
 mod hidden_cases;
 mod histories;
 mod housekeeping;
+mod idle;
 mod injection;
 mod inputs;
 #[cfg(target_os = "linux")]
@@ -33,11 +34,13 @@ mod live_gate;
 mod live_harness;
 mod strength;
 
+mod long_trials;
 mod model_streams;
 mod models;
 mod operations;
 mod outages;
 mod own_changes;
+mod pool;
 mod progress;
 mod providers;
 mod races;
@@ -61,4 +64,5 @@ mod toolbox;
 mod trials;
 mod tuning;
 mod unjudged;
+mod unordered;
 mod week;

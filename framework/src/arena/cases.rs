@@ -139,11 +139,9 @@ impl Cases {
         if seed < PRACTICE_SEEDS { &self.choosing } else { &self.judging }
     }
 
-    /// Seeds that lead through one side's cases in a random order. Only a search goes round again, with other seeds: wherever
-    /// an interval is given, a repeat would pass for new evidence.
+    /// Seeds that lead through one side's cases in a random order. Only a search goes round again, with other seeds.
     pub(super) fn seeds(&self, purpose: Purpose, seed: u64) -> impl Iterator<Item = u32> + Send + use<> {
-        let judges = matches!(purpose, Purpose::Trial | Purpose::Measure | Purpose::Strength);
-        let passes = if judges || matches!(purpose, Purpose::Practice) { 1 } else { usize::MAX };
+        let (judges, passes) = (purpose.judges(), if purpose.may_repeat() { usize::MAX } else { 1 });
         let count = if judges { self.to_judge() } else { self.to_choose() } as u32;
         let laps = if judges { PRACTICE_SEEDS.div_ceil(count)..(1 << 31) / count } else { 0..PRACTICE_SEEDS / count };
         let mut random = purpose.random(seed);

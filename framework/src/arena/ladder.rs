@@ -49,7 +49,7 @@ impl Arena<'_> {
     /// bot, so named opponents are rated through the versions that they meet.
     pub fn ladder(&self, versions: &[Version], games_per_meeting: usize, seed: u64) -> Result<Ladder> {
         let (game, champions) = (self.game, [CHAMPIONS.to_owned()]);
-        let named: Vec<&String> = game.opponents.iter().filter(|name| *name != PARENT && *name != CHAMPIONS).collect();
+        let named: Vec<&String> = self.pool.all().iter().filter(|name| *name != PARENT && *name != CHAMPIONS).collect();
         ensure!(game.seating.players == 2, usage("`ladder` rates games of two players, and `players` is more"));
         let count = versions.len() + named.len();
         let meets = |&[one, other]: &[usize; 2]| other >= versions.len() || (other < one && game.plays_itself());
@@ -76,7 +76,7 @@ impl Arena<'_> {
                 seed_scores.extend(result.tally.score);
                 Ok(ControlFlow::<()>::Continue(()))
             };
-            let new_player = || Player::against(self, &versions[one].checkout, opponents.clone(), against);
+            let new_player = || Player::against(self, &versions[one].checkout, opponents.clone(), Some(against));
             in_order(self.jobs, seeds.len(), new_player, |player, at, cancel| player.settle(seeds[at], cancel), read)?;
             if let Some(trouble) = total.report().first_failure {
                 let words =

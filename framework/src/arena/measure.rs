@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::player::SeedResult;
-use super::totals::{Totals, loss_and_win};
+use super::totals::{Totals, loss_and_win, opponents_met};
 use super::{Arena, Player, Purpose, in_order};
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
@@ -58,6 +58,11 @@ pub struct ScoreSummary {
 pub struct Against {
     pub opponent: String,
     pub mean: f64,
+    /// The ends of its 95% interval.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    #[serde(default)]
+    pub seeds: usize,
 }
 
 impl ScoreSummary {
@@ -66,16 +71,19 @@ impl ScoreSummary {
         let mut totals = Totals::default();
         results.into_iter().for_each(|result| totals.push(result));
         let SideReport { failures, aborts, seconds_per_game, first_failure, metrics, .. } = totals.report();
-        let (Estimate { mean, low, high }, games) = (totals.scores.estimate(), totals.scores.count());
+        let (Estimate { mean, low, high }, games) = (totals.scores.estimate(), totals.scores.all.count());
         let (low, high) = if low == high { (None, None) } else { (low, high) };
-        let against =
-            |(index, name): (usize, &String)| Some(Against { opponent: name.clone(), mean: totals.against(index)? });
+        let against = |name: &String| {
+            let (scores, opponent) = (totals.against(name)?, name.clone());
+            let Estimate { mean, low, high } = scores.estimate();
+            Some(Against { opponent, mean, low, high, seeds: scores.count() })
+        };
         let outcomes = loss_and_win(game, std::slice::from_ref(&totals));
         Self {
             geometric_mean: (game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
             wdl: outcomes.and_then(|outcomes| totals.wdl(outcomes)),
             elo: outcomes.and_then(|outcomes| totals.elo(outcomes)),
-            opponents: game.opponents.iter().enumerate().filter_map(against).collect(),
+            opponents: opponents_met(game, std::slice::from_ref(&totals)).into_iter().filter_map(against).collect(),
             unfinished: totals.seeds() - games,
             is_match: game.games_per_seed() > 1,
             metrics,
@@ -90,6 +98,11 @@ impl ScoreSummary {
             seed,
         }
     }
+
+    /// Whether it has too many opponents to name in its sentence.
+    pub fn needs_table(&self) -> bool {
+        self.opponents.len() > 4
+    }
 }
 
 impl fmt::Display for ScoreSummary {
@@ -102,7 +115,8 @@ impl fmt::Display for ScoreSummary {
         }
         let unit = if self.is_match || !self.opponents.is_empty() { "seed" } else { "game" };
         write!(formatter, " over {}", text::count(self.games, unit))?;
-        for (index, Against { opponent, mean }) in self.opponents.iter().enumerate() {
+        for (index, Against { opponent, mean, .. }) in self.opponents.iter().enumerate().filter(|_| !self.needs_table())
+        {
             write!(formatter, "{} {} against {opponent}", if index == 0 { ";" } else { "," }, text::figure(*mean))?;
         }
         if let Some(Estimate { mean, low, high }) = self.geometric_mean {
@@ -123,12 +137,13 @@ impl fmt::Display for ScoreSummary {
 }
 
 impl Arena<'_> {
-    pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64) -> Result<ScoreSummary> {
-        let seeds: Vec<u32> = self.seeds(Purpose::Measure, seed).take(games).collect();
+    /// Against `opponents`, or with none named, all.
+    pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64, opponents: &[String]) -> Result<ScoreSummary> {
+        let seeds: Vec<u32> = self.seeds_against(Purpose::Measure, seed, opponents).take(games).collect();
         if seeds.len() < games {
             tracing::info!("only {} of the `inputs` are held out, and each is played once", seeds.len());
         }
-        Ok(ScoreSummary::of(self.game, &self.play_seeds(checkout, &seeds, "playing", |_| Ok(()))?, seed))
+        Ok(ScoreSummary::of(self.game, &self.play_seeds(checkout, &seeds, opponents, "playing", |_| Ok(()))?, seed))
     }
 
     /// Plays every seed. One that an outage cuts short is an error, and not a mean over the rest. `so_far` gets the results
@@ -137,6 +152,7 @@ impl Arena<'_> {
         &self,
         checkout: &Checkout,
         seeds: &[u32],
+        opponents: &[String],
         activity: &str,
         mut so_far: impl FnMut(&[SeedResult]) -> Result<()>,
     ) -> Result<Vec<SeedResult>> {
@@ -152,12 +168,12 @@ impl Arena<'_> {
             totals.push(&result);
             results.push(result);
             finished.map_or(Ok(()), |_| so_far(&results))?;
-            let mean = text::figure(totals.scores.mean());
+            let mean = text::figure(totals.scores.all.mean());
             self.reporter.count(results.len(), seeds.len(), format_args!("{activity}: mean {mean}"));
             let is_hopeless = last_finished.is_none() && results.len() >= HOPELESS_AFTER;
             Ok(if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
-        let new_player = || Player::new(self, checkout);
+        let new_player = || Player::aimed_at(self, checkout, opponents);
         let play = |player: &mut Player, index: usize, cancel: &_| player.settle(seeds[index], cancel);
         in_order(self.jobs, seeds.len(), new_player, play, read)?;
 

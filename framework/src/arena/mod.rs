@@ -3,6 +3,8 @@
 mod cases;
 mod confirm;
 mod early_exit;
+mod extension;
+mod held_out;
 mod ladder;
 mod machine;
 mod measure;
@@ -10,6 +12,7 @@ mod opponents;
 mod outage;
 mod parallel;
 mod player;
+mod pool;
 mod practice;
 mod private_output;
 mod race;
@@ -27,11 +30,13 @@ use git2::Oid;
 use parking_lot::Mutex;
 
 pub use cases::Cases;
+pub use extension::Extension;
 pub use ladder::{Ladder, Version};
 pub use machine::Machine;
-pub use measure::ScoreSummary;
+pub use measure::{Against, ScoreSummary};
 pub use parallel::in_order;
-pub use player::{Player, SeedResult};
+pub use player::{Player, SeedResult, group_of};
+pub use pool::{Pool, find_opponents};
 pub use practice::PracticeGame;
 pub use race::{Entrant, Race};
 pub use seeds::{PRACTICE_SEEDS, Purpose};
@@ -76,6 +81,7 @@ pub struct Arena<'a> {
     /// Found out when a game first scores zero, where lower is better.
     zero: Mutex<Option<zero_score::Zero>>,
     pub cases: Option<Cases>,
+    pub pool: Pool,
     pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
@@ -86,12 +92,13 @@ impl<'a> Arena<'a> {
     pub fn open(parts: ArenaParts<'a, '_>) -> Result<Self> {
         let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game } = parts;
         let (Machine { supervisors, games, builds, ports }, jobs) = (machine.clone(), settings.runner.jobs);
-        let cases = Cases::of(root, game)?;
+        let (cases, pool) = (Cases::of(root, game)?, Pool::of(game, &objects.snapshot(base)?)?);
         let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
         let mut sandbox = Sandbox::new(game, root, &area.private, area.folder.join("scratch"), jobs)?;
         cases.iter().for_each(|cases| sandbox.withhold(&cases.real_paths()));
         let mut builder = Builder {
             hidden: cases.as_ref().map(|cases| cases.hidden(root)).unwrap_or_default(),
+            held_out: pool.hidden(),
             game,
             objects,
             sandbox,
@@ -118,6 +125,7 @@ impl<'a> Arena<'a> {
             finished_by_parent,
             zero,
             cases,
+            pool,
             jobs,
             steps,
         })
@@ -127,8 +135,16 @@ impl<'a> Arena<'a> {
     pub fn seeds(&self, purpose: Purpose, seed: u64) -> Box<dyn Iterator<Item = u32> + Send> {
         match &self.cases {
             Some(cases) => Box::new(cases.seeds(purpose, seed)),
+            None if self.pool.takes_turns => Box::new(self.pool.seeds(purpose, seed)),
             None => Box::new(purpose.game_seeds(seed)),
         }
+    }
+
+    /// Those of the seeds that meet one of `opponents`. With none named, all.
+    pub fn seeds_against(&self, purpose: Purpose, seed: u64, opponents: &[String]) -> impl Iterator<Item = u32> {
+        let meets_all = opponents.is_empty() || !self.pool.takes_turns;
+        self.seeds(purpose, seed)
+            .filter(move |&seed| meets_all || opponents.iter().any(|name| name == self.pool.turn_of(seed)))
     }
 
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {

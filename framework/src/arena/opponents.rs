@@ -80,7 +80,9 @@ impl Arena<'_> {
     pub fn conditions(&self) -> String {
         let opponents = self.opponents();
         let others = opponents.checkouts().map(|checkout| &checkout.snapshot.id);
-        let files: String = others.chain(self.cases.iter().map(|cases| &cases.fingerprint)).cloned().collect();
+        let pool = self.pool.all().iter().filter(|_| self.pool.takes_turns);
+        let files: String =
+            others.chain(pool).chain(self.cases.iter().map(|cases| &cases.fingerprint)).cloned().collect();
         crate::text::fingerprint((self.game.scoring_hash(self.steps) + &files).as_bytes())
     }
 }

@@ -1,4 +1,4 @@
-//! Plays seeds on one checkout: one game each, or in a two-player game a match against every opponent.
+//! Plays seeds on one checkout: one game each, or in a two-player game a match against its opponents.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -24,7 +24,7 @@ const MIRROR: &str = "is_against_itself";
 const NOTE_BYTES: usize = 160;
 
 /// One seed's result after its replays. Journals store it, so its fields keep their names.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SeedResult {
     pub tally: Tally,
     pub seconds: f64,
@@ -33,9 +33,9 @@ pub struct SeedResult {
     /// How the game went, in a few words.
     #[serde(default)]
     pub note: String,
-    /// The mean score against each of the game's `opponents`.
-    #[serde(default)]
-    pub by_opponent: Vec<f64>,
+    /// The mean score against each opponent that it met.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub against: Vec<(String, f64)>,
     /// In a match, the score of each game that was played.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub match_scores: Option<Vec<f64>>,
@@ -50,7 +50,8 @@ pub struct Player<'a> {
     pub arena: &'a Arena<'a>,
     checkout: &'a Checkout,
     opponents: Arc<Opponents>,
-    opponent_names: &'a [String],
+    /// Those that every seed meets. None where they take turns.
+    opponent_names: Option<&'a [String]>,
     /// Started by the first game. With whether it may read the `inputs` that judge.
     worker: Option<(Worker, bool)>,
     /// Those of the seed that is being played.
@@ -68,14 +69,20 @@ pub struct Player<'a> {
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self::against(arena, checkout, arena.opponents(), &arena.game.opponents)
+        Self::aimed_at(arena, checkout, &[])
+    }
+
+    /// For the seeds of [`Arena::seeds_against`] those `opponents`.
+    pub(super) fn aimed_at(arena: &'a Arena<'a>, checkout: &'a Checkout, opponents: &'a [String]) -> Self {
+        let names = if opponents.is_empty() { arena.pool.all() } else { opponents };
+        Self::against(arena, checkout, arena.opponents(), Some(names).filter(|_| !arena.pool.takes_turns))
     }
 
     pub(super) fn against(
         arena: &'a Arena<'a>,
         checkout: &'a Checkout,
         opponents: Arc<Opponents>,
-        opponent_names: &'a [String],
+        opponent_names: Option<&'a [String]>,
     ) -> Self {
         Self {
             arena,
@@ -140,10 +147,8 @@ impl<'a> Player<'a> {
         match self.play(seed, cancel)? {
             Played::Scored { score, mut dump } => {
                 let mut games = match dump.get_mut("games").and_then(Value::as_array_mut) {
-                    Some(games) if !self.opponent_names.is_empty() => {
-                        if self.arena.game.seating.players == 2 {
-                            result.by_opponent = games.chunks(2).map(mean_score).collect();
-                        }
+                    Some(games) if !self.arena.game.opponents.is_empty() => {
+                        result.against = scores_by_opponent(games);
                         games.retain(|game| game.get(MIRROR).is_none());
                         result.match_scores = Some(games.iter().filter_map(|game| game["score"].as_f64()).collect());
                         std::mem::take(games)
@@ -181,7 +186,7 @@ impl<'a> Player<'a> {
         let case = self.arena.cases.as_ref().map(|cases| cases.of_seed(seed));
         let (steps, input) = (self.arena.steps, case.map(|case| case.path.clone()));
         let request = GameRequest { seed, steps, input, ..GameRequest::default() };
-        if self.opponent_names.is_empty() {
+        if self.arena.game.opponents.is_empty() {
             return self.play_game(&request, cancel);
         }
         let mut games = Vec::new();
@@ -213,10 +218,11 @@ impl<'a> Player<'a> {
 
     /// Each game of a seed's match: who has the other seats, and which is ours.
     fn tables(&self, seed: u32) -> Vec<(Vec<&'a str>, u8)> {
-        let (names, players) = (self.opponent_names.iter().map(String::as_str), self.arena.game.seating.players);
+        let names = self.opponent_names.unwrap_or_else(|| self.arena.pool.open_to(seed)).iter().map(String::as_str);
+        let players = self.arena.game.seating.players;
         let first = seed as usize % names.len();
         let lineups: Vec<Vec<&str>> = match players {
-            2 => names.map(|name| vec![name]).collect(),
+            2 if self.opponent_names.is_some() => names.map(|name| vec![name]).collect(),
             _ => vec![names.cycle().skip(first).take(usize::from(players) - 1).collect()],
         };
         lineups.into_iter().flat_map(|lineup| (0..players).map(move |seat| (lineup.clone(), seat))).collect()
@@ -281,6 +287,16 @@ impl<'a> Player<'a> {
 
 fn mean_score(games: &[Value]) -> f64 {
     games.iter().filter_map(|game| game["score"].as_f64()).sum::<f64>() / games.len() as f64
+}
+
+pub(super) fn scores_by_opponent(games: &[Value]) -> Vec<(String, f64)> {
+    let meetings = games.chunk_by(|one, other| one["opponent"] == other["opponent"]);
+    meetings.filter_map(|games| Some((games[0]["opponent"].as_str()?.to_owned(), mean_score(games)))).collect()
+}
+
+/// The group that a seed's score counts in: its opponent, if it met only one.
+pub fn group_of(against: &[(String, f64)]) -> &str {
+    if let [(opponent, _)] = against { opponent } else { "" }
 }
 
 fn mean_metrics(names: &[String], games: &[Value]) -> BTreeMap<String, f64> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::player::scores_by_opponent;
 use super::{Arena, Player, in_order};
 use crate::checkout::Checkout;
 use crate::runner::Played;
@@ -34,6 +35,9 @@ pub struct PracticeGame {
     pub seconds: f64,
     /// The other numbers at the top of its dump. A match has each game's.
     pub metrics: Vec<(String, f64)>,
+    /// The mean score against each opponent that it met.
+    #[serde(default)]
+    pub against: Vec<(String, f64)>,
     pub dump: Option<Value>,
 }
 
@@ -44,6 +48,17 @@ impl Arena<'_> {
         &self,
         checkout: &Checkout,
         parent: &Checkout,
+        seeds: &[u32],
+        is_enough: impl FnMut(&PracticeGame) -> bool,
+    ) -> Result<Vec<PracticeGame>> {
+        self.practise_against(&[], [checkout, parent], seeds, is_enough)
+    }
+
+    /// The same, for seeds from [`Self::seeds_against`] those `opponents`.
+    pub fn practise_against(
+        &self,
+        opponents: &[String],
+        [checkout, parent]: [&Checkout; 2],
         seeds: &[u32],
         mut is_enough: impl FnMut(&PracticeGame) -> bool,
     ) -> Result<Vec<PracticeGame>> {
@@ -66,7 +81,7 @@ impl Arena<'_> {
             Ok(flow)
         };
         let new_player = || {
-            let mut player = Player::new(self, checkout);
+            let mut player = Player::aimed_at(self, checkout, opponents);
             player.keeps_stderr = true;
             player
         };
@@ -85,6 +100,7 @@ impl Arena<'_> {
                 let match_games = dump["games"].as_array().filter(|_| !self.game.opponents.is_empty());
                 let parts = match_games.map_or(std::slice::from_ref(&dump), Vec::as_slice);
                 (game.note, game.metrics) = (player.note_on(parts), parts.iter().flat_map(metrics).collect());
+                game.against = match_games.map(|games| scores_by_opponent(games)).unwrap_or_default();
                 let errors = parts.iter().rev().find_map(|part| part["stderr"].as_str());
                 game.last_error_line = last_line(errors.unwrap_or_default());
                 (game.score, game.dump) = (Some(score), Some(dump));
@@ -108,8 +124,5 @@ fn last_line(output: &str) -> String {
 fn metrics(dump: &Value) -> Vec<(String, f64)> {
     let is_metric = |name: &str| name.len() <= 40 && !["score", "seed", "seat"].contains(&name);
     let numbers = dump.as_object().into_iter().flatten().filter(|(name, _)| is_metric(name));
-    let numbers = numbers.filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)));
-    let score = dump["opponent"].as_str().zip(dump["score"].as_f64());
-    let score = score.map(|(opponent, score)| (format!("score against {opponent}"), score));
-    score.into_iter().chain(numbers).take(MOST_METRICS).collect()
+    numbers.filter_map(|(name, value)| Some((name.clone(), value.as_f64()?))).take(MOST_METRICS).collect()
 }

@@ -1,5 +1,7 @@
 //! Which seeds a game is played on, so that those which choose a candidate never judge it.
 
+use std::ops::Range;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -30,13 +32,27 @@ impl Purpose {
         random
     }
 
+    /// Whether its games judge a bot. The others choose one, and so meet no case or opponent that is held out.
+    pub(super) fn judges(self) -> bool {
+        matches!(self, Self::Trial | Self::Measure | Self::Strength)
+    }
+
+    /// Wherever an interval is given, a repeat would pass for new evidence.
+    pub(super) fn may_repeat(self) -> bool {
+        !self.judges() && !matches!(self, Self::Practice)
+    }
+
     /// Seeds for games: all different, and below 2^31, which every language's generator accepts.
     pub(super) fn game_seeds(self, seed: u64) -> impl Iterator<Item = u32> {
         let is_seen_by_models = matches!(self, Self::Sample | Self::Practice | Self::PracticeTuning);
-        let (start, end) = if is_seen_by_models { (0, PRACTICE_SEEDS) } else { (PRACTICE_SEEDS, 1 << 31) };
-        let (mut random, mut seen) = (self.random(seed), std::collections::HashSet::new());
-        let drawn = std::iter::repeat_with(move || random.random_range(start..end));
-        drawn.filter(move |&seed| seen.insert(seed)).take((end - start) as usize)
+        self.distinct(seed, if is_seen_by_models { 0..PRACTICE_SEEDS } else { PRACTICE_SEEDS..1 << 31 })
+    }
+
+    /// All of `range`, in a random order.
+    pub(super) fn distinct(self, seed: u64, range: Range<u32>) -> impl Iterator<Item = u32> {
+        let (mut random, mut seen, count) = (self.random(seed), std::collections::HashSet::new(), range.len());
+        let drawn = std::iter::repeat_with(move || random.random_range(range.clone()));
+        drawn.filter(move |&seed| seen.insert(seed)).take(count)
     }
 }
 

@@ -2,25 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::player::SeedResult;
+use super::player::{SeedResult, group_of};
 use crate::config::GameConfig;
 use crate::domain::SideReport;
 use crate::runner::ScoreLine;
-use crate::stats::{Estimate, Moments, Scale, Wdl, elo_estimate};
+use crate::stats::{Estimate, Moments, Scale, Strata, Wdl, elo_estimate};
 
 /// One more than a loss, a draw and a win.
 const SCORES_TOLD_APART: usize = 4;
 
 #[derive(Default)]
 pub struct Totals {
-    pub scores: Moments,
+    pub scores: Strata,
     /// Of the positive scores.
     pub logarithms: Moments,
     /// The games that were played, replays aside.
     pub games: usize,
     pub score_lines: BTreeSet<ScoreLine>,
     seconds: Moments,
-    by_opponent: Vec<Moments>,
+    by_opponent: BTreeMap<String, Moments>,
     metrics: BTreeMap<String, Moments>,
     /// The first few different scores of single games, each with its number of games.
     counts: Vec<(f64, usize)>,
@@ -36,9 +36,17 @@ pub fn loss_and_win(game: &GameConfig, bots: &[Totals]) -> Option<[f64; 2]> {
     applies.then_some(if game.lower_is_better { [high, low] } else { [low, high] })
 }
 
+/// Everyone whom these bots met in games of two: as the config lists them, and a glob's files by name.
+pub fn opponents_met<'a>(game: &GameConfig, bots: &'a [Totals]) -> Vec<&'a String> {
+    let names: BTreeSet<&String> = bots.iter().flat_map(|totals| totals.by_opponent.keys()).collect();
+    let mut names: Vec<&String> = names.into_iter().filter(|_| game.seating.players == 2).collect();
+    names.sort_by_cached_key(|name| game.opponents.iter().position(|listed| listed == *name).unwrap_or(usize::MAX));
+    names
+}
+
 impl Totals {
     pub fn push(&mut self, result: &SeedResult) {
-        result.tally.score.into_iter().for_each(|score| self.scores.push(score));
+        result.tally.score.into_iter().for_each(|score| self.scores.push(group_of(&result.against), score));
         result.tally.score.filter(|&score| score > 0.0).into_iter().for_each(|score| self.logarithms.push(score.ln()));
         self.games += result.match_scores.as_ref().map_or(1, Vec::len);
         for &score in result.match_scores.as_deref().unwrap_or(result.tally.score.as_slice()) {
@@ -51,8 +59,7 @@ impl Totals {
         result.metrics.iter().for_each(|(name, &value)| self.metrics.entry(name.clone()).or_default().push(value));
         self.seconds.push(result.seconds);
         self.score_lines.extend(&result.score_lines);
-        self.by_opponent.resize(self.by_opponent.len().max(result.by_opponent.len()), Moments::default());
-        self.by_opponent.iter_mut().zip(&result.by_opponent).for_each(|(scores, &score)| scores.push(score));
+        result.against.iter().for_each(|(name, score)| self.by_opponent.entry(name.clone()).or_default().push(*score));
         self.report.failures += result.tally.failures;
         self.report.aborts += result.tally.aborts;
         self.report.first_failure = self.report.first_failure.take().or_else(|| result.trouble.clone());
@@ -63,8 +70,8 @@ impl Totals {
         self.seconds.count()
     }
 
-    pub fn against(&self, index: usize) -> Option<f64> {
-        self.by_opponent.get(index).map(Moments::mean)
+    pub fn against(&self, opponent: &str) -> Option<&Moments> {
+        self.by_opponent.get(opponent)
     }
 
     pub fn wdl(&self, loss_and_win: [f64; 2]) -> Option<Wdl> {
@@ -73,14 +80,14 @@ impl Totals {
 
     /// Its lead over its opponents.
     pub fn elo(&self, [loss, win]: [f64; 2]) -> Option<Estimate> {
-        let (games, scores) = (self.wdl([loss, win])?.games(), &self.scores);
+        let (games, scores) = (self.wdl([loss, win])?.games(), &self.scores.all);
         let (share, spread) =
             ((scores.mean() - loss) / (win - loss), scores.squared_deviations() / (win - loss).powi(2));
         Some(elo_estimate(&Moments::from_parts(scores.count(), share, spread), games))
     }
 
     pub fn report(&self) -> SideReport {
-        let mean = (self.scores.count() > 0).then(|| self.scores.mean());
+        let mean = (self.scores.all.count() > 0).then(|| self.scores.estimate().mean);
         let metrics = self.metrics.iter().map(|(name, values)| (name.clone(), values.mean())).collect();
         SideReport { mean, metrics, seconds_per_game: self.seconds.mean(), ..self.report.clone() }
     }

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 
 use super::player::SeedResult;
 use super::trial_tally::TrialTally;
-use super::{Arena, Player, Purpose, in_order};
+use super::{Arena, Extension, Player, Purpose, in_order};
 use crate::checkout::Checkout;
 use crate::config::{GameConfig, Play};
-use crate::domain::{SeededPair, TrialReport};
+use crate::domain::{Attempt, Evidence, SeededPair, TrialReport};
 use crate::stats::Rules;
 use crate::store::Journal;
 use crate::text;
@@ -24,6 +24,9 @@ pub struct TrialPlan {
     /// Only numbers differ, so the candidate cannot have learnt to print its own score.
     pub is_tuned: bool,
     pub margin_condition: MarginCondition,
+    pub extension: Extension,
+    /// The only ones of a pool that it meets. Empty for all.
+    pub(super) opponents: Vec<String>,
 }
 
 /// What a candidate has to offer, for `no_worse` to apply to it.
@@ -53,6 +56,16 @@ impl TrialPlan {
 
             is_tuned: false,
             margin_condition: MarginCondition::Granted,
+            extension: Extension::IfCheap(game.toolbox.practice_time),
+            opponents: Vec::new(),
+        }
+    }
+
+    /// Makes it go on from where the trial of `earlier` stopped.
+    pub fn resume(&mut self, earlier: &Attempt) {
+        if let Some(Evidence::Trial { report, pairs, .. }) = earlier.stage.evidence() {
+            (self.seed, self.rules.alpha, self.rules.no_worse) = (report.seed, report.alpha, report.no_worse);
+            self.extension = Extension::Resume(report.clone(), pairs.clone());
         }
     }
 }
@@ -75,10 +88,13 @@ impl Arena<'_> {
     /// Plays the trial, and confirms a win. The verdict depends on the seed alone, not on the number of workers or on which
     /// game ends first.
     pub fn trial(&self, sides: [&Checkout; 2], plan: &TrialPlan, journal: &Journal) -> Result<Trial> {
-        let mut trial = self.hold_trial(sides, plan, Processes::Kept, journal)?;
+        let trial = self.hold_trial(sides, plan, Processes::Kept, journal)?;
+        let mut trial = self.test_on_held_out(sides, plan, trial, journal)?;
         if trial.report.verdict.passes() {
             self.reporter.step("confirming the win");
+            let held_out = trial.report.held_out.clone();
             trial = self.confirm(sides, plan, trial, journal)?;
+            trial.report.held_out = held_out;
         }
         self.runner.release();
         Ok(trial)
@@ -94,15 +110,22 @@ impl Arena<'_> {
         let conditions =
             format!("{} {} {} {processes:?}", sides[0].snapshot.id, sides[1].snapshot.id, self.conditions());
         let conditions = text::fingerprint(conditions.as_bytes());
-        let seeds: Vec<u32> = self.seeds(Purpose::Trial, plan.seed).take(plan.rules.max_pairs).collect();
+        let most = plan.extension.most_pairs(self.game).max(plan.rules.max_pairs);
+        let seeds: Vec<u32> = self.seeds_against(Purpose::Trial, plan.seed, &plan.opponents).take(most).collect();
         let mut plan = plan.clone();
-        (plan.rules.min_pairs, plan.rules.max_pairs) = (plan.rules.min_pairs.min(seeds.len()), seeds.len());
+        let Rules { min_pairs, max_pairs, .. } = &mut plan.rules;
+        (*min_pairs, *max_pairs) = (seeds.len().min(*min_pairs), seeds.len().min(*max_pairs));
+        let mut tally = TrialTally::new(self, &plan, journal, conditions.clone(), seeds.len());
+        let earlier = tally.earlier_pairs();
         // Only its own games can tell how fast the parent is.
         let is_timed = self.game.max_slowdown.is_some() || plan.margin_condition == MarginCondition::IfFaster;
         let is_head_to_head = self.game.seating.even_score.is_some() && !is_timed;
         let failed_keys = Mutex::new(Vec::new());
         let play_pair = |players: &mut [Player; 2], index: usize, cancel: &AtomicBool| {
             let (seed, mut results) = (seeds[index], <[SeedResult; 2]>::default());
+            if let Some(known) = earlier.get(index) {
+                return Ok((seed, known.clone()));
+            }
             // Taking turns to go first keeps a warm cache, or a drifting machine, from favouring one side.
             for side in if is_head_to_head { [1, 0] } else { [index % 2, 1 - index % 2] } {
                 // Where the candidate's game broke, the parent may have broken it, so it must show that it can play the seed.
@@ -118,11 +141,14 @@ impl Arena<'_> {
             }
             Ok((seed, results))
         };
-        let mut tally = TrialTally::new(self, &plan);
         let read = |(seed, results)| {
-            let ending = tally.push(seed, results).transpose();
+            let ending = match tally.push(seed, results).transpose() {
+                Some(Ok(decision)) if tally.extend(&decision)? => None,
+                ending => ending,
+            };
             let gain = self.game.scoring.scale.show(tally.test.gain_so_far());
-            self.reporter.count(tally.pairs.len(), seeds.len(), format_args!("trial: gain so far {gain}"));
+            let name = if plan.opponents.is_empty() { "trial" } else { "trial against the held-out opponents" };
+            self.reporter.count(tally.pairs.len(), tally.test.max_pairs(), format_args!("{name}: gain so far {gain}"));
             Ok(ending.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
         let new_players = || sides.map(|checkout| Player::new(self, checkout));

@@ -2,11 +2,14 @@
 
 use super::outage::{broken_parent, too_many_aborts};
 use super::player::SeedResult;
-use super::totals::{Totals, loss_and_win};
+use super::totals::{Totals, loss_and_win, opponents_met};
 use super::trial::Trial;
-use super::{Arena, MarginCondition, TrialPlan};
+use super::{Arena, Extension, MarginCondition, TrialPlan};
 use crate::domain::{Fault, Loss, OpponentReport, SeededPair, SideReport, TrialReport};
-use crate::stats::{Decision, Estimate, Pair, SequentialTest, Timings, Unplayable, Verdict, lead_for_gain};
+use crate::stats::{
+    Decision, Estimate, Moments, Pair, SequentialTest, Tally, Timings, Unplayable, Verdict, lead_for_gain,
+};
+use crate::store::Journal;
 use crate::text;
 
 const LOSSES_KEPT: usize = 3;
@@ -23,13 +26,81 @@ pub(super) struct TrialTally<'a> {
     totals: [Totals; 2],
     timings: Timings,
     losses: Vec<Loss>,
+    journal: &'a Journal,
+    /// A fingerprint of the two bots, and of all else that their scores depend on.
+    conditions: String,
+    /// How many there are to play.
+    seeds: usize,
+    extended_to: Vec<usize>,
 }
 
 impl<'a> TrialTally<'a> {
-    pub fn new(arena: &'a Arena<'a>, plan: &'a TrialPlan) -> Self {
-        let (totals, pairs, losses) = Default::default();
+    pub fn new(
+        arena: &'a Arena<'a>,
+        plan: &'a TrialPlan,
+        journal: &'a Journal,
+        conditions: String,
+        seeds: usize,
+    ) -> Self {
+        let (totals, pairs, losses, extended_to) = Default::default();
         let timings = Timings::after(arena.jobs.min(plan.rules.min_pairs / 2));
-        Self { arena, plan, test: SequentialTest::new(plan.rules.clone()), totals, pairs, timings, losses }
+        Self {
+            arena,
+            plan,
+            test: SequentialTest::new(plan.rules.clone()),
+            totals,
+            pairs,
+            timings,
+            losses,
+            journal,
+            conditions,
+            seeds,
+            extended_to,
+        }
+    }
+
+    /// The trial that this one goes on from, unless the game has changed since.
+    fn earlier_trial(&self) -> Option<(&'a TrialReport, &'a [SeededPair])> {
+        let Extension::Resume(report, pairs) = &self.plan.extension else { return None };
+        (report.conditions.as_ref() == Some(&self.conditions)).then_some((report, pairs))
+    }
+
+    /// Its pairs. Only their scores were stored, so each has its side's mean time and metrics.
+    pub fn earlier_pairs(&self) -> Vec<[SeedResult; 2]> {
+        let Some((report, pairs)) = self.earlier_trial() else { return Vec::new() };
+        let result = |seed: u32, tally: &Tally, side: &SideReport| {
+            let opponent = Some(self.arena.pool.turn_of(seed).to_owned()).filter(|name| !name.is_empty());
+            SeedResult {
+                tally: tally.clone(),
+                seconds: side.seconds_per_game,
+                trouble: side.first_failure.clone(),
+                metrics: side.metrics.clone(),
+                against: opponent.zip(tally.score).into_iter().collect(),
+                ..SeedResult::default()
+            }
+        };
+        let both = |SeededPair { seed, pair }: &SeededPair| {
+            [result(*seed, &pair.parent, &report.parent), result(*seed, &pair.candidate, &report.candidate)]
+        };
+        pairs.iter().map(both).collect()
+    }
+
+    /// Has the test go on past `decision` if the plan allows that, and says whether it does.
+    pub fn extend(&mut self, decision: &Decision) -> anyhow::Result<bool> {
+        if decision.verdict != Verdict::Inconclusive || decision.cause.is_some() || decision.deterministic {
+            return Ok(false);
+        }
+        let (Arena { game, jobs, .. }, pairs) = (self.arena, self.pairs.len());
+        let seconds: f64 = self.totals.iter().map(|totals| totals.report().seconds_per_game).sum();
+        let pace = seconds * game.games_per_seed() as f64 / *jobs as f64;
+        let choose = || Ok(self.plan.extension.next_limit(game, &self.test, (self.extended_to.len(), pairs), pace));
+        let limit = self.journal.once(&format!("extension {} {} {pairs}", self.conditions, self.plan.seed), choose)?;
+        let Some(limit) = limit.map(|limit| limit.min(self.seeds)).filter(|&limit| limit > pairs) else {
+            return Ok(false);
+        };
+        self.test.extend(limit);
+        self.extended_to.push(limit);
+        Ok(true)
     }
 
     pub fn push(&mut self, seed: u32, results: [SeedResult; 2]) -> Result<Option<Decision>, Unplayable> {
@@ -39,7 +110,8 @@ impl<'a> TrialTally<'a> {
             if parent.match_scores.as_ref().map(Vec::len) == candidate.match_scores.as_ref().map(Vec::len) {
                 self.timings.push([parent.seconds, candidate.seconds]);
             }
-            if self.arena.game.merit(new - old) < 0.0 {
+            // Models are told of losses.
+            if self.arena.game.merit(new - old) < 0.0 && !self.arena.pool.is_held_out(seed) {
                 let input = self.arena.cases.as_ref().map(|cases| cases.of_seed(seed).name.clone());
                 self.losses.push(Loss { seed, parent: old, candidate: new, note: candidate.note, input });
             }
@@ -48,7 +120,7 @@ impl<'a> TrialTally<'a> {
             self.test.set_margin_earned(self.timings.ratio().is_some_and(|ratio| ratio <= FASTER));
         }
         let pair = Pair { parent: parent.tally, candidate: candidate.tally };
-        let decision = self.test.push(&pair);
+        let decision = self.test.push(&pair, self.arena.pool.turn_of(seed));
         self.pairs.push(SeededPair { seed, pair });
         decision
     }
@@ -67,12 +139,10 @@ impl<'a> TrialTally<'a> {
         let gain = |loss: &Loss| rules.transform.merit(loss.candidate) - rules.transform.merit(loss.parent);
         self.losses.sort_by(|a, b| gain(a).total_cmp(&gain(b)));
         self.losses.truncate(LOSSES_KEPT);
-        let against = |(index, name): (usize, &String)| OpponentReport {
-            opponent: name.clone(),
-            parent: self.totals[0].against(index),
-            candidate: self.totals[1].against(index),
+        let against = |name: &String| {
+            let [parent, candidate] = self.totals.each_ref().map(|totals| totals.against(name).map(Moments::mean));
+            OpponentReport { opponent: name.clone(), parent, candidate }
         };
-        let opponents = game.opponents.iter().filter(|_| game.seating.players == 2);
         let [parent, candidate] = self.totals.each_ref().map(Totals::report);
         let mut report = TrialReport {
             verdict: decision.verdict,
@@ -94,10 +164,17 @@ impl<'a> TrialTally<'a> {
             parent,
             candidate,
             warnings: Vec::new(),
-            opponents: opponents.enumerate().map(against).collect(),
+            opponents: opponents_met(game, &self.totals).into_iter().map(against).collect(),
+            held_out: None,
+            extended_to: self.extended_to.clone(),
+            conditions: Some(self.conditions.clone()),
             losses: std::mem::take(&mut self.losses),
         };
-        self.add_ratings(&mut report);
+        match self.earlier_trial().filter(|_| !game.opponents.is_empty()) {
+            // The single games of its matches are not known, so there are no wins and losses to count.
+            Some((earlier, _)) => report.games = (report.games + earlier.games).saturating_sub(2 * earlier.pairs),
+            None => self.add_ratings(&mut report),
+        }
         if let Some((ratio, most)) = report.time_ratio.zip(game.max_slowdown)
             && ratio > most
             && report.verdict.passes()
@@ -132,9 +209,9 @@ impl<'a> TrialTally<'a> {
     }
 
     fn warnings(&self, report: &TrialReport) -> Vec<String> {
-        let (game, rules) = (self.arena.game, &self.plan.rules);
+        let game = self.arena.game;
         let ran_out =
-            report.verdict == Verdict::Inconclusive && report.pairs == rules.max_pairs && report.pairs < game.max_pairs;
+            report.verdict == Verdict::Inconclusive && report.pairs == self.seeds && report.pairs < game.max_pairs;
         let ran_out = ran_out
             .then(|| format!("the trial ran out of `inputs` after {}; an `input_generator` never does", report.pairs));
         let repeated = self.test.few_distinct_games().filter(|_| !report.deterministic).map(|distinct| {

@@ -21,6 +21,8 @@ pub struct Builder<'a> {
     pub objects: Arc<Objects>,
     /// The `inputs` that judge, which no checkout gets.
     pub hidden: HiddenFiles,
+    /// The opponents that are kept out of practice. Games need them, so only a checkout that is lent lacks them.
+    pub held_out: HiddenFiles,
     pub sandbox: Sandbox,
     pub supervisors: SupervisorPool,
     /// Set for a cluster, which plays far more games at once than this machine can build bots.

@@ -16,6 +16,7 @@ mod setup;
 mod stamps;
 mod step;
 mod sync;
+pub mod untrusted;
 mod work_area;
 
 use std::fs;

@@ -156,6 +156,9 @@ pub enum RepositoryCommand {
         margin: Margin,
         #[command(flatten)]
         seed: Seed,
+        /// Repeat a trial that went on, up to these numbers of pairs
+        #[arg(long, value_name = "PAIRS", value_delimiter = ',', requires = "seed", value_parser = value_parser!(u32).range(1..=2_000_000))]
+        extend_to: Vec<u32>,
     },
     /// Hold a trial of your uncommitted changes, or of a revision, against the commit beneath
     Try(Try),
@@ -265,6 +268,9 @@ pub struct Play {
     /// How many games
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=10_000_000))]
     pub games: u32,
+    /// Play only this one of the `opponents`. It can be given several times
+    #[arg(long, value_name = "NAME")]
+    pub opponent: Vec<String>,
     #[command(flatten)]
     pub seed: Seed,
 }
@@ -273,7 +279,7 @@ pub struct Play {
 pub struct Try {
     #[command(flatten)]
     pub game: Game,
-    /// A branch, tag or commit [default: your uncommitted changes]
+    /// A branch, tag or commit, or an attempt's id, whose trial goes on if it was undecided [default: your uncommitted changes]
     pub rev: Option<String>,
     /// Measure it on the week's branch, and land it there if it passes
     #[arg(long)]

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::arguments::{RepositoryCommand as Command, Target};
 use super::output::Output;
 use super::{constants, matches, notify, records, setup, weeks};
+use crate::arena::Extension;
 use crate::config::GameConfig;
 use crate::domain::{AttemptId, Fault, GameId, Record, SearchLimits, usage};
 use crate::engine::{self, CycleOptions, Finished, Limits};
@@ -91,10 +92,14 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             engine::run(project, &project.game_name(game.name())?, &limits, prepare, report)
         }
         Command::Play(arguments) => matches::play(project, arguments, output),
-        Command::Compare { game, old, new, margin, seed } => {
+        Command::Compare { game, old, new, margin, seed, extend_to } => {
             let game = project.game(game.name())?;
             let sides = [(project.repo.resolve(&old)?, &*old), (project.repo.resolve(&new)?, &*new)];
-            matches::compare(project, &game, sides, &margin, &seed, output)
+            let mut plan = matches::plan(&game, &margin, &seed)?;
+            if !extend_to.is_empty() {
+                plan.extension = Extension::Repeat(extend_to.into_iter().map(|pairs| pairs as usize).collect());
+            }
+            matches::compare(project, &game, sides, &plan, output)
         }
         Command::Try(arguments) => matches::try_change(project, arguments, output),
         Command::Ladder { game, games, versions, seed } => {

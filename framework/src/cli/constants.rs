@@ -48,11 +48,11 @@ pub fn list(project: &Project, game: Option<&str>, output: &Output) -> Result<()
 }
 
 fn constant_fields(constant: &Constant) -> Value {
-    let Constant { key, path, line, value, is_integer, bounds, comment, .. } = constant;
+    let Constant { key, path, line, value, is_integer, bounds, comment, is_unordered, options, .. } = constant;
     let (low, high) = bounds.unzip();
     json!({
         "key": key, "path": path, "line": line, "value": value, "integer": is_integer, "low": low, "high": high,
-        "comment": comment,
+        "comment": comment, "unordered": is_unordered, "options": options,
     })
 }
 

@@ -35,7 +35,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
 
     // Both measurements play the same seeds, which no search or trial ever sees.
     let seed = seed.or_fresh();
-    let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed)?;
+    let before = play(project, &game, first_draft, HELD_OUT_GAMES, seed, &[])?;
     output.words(&format!("\nThe first draft: {before}"))?;
     let is_merged = |record: &Record| record.outcome == Some(Outcome::Merged);
     let mut attempts = Vec::new();
@@ -51,7 +51,7 @@ pub fn demo(Demo { dir, example, seed }: Demo, open: Open, output: &Output) -> R
         }
     }
     let evolved = current_bot(project, &game)?;
-    let after = play(project, &game, evolved, HELD_OUT_GAMES, seed)?;
+    let after = play(project, &game, evolved, HELD_OUT_GAMES, seed, &[])?;
 
     let (diff, branch) = (project.repo.patch(first_draft, evolved)?, current_week(project, &game)?);
     let ratio = (before.mean > 0.0).then(|| format!(", {:.1} times the first draft", after.mean / before.mean));

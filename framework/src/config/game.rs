@@ -17,6 +17,9 @@ use crate::domain::{Mode, usage};
 use crate::edit::{Allowlist, PathPatterns};
 use crate::stats::ScoreTransform;
 
+/// Twice what the smallest gain that a trial aims at needs.
+pub const MOST_EXTRA_PAIRS: usize = 12_800;
+
 #[derive(Clone, Debug)]
 pub struct GameConfig {
     pub name: String,
@@ -41,6 +44,7 @@ pub struct GameConfig {
     pub metrics: Vec<String>,
     /// The most that a candidate's time may be, over its parent's.
     pub max_slowdown: Option<f64>,
+    /// As written. `arena::Pool` has the files that a glob stands for.
     pub opponents: Vec<String>,
     pub seating: Seating,
     pub steps: Option<u64>,
@@ -59,6 +63,8 @@ pub struct GameConfig {
     pub alpha: f64,
     pub min_pairs: usize,
     pub max_pairs: usize,
+    /// How many more a promising trial may play, where games are cheap.
+    pub extra_pairs: usize,
     pub is_exact: bool,
     pub no_worse: Option<f64>,
     pub experiment: ExperimentConfig,
@@ -237,6 +243,13 @@ impl GameConfig {
         if let Some(problem) = file.trial.no_worse.and_then(|margin| objection_to_margin(margin, &scoring)) {
             return Err(source.invalid("trial.no_worse", problem));
         }
+        // One trial should not take all of a day's games.
+        let within_budget = settings
+            .budget
+            .games_per_day
+            .map(|games| games as usize / 8 / seating.games_per_seed(file.opponents.len()));
+        let extra_pairs =
+            if file.trial.max_pairs.is_some() { 0 } else { within_budget.unwrap_or(usize::MAX).min(MOST_EXTRA_PAIRS) };
         let analysis_games = file.analysis_games.unwrap_or((min_pairs / 8).clamp(1, 5));
         let counts = [
             ("generations", generations),
@@ -307,6 +320,7 @@ impl GameConfig {
             alpha,
             min_pairs,
             max_pairs,
+            extra_pairs,
             is_exact: file.trial.exact,
             no_worse: file.trial.no_worse,
             experiment: file.experiment,

@@ -74,7 +74,7 @@ pub struct GameFile {
     pub players: Option<u8>,
     /// Whether one side's gain is the other's loss.
     pub zero_sum: bool,
-    /// Who the bot plays against.
+    /// Who the bot plays against. An entry with `*` stands for the files that it matches.
     pub opponents: Vec<String>,
     /// Tunes the constants in place of a model's edit, once in this many cycles.
     pub tune_every: Option<u32>,

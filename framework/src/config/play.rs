@@ -110,6 +110,16 @@ pub struct Seating {
     pub players: u8,
     /// Set where what one player gains the other loses: the score that a bot gets against itself.
     pub even_score: Option<f64>,
+    /// The opponents are a pool: each seed meets one of them, and not all.
+    pub takes_turns: bool,
+}
+
+/// A longer list is a pool.
+const MOST_MET_ON_EVERY_SEED: usize = 6;
+
+/// Whether an entry of `opponents` stands for files.
+pub fn is_glob(opponent: &str) -> bool {
+    opponent.contains('*')
 }
 
 impl Seating {
@@ -119,17 +129,18 @@ impl Seating {
         let is_repeated = |name: &String| opponents.iter().filter(|other| *other == name).count() > 1;
         let uses = |placeholder| play.is_some_and(|play| play.command().contains(placeholder));
         let range = scoring.range.filter(|range| range.iter().all(|end| end.is_finite()));
+        let has_glob = opponents.iter().any(|name| is_glob(name));
         let (key, problem) = match play {
             _ if !(2..=16).contains(&players) => ("players", "must be from 2 to 16"),
             _ if opponents.is_empty() && (has_players || is_zero_sum) => {
                 (if has_players { "players" } else { "zero_sum" }, "needs `opponents`, such as [\"parent\"]")
             }
-            _ if opponents.is_empty() => return Ok(Self { players, even_score: None }),
+            _ if opponents.is_empty() => return Ok(Self { players, even_score: None, takes_turns: false }),
             _ if opponents.iter().any(|name| name.trim().is_empty() || is_repeated(name)) => {
                 ("opponents", "must list each opponent once, by name")
             }
             None => ("opponents", "needs `play` or `play_stream`"),
-            Some(Play::Once(_)) if players > 2 && opponents.len() > 1 && !uses("{opponents}") => {
+            Some(Play::Once(_)) if players > 2 && (opponents.len() > 1 || has_glob) && !uses("{opponents}") => {
                 ("players", "needs {opponents} in `play`, which becomes a word for each other seat")
             }
             Some(Play::Once(_)) if !uses("{opponent}") && !uses("{opponents}") => {
@@ -146,17 +157,18 @@ impl Seating {
             }
             _ => {
                 let even_score = range.filter(|_| is_zero_sum).map(|[low, high]| low.midpoint(high));
-                return Ok(Self { players, even_score });
+                let takes_turns = opponents.len() > MOST_MET_ON_EVERY_SEED || has_glob;
+                return Ok(Self { players, even_score, takes_turns });
             }
         };
         Err(source.invalid(key, problem))
     }
 
-    /// Two players meet each opponent from both seats. More play once from each seat.
+    /// Two players meet each opponent from both seats, or one of a pool. More play once from each seat.
     pub fn games_per_seed(&self, opponents: usize) -> usize {
         match (opponents, self.players) {
             (0, _) => 1,
-            (_, 2) => 2 * opponents,
+            (_, 2) if !self.takes_turns => 2 * opponents,
             (_, players) => players.into(),
         }
     }

@@ -27,6 +27,7 @@ pub enum Tool {
     ShowGame,
     ShowAttempt,
     Tune,
+    Race,
     Restore,
     Keep,
     Note,
@@ -60,8 +61,10 @@ impl ToolboxConfig {
         )?;
         let lacks = |tool: Tool| match tool {
             Tool::Check if file.build.is_none() && file.checks.is_empty() => Some("`build` or `checks`"),
-            Tool::Play | Tool::Tune if !can_play => Some("`play` or `play_stream`"),
-            Tool::Play | Tool::Tune if max_practice_games == Some(0) => Some("`max_practice_games` above 0"),
+            Tool::Play | Tool::Tune | Tool::Race if !can_play => Some("`play` or `play_stream`"),
+            Tool::Play | Tool::Tune | Tool::Race if max_practice_games == Some(0) => {
+                Some("`max_practice_games` above 0")
+            }
             Tool::Shell if !file.sandbox.enabled => {
                 Some("the sandbox, which keeps it from the network and from what judges")
             }
@@ -78,8 +81,12 @@ impl ToolboxConfig {
         source.require(tools.contains(&Tool::StrReplace), "tools", "must list `str_replace`, which makes the edits")?;
         let max_rounds = file.max_rounds.unwrap_or(if tools.len() == 1 { 10 } else { 40 });
         source.require((1..=500).contains(&max_rounds), "max_rounds", "must be from 1 to 500")?;
-        let can_restore = tools.contains(&Tool::Restore) || !tools.contains(&Tool::Keep);
-        source.require(can_restore, "tools", "lists `keep`, which needs `restore` to take a design up again")?;
+        for (tool, problem) in [
+            (Tool::Keep, "lists `keep`, which needs `restore` to take a design up again"),
+            (Tool::Race, "lists `race`, which needs `restore` to take up its winner"),
+        ] {
+            source.require(tools.contains(&Tool::Restore) || !tools.contains(&tool), "tools", problem)?;
+        }
         Ok(Self { tools, max_rounds, max_practice_games, practice_time })
     }
 }

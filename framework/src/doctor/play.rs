@@ -22,6 +22,9 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const SLOW_START: std::ops::Range<f64> = 0.05..3.0;
 
 pub(super) fn examine_inputs(arena: &Arena, findings: &mut Findings) {
+    if arena.pool.takes_turns {
+        findings.ok("opponents", arena.pool.describe());
+    }
     let Some(cases) = &arena.cases else { return };
     findings.ok("inputs", cases.describe());
     cases.size_warning().into_iter().for_each(|warning| findings.warn("inputs", warning));

@@ -50,6 +50,10 @@ pub struct Plan {
     pub may_rest: bool,
     /// The loss that a person allowed their own change.
     pub no_worse: Option<f64>,
+    /// The undecided attempt whose trial this one goes on with.
+    pub continues: Option<AttemptId>,
+    /// The design that it puts to a trial, as idle cores have tuned it.
+    pub design: Option<String>,
 }
 
 /// What the stages write down on the way.

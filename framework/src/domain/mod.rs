@@ -26,5 +26,5 @@ pub use publication::{Publication, PullState};
 pub use reason::{Explanation, Reason, ReasonCode};
 pub use record::{Kind, Outcome, Record};
 pub use search_report::{SearchReport, TunedValue};
-pub use trial_report::{Loss, OpponentReport, SeededPair, SideReport, TrialReport, describe_elo};
+pub use trial_report::{HeldOutReport, Loss, OpponentReport, SeededPair, SideReport, TrialReport, describe_elo};
 pub use week::{week_branch, week_end, week_name};

@@ -241,8 +241,10 @@ impl Record {
     pub fn compare_command(&self) -> Option<String> {
         let (trial, parent, commit) = (self.trial.as_ref()?, self.parent?.to_string(), self.commit?.to_string());
         let margin = trial.no_worse.map(|margin| format!(" --no-worse {margin}")).unwrap_or_default();
+        let limits: Vec<String> = trial.extended_to.iter().map(usize::to_string).collect();
+        let limits = if limits.is_empty() { String::new() } else { format!(" --extend-to {}", limits.join(",")) };
         Some(format!(
-            "policy-manager compare --game {} --seed {}{margin} {parent:.12} {commit:.12}",
+            "policy-manager compare --game {} --seed {}{margin}{limits} {parent:.12} {commit:.12}",
             self.game, trial.seed
         ))
     }

@@ -29,19 +29,29 @@ pub struct TunedValue {
     pub name: String,
     pub from: f64,
     pub to: f64,
+    /// In a choice, the pieces of text that `from` and `to` stand for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub texts: Option<[String; 2]>,
     pub mattered: bool,
+}
+
+impl TunedValue {
+    /// The old value and the new.
+    pub fn shown(&self) -> [String; 2] {
+        self.texts.clone().unwrap_or_else(|| [self.from, self.to].map(exactly))
+    }
 }
 
 impl SearchReport {
     /// Such as "GREED 0.8, DEPTH 4 and 3 more".
     pub fn best_values(&self, most: usize) -> String {
-        let values = self.values.iter().take(most).map(|value| format!("{} {}", value.name, exactly(value.to)));
+        let values = self.values.iter().take(most).map(|value| format!("{} {}", value.name, value.shown()[1]));
         listed(values.collect(), ", ", self.constants)
     }
 
     /// A line for each value.
     pub fn moves(&self) -> String {
-        let line = |value: &TunedValue| format!("{} {} -> {}", value.name, exactly(value.from), exactly(value.to));
+        let line = |value: &TunedValue| format!("{} {}", value.name, value.shown().join(" -> "));
         listed(self.values.iter().map(line).collect(), "\n", self.constants)
     }
 

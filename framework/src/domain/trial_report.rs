@@ -46,6 +46,30 @@ pub struct TrialReport {
     /// The seeds on which the candidate fell furthest behind.
     #[serde(default)]
     pub losses: Vec<Loss>,
+    /// A winner's second trial, against the opponents that are kept out of practice.
+    pub held_out: Option<HeldOutReport>,
+    /// The most pairs that it was allowed, each time that it went on. `compare --extend-to` takes them.
+    #[serde(default)]
+    pub extended_to: Vec<usize>,
+    /// A hash of the two bots, the rules and the opponents.
+    pub conditions: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct HeldOutReport {
+    pub opponents: usize,
+    pub verdict: Verdict,
+    pub pairs: usize,
+    pub gain: f64,
+    pub gain_low: Option<f64>,
+    pub gain_high: Option<f64>,
+}
+
+impl HeldOutReport {
+    pub fn of(opponents: usize, &TrialReport { verdict, pairs, gain, gain_low, gain_high, .. }: &TrialReport) -> Self {
+        Self { opponents, verdict, pairs, gain, gain_low, gain_high }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -187,7 +211,13 @@ impl TrialReport {
         let evidence = if falls_short && self.exact {
             evidence + ", which is short of an exact proof; more pairs, or a narrower `score_range`, can settle it"
         } else if falls_short {
-            evidence + ", which is promising but short of proof; a higher `trial.max_pairs` can settle it"
+            evidence + ", which is promising but short of proof"
+        } else if let Some(held_out) = self.held_out.as_ref().filter(|_| self.cause.is_none()) {
+            format!(
+                "{evidence}, and {} against the {} held-out opponents",
+                self.scale.show(held_out.gain),
+                held_out.opponents
+            )
         } else {
             evidence
         };

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::capacity::{PLACES_FULL, REVIEWS_FULL, are_places_taken};
+use super::idle::try_tuned_design;
 use super::resume::{process_submitted_game, resume_open};
 use super::start::{choose_parent, new_plan};
 use super::{Finished, check_setup, drive, with_session};
@@ -84,7 +85,13 @@ fn cycle(
     }
 
     let mut looked_at = resume_open(session, Vec::new())?;
-    if let Some((index, full)) = standing_in(session, &looked_at)? {
+    // It counts as no cycle, unless it is left in the way of one.
+    let (held_up, tuned): (Vec<_>, Vec<_>) =
+        try_tuned_design(session, &looked_at)?.into_iter().partition(|done| done.record.is_open());
+    looked_at.extend(held_up);
+    let standing_in = standing_in(session, &looked_at)?;
+    looked_at.extend(tuned);
+    if let Some((index, full)) = standing_in {
         return Ok(Cycle { own: looked_at.remove(index), others: looked_at, full });
     }
     let queue = project.store.queue(&game.name)?;

@@ -75,6 +75,7 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
     if let (Kind::Edit, Some(Outcome::Merged), Some(commit)) =
         (done.record.kind, done.record.outcome, done.record.commit)
     {
+        project.host.idle_cores.note_landing(&game.name);
         crate::propose::retire_designs(project, game, commit)?;
     }
     if !done.record.is_open() {

@@ -41,6 +41,13 @@ fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attemp
     };
     let tree = repo.tree_of(commit)?;
     ensure!(tree != repo.tree_of(tip)?, usage(format!("{week} already has this change")));
+    // On another bot the earlier pairs say nothing, and their seeds have helped to choose this edit.
+    let has_same_parent = repo.tree_of(change.beneath)? == repo.tree_of(tip)?;
+    let continues = change.undecided.as_ref().filter(|_| has_same_parent).map(|earlier| earlier.plan.id.clone());
+    if continues.is_none() && change.undecided.is_some() {
+        tracing::info!("the bot has changed since that trial, so the edit gets a new one");
+    }
+    let plan = Plan { continues, ..plan };
     let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree);
     let begun = project.store.open_attempts(&game.name)?.into_iter().find(is_same);
     begun.map_or_else(|| store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit]), Ok)

@@ -1,13 +1,15 @@
 //! `run`: cycle after cycle, until a limit is reached or going on would be pointless.
 
+use std::sync::mpsc::TryRecvError;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
+use parking_lot::Mutex;
 use rand::RngExt;
 
 use super::cycle::Cycle;
 use super::retry::{is_over_budget, needs_person};
-use super::{CycleOptions, Finished, evolve, note_result};
+use super::{CycleOptions, Finished, evolve, note_result, tune_when_idle};
 use crate::arena::Purpose;
 use crate::config::GameConfig;
 use crate::domain::{ReasonCode, Record};
@@ -28,18 +30,36 @@ pub fn run(
     game: &str,
     limits: &Limits,
     prepare: impl Fn(&GameConfig) -> Result<()>,
+    report: impl FnMut(&Record) -> Result<()>,
+) -> Result<()> {
+    let (root, host, (running, ended)) = (project.repo.root(), &project.host, std::sync::mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        // The channel closes however this ends, even by a panic.
+        let (_running, ended) = (running, Mutex::new(ended));
+        scope.spawn(move || {
+            tune_when_idle(root, host, game, &|| ended.lock().try_recv() == Err(TryRecvError::Disconnected))
+        });
+        repeat(project, game, limits, prepare, report)
+    })
+}
+
+fn repeat(
+    project: &Project,
+    game: &str,
+    limits: &Limits,
+    prepare: impl Fn(&GameConfig) -> Result<()>,
     mut report: impl FnMut(&Record) -> Result<()>,
 ) -> Result<()> {
     project.time_limit.start(limits.duration);
     let (config, time_left) = (&project.settings.run, || project.time_limit.left());
     let mut seeds = limits.seed.map(|seed| Purpose::Cycles.random(seed));
     let (mut cycles, mut failures, mut pause, mut status) = (0, 0, Duration::ZERO, String::new());
-    let mut last_error: Option<Error> = None;
+    let (mut last_error, mut offer): (Option<Error>, _) = (None, None);
     let has_moved = |done: &&Finished| done.record.outcome.is_some() && done.record.outcome != done.was;
     while limits.cycles.is_none_or(|most| cycles < most) {
         let resting = last_error.as_ref().map(|_| project.announce_retry(game, pause));
         std::thread::sleep(pause.min(time_left()));
-        drop(resting);
+        drop((resting, offer.take()));
         if time_left().is_zero() {
             tracing::info!("stopped: {TimeUp}");
             break;
@@ -92,6 +112,8 @@ pub fn run(
             tracing::warn!("{unstored:#}");
         }
         cycles += u64::from(waiting.is_none());
+        offer =
+            error.as_ref().is_some_and(is_over_budget).then(|| project.host.idle_cores.while_over_budget(&game.name));
         // Without a count of cycles, a spent budget is only a wait for tomorrow.
         let error = error.filter(|error| limits.cycles.is_some() || !is_over_budget(error));
         failures = if error.is_some() { failures + 1 } else { 0 };

@@ -198,7 +198,7 @@ fn audit(session: &GameSession, bench: &Workbench, attempt: &mut Attempt, landed
             // It can be measured only where it landed. If that is broken while a later commit plays, it never can be.
             let tip = target_tip(session, &attempt.plan)?;
             let is_mended =
-                tip != landed.commit && crate::strength::play(project, game, tip, 1, attempt.plan.seed).is_ok();
+                tip != landed.commit && crate::strength::play(project, game, tip, 1, attempt.plan.seed, &[]).is_ok();
             return if is_mended { Ok(Event::ended(Reason::Unmeasured(UNAUDITED))) } else { Err(error) };
         }
         judgement => judgement?,

@@ -6,12 +6,13 @@ use serde_json::json;
 use super::Judgement;
 use super::holdout_reuse::note_reuse;
 use super::margin::allowed_loss;
-use crate::arena::{Arena, Player, Purpose, Trial, TrialPlan};
+use crate::arena::{Arena, Extension, Player, Purpose, Trial, TrialPlan};
 use crate::checkout::{Built, Checkout};
 use crate::domain::{Attempt, Candidate, Evidence, Kind, Reason};
+use crate::edit::{Constant, constants_in};
 use crate::stats::Verdict;
 use crate::text;
-use crate::workbench::Workbench;
+use crate::workbench::{Bot, Workbench};
 
 /// After this many lost trials in a row a bot is near its peak, where most "wins" are luck, so the bar is raised.
 const LOSSES_AT_PEAK: u32 = 50;
@@ -27,13 +28,23 @@ pub fn hold_trial(bench: &Workbench, attempt: &Attempt, candidate: &Candidate) -
     let is_markdown = candidate.files.iter().all(|path| text::is_markdown(path));
     let mut trial = TrialPlan::new(game, plan.seed.wrapping_add(plan.retrials));
     trial.rules.expect_ties = is_markdown && is_notes(arena, &checkout, candidate, plan.seed)?;
-    trial.is_tuned = !attempt.notes.mode.writes_code();
+    // The options of a choice are code, which a model may have written.
+    let has_choices = || {
+        let constants = constants_in(&Bot::load(&project.repo, game, candidate.parent)?.workspace);
+        anyhow::Ok(constants.unwrap_or_default().iter().any(Constant::is_choice))
+    };
+    trial.is_tuned = !attempt.notes.mode.writes_code() && !has_choices()?;
     (trial.rules.no_worse, trial.margin_condition) = allowed_loss(bench, attempt, candidate);
     trial.rules.parent_has_failed = store.game_state(&game.name)?.failing_parent.as_ref() == Some(&parent_id);
     let is_at_peak = plan.kind == Kind::Edit && store.trials_lost_in_a_row(&game.name)? >= LOSSES_AT_PEAK;
     let reuse = |cases| log.journal.once(&format!("reuse {}", trial.seed), || note_reuse(store, &game.name, cases));
     let for_reuse = arena.cases.as_ref().map_or(Ok(1.0), reuse)?;
     trial.rules.alpha /= for_reuse.max(if is_at_peak { 10.0 } else { 1.0 });
+
+    trial.extension = Extension::IfCheap(game.toolbox.practice_time.min(project.time_limit.left()));
+    if let Some(earlier) = plan.continues.as_ref().filter(|_| plan.retrials == 0) {
+        trial.resume(&store.attempt(earlier)?);
+    }
 
     let Trial { mut report, pairs, .. } = arena.trial([&parent, &checkout], &trial, &log.journal)?;
     report.redact(&project.redactor);

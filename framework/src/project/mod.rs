@@ -1,5 +1,6 @@
 //! Opens a user's repository with its settings and state. It holds the handles, and does no work with them.
 
+mod idle_cores;
 mod scaffold;
 mod session;
 mod time_limit;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
+pub use self::idle_cores::{IdleCores, IdleOffer};
 pub use self::scaffold::scaffold;
 pub use self::session::GameSession;
 pub use self::time_limit::{TimeLimit, TimeUp};
@@ -32,12 +34,13 @@ pub struct Host {
     pub runtime: Handle,
     pub clock: fn() -> Timestamp,
     pub machine: Machine,
+    pub idle_cores: IdleCores,
     pub failpoint: Failpoint,
 }
 
 impl Host {
     pub fn new(runtime: Handle, clock: fn() -> Timestamp, failpoint: Failpoint) -> Self {
-        Self { runtime, clock, machine: Machine::new(failpoint.clone()), failpoint }
+        Self { runtime, clock, machine: Machine::new(failpoint.clone()), idle_cores: IdleCores::default(), failpoint }
     }
 }
 

@@ -150,13 +150,14 @@ pub fn worst_case(project: &Project, game: &GameConfig, bot: &Bot, constants: us
         (game.play.is_some() && game.offers(Tool::Keep), (Design::KEPT + 1) * game.min_pairs),
         (!game.mode.has_author() || game.tune_every.is_some(), tuner::most_games(game, constants)),
         (
-            game.offers(Tool::Play) || game.offers(Tool::Tune),
+            [Tool::Play, Tool::Tune, Tool::Race].into_iter().any(|tool| game.offers(tool)),
             game.toolbox.max_practice_games.unwrap_or(0) / game.games_per_seed(),
         ),
         (game.play.is_some(), proposals * (crash_seeds(game) + 1)),
         (game.play.is_some() && game.scoring.range.is_some(), game.max_pairs),
         // A win may be confirmed by a few games, and then by a second trial.
-        (game.gate == Gate::Trial, 4 * game.max_pairs + 10),
+        (game.gate == Gate::Trial, 4 * (game.max_pairs + game.extra_pairs) + 10),
+        (game.gate == Gate::Trial && game.seating.takes_turns, 2 * (game.max_pairs + game.extra_pairs)),
         (game.play.is_some(), 2 * crate::strength::seed_count(game)),
     ];
     let seeds: usize = seeds.iter().filter_map(|&(applies, seeds)| applies.then_some(seeds)).sum();

@@ -1,15 +1,15 @@
-//! Keeps each design's distance from the bot up to date.
+//! Designs on today's bot: their files, and their distance from it.
 
 use anyhow::Result;
 use git2::Oid;
 
-use super::ProposalContext;
 use super::earlier::take_up;
-use crate::arena::{PracticeGame, Purpose};
+use super::{ChangeSet, ProposalContext};
+use crate::arena::{PracticeGame, Purpose, group_of};
 use crate::config::GameConfig;
 use crate::edit::Workspace;
 use crate::project::Project;
-use crate::stats::Moments;
+use crate::stats::Strata;
 use crate::store::{Design, Distance};
 use crate::workbench::Bot;
 
@@ -27,7 +27,7 @@ pub fn retire_designs(project: &Project, game: &GameConfig, commit: Oid) -> Resu
 }
 
 /// The design's files on today's bot. None if they are the bot's own, or git has lost them.
-fn edit_of(
+pub(super) fn edit_of(
     Project { repo, .. }: &Project,
     game: &GameConfig,
     design: &Design,
@@ -35,6 +35,8 @@ fn edit_of(
 ) -> Result<Option<Workspace>> {
     let taken =
         repo.has(design.commit)?.then(|| take_up(repo, game, [design.parent, design.commit], today)).transpose()?;
+    // Values that were tuned for lines which have since changed are of no more use.
+    let taken = taken.filter(|taken| design.name != Design::TUNED || taken.replaced.is_empty());
     Ok(taken.map(|taken| taken.workspace).filter(|workspace| !workspace.changes().is_empty()))
 }
 
@@ -49,7 +51,12 @@ pub fn measure_designs(context: &ProposalContext, today: &Workspace) -> Result<V
         match edit_of(project, game, &design, today)? {
             None => store.drop_design(&game.name, &design.name)?,
             Some(workspace) if game.play.is_some() => {
-                store.set_distance(&game.name, &design.name, &distance_of(context, &workspace, &mut by_bot)?)?;
+                store.set_distance(
+                    &game.name,
+                    &design.name,
+                    project.now(),
+                    &distance_of(context, &workspace, &mut by_bot)?,
+                )?;
             }
             Some(_) => {}
         }
@@ -74,24 +81,42 @@ fn distance_of(
         None => by_bot.insert(arena.practise(&bot, &bot, &seeds, |_| false)?),
     };
 
+    Ok(distance_between(game, parent, &arena.practise(&checkout, &bot, &seeds, has_failed_enough())?, theirs))
+}
+
+pub(super) fn has_failed_enough() -> impl FnMut(&PracticeGame) -> bool {
     let mut errors = 0;
-    let has_failed_enough = |played: &PracticeGame| {
+    move |played| {
         errors += usize::from(played.error.is_some());
         errors == MOST_ERRORS
-    };
-    Ok(distance_between(game, parent, &arena.practise(&checkout, &bot, &seeds, has_failed_enough)?, theirs))
+    }
+}
+
+/// The design of that name, as a change to today's bot. It has none if the design has gone meanwhile.
+pub(super) fn as_change(context: &ProposalContext, name: &str, today: &Workspace) -> Result<ChangeSet> {
+    let &ProposalContext { project, game, .. } = context;
+    let design = project.store.designs(&game.name)?.into_iter().find(|design| design.name == name);
+    let workspace = design.as_ref().map(|design| edit_of(project, game, design, today)).transpose()?.flatten();
+    let summary = design.map(|design| match name {
+        Design::TUNED => design.why,
+        _ => format!("Take up the design {name}, as idle cores have tuned it. {}", design.why),
+    });
+    Ok(ChangeSet { workspace: workspace.unwrap_or_else(|| today.clone()), summary: summary.unwrap_or_default() })
 }
 
 /// From a design's games and those of `bot`, on the same seeds.
 pub fn distance_between(game: &GameConfig, bot: Oid, ours: &[PracticeGame], theirs: &[PracticeGame]) -> Distance {
-    let (transform, mut differences, mut failures) = (game.transform(), Moments::default(), 0);
+    let (transform, mut differences, mut failures) = (game.transform(), Strata::default(), 0);
     for (ours, theirs) in ours.iter().zip(theirs) {
         match (ours.score, theirs.score) {
-            (Some(ours), Some(theirs)) => differences.push(transform.merit(ours) - transform.merit(theirs)),
+            (Some(new), Some(old)) => {
+                differences.push(group_of(&ours.against), transform.merit(new) - transform.merit(old))
+            }
             (None, Some(_)) => failures += 1,
             _ => {}
         }
     }
-    let gain = (differences.count() > 0).then(|| differences.estimate().map(|difference| transform.gain(difference)));
+    let gain =
+        (differences.all.count() > 0).then(|| differences.estimate().map(|difference| transform.gain(difference)));
     Distance { bot, gain, scale: transform.scale, seeds: ours.len().min(theirs.len()), failures }
 }

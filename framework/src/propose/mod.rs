@@ -9,6 +9,7 @@ mod cost;
 mod designs;
 mod digest;
 mod earlier;
+mod idle;
 mod mend;
 mod model;
 mod population;
@@ -25,6 +26,7 @@ pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{RequestSize, worst_case};
 pub use self::designs::retire_designs;
+pub use self::idle::IdleTuner;
 use self::mend::{Checked, check_and_mend};
 use self::tools::Toolbox;
 pub use self::tuner::check_limits;
@@ -123,7 +125,9 @@ fn make_candidate(context: &ProposalContext, notes: &mut Notes) -> Result<Event,
     let &ProposalContext { project, game, bench, plan, parent, .. } = context;
     bench.parent(parent)?;
     let bot = Bot::load(&project.repo, game, parent)?;
-    if notes.mode.proposer() == Proposer::Tuner {
+    if let Some(name) = &plan.design {
+        return vet(context, notes, &designs::as_change(context, name, &bot.workspace)?);
+    } else if notes.mode.proposer() == Proposer::Tuner {
         let tuned = tuner::tune(context, notes, &bot.workspace)?;
         return vet(context, notes, &tuned);
     }

@@ -11,8 +11,8 @@ use crate::edit::is_secret_file;
 pub struct AgentGrants<'a> {
     /// It may read this folder, which comes first on its `PATH`.
     pub programs: &'a Path,
-    /// It may write to this file or folder.
-    pub writable: &'a Path,
+    /// It may write to these files and folders.
+    pub writable: &'a [&'a Path],
     pub variables: BTreeMap<String, String>,
     pub network: bool,
 }
@@ -23,7 +23,8 @@ impl Sandbox {
         let Self { config, access, environment, agent_files, .. } = &mut sandbox;
         config.network = grants.network;
         // Games read the folders that they share, so what an agent left there would reach a trial.
-        let shared = std::mem::replace(&mut access.write, vec![grants.writable.to_owned()]);
+        let shared =
+            std::mem::replace(&mut access.write, grants.writable.iter().map(|&path| path.to_owned()).collect());
         access.read.extend(shared.into_iter().chain(agent_files.drain(..)).chain([grants.programs.to_owned()]));
         environment.retain(|name, _| name == "PATH" || !config.env.contains(name));
         environment.extend(grants.variables);

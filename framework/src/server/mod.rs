@@ -97,13 +97,13 @@ fn reload_settings(project: &Project, shared: &Shared, last_read: &mut Result<St
 }
 
 /// A worker ends when its game is removed. It is started again here if the game comes back.
-fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 2]>) {
+fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 3]>) {
     for game in game_names(&shared.root) {
         let start = |job: fn(&Shared, &str)| {
             let (shared, game) = (shared.clone(), game.clone());
             std::thread::spawn(move || tracing::info_span!("game", game).in_scope(|| job(&shared, &game)))
         };
-        let jobs: [fn(&Shared, &str); 2] = [worker::work, watch::watch];
+        let jobs: [fn(&Shared, &str); 3] = [worker::work, worker::tune_when_idle, watch::watch];
         let threads = workers.entry(game.clone()).or_insert_with(|| jobs.map(start));
         for (thread, job) in threads.iter_mut().zip(jobs).filter(|(thread, _)| thread.is_finished()) {
             *thread = start(job);

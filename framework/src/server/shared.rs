@@ -14,7 +14,7 @@ use crate::project::{Host, Project};
 
 pub struct Shared {
     pub root: PathBuf,
-    host: Host,
+    pub host: Host,
     /// The last settings that were sound.
     settings: Mutex<Settings>,
     /// Rises with each webhook, which tells the workers to look at their pull requests now.

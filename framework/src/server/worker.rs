@@ -10,7 +10,7 @@ use crate::config::{GameConfig, Pace};
 use crate::domain::{Kind, ReasonCode, Record};
 use crate::engine::{self, CycleOptions, Finished, note_result};
 use crate::line::{base_tip, current_bot};
-use crate::project::Project;
+use crate::project::{IdleOffer, Project};
 use crate::store::{Listing, Reporter, Task};
 use crate::week::{fork, keep_schedule};
 
@@ -25,6 +25,8 @@ struct Worker {
     next_poll: Option<Instant>,
     /// Tells other processes when the rest ends.
     resting: Option<Reporter>,
+    /// Held while it waits for the budget.
+    offer: Option<IdleOffer>,
     news_seen: u64,
     /// The last cycle is waiting, or could not start for the candidates that await review.
     is_held_up: bool,
@@ -67,13 +69,17 @@ pub fn work(shared: &Shared, name: &str) {
     }
 }
 
+pub fn tune_when_idle(shared: &Shared, name: &str) {
+    engine::tune_when_idle(&shared.root, &shared.host, name, &|| !shared.has_game(name));
+}
+
 impl Worker {
     /// Takes a `step` unless it is resting, and stores how that went.
     fn turn(&mut self, project: &Project, step: fn(&mut Self, &Project, &GameConfig) -> Result<Turn>) -> Turn {
         let Some(game) = self.game.clone().filter(|_| self.rest_until < Some(Instant::now())) else {
             return Turn::Idle;
         };
-        self.resting = None;
+        (self.resting, self.offer) = (None, None);
         let (result, config) = (catch_panic(|| step(self, project, &game)), &project.settings.run);
         if matches!(result, Ok(Turn::Idle)) {
             return Turn::Idle;
@@ -82,7 +88,8 @@ impl Worker {
         let error = result.as_ref().err().map(|error| format!("{error:#}"));
         error.iter().filter(|_| error != self.last_error).for_each(|error| tracing::warn!("{error}"));
         self.last_error = error;
-        result.unwrap_or_else(|_| {
+        result.unwrap_or_else(|error| {
+            self.offer = engine::is_over_budget(&error).then(|| project.host.idle_cores.while_over_budget(&game.name));
             // A daemon does not give up. It comes back more and more slowly, or at once when the config changes.
             let pause = config.pause_after(failures.max(1)).max(config.poll);
             self.rest_until = Some(Instant::now() + pause);

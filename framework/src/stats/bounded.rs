@@ -17,7 +17,7 @@ pub enum Aim {
 }
 
 pub struct BoundedWager {
-    aim: Aim,
+    pub aim: Aim,
     wealth: f64,
     pairs: f64,
     sum: f64,

@@ -15,7 +15,7 @@ const STAKES: i32 = 30;
 
 #[derive(Default)]
 pub struct RareLossGuard {
-    differences: Vec<f64>,
+    pub differences: Vec<f64>,
     total: f64,
     lowest: f64,
     /// The better of each pair's merits.

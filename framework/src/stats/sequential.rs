@@ -7,11 +7,13 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::bounded::{Aim, BoundedWager};
 use super::rare_losses::RareLossGuard;
-use super::wager::{Wager, findable_effect};
-use super::{Estimate, Moments, Pair, ScoreTransform, Tally};
+use super::wager::{SMALLEST_EFFECT, Wager, findable_effect};
+use super::{Estimate, Moments, Pair, ScoreTransform, Strata, Tally};
 
 /// The wealth at which the gambler walks away.
 const GIVE_UP_WEALTH: f64 = 0.1;
+/// A trial is promising if its pairs so far, bet at the smaller stake of an extension, would have left this much.
+const PROMISING_WEALTH: f64 = 0.5;
 /// Different seeds that must all give the same game before it counts as deterministic.
 const PROBE_PAIRS: usize = 8;
 /// Seeds that a parent may fail, with no score at all from either side, before the game counts as broken.
@@ -111,9 +113,11 @@ pub struct SequentialTest {
     /// `no_worse` as a difference of merits, and the wager that the loss is smaller.
     margin: Option<(f64, BoundedWager)>,
     is_margin_earned: bool,
+    /// Set by an extension, which may begin with less than a trial usually gives up at.
+    give_up_wealth: Option<f64>,
     pairs: usize,
     /// Every pair's difference, with the worst score seen standing in for a failure.
-    gains: Moments,
+    gains: Strata,
     /// The differences of the pairs that both sides finished.
     finished_gains: Moments,
     /// These two are merits.
@@ -139,7 +143,8 @@ impl SequentialTest {
             is_margin_earned: true,
             rules,
             pairs: 0,
-            gains: Moments::default(),
+            gains: Strata::default(),
+            give_up_wealth: None,
             finished_gains: Moments::default(),
             worst_score: f64::INFINITY,
             best_score: f64::NEG_INFINITY,
@@ -154,9 +159,9 @@ impl SequentialTest {
         }
     }
 
-    /// Takes the next pair. There is always a decision by `max_pairs`.
-    pub fn push(&mut self, pair: &Pair) -> Result<Option<Decision>, Unplayable> {
-        self.record(pair);
+    /// Takes the next pair, which was played against this `opponent` of a pool. There is always a decision by `max_pairs`.
+    pub fn push(&mut self, pair: &Pair, opponent: &str) -> Result<Option<Decision>, Unplayable> {
+        self.record(pair, opponent);
         let abort_cap = 10 + self.pairs / 2;
         // An outage that hits both sides may take either over the cap first.
         if self.aborts[0] > abort_cap || (self.aborts[1] > abort_cap && 2 * self.aborts[0] >= self.aborts[1]) {
@@ -190,13 +195,36 @@ impl SequentialTest {
         Ok(verdict.map(|verdict| self.decision(verdict, cause)))
     }
 
+    /// Whether `more` pairs could well prove a gain that is too small for those so far.
+    pub fn is_promising(&self, more: usize) -> bool {
+        let mut wager = Wager::with_stakes(&[stake_for(more)]);
+        self.guard.differences.iter().for_each(|&difference| wager.push(difference));
+        wager.wealth() >= PROMISING_WEALTH
+    }
+
+    /// Has an inconclusive trial go on up to `max_pairs`. The gambler keeps the same purse, so `alpha` holds for all of it.
+    pub fn extend(&mut self, max_pairs: usize) {
+        let stake = stake_for(max_pairs - self.pairs);
+        self.wager.change_stake(stake);
+        (self.exact_wager.aim, self.rules.max_pairs) = (Aim::Deviations(stake), max_pairs);
+        self.give_up_wealth = Some(GIVE_UP_WEALTH * self.wealth().min(1.0));
+    }
+
+    pub fn max_pairs(&self) -> usize {
+        self.rules.max_pairs
+    }
+
+    fn wealth(&self) -> f64 {
+        if self.rules.is_exact { self.exact_wager.wealth() } else { self.wager.wealth() }
+    }
+
     /// While it has not, the candidate must be better, as if there were no `no_worse`.
     pub fn set_margin_earned(&mut self, is_earned: bool) {
         self.is_margin_earned = is_earned;
     }
 
     pub fn gain_so_far(&self) -> f64 {
-        self.rules.transform.gain(self.gains.mean())
+        self.rules.transform.gain(self.gains.all.mean())
     }
 
     /// The share of games below which a loss stays out of a trial this long more than one time in twenty.
@@ -211,7 +239,7 @@ impl SequentialTest {
         (self.detailed_games >= 2 * PROBE_PAIRS && distinct * 4 <= self.detailed_games).then_some(distinct)
     }
 
-    fn record(&mut self, pair: &Pair) {
+    fn record(&mut self, pair: &Pair, opponent: &str) {
         let Pair { parent, candidate } = pair;
         self.pairs += 1;
         self.aborts[0] += parent.aborts as usize;
@@ -241,7 +269,7 @@ impl SequentialTest {
         if old.and(new).is_some() {
             self.finished_gains.push(gain);
         }
-        self.gains.push(gain);
+        self.gains.push(opponent, gain);
         self.wager.push(gain);
         self.exact_wager.push(gain, largest_loss);
         if let Some((margin, wager)) = &mut self.margin {
@@ -265,15 +293,19 @@ impl SequentialTest {
             // Seeds that have played alike so far may still hide a rare loss. A bare score says less than a dump that they have.
             let has_repeated = self.detailed_games > 0 || self.pairs >= min_pairs;
             let is_certain = !self.rules.seeded || is_over || (has_repeated && self.outweighs_losses(0.0));
-            return if self.gains.mean() < 0.0 { Some(Verdict::Worse) } else { is_certain.then_some(Verdict::Better) };
+            return if self.gains.all.mean() < 0.0 {
+                Some(Verdict::Worse)
+            } else {
+                is_certain.then_some(Verdict::Better)
+            };
         }
-        let is_exact = self.rules.is_exact;
-        let wealth = if is_exact { self.exact_wager.wealth() } else { self.wager.wealth() };
+        let wealth = self.wealth();
         if wealth >= 1.0 / alpha && self.pairs >= min_pairs && self.outweighs_losses(0.0) {
             return Some(Verdict::Better);
         }
         let clearly_behind = || self.gains.estimate().high.is_some_and(|high| high < 0.0);
-        let gives_up = is_over || (wealth <= GIVE_UP_WEALTH && (!cure_in_sight || clearly_behind()));
+        let is_poor = wealth <= self.give_up_wealth.unwrap_or(GIVE_UP_WEALTH);
+        let gives_up = is_over || (is_poor && (!cure_in_sight || clearly_behind()));
         gives_up.then(|| if clearly_behind() { Verdict::Worse } else { Verdict::Inconclusive })
     }
 
@@ -283,7 +315,7 @@ impl SequentialTest {
         let Some((margin, wager)) = self.margin.as_ref().filter(|_| applies) else { return Some(verdict) };
         let Rules { alpha, min_pairs, max_pairs, .. } = self.rules;
         if (verdict == Verdict::Identical || self.is_deterministic()) && !self.needs_exact_proof() {
-            return Some(if self.gains.mean() > -margin { Verdict::NoWorse } else { verdict });
+            return Some(if self.gains.all.mean() > -margin { Verdict::NoWorse } else { verdict });
         } else if wager.wealth() >= 1.0 / alpha && self.pairs >= min_pairs && self.outweighs_losses(*margin) {
             return Some(Verdict::NoWorse);
         }
@@ -301,9 +333,11 @@ impl SequentialTest {
     }
 
     fn cures_failures(&self) -> bool {
-        // This is a second way to land and is looked at after every pair, so it gets a stricter share of alpha.
+        // This is a second way to land and is looked at after every pair, so it gets a stricter share of alpha,
+        // and no part in an extension.
         let scores = &self.finished_gains;
         !self.rules.is_exact
+            && self.give_up_wealth.is_none()
             && self.pairs >= self.rules.min_pairs
             && self.lasting_failures.chance_of(self.lasting_failures.parent) <= self.rules.alpha / 3.0
             && (scores.count() == 0 || scores.mean() >= -1.645 * scores.standard_error())
@@ -323,6 +357,10 @@ impl SequentialTest {
             gain: if deterministic { Estimate { low: None, high: None, ..gain } } else { gain },
         }
     }
+}
+
+fn stake_for(pairs: usize) -> f64 {
+    findable_effect(pairs).max(SMALLEST_EFFECT)
 }
 
 /// A difference no larger than rounding is a tie: reordering a sum must not count as a win.

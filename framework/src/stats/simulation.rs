@@ -70,7 +70,7 @@ fn rarely(chance: f64, rare: f64, usual: f64) -> impl Fn(&mut ChaCha8Rng) -> Pai
 pub(super) fn run(rules: &Rules, mut next: impl FnMut() -> Pair) -> Result<(Decision, usize), Unplayable> {
     let mut test = SequentialTest::new(rules.clone());
     for pairs in 1..=rules.max_pairs {
-        if let Some(decision) = test.push(&next())? {
+        if let Some(decision) = test.push(&next(), "")? {
             return Ok((decision, pairs));
         }
     }
@@ -111,6 +111,34 @@ fn real_gains_land_in_few_pairs() {
     assert!(landed >= 0.97 && pairs <= 100.0);
     let (landed, pairs) = simulate("better by 0.5", effect(0.5));
     assert!(landed >= 0.99 && pairs <= 50.0);
+}
+
+#[test]
+fn a_trial_that_goes_on_finds_small_gains_at_the_same_risk() {
+    const MORE: usize = 12_800;
+    let extended = |size: f64, trials: u64| {
+        let (mut landed, mut all_pairs) = (0.0, 0.0);
+        for seed in 0..trials {
+            let (mut rng, mut test, mut may_extend) =
+                (ChaCha8Rng::seed_from_u64(seed), SequentialTest::new(rules()), true);
+            for pairs in 1.. {
+                let Some(Decision { verdict, .. }) = test.push(&effect(size)(&mut rng), "").unwrap() else { continue };
+                if verdict == Verdict::Inconclusive && std::mem::take(&mut may_extend) && test.is_promising(MORE) {
+                    test.extend(pairs + MORE);
+                    continue;
+                }
+                landed += f64::from(verdict.passes()) / trials as f64;
+                all_pairs += pairs as f64 / trials as f64;
+                break;
+            }
+        }
+        println!("| a gain of {size}, and up to {MORE} more pairs | {:.1}% | {all_pairs:.0} |", landed * 100.0);
+        (landed, all_pairs)
+    };
+    assert!(extended(0.0, 2000).0 <= 0.05);
+    assert!(extended(0.05, 300).0 >= 0.8);
+    assert!(extended(0.1, 300).0 >= 0.95);
+    assert!(extended(-0.3, 300).1 <= 100.0);
 }
 
 #[test]

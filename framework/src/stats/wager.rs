@@ -12,6 +12,9 @@ pub fn findable_effect(max_pairs: usize) -> f64 {
     4.0 / (max_pairs as f64).sqrt()
 }
 
+/// The smallest effect that a trial ever aims at, in standard deviations.
+pub const SMALLEST_EFFECT: f64 = 0.05;
+
 pub struct Wager {
     /// Each stake, with the log of the wealth that it has earned. The gambler splits the purse evenly among them.
     stakes: Vec<(f64, f64)>,
@@ -28,12 +31,16 @@ impl Wager {
             20.. => vec![findable, 0.5, 1.0],
             _ => vec![0.5, 1.0, 2.0],
         };
-        Self {
-            stakes: stakes.into_iter().map(|stake| (stake, 0.0)).collect(),
-            pairs: 0,
-            untied: 0,
-            sum_of_squares: 0.0,
-        }
+        Self::with_stakes(&stakes)
+    }
+
+    pub fn with_stakes(stakes: &[f64]) -> Self {
+        Self { stakes: stakes.iter().map(|&stake| (stake, 0.0)).collect(), pairs: 0, untied: 0, sum_of_squares: 0.0 }
+    }
+
+    /// Bets the same purse at another stake from now on. That is as fair, since it is chosen before the pairs are seen.
+    pub fn change_stake(&mut self, stake: f64) {
+        self.stakes = vec![(stake, self.wealth().ln())];
     }
 
     pub fn push(&mut self, difference: f64) {

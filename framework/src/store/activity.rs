@@ -37,7 +37,10 @@ impl Activity {
 
 /// Tells the terminal and other processes how the work is going. The default one tells only the terminal.
 #[derive(Clone, Default)]
-pub struct Reporter(Option<Arc<ActivityFile>>);
+pub struct Reporter {
+    file: Option<Arc<ActivityFile>>,
+    is_silent: bool,
+}
 
 struct ActivityFile {
     path: PathBuf,
@@ -75,7 +78,7 @@ impl Store {
 
     fn open_reporter(&self, path: PathBuf, words: &str, task: Option<(String, Lock)>) -> Reporter {
         let file = ActivityFile { path, redactor: self.redactor.clone(), latest: Mutex::default(), task };
-        let reporter = Reporter(Some(Arc::new(file)));
+        let reporter = Reporter { file: Some(Arc::new(file)), is_silent: false };
         reporter.stage(words);
         reporter
     }
@@ -95,6 +98,11 @@ fn read(path: &Path) -> Option<Activity> {
 }
 
 impl Reporter {
+    /// For work in the background, whose steps would be taken for those of the work in front.
+    pub fn silent() -> Self {
+        Self { file: None, is_silent: true }
+    }
+
     /// An attempt's next stage begins. The terminal shows only the steps within it.
     pub fn stage(&self, words: &str) {
         self.store(Some(words.to_owned()), true);
@@ -102,19 +110,25 @@ impl Reporter {
 
     /// A new part of the work begins.
     pub fn step(&self, words: impl Display) {
-        tracing::info!(target: "progress", "{words}");
+        if !self.is_silent {
+            tracing::info!(target: "progress", "{words}");
+        }
         self.store(Some(words.to_string()), true);
     }
 
     /// A step that a log always shows, because it can take minutes.
     pub fn waiting(&self, words: impl Display) {
-        tracing::info!(target: "waiting", "{words}");
+        if !self.is_silent {
+            tracing::info!(target: "waiting", "{words}");
+        }
         self.store(Some(words.to_string()), true);
     }
 
     /// How far the present step has come.
     pub fn count(&self, done: usize, total: usize, words: impl Display) {
-        tracing::info!(target: "progress", done, total, "{words}");
+        if !self.is_silent {
+            tracing::info!(target: "progress", done, total, "{words}");
+        }
         self.store(Some(format!("{words}{}", text::position(done as u64, total as u64))), false);
     }
 
@@ -124,7 +138,7 @@ impl Reporter {
     }
 
     fn store(&self, words: Option<String>, at_once: bool) {
-        let Some(file) = &self.0 else { return };
+        let Some(file) = &self.file else { return };
         let (mut latest, now) = (file.latest.lock(), Timestamp::now());
         if let Some(words) = words.filter(|words| *words != latest.words) {
             (latest.words, latest.since) = (words, now);

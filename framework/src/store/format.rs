@@ -7,8 +7,8 @@ use git2::Oid;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{
-    Attempt, Candidate, Decision, Evidence, Explanation, Notes, Outcome, Plan, Publication, PullState, ReasonCode,
-    Record, Revision, SearchLimits, SeededPair, Spending, Stage, Work,
+    Attempt, AttemptId, Candidate, Decision, Evidence, Explanation, Notes, Outcome, Plan, Publication, PullState,
+    ReasonCode, Record, Revision, SearchLimits, SeededPair, Spending, Stage, Work,
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -49,6 +49,8 @@ pub struct Progress {
     skips_analysis: bool,
     may_rest: bool,
     no_worse: Option<f64>,
+    continues: Option<AttemptId>,
+    design: Option<String>,
 }
 
 impl Progress {
@@ -79,6 +81,8 @@ impl Progress {
             skips_analysis: plan.skips_analysis,
             may_rest: plan.may_rest,
             no_worse: plan.no_worse,
+            continues: plan.continues.clone(),
+            design: plan.design.clone(),
             ..Self::default()
         };
         if let Stage::Revise { revision, .. } = stage {
@@ -123,6 +127,8 @@ impl Progress {
             skips_analysis: self.skips_analysis,
             may_rest: self.may_rest,
             no_worse: self.no_worse,
+            continues: self.continues.take(),
+            design: self.design.take(),
         };
         let notes = Notes {
             mode: record.mode,

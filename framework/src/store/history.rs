@@ -164,6 +164,15 @@ impl Store {
         self.one_value(query, args![game, Listing::Attempts.hidden()])
     }
 
+    /// Each commit that was merged, with the tokens and the dollars that the game's attempts had taken by then.
+    pub fn spending_by_merge(&self, game: &str) -> Result<Vec<(String, i64, f64)>> {
+        let query = "SELECT (SELECT coalesce(record ->> 'commit', '') FROM attempts WHERE seq = number), tokens, usd FROM (
+                SELECT seq AS number, outcome, coalesce(sum(tokens) OVER so_far, 0) AS tokens, total(usd) OVER so_far AS usd
+                FROM attempts WHERE target > 'policy/' || ?1 || '/' AND target < 'policy/' || ?1 || '0' WINDOW so_far AS (ORDER BY seq))
+            WHERE outcome IN ('merged', 'reverted') ORDER BY number DESC LIMIT 1000";
+        self.rows(query, args![game])
+    }
+
     pub fn totals_for(&self, branch: &str) -> Result<Totals> {
         let query = "SELECT count(*) FILTER (WHERE kind = 'edit' AND NOT dry_run AND CASE outcome
                      WHEN 'no_change' THEN coalesce(record ->> 'reason_code', '') NOT IN (SELECT value FROM json_each(?2)) ELSE 1 END) AS attempts,

@@ -11,12 +11,12 @@ use git2::Oid;
 use super::Strength;
 use super::identity::{bot_hash, rules_hash};
 use super::measure::built;
-use crate::arena::{Arena, Purpose, ScoreSummary, SeedResult};
+use crate::arena::{Arena, Purpose, ScoreSummary, SeedResult, group_of};
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::Fault;
 use crate::project::Project;
-use crate::stats::Moments;
+use crate::stats::Strata;
 use crate::store::{AttemptLog, Reporter, ResultKey, Store};
 use crate::text;
 use crate::workbench::{Workbench, require_sandbox};
@@ -102,7 +102,8 @@ fn results_of(
             }
             Ok(())
         };
-        let results = arena.play_seeds(&*build()?, seeds, "measuring strength", |results| store_new(results, false))?;
+        let results =
+            arena.play_seeds(&*build()?, seeds, &[], "measuring strength", |results| store_new(results, false))?;
         store_new(&results, true)?;
         known.extend(seeds.iter().copied().zip(results));
     }
@@ -110,11 +111,13 @@ fn results_of(
 }
 
 /// Each seed's gain in merit. As in a trial, a seed that a version cannot finish counts as the worst score seen.
-fn differences(game: &GameConfig, old: &[SeedResult], new: &[SeedResult]) -> Moments {
+fn differences<'a>(game: &GameConfig, old: &'a [SeedResult], new: &'a [SeedResult]) -> Strata {
     let merit = |result: &SeedResult| result.tally.score.map(|score| game.transform().merit(score));
     let worst = old.iter().chain(new).filter_map(merit).fold(f64::INFINITY, f64::min);
     let played = old.iter().zip(new).filter(|(old, new)| !old.tally.only_aborted() && !new.tally.only_aborted());
-    played.map(|(old, new)| merit(new).unwrap_or(worst) - merit(old).unwrap_or(worst)).collect()
+    let gain = |old, new| merit(new).unwrap_or(worst) - merit(old).unwrap_or(worst);
+    let met = |old: &'a SeedResult, new: &'a SeedResult| group_of(&old.against).max(group_of(&new.against));
+    played.map(|(old, new)| (met(old, new), gain(old, new))).collect()
 }
 
 fn method(game: &GameConfig, seeds: usize, new: &[SeedResult]) -> String {

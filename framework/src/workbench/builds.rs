@@ -27,6 +27,8 @@ pub struct Workbench<'a> {
     pub log: &'a AttemptLog,
     /// The practice seeds that some version of the edit has failed.
     pub failed_seeds: RefCell<Vec<u32>>,
+    /// It may hold a game back, or stop the work with an error.
+    before_game: &'a (dyn Fn() -> Result<()> + Sync),
     arena: OnceCell<Arena<'a>>,
     parent: Slot,
     candidate: Slot,
@@ -35,7 +37,11 @@ pub struct Workbench<'a> {
 impl<'a> Workbench<'a> {
     pub fn new(project: &'a Project, game: &'a GameConfig, log: &'a AttemptLog) -> Self {
         let (failed_seeds, arena, parent, candidate) = Default::default();
-        Self { project, game, log, failed_seeds, arena, parent, candidate }
+        Self { project, game, log, failed_seeds, before_game: &|| Ok(()), arena, parent, candidate }
+    }
+
+    pub fn asking(self, before_game: &'a (dyn Fn() -> Result<()> + Sync)) -> Self {
+        Self { before_game, ..self }
     }
 
     /// The arena. It is opened on first use, since `setup` may be slow and publishing needs none.
@@ -44,7 +50,7 @@ impl<'a> Workbench<'a> {
             return Ok(arena);
         }
         let Project { repo, store, settings, host, time_limit, .. } = self.project;
-        let clock = host.clock;
+        let (clock, before_game) = (host.clock, self.before_game);
         // Counting takes a transaction, which costs more than a fast game, so it is done only under a cap.
         let charge_game = move || match settings.budget.games_per_day {
             Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
@@ -60,7 +66,10 @@ impl<'a> Workbench<'a> {
             steps: super::steps(store, self.game)?,
             trace: &self.log.trace,
             reporter: self.log.reporter.clone(),
-            charge_game: Box::new(move || time_limit.check().map_err(Into::into).and_then(|()| charge_game())),
+            charge_game: Box::new(move || {
+                time_limit.check()?;
+                before_game().and_then(|()| charge_game())
+            }),
         })?;
         Ok(self.arena.get_or_init(|| arena))
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use git2::Oid;
 
 use super::scorer::judging_files;
-use crate::arena::Cases;
+use crate::arena::{Cases, Pool};
 use crate::config::{GameConfig, Tool};
 use crate::domain::usage;
 use crate::edit::{
@@ -138,7 +138,7 @@ pub fn tunable_constants(workspace: &Workspace) -> Result<Vec<Constant>> {
     Ok(constants)
 }
 
-/// The regular files that match, less the `inputs` that judge. A plain path that is missing from the commit is an error.
+/// The regular files that match, less the `inputs` and opponents that judge. A plain path that is missing from the commit is an error.
 fn find(
     repo: &Repo,
     game: &GameConfig,
@@ -180,7 +180,10 @@ fn find(
     );
     let has_inputs = game.inputs.as_ref().is_some_and(|inputs| found.iter().any(|file| inputs.matches(&file.path)));
     let cases = if has_inputs { Cases::of(repo.root(), game)? } else { None };
-    let hidden = cases.map(|cases| cases.hidden(repo.root())).unwrap_or_default();
+    let mut hidden = cases.map(|cases| cases.hidden(repo.root())).unwrap_or_default();
+    if game.seating.takes_turns && key != "editable_files" && !found.is_empty() {
+        hidden.paths.extend(Pool::of(game, &repo.objects()?.snapshot(commit)?)?.hidden().paths);
+    }
     let shown = found.into_iter().filter(|file| !hidden.paths.contains(std::path::Path::new(&file.path)));
     Ok(shown.filter_map(|file| Some((file.path, file.content?))).collect())
 }

@@ -1,13 +1,14 @@
-//! The change that a person hands to `try`: a revision, or what they have not committed yet.
+//! The change that a person hands to `try`: a revision, an attempt's edit, or what they have not committed yet.
 
 use anyhow::{Result, ensure};
 use git2::Oid;
 
 use crate::config::GameConfig;
-use crate::domain::usage;
+use crate::domain::{Attempt, Fault, Plan, usage};
 use crate::edit::is_protected;
 use crate::project::Project;
 use crate::repo::Repo;
+use crate::stats::Verdict;
 use crate::text;
 
 pub struct OwnChange {
@@ -16,10 +17,37 @@ pub struct OwnChange {
     pub summary: String,
     /// The files that it changes and that are not in `editable_files`.
     pub not_editable: Vec<String>,
+    /// The attempt that made it, if its trial was inconclusive.
+    pub undecided: Option<Attempt>,
 }
 
 impl OwnChange {
-    pub fn find(Project { repo, .. }: &Project, game: &GameConfig, revision: Option<&str>) -> Result<Self> {
+    pub fn find(project: &Project, game: &GameConfig, name: Option<&str>) -> Result<Self> {
+        let attempt = match name.filter(|name| project.repo.resolve(name).is_err()).map(|id| project.store.attempt(id))
+        {
+            Some(Err(error)) if !Fault::is_usage(&error) => return Err(error),
+            found => found.and_then(Result::ok),
+        };
+        attempt
+            .map_or_else(|| Self::of_revision(project, game, name), |attempt| Self::of_attempt(project, game, attempt))
+    }
+
+    fn of_attempt(project: &Project, game: &GameConfig, attempt: Attempt) -> Result<Self> {
+        let (record, Plan { id, game: its_game, .. }) = (attempt.record(), &attempt.plan);
+        ensure!(*its_game == game.name, usage(format!("attempt {id} is of another game; add --game {its_game}")));
+        ensure!(
+            !attempt.is_open(),
+            usage(format!("attempt {id} is still open; `policy-manager sync` goes on with it"))
+        );
+        let commit =
+            record.commit.ok_or_else(|| usage(format!("attempt {id} made no edit, so there is nothing to try")))?;
+        let change = Self::of_revision(project, game, Some(&commit.to_string()))?;
+        let is_undecided =
+            record.trial.is_some_and(|trial| trial.verdict == Verdict::Inconclusive && trial.cause.is_none());
+        Ok(Self { summary: record.summary, undecided: is_undecided.then_some(attempt), ..change })
+    }
+
+    fn of_revision(Project { repo, .. }: &Project, game: &GameConfig, revision: Option<&str>) -> Result<Self> {
         let commit = revision.map_or_else(|| commit_working_tree(repo, game), |revision| repo.resolve(revision))?;
         let info = repo.info(commit)?;
         let first = || usage("that is the first commit here, so there is none beneath it; use `compare OLD NEW`");
@@ -35,7 +63,7 @@ impl OwnChange {
             None => format!("Change {}.", text::head(&files.join(", "), 300)),
         };
         let not_editable = files.into_iter().filter(|path| !game.allowlist.permits(path)).collect();
-        Ok(Self { beneath, commit, summary, not_editable })
+        Ok(Self { beneath, commit, summary, not_editable, undecided: None })
     }
 }
 

@@ -77,7 +77,7 @@ class Checkout:
         dumps = [json.loads(line) for line in ran.stdout.splitlines()]
         assert [dump["seed"] for dump in dumps] == [game[0] for game in games]
         for dump in dumps:
-            assert all(isinstance(dump[metric], (int, float)) for metric in self.config["metrics"])
+            assert all(isinstance(dump[metric], (int, float)) for metric in self.config.get("metrics", []))
         return [{key: value for key, value in dump.items() if not key.endswith("_ms")} for dump in dumps]
 
     def failure(self, game, flags=()):

@@ -19,7 +19,7 @@ pub use daemon::Daemon;
 pub use game_server::{GameServer, Symptom};
 use git2::{IndexAddOption, Oid, Repository, Signature};
 pub use github::{FakeGithub, Fault, TOKEN};
-pub use model::{FakeModel, Say, skill_in};
+pub use model::{FakeModel, Say, attempt, skill_in};
 pub use model_stream::event_stream;
 use serde_json::Value;
 use tempfile::TempDir;

@@ -291,3 +291,11 @@ impl State {
 fn require(holds: bool, violation: &'static str) -> Result<(), &'static str> {
     holds.then_some(()).ok_or(violation)
 }
+
+/// An attempt in which the model makes these calls. With its opening prompt, and what it was told after each call.
+pub fn attempt(lab: &Lab, model: &FakeModel, calls: impl IntoIterator<Item = Say>) -> (Value, Vec<String>) {
+    let first = model.proposals().len();
+    model.will_say(calls.into_iter().chain([Say::text("Done.")]));
+    let record = lab.evolve();
+    (record, (first..model.proposals().len()).map(|request| model.told(request)).collect())
+}

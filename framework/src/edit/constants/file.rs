@@ -1,8 +1,8 @@
 //! Decides which of one file's numbers are tuned, and what its author should hear about its markers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::marker::{ADVICE, Marker, Markers, Meaning, WHOLE_NUMBER_ADVICE};
+use super::marker::{ADVICE, Comment, Marker, Markers, Meaning, WHOLE_NUMBER_ADVICE};
 use super::number::Bounds;
 use super::site::{Lines, Role, Site};
 use super::survey::{Skipped, Warning, Why};
@@ -50,7 +50,7 @@ impl File<'_> {
         if is_prose(path) {
             // Notes may speak of markers.
             markers.stray_lines.clear();
-            if markers.all.is_empty() {
+            if markers.all.is_empty() && markers.choices.is_empty() {
                 return Ok(findings);
             }
         }
@@ -69,6 +69,7 @@ impl File<'_> {
         }
         confine_guesses(&mut findings.guesses, &sites);
         self.add_sites(&sites, &lines, &markers, &mut findings);
+        self.add_choices(&markers, &lines, &source.comments, &mut findings);
         keys::distinguish_in_file(&mut findings.guesses, content);
         findings.chosen.sort_by_key(|constant| constant.offset);
         keys::distinguish_in_file(&mut findings.chosen, content);
@@ -147,6 +148,32 @@ impl File<'_> {
         }
     }
 
+    fn add_choices(&self, markers: &Markers, lines: &Lines, comments: &[Comment], findings: &mut Findings) {
+        let in_scope: Vec<bool> = guards::lines_in_scope(self.content).map(|(_, in_scope)| in_scope).collect();
+        // Where each choice starts and ends.
+        let mut taken = BTreeMap::new();
+        let overlaps = |taken: &BTreeMap<usize, usize>, it: &Constant| {
+            taken.range(..it.offset + it.literal.len()).next_back().is_some_and(|(_, &end)| end > it.offset)
+        };
+        let mut choices = Vec::new();
+        for marker in &markers.choices {
+            let why = match marker.constant(self.path, self.content, lines, comments) {
+                Ok(_) if in_scope.get(marker.line - 1) != Some(&true) => format!("it is {}", Why::OutOfScope),
+                Ok(choice) if overlaps(&taken, &choice) => "another choice has the same text".to_owned(),
+                Ok(choice) => {
+                    taken.insert(choice.offset, choice.offset + choice.literal.len());
+                    choices.push(choice);
+                    continue;
+                }
+                Err(why) => why,
+            };
+            let words = format!("this marker catches nothing, since {why}");
+            findings.warnings.extend((!marker.may_be_prose).then(|| self.warning(lines.of(marker.offset), words)));
+        }
+        findings.chosen.retain(|number| !overlaps(&taken, number));
+        findings.chosen.extend(choices);
+    }
+
     /// Whether an unmarked number is worth a mention. A local that starts at 0 or 1 is a counter or a flag.
     fn looks_tunable(&self, site: &Site, lines: &Lines) -> bool {
         let is_local = self.content[lines.start(site.line)..].starts_with([' ', '\t']);
@@ -171,6 +198,8 @@ impl File<'_> {
             value: site.number.value().ok_or(Why::NotDecimal)?,
             is_integer,
             bounds: marked.map(|bounds| (bounds.low, bounds.high)),
+            is_unordered: meaning.is_some_and(Meaning::is_any),
+            options: Vec::new(),
             is_marked: meaning.is_some(),
             is_guess,
             comment: site.marker.map(|marker| marker.comment.clone()).unwrap_or_default(),
@@ -223,7 +252,7 @@ fn confine_guesses(guesses: &mut Vec<Constant>, sites: &[Site]) {
 
 fn complaints(marker: &Marker, catch: &Catch) -> Vec<String> {
     let (low, high) = match marker.meaning {
-        Meaning::Range(Bounds { low, high, .. }) => (low, high),
+        Meaning::Range(Bounds { low, high, .. }) | Meaning::Any(Bounds { low, high, .. }) => (low, high),
         Meaning::On => (f64::NEG_INFINITY, f64::INFINITY),
         Meaning::Off => return Vec::new(),
         Meaning::Senseless => return vec![format!("this marker catches nothing; {ADVICE}")],

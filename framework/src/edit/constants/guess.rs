@@ -56,6 +56,8 @@ fn declared(path: &str, line: &str, line_number: usize, line_offset: usize) -> R
         value,
         is_integer,
         bounds: meaning.and_then(Meaning::bounds).map(|bounds| (bounds.low, bounds.high)),
+        is_unordered: meaning.is_some_and(Meaning::is_any),
+        options: Vec::new(),
         is_marked: meaning.is_some(),
         is_guess: meaning.is_none(),
         comment: marker::without_mark(part("comment")),
@@ -69,7 +71,7 @@ fn declared(path: &str, line: &str, line_number: usize, line_offset: usize) -> R
         _ if constant.is_sentinel() => Ok(None),
         Some(Meaning::Off) => Ok(None),
         Some(Meaning::Senseless) => Err(ADVICE.to_owned()),
-        Some(Meaning::Range(bounds)) if !constant.has_room_in(Some(bounds)) => {
+        Some(Meaning::Range(bounds) | Meaning::Any(bounds)) if !constant.has_room_in(Some(bounds)) => {
             Err(if is_integer { format!("{ADVICE} (this one is {WHOLE_NUMBER_ADVICE})") } else { ADVICE.to_owned() })
         }
         _ => Ok(Some(constant)),

@@ -1,10 +1,11 @@
-//! `tune: LOW..HIGH`, `tune: on` and `tune: off` comments.
+//! `tune: LOW..HIGH`, `tune: any LOW..HIGH`, `tune: a | b`, `tune: on` and `tune: off` comments.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::choices::{ChoiceMarker, options_in};
 use super::number::{Bounds, Number};
 use super::site::Lines;
 use crate::text;
@@ -19,7 +20,7 @@ const BOUND: &str = r"[-+]?(?:[0-9](?:[0-9_]|'[0-9])*(?:\.[0-9]+)?|\.[0-9]+)(?:[
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(
-        r"(?i)(?-u:\b)tune:[ \t]*(?:(?:(?<on>on)|(?<off>off))(?-u:\b)|(?<low>{BOUND})[ \t]*\.\.[ \t]*(?<high>{BOUND}))?"
+        r"(?i)(?-u:\b)tune:[ \t]*(?:(?:(?<on>on)|(?<off>off))(?-u:\b)|(?<any>any[ \t]+)?(?<low>{BOUND})[ \t]*\.\.[ \t]*(?<high>{BOUND}))?"
     ))
     .expect("a valid pattern")
 });
@@ -32,6 +33,8 @@ static NEAR_MISS: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Range(Bounds),
+    /// A range in which neighbours say nothing of a value.
+    Any(Bounds),
     /// Tuned, with no range.
     On,
     Off,
@@ -42,6 +45,7 @@ impl Meaning {
     fn of(mark: &Captures) -> Self {
         let bound = |name| mark.name(name).and_then(|found| Number::starting(found.as_str()));
         match bound("low").zip(bound("high")).and_then(|(low, high)| Bounds::between(low, high)) {
+            Some(bounds) if bounds.low < bounds.high && mark.name("any").is_some() => Self::Any(bounds),
             Some(bounds) if bounds.low < bounds.high => Self::Range(bounds),
             _ if mark.name("on").is_some() => Self::On,
             _ if mark.name("off").is_some() => Self::Off,
@@ -50,12 +54,21 @@ impl Meaning {
     }
 
     pub fn bounds(self) -> Option<Bounds> {
-        if let Self::Range(bounds) = self { Some(bounds) } else { None }
+        if let Self::Range(bounds) | Self::Any(bounds) = self { Some(bounds) } else { None }
+    }
+
+    pub fn is_any(self) -> bool {
+        matches!(self, Self::Any(_))
     }
 }
 
 pub fn meaning_in(comment: &str) -> Option<Meaning> {
-    MARK.captures(comment).map(|mark| Meaning::of(&mark))
+    MARK.captures_iter(comment).find(|mark| options_of(mark, comment).is_none()).map(|mark| Meaning::of(&mark))
+}
+
+/// The options of a marker that is a choice. `words` end where its comment does.
+fn options_of(mark: &Captures, words: &str) -> Option<Vec<String>> {
+    options_in(&words[mark.get_match().start() + "tune:".len()..]).filter(|_| mark.name("low").is_none())
 }
 
 pub fn without_mark(comment: &str) -> String {
@@ -99,7 +112,9 @@ pub struct Marker {
 
 /// A file's markers, in order.
 pub struct Markers {
+    /// Those of numbers.
     pub all: Vec<Marker>,
+    pub choices: Vec<ChoiceMarker>,
     /// The lines that have a range outside any comment.
     pub stray_lines: Vec<usize>,
 }
@@ -108,7 +123,7 @@ impl Markers {
     /// Finds the markers. `comments` are in order.
     pub fn read(content: &str, lines: &Lines, comments: &[Comment]) -> Self {
         let comment_at = |offset: usize| Comment::at(comments, offset);
-        let (mut all, mut stray_lines) = (Vec::new(), Vec::new());
+        let (mut all, mut choices, mut stray_lines) = (Vec::new(), Vec::new(), Vec::new());
         for mark in MARK.captures_iter(content) {
             let (whole, meaning) = (mark.get_match(), Meaning::of(&mark));
             let (offset, line) = (whole.start(), lines.of(whole.start()));
@@ -119,6 +134,11 @@ impl Markers {
                 continue;
             };
             let (before, after) = (&content[place.start..offset], &content[whole.end()..place.end]);
+            if let Some(options) = options_of(&mark, &content[..place.end]) {
+                let may_be_prose = before.contains(char::is_alphabetic) && !MARK.is_match(before);
+                choices.push(ChoiceMarker { offset, line: line + usize::from(*starts_line), options, may_be_prose });
+                continue;
+            }
             // "Things to tune: the weights" is prose.
             let is_meant = mark.name("low").is_some()
                 || before.trim_end().is_empty()
@@ -144,7 +164,7 @@ impl Markers {
             all.push(Marker { offset, line, is_above: false, meaning, comment: String::new() });
         }
         all.sort_by_key(|marker| marker.offset);
-        Self { all, stray_lines }
+        Self { all, choices, stray_lines }
     }
 
     /// The marker for what stands at `offset` of `line`: the next one on that line, or else the last.

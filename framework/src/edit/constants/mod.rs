@@ -2,6 +2,7 @@
 
 mod attributes;
 mod bounds;
+mod choices;
 mod code;
 mod columns;
 mod data;
@@ -31,6 +32,10 @@ pub struct Constant {
     pub is_integer: bool,
     /// From a `tune: LOW..HIGH` comment, or from the bounds that stand beside it.
     pub bounds: Option<(f64, f64)>,
+    /// Its neighbours say nothing of a value: it is marked `tune: any`, or is a choice.
+    pub is_unordered: bool,
+    /// A choice's pieces of text. Its `value` is the place of one among them.
+    pub options: Vec<String>,
     pub is_marked: bool,
     /// Whether only its look speaks for it: it has no marker, and is not in `tune.files`.
     pub is_guess: bool,
@@ -65,8 +70,21 @@ impl Constant {
 
     /// As in `DEPTH = 3 (1..8)`.
     pub fn describe(&self) -> String {
-        let range = self.bounds.map(|(low, high)| format!(" ({low}..{high})")).unwrap_or_default();
+        let range = match self.bounds {
+            _ if self.is_choice() => format!(" ({})", self.options.join(" | ")),
+            Some((low, high)) => format!(" ({}{low}..{high})", if self.is_unordered { "any " } else { "" }),
+            None => String::new(),
+        };
         format!("{} = {}{range}", self.key, self.literal)
+    }
+
+    pub fn is_choice(&self) -> bool {
+        !self.options.is_empty()
+    }
+
+    /// The text that `value` stands for, in a choice.
+    pub fn option(&self, value: f64) -> Option<&String> {
+        self.options.get(value as usize)
     }
 
     /// Keeps it within the bounds that stand beside it. They are its range too, unless a marker gives one.
@@ -78,7 +96,11 @@ impl Constant {
     }
 
     fn literal_for(&self, value: f64) -> String {
-        if self.is_integer { format!("{value:.0}") } else { self.notation.write(value) }
+        match self.option(value) {
+            Some(option) => option.clone(),
+            None if self.is_integer => format!("{value:.0}"),
+            None => self.notation.write(value),
+        }
     }
 
     /// A number beyond what can be written back exactly, such as the largest 64-bit integer, is a sentinel and no weight.

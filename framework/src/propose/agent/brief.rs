@@ -19,7 +19,8 @@ pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, mailbox: 
     let rules = format!(
         "The current folder is a private copy of the repository, without git. Nobody will answer questions. Only the editable \
          files, as you leave them, are submitted: other changes, deletions and links are dropped. Where a file has \
-         EVOLVE-BLOCK marks, change only what lies between them. An edit that holds a key is refused. You are stopped after \
+         EVOLVE-BLOCK marks, change only what lies between them. An edit that holds a key is refused. The folder $SCRATCH \
+         is yours, and lasts for later attempts. You are stopped after \
          {time}, practice included, so finish well before.\n"
     );
     let games = left.filter(|_| game.offers(Tool::Play)).map(|left| {

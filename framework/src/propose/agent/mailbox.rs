@@ -13,7 +13,8 @@ use crate::propose::tools::Answer;
 use crate::store::write_atomically;
 use crate::text;
 
-const MAX_REQUEST_BYTES: usize = 4000;
+/// Room for a race's files, where a shell has expanded their glob.
+const MAX_REQUEST_BYTES: usize = 400_000;
 /// Each leaves a file and a line in the trace, so a loop of them must end somewhere.
 const MOST_REQUESTS: usize = 1000;
 

@@ -1,7 +1,7 @@
 //! `agent` mode: a coding agent edits a private checkout, and what it leaves there is read back as an edit.
 
 mod brief;
-mod folder;
+
 mod mailbox;
 mod output;
 mod probe;

@@ -32,8 +32,14 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn start(self, builder: &Builder, lent: &AgentCheckout, mailbox: &Mailbox) -> Result<Process> {
-        let Self { agent, command, input, variables, network } = self;
-        let grants = AgentGrants { programs: &mailbox.folder, writable: &mailbox.requests, variables, network };
+        let Self { agent, command, input, mut variables, network } = self;
+        variables.extend([lent.scratch_variable()]);
+        let grants = AgentGrants {
+            programs: &mailbox.folder,
+            writable: &[&mailbox.requests, &lent.scratch],
+            variables,
+            network,
+        };
         let preparation = agent.preset.map(|preset| preset.preparation(agent.model.as_deref()));
         let script = format!("{}\n{command}", preparation.unwrap_or_default());
         let sandbox = builder.sandbox.for_agent(grants);

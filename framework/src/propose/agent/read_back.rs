@@ -5,8 +5,8 @@ use std::path::Path;
 use git2::{ObjectType, Oid};
 use rustix::fs::FileType;
 
-use super::folder::{self, Entries, Found};
 use crate::checkout::Checkout;
+use crate::checkout::untrusted::{self, Entries, Found};
 use crate::config::GameConfig;
 use crate::edit::Workspace;
 use crate::repo::{Repo, Snapshot};
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
         start: &'a Snapshot,
         workspace: &'a Workspace,
     ) -> Self {
-        let before = folder::list(&checkout.path, usize::MAX, &|folder| checkout.snapshot.has_folder(folder));
+        let before = untrusted::list(&checkout.path, usize::MAX, &|folder| checkout.snapshot.has_folder(folder));
         Self { repo, game, checkout, start, workspace, before }
     }
 
@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
                 || (self.game.allowlist.patterns().may_match_below(&folder.to_string_lossy())
                     && !self.is_product(folder, true))
         };
-        let now = folder::list(&self.checkout.path, self.before.len() + MOST_NEW_ENTRIES, &enters);
+        let now = untrusted::list(&self.checkout.path, self.before.len() + MOST_NEW_ENTRIES, &enters);
         let (mut workspace, mut dropped) = (self.workspace.clone(), Vec::new());
         let mut note = |path: &Path, result: Result<(), String>| {
             dropped.extend(result.err().map(|why| (path.to_string_lossy().into_owned(), why)));
@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
         let now = now.ok_or("deleted")?;
         // A file that was changed and put back is no change.
         let has_same_content = || {
-            let content = folder::read(&self.checkout.path, path, MAX_FILE_BYTES);
+            let content = untrusted::read(&self.checkout.path, path, MAX_FILE_BYTES);
             let id = content.and_then(|content| Oid::hash_object(ObjectType::Blob, &content).ok());
             id == self.start.file(path).map(|entry| entry.id)
         };
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
             FileType::Symlink => return Err("a link"),
             _ => return Err("not a regular file"),
         }
-        let content = folder::read(&self.checkout.path, path, MAX_FILE_BYTES).ok_or("too large, or unreadable")?;
+        let content = untrusted::read(&self.checkout.path, path, MAX_FILE_BYTES).ok_or("too large, or unreadable")?;
         String::from_utf8(content).ok().filter(|content| !content.contains('\0')).ok_or("not UTF-8 text")
     }
 

@@ -102,6 +102,7 @@ impl Agent<'_, '_> {
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let start = arena.snapshot(bot.commit)?;
         let lent = arena.builder.lend(&start.with_changes(given.changes())?, &parent)?;
+        let start = start.without(&arena.builder.held_out);
         let reader = Reader::new(&project.repo, game, &lent.checkout, &start, &bot.workspace);
         let mut mailbox = Mailbox::open(&lent.spare_folder)?;
 
@@ -125,7 +126,10 @@ impl Agent<'_, '_> {
             log.reporter.beat();
             meter.tick();
         };
+        let offer = || Some(project.host.idle_cores.while_thinking(&game.name));
+        let mut offered = offer();
         let finished = wait_and_serve(process, agent.timeout, &mut mailbox, tick, |request| {
+            drop(offered.take());
             let request = self.secrets.redactor.text(request);
             let mut edit = reader.edit_so_far();
             let before = edit.workspace.clone();
@@ -139,8 +143,10 @@ impl Agent<'_, '_> {
             let all = all.filter(|_| request.starts_with("restore") && !is_refused);
             let files = edit.workspace.files_unlike(&before).into_iter().chain(all);
             let files = files.map(|(path, content)| (lent.checkout.path.join(path), content)).collect();
+            offered = offer();
             Response { answer: if is_refused { Answer::Refused(words) } else { Answer::Done(words) }, files }
         })?;
+        lent.limit_scratch()?.inspect(|words| tracing::info!("{words}"));
         Ok((finished, reader.edit_so_far()))
     }
 

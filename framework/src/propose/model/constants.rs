@@ -1,10 +1,10 @@
 //! `constants` mode: the model fills in the bot's named numbers. Small local models can do this, and little else.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::dialogue::Dialogue;
-use crate::domain::Notes;
+use crate::domain::{Notes, usage};
 use crate::edit::{Constant, Workspace, find_json, set_constants};
 use crate::model::AnswerForm;
 use crate::propose::NoEdit;
@@ -15,9 +15,17 @@ use crate::workbench::tunable_constants;
 const MOST_ASKED: usize = 100;
 const MOST_SUMMARISED: usize = 20;
 
+fn numbers_in(workspace: &Workspace) -> Result<Vec<Constant>> {
+    let mut numbers = tunable_constants(workspace)?;
+    numbers.retain(|constant| !constant.is_choice());
+    let advice = "`constants` mode sets numbers, and this bot has only choices; use `mode = \"tune\"`";
+    ensure!(!numbers.is_empty(), usage(advice));
+    Ok(numbers)
+}
+
 /// The constants to ask about. Of a bot that has very many, each attempt takes one stretch.
 pub fn to_ask_about(workspace: &Workspace, seed: u64) -> Result<Vec<Constant>> {
-    let all = tunable_constants(workspace)?;
+    let all = numbers_in(workspace)?;
     let stretches = all.len().div_ceil(MOST_ASKED);
     let chosen = (seed % stretches as u64) as usize;
     Ok(all[chosen * all.len() / stretches..(chosen + 1) * all.len() / stretches].to_vec())
@@ -32,7 +40,7 @@ pub fn form(constants: &[Constant]) -> AnswerForm {
 
 /// Stages the model's values, and returns a summary of them.
 pub fn converse(dialogue: &mut Dialogue, notes: &mut Notes, workspace: &mut Workspace) -> Result<String, NoEdit> {
-    let constants = tunable_constants(workspace)?;
+    let constants = numbers_in(workspace)?;
     let names = match constants.len() {
         ..=MOST_ASKED => constants.iter().map(|constant| constant.key.as_str()).collect::<Vec<_>>().join(", "),
         _ => "the constants that were listed".to_owned(),

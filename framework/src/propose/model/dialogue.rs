@@ -21,6 +21,7 @@ pub const TRIES: u32 = 2;
 
 pub struct Dialogue<'a> {
     project: &'a Project,
+    game: &'a str,
     log: &'a AttemptLog,
     model: Rc<Model>,
     purpose: String,
@@ -66,6 +67,7 @@ impl<'a> Dialogue<'a> {
         let (purpose, room) = (purpose.to_owned(), room_for_rounds(game, opening.len()));
         Ok(Self {
             project,
+            game: &game.name,
             log,
             model,
             purpose,
@@ -206,6 +208,9 @@ impl<'a> Dialogue<'a> {
         self.trace("prompt", prompt);
         let size =
             affordable(self.project, &self.model.config, json_bytes(&self.conversation), self.conversation.long_cache)?;
+        // A model that is a command thinks on these very cores.
+        let _offer =
+            self.model.config.command.is_none().then(|| self.project.host.idle_cores.while_thinking(self.game));
         let reply = self.model.send(&self.conversation, size.max_tokens, || {
             let settle = reserve(self.project, &self.model.config, size)?;
             self.log.reporter.waiting(format_args!("{purpose}: waiting for {name} (reply {})", self.replies));

@@ -30,7 +30,7 @@ impl Recap {
         let (arguments_bytes, result_bytes) = match tool {
             _ if is_error => (100, 100),
             Some(Tool::Note | Tool::Keep) => (WORDS_BYTES, 0),
-            Some(Tool::Play | Tool::Tune | Tool::Restore | Tool::Check | Tool::Shell) => (100, 500),
+            Some(Tool::Play | Tool::Tune | Tool::Race | Tool::Restore | Tool::Check | Tool::Shell) => (100, 500),
             _ => (100, 0),
         };
         let (arguments, result) =

@@ -130,7 +130,7 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
         for call in &reply.calls {
             let tool = self.toolbox.tool(&call.name);
             let answer = match tool {
-                Some(Tool::Check | Tool::Play | Tool::Tune | Tool::ShowGame | Tool::Shell) if is_last => {
+                Some(Tool::Check | Tool::Play | Tool::Tune | Tool::Race | Tool::ShowGame | Tool::Shell) if is_last => {
                     Answer::Refused("Not run: no rounds were left.".to_owned())
                 }
                 _ => self.toolbox.carry_out(call, workspace)?,

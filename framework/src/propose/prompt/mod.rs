@@ -37,6 +37,9 @@ record, so print what you want to know, and take that out again. Go on while you
 ideas: only the files as you leave them are submitted. Practice decides nothing, and its seeds never judge you, so \
 fit nothing to a seed.";
 
+const DELEGATION: &str = "You are good at structure, and the machine is better at search: write several different designs, mark \
+what you would otherwise guess, and let `tune` and `race` try thousands of variants. Judge a design only once it is tuned.";
+
 /// After this many rejections in a row, more of the same is unlikely to win.
 const STUCK_AFTER: usize = 3;
 const GAMES_LISTED: usize = 10;
@@ -94,6 +97,7 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
                 (true, "Edit with the str_replace tool."),
                 (true, EXACTNESS),
                 (game.offers(Tool::Play), INVESTIGATION),
+                (game.offers(Tool::Tune) && game.offers(Tool::Race), DELEGATION),
                 (
                     game.offers(Tool::Note),
                     "Note what you learn that the code does not show: your successor starts afresh.",
@@ -181,7 +185,11 @@ fn bar(game: &GameConfig, standing: &Standing) -> String {
         words += &format!(" A game takes {} seconds.", text::figure(strength.after.seconds_per_game));
     }
     if game.gate == Gate::Trial {
-        words += &format!(" A gain must show within {} of games.", text::count(game.max_pairs, "pair"));
+        let more = if game.extra_pairs > 0 { ", or more where they are quick" } else { "" };
+        words += &format!(" A gain must show within {} of games{more}.", text::count(game.max_pairs, "pair"));
+        if game.seating.takes_turns {
+            words += " Each seed meets one of a pool of opponents. A large pool has some that you never practise on, and you must gain against those too.";
+        }
         if game.scoring.scale == Scale::Log {
             words += " Scores are compared as ratios, so a small case counts as much as a large one.";
         }

@@ -18,20 +18,7 @@ const MAX_WHY_BYTES: usize = 300;
 impl Toolbox<'_, '_> {
     /// `name` is a version of this attempt, a design or an earlier attempt's id.
     pub(super) fn restore(&mut self, workspace: &mut Workspace, name: &str) -> Result<String> {
-        let (PlayContext { project, game, .. }, name) = (self.context, name.trim());
-        let no_version = match self.practice.version(name) {
-            Ok(files) => return Ok(self.practice.switch(workspace, files)),
-            Err(no_version) => no_version,
-        };
-        // A later `keep` may give the name to another design, and a resumed attempt must find what it found before.
-        let Some([parent, commit]) = self.once("restore", |toolbox| toolbox.find_change(name))? else {
-            return Err(bad_call(format!(
-                "{no_version} Or send a design's name, or the id of an attempt that made an edit."
-            )));
-        };
-        let change: [Oid; 2] = [parent.parse()?, commit.parse()?];
-        let TakenUp { workspace: files, replaced, left_out } =
-            take_up(&project.repo, game, change, &self.bot.workspace)?;
+        let TakenUp { workspace: files, replaced, left_out } = self.files_named(name)?;
         let mut words = self.practice.switch(workspace, files);
         if !replaced.is_empty() {
             let paths = replaced.join(", ");
@@ -46,6 +33,22 @@ impl Toolbox<'_, '_> {
             );
         }
         Ok(words)
+    }
+
+    pub(super) fn files_named(&mut self, name: &str) -> Result<TakenUp> {
+        let (PlayContext { project, game, .. }, name) = (self.context, name.trim());
+        let no_version = match self.practice.version(name) {
+            Ok(workspace) => return Ok(TakenUp { workspace, replaced: Vec::new(), left_out: Vec::new() }),
+            Err(no_version) => no_version,
+        };
+        // A later `keep` may give the name to another design, and a resumed attempt must find what it found before.
+        let Some([parent, commit]) = self.once("restore", |toolbox| toolbox.find_change(name))? else {
+            return Err(bad_call(format!(
+                "{no_version} Or send a design's name, or the id of an attempt that made an edit."
+            )));
+        };
+        let change: [Oid; 2] = [parent.parse()?, commit.parse()?];
+        take_up(&project.repo, game, change, &self.bot.workspace)
     }
 
     /// The parent and the commit of a design or an attempt.
@@ -66,8 +69,10 @@ impl Toolbox<'_, '_> {
     pub(super) fn keep(&mut self, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
         let PlayContext { project, game, parent, .. } = self.context;
         let (name, why) = (arguments.text("name")?.trim().to_lowercase(), arguments.text("why")?);
-        if !regex!(r"^[a-z][a-z0-9_-]{0,39}$").is_match(&name) || regex!(r"^(parent|v\d+)$").is_match(&name) {
-            return Err(bad_call("Error: a design's name is a word such as beam-search, and is no version's."));
+        if !regex!(r"^[a-z][a-z0-9_-]{0,39}$").is_match(&name) || regex!(r"^(parent|tuned|v\d+)$").is_match(&name) {
+            return Err(bad_call(
+                "Error: a design's name is a word such as beam-search, and is neither tuned nor a version's.",
+            ));
         } else if why.trim().is_empty() {
             return Err(bad_call("Error: say why too: what it does differently, and what to try next."));
         } else if workspace.changes().is_empty() {
@@ -81,6 +86,7 @@ impl Toolbox<'_, '_> {
             let why = text::one_line(&why, MAX_WHY_BYTES);
             project.store.save_design(
                 &game.name,
+                project.now(),
                 &Design {
                     name: name.clone(),
                     why,
@@ -88,6 +94,7 @@ impl Toolbox<'_, '_> {
                     parent,
                     commit,
                     distance: toolbox.practice.distance_of(workspace),
+                    is_due: false,
                 },
             )
         })?;

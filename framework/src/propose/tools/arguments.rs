@@ -36,6 +36,15 @@ impl Arguments {
         }
     }
 
+    /// A list of strings, or just one. Empty if it is left out.
+    pub fn texts(&self, name: &str) -> Result<Vec<String>> {
+        let Value::Array(items) = &self.fields[name] else {
+            return Ok(self.optional_text(name)?.into_iter().filter(|words| !words.is_empty()).collect());
+        };
+        let texts: Option<Vec<String>> = items.iter().map(|item| Some(item.as_str()?.trim().to_owned())).collect();
+        texts.ok_or_else(|| wrong(self.tool, &format!("`{name}` must be a list of strings")))
+    }
+
     /// A whole number of at least 1.
     pub fn count(&self, name: &str) -> Result<usize> {
         match self.optional_number(name)?.ok_or_else(|| self.missing(name))? {

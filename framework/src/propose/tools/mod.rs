@@ -6,7 +6,9 @@ mod arguments;
 mod files;
 mod games;
 mod practice;
+mod race;
 mod report;
+mod scratch_variants;
 mod shell;
 mod specs;
 
@@ -100,7 +102,8 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
 
     /// How much practice is left, in words. None where there is no way to use it.
     pub fn practice_left(&self) -> Option<String> {
-        let can_practise = [Tool::Play, Tool::Tune, Tool::Shell].into_iter().any(|tool| self.context.game.offers(tool));
+        let can_practise =
+            [Tool::Play, Tool::Tune, Tool::Race, Tool::Shell].into_iter().any(|tool| self.context.game.offers(tool));
         can_practise.then(|| self.practice.allowance.describe())
     }
 
@@ -142,7 +145,11 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
             Tool::View => files::view(self.bot, workspace, &arguments()?)?,
             Tool::Search => files::search(self.bot, workspace, &arguments()?.text("pattern")?)?,
             Tool::Check => self.practice.check(workspace)?,
-            Tool::Play => redactor.text(&self.practice.play(workspace, arguments()?.count("games")?)?),
+            Tool::Play => redactor.text(&match (arguments()?.count("games")?, arguments()?.texts("opponents")?) {
+                (games, opponents) if opponents.is_empty() => self.practice.play(workspace, games)?,
+                (games, opponents) => self.practice.play_against(workspace, games, &opponents)?,
+            }),
+            Tool::Race => redactor.text(&self.race(workspace, &arguments()?)?),
             Tool::Tune => redactor.text(&self.practice.tune(workspace, arguments()?.count("games")?)?),
             Tool::Restore => self.restore(workspace, &arguments()?.text("version")?)?,
             Tool::Keep => self.keep(workspace, &arguments()?)?,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::allowance::Allowance;
 use super::{bad_call, report};
-use crate::arena::{Cases, PRACTICE_SEEDS, PracticeGame, Purpose};
+use crate::arena::{Cases, PRACTICE_SEEDS, PracticeGame, Purpose, find_opponents};
 use crate::checkout::{Built, StepFailure};
 use crate::config::Tool;
 use crate::edit::{Workspace, warnings_in};
@@ -122,6 +122,31 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         Ok(report::describe(self.context.game, &self.versions, version) + cut)
     }
 
+    /// Has the files and the parent play only these opponents. The games count in no other comparison.
+    pub fn play_against(&mut self, workspace: &Workspace, games: usize, opponents: &[String]) -> Result<String> {
+        let (version, arena) = (self.name(workspace), self.context.bench.arena()?);
+        let opponents =
+            find_opponents(arena.pool.practised(), opponents).map_err(|why| bad_call(format!("Error: {why}.")))?;
+        let sides = if version == PARENT { vec![PARENT] } else { vec![version, PARENT] };
+        let (per_seed, mut played) = (self.context.game.games_per_seed(), Vec::new());
+        let count = games.div_ceil(per_seed).min(self.games_left() / per_seed / sides.len());
+        let mut seeds: Vec<u32> =
+            arena.seeds_against(Purpose::Practice, self.context.seed, &opponents).take(count).collect();
+        if seeds.is_empty() {
+            return Err(out_of_games());
+        }
+        for (index, &side) in sides.iter().enumerate() {
+            let games = match self.play_seeds(side, &seeds, &opponents, 1.0 / (sides.len() - index) as f64)? {
+                Batch::Played(games) => games,
+                Batch::DoesNotBuild(failure) => return Ok(format!("It does not build: {}", failure.with_output())),
+            };
+            seeds.truncate(games.len());
+            let Version { name, workspace, .. } = &self.versions[side];
+            played.insert(0, Version { name: name.clone(), workspace: workspace.clone(), games });
+        }
+        Ok(format!("Against those alone:\n{}", report::describe(self.context.game, &played, played.len() - 1)))
+    }
+
     pub fn tune(&mut self, workspace: &mut Workspace, games: usize) -> Result<String> {
         let advice = format!("Error: there is nothing to tune; {}.", crate::edit::how_to_mark(workspace));
         let constants = tunable_constants(workspace).map_err(|error| match crate::edit::constants_in(workspace) {
@@ -160,7 +185,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     }
 
     /// As many of `games` as the time allows at this version's speed. If it has not played, it does so to be timed.
-    fn games_that_fit(&mut self, workspace: &Workspace, games: usize) -> Result<usize> {
+    pub fn games_that_fit(&mut self, workspace: &Workspace, games: usize) -> Result<usize> {
         let version = self.name(workspace);
         if self.versions[version].games.is_empty() {
             // The first game on each core includes its start.
@@ -181,6 +206,12 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     /// The files of the version of that name.
     pub fn version(&self, name: &str) -> Result<Workspace> {
         self.named(name).map(|version| self.versions[version].workspace.clone())
+    }
+
+    /// Makes these files a version, and returns its name.
+    pub fn add_version(&mut self, files: &Workspace) -> String {
+        let version = self.name(files);
+        self.versions[version].name.clone()
     }
 
     /// Puts `files` in place of the edit so far. Both get names, so that neither is lost.
@@ -213,7 +244,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             return Err(out_of_games());
         }
         let earlier_score = earlier.and_then(|game| game.score);
-        let Batch::Played(mut games) = self.play_seeds(version, &[seed], 1.0)? else {
+        let Batch::Played(mut games) = self.play_seeds(version, &[seed], &[], 1.0)? else {
             return Err(bad_call("Error: that version does not build."));
         };
         let game = games.pop().unwrap_or_default();
@@ -227,7 +258,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
 
     /// Whether the parent should play on too. Once a version is far from it, that would teach nothing.
     fn needs_parent(&self, version: usize) -> bool {
-        let differences = report::differences(self.context.game, &self.versions[version], &self.versions[PARENT]);
+        let differences = report::differences(self.context.game, &self.versions[version], &self.versions[PARENT]).all;
         let is_far =
             differences.count() >= SEEDS_TO_BE_FAR && differences.mean().abs() > 6.0 * differences.standard_error();
         version != PARENT && !is_far
@@ -265,14 +296,14 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     fn extend(&mut self, version: usize, count: usize, share: f64) -> Result<Option<StepFailure>> {
         let seeds = self.context.bench.arena()?.seeds(Purpose::Practice, self.context.seed).take(count);
         let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
-        match if seeds.is_empty() { Batch::Played(Vec::new()) } else { self.play_seeds(version, &seeds, share)? } {
+        match if seeds.is_empty() { Batch::Played(Vec::new()) } else { self.play_seeds(version, &seeds, &[], share)? } {
             Batch::Played(games) => self.versions[version].games.extend(games),
             Batch::DoesNotBuild(failure) => return Ok(Some(failure)),
         }
         Ok(None)
     }
 
-    fn play_seeds(&mut self, version: usize, seeds: &[u32], share: f64) -> Result<Batch> {
+    fn play_seeds(&mut self, version: usize, seeds: &[u32], opponents: &[String], share: f64) -> Result<Batch> {
         let PlayContext { game, bench, log, parent, .. } = self.context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let snapshot = self.snapshot(&self.versions[version].workspace)?;
@@ -289,11 +320,15 @@ impl<'a, 'bench> Practice<'a, 'bench> {
                 errors == MOST_ERRORS || seconds_left <= 0.0
             };
             match built {
-                Built::Ready(checkout) => arena.practise(&checkout, &parent, seeds, is_enough).map(Batch::Played),
+                Built::Ready(checkout) => {
+                    arena.practise_against(opponents, [&checkout, &parent], seeds, is_enough).map(Batch::Played)
+                }
                 Built::Failed(failure) => Ok(Batch::DoesNotBuild(failure)),
             }
         };
-        let key = text::fingerprint(format!("{} {} {seeds:?}", arena.conditions(), snapshot.id).as_bytes());
+        let key = text::fingerprint(
+            format!("{} {} {seeds:?}{}", arena.conditions(), snapshot.id, opponents.concat()).as_bytes(),
+        );
         let batch = log.journal.once(&format!("practice {key}"), play)?;
         if let Batch::Played(games) = &batch {
             self.allowance.charge_games(games.len() * game.games_per_seed(), games.iter().map(seconds_of).sum());

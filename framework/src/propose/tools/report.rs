@@ -1,14 +1,17 @@
 //! What `play` tells a model.
 
+use std::collections::BTreeMap;
+
 use super::practice::Version;
-use crate::arena::PracticeGame;
+use crate::arena::{PracticeGame, group_of};
 use crate::config::GameConfig;
-use crate::stats::{Estimate, Moments, ScoreTransform};
+use crate::stats::{Estimate, Moments, ScoreTransform, Strata};
 use crate::text;
 
 const GAMES_NAMED: usize = 3;
 const ERRORS_SHOWN: usize = 2;
 const METRICS_SHOWN: usize = 16;
+const OPPONENTS_SHOWN: usize = 50;
 const VERSIONS_COMPARED: usize = 4;
 /// Fewer differences can be alike by luck, and their interval is then far too narrow.
 const SEEDS_FOR_A_READING: usize = 10;
@@ -17,13 +20,14 @@ const SEEDS_FOR_A_READING: usize = 10;
 pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String {
     let (version, parent) = (&versions[index], Some(&versions[0]).filter(|_| index > 0));
     let unit = if game.opponents.is_empty() { "game" } else { "seed" };
-    let scores: Moments = version.games.iter().filter_map(|game| game.score).collect();
+    let strata: Strata = version.games.iter().filter_map(|game| Some((group_of(&game.against), game.score?))).collect();
+    let scores = strata.all;
     let mut lines = vec![match scores.count() {
         0 => format!("{} finished no game.", version.name),
         count => format!(
             "{}: mean {} over {}.",
             version.name,
-            with_interval(&scores, text::figure),
+            with_interval(strata.estimate(), text::figure),
             text::count(count, unit)
         ),
     }];
@@ -33,6 +37,7 @@ pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String
     lines.extend(errors(version, parent));
     if scores.count() > 0 {
         lines.push(figures(version, parent));
+        lines.extend(by_opponent(game, version, parent));
         lines.extend(telling_games(game, version, parent));
     }
     lines.join("\n") + "\n"
@@ -45,8 +50,7 @@ pub fn list_games(version: &Version) -> String {
     format!("The games of {}, each with its seed, its score and the last line of its stderr:\n{lines}", version.name)
 }
 
-fn with_interval(values: &Moments, show: impl Fn(f64) -> String) -> String {
-    let estimate = values.estimate();
+pub fn with_interval(estimate: Estimate, show: impl Fn(f64) -> String) -> String {
     match estimate.low.zip(estimate.high).filter(|(low, high)| low < high) {
         Some((low, high)) => format!("{} (95% interval {} to {})", show(estimate.mean), show(low), show(high)),
         None => show(estimate.mean),
@@ -59,14 +63,24 @@ fn shared<'a>(version: &'a Version, other: &'a Version) -> impl Iterator<Item = 
 }
 
 /// The differences in merit on shared seeds, so positive is better.
-pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Moments {
+pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Strata {
     let transform = game.transform();
-    shared(version, other).map(|(_, ours, theirs)| transform.merit(ours) - transform.merit(theirs)).collect()
+    shared(version, other)
+        .map(|(played, ours, theirs)| (group_of(&played.against), transform.merit(ours) - transform.merit(theirs)))
+        .collect()
+}
+
+/// A difference of merits as the scores' own, whichever way they run.
+pub fn describe_difference(game: &GameConfig, Estimate { mean, low, high }: Estimate) -> String {
+    let (transform, (low, high)) = (game.transform(), if game.lower_is_better { (high, low) } else { (low, high) });
+    let show =
+        |difference: f64| transform.scale.show(ScoreTransform { lower_is_better: false, ..transform }.gain(difference));
+    with_interval(Estimate { mean, low, high }.map(|merit| game.merit(merit)), show)
 }
 
 fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<String> {
-    let differences = Some(differences(game, version, other)).filter(|differences| differences.count() > 0)?;
-    let estimate = differences.estimate();
+    let strata = Some(differences(game, version, other)).filter(|strata| strata.all.count() > 0)?;
+    let (differences, estimate) = (strata.all, strata.estimate());
     let is_enough = differences.count() >= SEEDS_FOR_A_READING;
     let reading = match estimate.low.zip(estimate.high) {
         _ if shared(version, other).all(|(_, ours, theirs)| ours == theirs) => "the same score on every one",
@@ -75,13 +89,8 @@ fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<S
         Some((_, high)) if high < 0.0 => "worse",
         _ => "too close to tell",
     };
-    let transform = game.transform();
-    let show =
-        |difference: f64| transform.scale.show(ScoreTransform { lower_is_better: false, ..transform }.gain(difference));
-    // The model is shown the scores' own difference, whichever way they run.
-    let of_scores =
-        Moments::from_parts(differences.count(), game.merit(estimate.mean), differences.squared_deviations());
-    let difference = if is_enough { with_interval(&of_scores, show) } else { show(of_scores.mean()) };
+    let difference =
+        describe_difference(game, if is_enough { estimate } else { Estimate { low: None, high: None, ..estimate } });
     let seeds = text::count(differences.count(), "seed");
     let fewer = if other.games.len() < version.games.len() { " It has played no more of them." } else { "" };
     Some(format!("Less {}: {difference} on {seeds}: {reading}.{fewer}", other.name))
@@ -115,9 +124,7 @@ fn figures(version: &Version, parent: Option<&Version>) -> String {
     let figure = |name: &str, value_in: &dyn Fn(&PracticeGame) -> Vec<f64>| {
         let mean = |games: &[&PracticeGame]| {
             let values: Moments = games.iter().flat_map(|game| value_in(game)).collect();
-            let Estimate { mean, high, .. } = Some(values).filter(|values| values.count() > 0)?.estimate();
-            let margin = high.filter(|&high| high > mean).map(|high| format!(" ± {}", text::figure(high - mean)));
-            Some(text::figure(mean) + &margin.unwrap_or_default())
+            with_margin(&values)
         };
         let theirs = mean(&theirs).map(|theirs| format!(" (parent {theirs})")).unwrap_or_default();
         format!("{} {}{theirs}", text::one_line(name, 60), mean(&ours).unwrap_or_else(|| "none".to_owned()))
@@ -138,6 +145,35 @@ fn figures(version: &Version, parent: Option<&Version>) -> String {
         figures.join(", "),
         text::figure(slowest)
     )
+}
+
+fn with_margin(values: &Moments) -> Option<String> {
+    let Estimate { mean, high, .. } = Some(values).filter(|values| values.count() > 0)?.estimate();
+    let margin = high.filter(|&high| high > mean).map(|high| format!(" ± {}", text::figure(high - mean)));
+    Some(text::figure(mean) + &margin.unwrap_or_default())
+}
+
+fn by_opponent(game: &GameConfig, version: &Version, parent: Option<&Version>) -> Option<String> {
+    let table = |version: &Version| {
+        let mut table = BTreeMap::<String, Moments>::new();
+        for (name, score) in version.games.iter().flat_map(|played| &played.against) {
+            table.entry(name.clone()).or_default().push(*score);
+        }
+        table
+    };
+    let (mut rows, parents) = (Vec::from_iter(table(version)), parent.map(table).unwrap_or_default());
+    rows.sort_by(|(_, a), (_, b)| game.merit(a.mean()).total_cmp(&game.merit(b.mean())));
+    let line = |(name, scores): &(String, Moments)| {
+        let theirs = parents.get(name).map(|theirs| format!(" (parent {})", text::figure(theirs.mean())));
+        format!(
+            "\n- {} {}{}",
+            text::one_line(name, 100),
+            with_margin(scores).unwrap_or_default(),
+            theirs.unwrap_or_default()
+        )
+    };
+    let lines: String = rows.iter().take(OPPONENTS_SHOWN).map(line).collect();
+    (!lines.is_empty()).then(|| format!("Scores by opponent, the worst first:{lines}"))
 }
 
 fn telling_games(game: &GameConfig, version: &Version, parent: Option<&Version>) -> Vec<String> {

@@ -9,11 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{PAGE_BYTES, Toolbox, bad_call};
 use crate::edit::Workspace;
 use crate::propose::PlayContext;
-use crate::sandbox::{AgentGrants, Deadline, Ending, Role, bytes_in, remove_tree};
+use crate::sandbox::{AgentGrants, Deadline, Ending, Role};
 use crate::text;
-
-/// It lasts for as long as the bot is worked on, so it must not grow for ever.
-const MOST_SCRATCH_MIB: u64 = 256;
 
 #[derive(Serialize, Deserialize)]
 struct Ran {
@@ -41,14 +38,13 @@ impl Toolbox<'_, '_> {
         project.time_limit.check()?;
         let (builder, asked) = (&bench.arena()?.builder, Instant::now());
         let copy = builder.lend(&self.practice.snapshot(workspace)?, &*bench.parent(parent)?)?;
-        // No game may read it, so no edit can come to depend on it.
-        let scratch = builder.pool.join("model-scratch");
-        fs::create_dir_all(&scratch)?;
+
         // A file takes a command of any length, which an argument does not.
         let script = copy.spare_folder.join("command.sh");
         fs::write(&script, command)?;
-        let variables = [("SCRATCH".to_owned(), scratch.to_string_lossy().into_owned())].into();
-        let grants = AgentGrants { programs: &copy.spare_folder, writable: &scratch, variables, network: false };
+        let variables = [copy.scratch_variable()].into();
+        let grants =
+            AgentGrants { programs: &copy.spare_folder, writable: &[&copy.scratch], variables, network: false };
         let command = format!("sh {} 2>&1", text::shell_quote(&script.to_string_lossy()));
         log.reporter.step("running the model's command");
         let deadline = Deadline { started: Instant::now(), allowed, cancel: None };
@@ -65,10 +61,7 @@ impl Toolbox<'_, '_> {
             Ending::Exited(0) => {}
             ending => answer += &format!("\nThe command {ending}."),
         }
-        if bytes_in(&scratch) >> 20 > MOST_SCRATCH_MIB {
-            remove_tree(&scratch)?;
-            answer += &format!("\n$SCRATCH held over {MOST_SCRATCH_MIB} MiB, and has been emptied.");
-        }
+        answer.extend(copy.limit_scratch()?.map(|words| format!("\n{words}")));
         Ok(Ran { answer, seconds: asked.elapsed().as_secs_f64() })
     }
 }

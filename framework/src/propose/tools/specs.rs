@@ -10,6 +10,7 @@ use crate::text::object_schema;
 /// A tool's description and schema. `paths` are the files that can be edited, where no new ones can be made.
 pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
     let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let texts = json!({"type": "array", "items": text});
     let (description, schema) = match tool {
         Tool::StrReplace => {
             let mut schema = object_schema(edit_properties(paths));
@@ -38,8 +39,8 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
             "Plays your edit so far beside its parent on practice seeds, and names this version (v1, v2, ...). Gives the \
              difference with its interval, errors, time, the games' other figures, and the best and worst games. Every \
              version plays the same seeds, so the parent's games are paid for once. Playing a version again adds new \
-             seeds. Before any edit it plays the parent alone.",
-            object_schema(json!({"games": count})),
+             seeds. Before any edit it plays the parent alone. With opponents it plays only those, for a closer look.",
+            only_first_required(json!({"games": count, "opponents": texts})),
         ),
         Tool::ShowGame => (
             "Shows a page of a game's whole record, with what the bot wrote to stderr. id is a recent game's, or \
@@ -51,9 +52,24 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
         ),
         Tool::ShowAttempt => ("Shows an earlier attempt's diff and its result.", object_schema(json!({"id": text}))),
         Tool::Tune => (
-            "Searches for better values of the numbers in your edit so far, and writes them into it: those whose line or \
-             table has a comment `tune: LOW..HIGH`, or if none has, the top-level UPPER_CASE ones that show an effect. It needs some hundreds of games for each number.",
+            "Searches for better values in your edit so far, and writes them into it. You state the options in a comment on their \
+             line, and it tries far more of them than you could: `tune: LOW..HIGH` for a number with a smooth effect, `tune: any \
+             LOW..HIGH` for one whose neighbours say nothing of it (a step, an offset, a multiplier of a hash), and `tune: min | max | \
+             sum` for a choice among pieces of text, exactly one of which is on that line. A range covers every number of its line, \
+             so give each its own. With no such comment it takes the top-level UPPER_CASE numbers that show an effect. It needs \
+             hundreds of games for each, or thousands if games are noisy. What stays marked goes on being tuned while you think.",
             object_schema(json!({"games": count})),
+        ),
+        Tool::Race => (
+            "Ranks many variants at once, beside your edit so far. All play a few seeds, and the best third goes on each time, so \
+             allow about 100 games for each. A variant is a version, a design, or a glob in $SCRATCH such as try/*, which a script of \
+             yours has filled. Each matching file stands for the editable file (path says which, if that is unclear), and each \
+             folder holds several under their own paths. The best become versions that you can restore. Your files stay as they are.",
+            {
+                let mut schema = object_schema(json!({"variants": texts, "games": count}));
+                schema["properties"]["path"] = text;
+                schema
+            },
         ),
         Tool::Restore => (
             "Puts the files back as they were in a named version, or in `parent`: as you first saw them. It also takes a design's \
@@ -98,6 +114,7 @@ pub fn example(tool: Tool) -> &'static str {
         Tool::Check => "{}",
         Tool::Play | Tool::Tune => r#"{"games": 200}"#,
         Tool::ShowGame => r#"{"id": "v1:417", "find": "stderr", "offset": 0}"#,
+        Tool::Race => r#"{"variants": ["try/*", "v2"], "games": 5000}"#,
         Tool::ShowAttempt => r#"{"id": "3fa9c01b2e"}"#,
         Tool::Restore => r#"{"version": "v1"}"#,
         Tool::Keep => r#"{"name": "beam-search", "why": "..."}"#,

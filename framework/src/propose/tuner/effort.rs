@@ -8,15 +8,17 @@ use super::ablation::doubtful;
 use crate::config::GameConfig;
 use crate::domain::SearchLimits;
 use crate::edit::Constant;
-use crate::stats::{Fits, Search};
+use crate::stats::{Fits, Search, race_cost};
 
 const USUAL_SEEDS: usize = 6;
 const GAMES_PER_CONSTANT: usize = 400;
 const LEAST_DEFAULT_GAMES: usize = 1000;
 /// Fewer than this, and a search is still on its way when its budget ends.
-const WANTED_GENERATIONS: usize = 25;
+pub const WANTED_GENERATIONS: usize = 25;
 /// Beyond this, games are better spent on more generations.
 const MOST_SEEDS: usize = 200;
+/// With fewer entrants, too many of a race's games go to the values that it starts from.
+const NARROWEST_RACE: usize = 9;
 /// Enough for a steady gain to show.
 pub const FIRST_ABLATION_SEEDS: usize = 16;
 /// What a long search takes of its limits, where an ablation follows it.
@@ -40,6 +42,13 @@ pub struct Used {
     pub seed_seconds: f64,
 }
 
+impl Used {
+    /// How many seeds take as long as a candidate's build and start.
+    pub fn seeds_worth_a_start(&self) -> usize {
+        ((self.start_seconds / self.seed_seconds) as usize).clamp(1, MOST_SEEDS)
+    }
+}
+
 impl Effort {
     /// A cycle's effort. `nearness` multiplies the games.
     pub fn short(game: &GameConfig, generations: usize, nearness: usize) -> Self {
@@ -48,9 +57,7 @@ impl Effort {
 
     pub fn long(mut limits: SearchLimits, game: &GameConfig, constants: &[Constant]) -> Self {
         if limits == SearchLimits::default() {
-            let games = (GAMES_PER_CONSTANT * constants.len()).max(LEAST_DEFAULT_GAMES) * game.games_per_seed();
-            limits.games =
-                Some(if doubtful(constants).is_empty() { games } else { (games as f64 / SEARCH_SHARE) as usize });
+            limits.games = Some(usual_games(game, constants));
         }
         Self::Long(limits)
     }
@@ -123,6 +130,26 @@ impl Effort {
         Some(wanted.min(seeds_left(limits, game, population, jobs, used))).filter(|&seeds| seeds > 0)
     }
 
+    /// How many seeds the next race plays, over all its entrants, of a search that has this many `races`. None when it is over.
+    pub fn next_race(
+        &self,
+        game: &GameConfig,
+        (population, races): (usize, usize),
+        jobs: usize,
+        used: &Used,
+    ) -> Option<usize> {
+        let as_a_generation = population * self.next_seeds(game, population, jobs, used)?;
+        let Self::Long(limits) = *self else { return Some(as_a_generation) };
+        let by_games = limits.games.map(|games| games / game.games_per_seed() / races);
+        let by_time = limits.seconds.map(|seconds| match used.generations {
+            0 => 0,
+            _ => (seconds * jobs as f64 / used.seed_seconds) as usize / races / 2,
+        });
+        let share = by_games.into_iter().chain(by_time).min().unwrap_or(0);
+        let wanted = share.max(race_cost(NARROWEST_RACE) * used.seeds_worth_a_start());
+        Some(wanted.min(population.saturating_mul(seeds_left(limits, game, population, jobs, used))))
+    }
+
     /// How much of it is done, in hundredths.
     pub fn percent(&self, used: &Used) -> usize {
         let share = match self {
@@ -134,6 +161,12 @@ impl Effort {
         };
         (100.0 * share.min(1.0)) as usize
     }
+}
+
+/// What a long search plays, where nobody has set a limit.
+pub fn usual_games(game: &GameConfig, constants: &[Constant]) -> usize {
+    let games = (GAMES_PER_CONSTANT * constants.len()).max(LEAST_DEFAULT_GAMES) * game.games_per_seed();
+    if doubtful(constants).is_empty() { games } else { (games as f64 / SEARCH_SHARE) as usize }
 }
 
 /// How many seeds each of these variants can still play within the limits.

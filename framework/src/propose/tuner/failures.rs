@@ -38,7 +38,8 @@ impl Failures {
 fn name_values(constants: &[Constant], values: &[f64]) -> String {
     let (moves, mut order) = (Space::around(constants, 1.0).point(values), Vec::from_iter(0..constants.len()));
     order.sort_by(|&a, &b| moves[b].abs().total_cmp(&moves[a].abs()));
+    let shown = |index: usize| constants[index].option(values[index]).cloned().unwrap_or(values[index].to_string());
     let named: Vec<String> =
-        order.iter().map(|&index| format!("{} = {}", constants[index].key, values[index])).collect();
+        order.iter().map(|&index| format!("{} = {}", constants[index].key, shown(index))).collect();
     text::first_few(&named, MOST_VALUES_NAMED)
 }

@@ -35,6 +35,9 @@ impl<'a> Findings<'a> {
             name: text::one_line(&self.constants[index].key, MAX_NAME_BYTES),
             from: self.constants[index].value,
             to: values[index],
+            texts: self.constants[index]
+                .option(values[index])
+                .map(|to| [&self.constants[index].literal, to].map(|it| text::one_line(it, MAX_NAME_BYTES))),
             mattered: place < mattered.len(),
         };
         SearchReport {

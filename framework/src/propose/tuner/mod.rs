@@ -6,6 +6,7 @@ mod benchmark;
 mod effort;
 mod failures;
 mod findings;
+mod search;
 mod segment;
 mod space;
 mod variants;
@@ -13,28 +14,26 @@ mod variants;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 
-use self::effort::{Effort, Used};
+use self::effort::Effort;
 use self::findings::Findings;
-use self::segment::{SearchSegment, Standing};
-use self::space::Space;
-use self::variants::{Run, Variants};
+use self::search::search;
+use self::segment::SearchSegment;
+pub(super) use self::variants::{Run, play_variant};
 use super::{ChangeSet, PlayContext, ProposalContext};
-use crate::arena::Purpose;
+
 use crate::config::GameConfig;
 use crate::domain::{Notes, SearchLimits, SearchReport, usage};
 use crate::edit::{Constant, Workspace, constants_in};
 use crate::repo::Snapshot;
-use crate::stats::{MOST_EVOLVED_AXES, Search, Tuner};
-use crate::text;
+use crate::stats::Search;
 use crate::workbench::tunable_constants;
 
 /// By how much a cycle's search shortens its steps and multiplies its games, after each rejection in a row. A rejection
 /// suggests that a peak is near, and the fourth search starts wide again, in case that peak is only a local one.
 const NEARNESS: [usize; 3] = [1, 2, 4];
 const BRIEF_GENERATIONS: usize = 4;
-const VALUES_IN_PROGRESS: usize = 4;
+
 /// A fast game finishes many generations in the time that it takes to store one.
 const STORE_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -88,6 +87,15 @@ pub(super) fn tune_in_practice(
     let found = search(context, start, &task, |_| Ok(()))?;
     let failures = found.failures().map(|words| context.project.redactor.text(&words));
     Ok((found.change_set(workspace)?, found.standing.used.games, failures))
+}
+
+/// A search of `files` on practice seeds, with `factor` times the usual games. Also returns how many it played.
+pub(super) fn tune_when_idle(context: &PlayContext, files: &Workspace, factor: usize) -> Result<(ChangeSet, usize)> {
+    let constants = tunable_constants(files)?;
+    let games = factor * effort::usual_games(context.game, &constants);
+    let start = context.bench.parent(context.parent)?;
+    let (tuned, played, _) = tune_in_practice(context, &start.snapshot, files, constants, games, 0)?;
+    Ok((tuned, played))
 }
 
 /// An attempt's own search, over all the constants.
@@ -155,77 +163,4 @@ fn search_and_note(context: &ProposalContext, notes: &mut Notes, task: &Task) ->
     let found = search(&context.for_play(), &context.bench.parent(context.parent)?.snapshot, task, note)?;
     found.failures().into_iter().for_each(|words| notes.warn(context.project.redactor.text(&words)));
     found.change_set(task.workspace)
-}
-
-/// Runs a search. `start` has the files that the task's workspace was loaded from. Each finished candidate and each decision
-/// is journalled, so a resumed search retraces them without playing.
-fn search<'a>(
-    &PlayContext { project, game, bench, log, parent, seed }: &PlayContext,
-    start: &Snapshot,
-    task: &'a Task,
-    mut announce: impl FnMut(&Findings) -> Result<()>,
-) -> Result<Findings<'a>> {
-    let &Task { ref constants, effort, reach, ref segment, practice, .. } = task;
-    let (parent, arena, journal) = (bench.parent(parent)?, bench.arena()?, &log.journal);
-    let variants = Variants { task, arena, parent: &parent, start, journal };
-    let (space, scope) = (Space::around(constants, reach).starting_at(&segment.start.values), &segment.scope);
-    let (purpose, seed) = match practice {
-        Some(call) => (Purpose::PracticeTuning, seed.wrapping_add(call)),
-        None => (Purpose::SearchGames, seed.wrapping_add(segment.number)),
-    };
-    let doubtful = ablation::doubtful(constants).len();
-    let before_trial = |used: &Used| effort.before_trial(game, arena.jobs, used, project.time_limit.left());
-    let population = effort.before_ablation(game, doubtful).population(game, constants.len());
-    let population = journal.once(&format!("{scope}population"), || Ok(population))?;
-    let mut tuner = Tuner::new(space.axes(), population, effort.fits(game));
-    let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
-    let mut found = Findings::new(constants, segment.start.clone());
-    loop {
-        announce(&found)?;
-        let (used, so_far) = (found.standing.used, found.report().best_values(VALUES_IN_PROGRESS));
-        let (number, effort) = (used.generations + 1, before_trial(&used).before_ablation(game, doubtful));
-        let (next, is_retraced) =
-            (effort.next_seeds(game, population, arena.jobs, &used), journal.has(&format!("{scope}used {number}")));
-        if next.is_none() && !is_retraced {
-            break;
-        }
-        // Shared seeds within a generation, so that luck favours nobody; new ones for the next, so that none is learnt.
-        let seeds: Vec<u32> =
-            seeds.by_ref().take(journal.once(&format!("{scope}seeds {number}"), || Ok(next.unwrap_or(1)))?).collect();
-        let tried: Vec<Vec<f64>> = tuner.ask(&mut random).iter().map(|point| space.values(point)).collect();
-        let show = |runs: &[Run]| {
-            let means: Vec<f64> = runs.iter().filter_map(|run| run.scores.mean()).collect();
-            if let Some(best) = means.iter().copied().reduce(f64::max).filter(|_| !is_retraced) {
-                let [best, mean] = [best, means.iter().sum::<f64>() / means.len() as f64]
-                    .map(|merit| text::figure(game.transform().score(merit)));
-                let games = used.games + runs.len() * seeds.len() * game.games_per_seed();
-                let words = format!("generation {number}, {games} games, mean {mean}, best {best}; so far {so_far}");
-                log.reporter.count(effort.percent(&used), 100, format_args!("tuning: {words}"));
-            }
-        };
-        let started = Instant::now();
-        let runs = variants.play(&tried, &seeds, show)?;
-        tuner.tell(&runs.iter().map(|run| &run.scores).collect::<Vec<_>>());
-        let used = journal.once(&format!("{scope}used {number}"), || {
-            let means: Vec<_> =
-                runs.iter().map(|run| run.scores.mean().map(|merit| game.transform().score(merit))).collect();
-            let values = Some(&tried).filter(|_| constants.len() <= MOST_EVOLVED_AXES);
-            log.trace.record("generation", json!({"number": number, "seeds": seeds, "values": values, "means": means}));
-            Ok(Used { generations: number, ..variants.charge(used, &runs, started) })
-        })?;
-        let (mut mattered, mut failures) = (tuner.mattered(), found.standing.failures);
-        mattered.extend(segment.start.mattered.iter().filter(|index| !mattered.contains(index)).collect::<Vec<_>>());
-        failures.add(constants, &tried, &runs);
-        let (candidates, values) = (found.standing.candidates + population, space.values(&tuner.best()));
-        found = Findings::new(constants, Standing { used, candidates, values, mattered, failures });
-        segment.note(journal, &found.standing)?;
-    }
-    let limits = before_trial(&found.standing.used).with_ablation(game, population);
-    let show = |open| {
-        let words = format!("checking the new values of {}", text::count(open, "unmarked constant"));
-        log.reporter.count(100, 100, format_args!("tuning: {words}"));
-    };
-    let found = Findings::new(constants, ablation::put_back(&variants, found.standing, limits, seeds, show)?);
-    announce(&found)?;
-    Ok(found)
 }

@@ -49,7 +49,7 @@ impl Variants<'_> {
             self.journal.once(&format!("{}search {key}", segment.scope), || {
                 let mut variant = (*workspace).clone();
                 set_constants(&mut variant, constants, &variants[index])?;
-                self.play_one(&self.start.with_changes(variant.changes())?, seeds, cancel)
+                play_variant(self.arena, &self.start.with_changes(variant.changes())?, self.parent, seeds, cancel)
             })
         };
         let read = |run| {
@@ -63,41 +63,52 @@ impl Variants<'_> {
 
     /// `used`, with the games and the time of runs that were begun at `started`.
     pub fn charge(&self, used: Used, runs: &[Run], started: Instant) -> Used {
-        let mean = |seconds: fn(&Run) -> f64| runs.iter().map(seconds).sum::<f64>() / runs.len() as f64;
-        let seed_seconds = mean(|run| run.seed_seconds).max(1e-6);
+        let mean = |runs: &[&Run], seconds: fn(&Run) -> f64| {
+            runs.iter().map(|run| seconds(run)).sum::<f64>() / runs.len().max(1) as f64
+        };
+        // Only a run of several seeds can tell its start from its games.
+        let (longer, single): (Vec<&Run>, Vec<&Run>) = runs.iter().partition(|run| run.scores.0.len() > 1);
+        let timed = if longer.is_empty() { &single } else { &longer };
+        let seed_seconds = mean(timed, |run| run.seed_seconds).max(1e-6);
         // A candidate that does not build is charged too, so that a search of nothing but those ends.
         let seeds: usize = runs.iter().map(|run| run.scores.0.len().max(1)).sum();
         Used {
-            games: used.games + seeds * self.arena.game.games_per_seed(),
+            games: used.games + seeds.max(1) * self.arena.game.games_per_seed(),
             seconds: used.seconds + started.elapsed().as_secs_f64(),
-            start_seconds: (mean(|run| run.first_seconds) - seed_seconds).max(0.0),
+            start_seconds: (mean(timed, |run| run.first_seconds) - seed_seconds).max(0.0),
             seed_seconds,
             ..used
         }
     }
+}
 
-    /// One that does not build has no scores, which ranks it last.
-    fn play_one(&self, variant: &Snapshot, seeds: &[u32], cancel: &AtomicBool) -> Result<Run> {
-        let (arena, started, mut run) = (self.arena, Instant::now(), Run::default());
-        let checkout = match arena.build(variant, Some(self.parent))? {
-            Built::Ready(checkout) => checkout,
-            Built::Failed(failure) => return Ok(Run { failure: Some(failure.to_string()), ..run }),
-        };
-        let mut player = Player::new(arena, &checkout);
-        for (index, &seed) in seeds.iter().enumerate() {
-            let result = player.settle_unless_down(seed, cancel)?;
-            let score = result.tally.score;
-            run.scores.0.push(score.map(|score| arena.game.transform().merit(score)));
-            run.failure = run.failure.or(result.trouble.filter(|_| score.is_none()));
-            match started.elapsed().as_secs_f64() {
-                // One seed cannot tell its start from its games, and to take all for games never overruns a limit.
-                seconds if index == 0 => (run.first_seconds, run.seed_seconds) = (seconds, seconds),
-                seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,
-            }
-            if run.scores.is_hopeless() {
-                break;
-            }
+/// Builds it and plays it. One that does not build has no scores, which ranks it last.
+pub fn play_variant(
+    arena: &Arena,
+    variant: &Snapshot,
+    parent: &Checkout,
+    seeds: &[u32],
+    cancel: &AtomicBool,
+) -> Result<Run> {
+    let (started, mut run) = (Instant::now(), Run::default());
+    let checkout = match arena.build(variant, Some(parent))? {
+        Built::Ready(checkout) => checkout,
+        Built::Failed(failure) => return Ok(Run { failure: Some(failure.to_string()), ..run }),
+    };
+    let mut player = Player::new(arena, &checkout);
+    for (index, &seed) in seeds.iter().enumerate() {
+        let result = player.settle_unless_down(seed, cancel)?;
+        let score = result.tally.score;
+        run.scores.0.push(score.map(|score| arena.game.transform().merit(score)));
+        run.failure = run.failure.or(result.trouble.filter(|_| score.is_none()));
+        match started.elapsed().as_secs_f64() {
+            // One seed cannot tell its start from its games, and to take all for games never overruns a limit.
+            seconds if index == 0 => (run.first_seconds, run.seed_seconds) = (seconds, seconds),
+            seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,
         }
-        Ok(run)
+        if run.scores.is_hopeless() {
+            break;
+        }
     }
+    Ok(run)
 }

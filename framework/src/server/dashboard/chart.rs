@@ -31,6 +31,8 @@ pub struct Chart {
     /// With their intervals as bars.
     pub dots: Vec<Point>,
     pub joins_dots: bool,
+    /// These are never joined.
+    pub loose_dots: Vec<Point>,
     pub events: Vec<Event>,
     pub has_zero: bool,
     pub label_of: Option<Box<dyn Fn(f64) -> String>>,
@@ -38,7 +40,7 @@ pub struct Chart {
 
 impl Chart {
     pub fn render(&self) -> Markup {
-        let points = || self.line.iter().chain(&self.dots);
+        let points = || self.line.iter().chain(&self.loose_dots).chain(&self.dots);
         let across = Axis::over(points().map(|point| point.x).chain(self.events.iter().map(|event| event.x)));
         // The interval of two or three games is so wide that it would flatten everything else, so it is cut off.
         let means = Axis::over(points().map(|point| point.estimate.mean));

@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::layout::Page;
-use super::{attempt_list, overview, parts, search, strength, timeline, trouble};
+use super::{attempt_list, long_run, overview, parts, search, strength, timeline, trouble};
 use crate::config::GameConfig;
 use crate::lessons::{REMEMBERED_GAMES, recall};
 use crate::line::base_tip;
@@ -24,6 +24,7 @@ pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Res
             (search::under_way(&status.open))
             (parts::in_play(project, &status.in_play))
             @if let Some(chart) = chart { h2 { "Progress over time" } (chart) }
+            (long_run::cost(project, name)?)
             p.note {
                 (parts::grouped(status.games as u64)) (if status.games == 1 { " game" } else { " games" }) " stored. "
                 @if let Some((branch, end)) = status.branch.as_ref().zip(status.week_ends) {
@@ -31,7 +32,9 @@ pub fn page(project: &Project, name: &str, wanted: &attempt_list::Wanted) -> Res
                 }
             }
         }
+        (long_run::designs(project, name)?)
         (attempt_list::section(project, name, wanted)?)
+        @if let Some(strength) = &status.strength { (long_run::opponents(strength)) }
         @if let Some(game) = &game { div.columns { (memory(project, game)?) (promoted(project)) } }
     };
     Ok(Page { title: name.to_owned(), body })

@@ -9,6 +9,7 @@ mod conversation;
 mod diff;
 mod game;
 mod layout;
+mod long_run;
 mod overview;
 mod parts;
 mod reports;

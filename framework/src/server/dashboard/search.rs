@@ -35,7 +35,7 @@ fn findings(search: &SearchReport, most: usize) -> Markup {
         @if !shown.is_empty() {
             table {
                 thead { tr { th { "Constant" } th { "Start" } th { "Best" } } }
-                @for value in shown { tr { td { code { (value.name) } } td { (value.from) } td { (value.to) } } }
+                @for value in shown { tr { td { code { (value.name) } } @for shown in value.shown() { td { (shown) } } } }
             }
         }
         @if search.constants > shown.len() { p.note { "And " (search.constants - shown.len()) " more." } }

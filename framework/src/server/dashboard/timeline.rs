@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::chart::{Chart, Event, Point};
+use super::long_run::design_points;
 use super::parts;
 use crate::domain::{Kind, Outcome};
 use crate::project::Project;
@@ -19,7 +20,7 @@ const GAMES_A_STRETCH: i64 = 10;
 const MOST_EVENTS: u32 = 100;
 const VERSIONS_IN_TREND: usize = 20;
 
-fn dot(x: f64, strength: &Strength) -> Point {
+pub fn dot(x: f64, strength: &Strength) -> Point {
     Point { x, estimate: strength.estimate(), kind: "measured", title: format!("{}: {strength}", short(strength.to)) }
 }
 
@@ -83,13 +84,16 @@ pub fn timeline(project: &Project, game: &str, during: RangeInclusive<i64>, game
     let label_of = move |at: f64| {
         zone.to_datetime(Timestamp::from_second(at as i64).unwrap_or_default()).strftime("%-d %b, %H:%M").to_string()
     };
-    let has_dots = !dots.is_empty();
+    let mut designs = if dots.is_empty() { Vec::new() } else { design_points(project, game, &versions)? };
+    designs.retain(|point| during.contains(&(point.x as i64)));
+    let (has_dots, has_designs) = (!dots.is_empty(), !designs.is_empty());
     let chart = Chart {
         description: format!("The progress of {game} over time"),
         joins_dots: true,
         has_zero: has_dots,
         line,
         dots,
+        loose_dots: designs,
         events,
         label_of: Some(Box::new(label_of)),
         ..Chart::default()
@@ -99,6 +103,7 @@ pub fn timeline(project: &Project, game: &str, during: RangeInclusive<i64>, game
         p.legend {
             @if has_dots { span { b.measured { "●" } " A version's gain over the first" } }
             @else { span { b.games { "━" } " Scores, with any edits that were in play" } }
+            @if has_designs { span { b.design { "●" } " A design, on practice seeds" } }
             span { b.good { "▲" } " Merged" }
             span { b.bad { "▼" } " Reverted" }
             span { "┆ A week starts" }

@@ -25,9 +25,14 @@ pub fn styles_in(content: &str, known: &[&str]) -> Vec<Style> {
     styles
 }
 
+/// Whether the text starts as an assembler's operand does, such as `#4`.
+pub fn is_immediate(text: &str) -> bool {
+    text.strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit() || "-$(".contains(c)))
+}
+
 /// The last opener before a marker that follows a space. Failing that, one that touches the code and the marker follows.
 fn style_of(before: &str, after: &str, known: &[&str]) -> Option<Style> {
-    if known.iter().any(|opener| before.contains(opener)) {
+    if known.iter().flat_map(|opener| before.match_indices(opener)).any(|(at, _)| !is_immediate(&before[at..])) {
         return None;
     }
     let fits = |rest: &str, &(opener, closer): &Style| {

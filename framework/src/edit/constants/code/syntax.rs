@@ -65,7 +65,7 @@ impl Syntax {
             "clj" | "cljs" | "lisp" | "el" | "scm" | "rkt" | "wat" => {
                 Self { line_comments: &[";"], lists_with_spaces: true, ..functional }
             }
-            "asm" | "nasm" | "s" => Self { line_comments: &[";", "//"], lists_with_spaces: true, ..uncertain },
+            "asm" | "nasm" | "s" | "red" => Self { line_comments: &[";", "//"], lists_with_spaces: true, ..uncertain },
             "erl" | "hrl" | "pro" => Self { line_comments: &["%"], ends_with_a_point: true, ..plain },
             "tex" => Self { line_comments: &["%"], ..plain },
             "m" => Self { line_comments: &["%", "//", "#"], has_lone_apostrophes: true, is_uncertain: true, ..c },

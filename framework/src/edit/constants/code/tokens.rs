@@ -1,6 +1,6 @@
 //! Splits source into words, numbers, strings and signs, and sets its comments aside.
 
-use super::comments::{Style, styles_in};
+use super::comments::{Style, is_immediate, styles_in};
 use super::syntax::{Syntax, is_keyword};
 use crate::edit::constants::marker::Comment;
 use crate::edit::constants::number::Number;
@@ -126,7 +126,10 @@ impl<'a> Lexer<'a, '_> {
         let (rest, syntax) = (self.rest(), self.syntax);
         let block =
             syntax.block_comments.iter().find(|(opener, _)| rest.starts_with(opener) && !rest.starts_with("(*)"));
-        let line = || syntax.line_comments.iter().find(|opener| rest.starts_with(**opener)).map(|&it| (it, "\n"));
+        let is_operand = !self.inferred.is_empty() && is_immediate(rest);
+        let line = || {
+            syntax.line_comments.iter().find(|opener| rest.starts_with(**opener) && !is_operand).map(|&it| (it, "\n"))
+        };
         // Elsewhere such a sign may be an operator, or end a statement.
         let is_marker =
             |words: &str| words.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '\n').starts_with("tune");

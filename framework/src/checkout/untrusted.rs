@@ -1,4 +1,4 @@
-//! Looks into a folder that an agent writes to, perhaps at this very moment.
+//! Looks into a folder that an agent or a model's shell writes to, perhaps at this very moment.
 //!
 //! Each step is opened from the one above it and never through a link, so swapping a folder for a link leads nowhere.
 

@@ -1,0 +1,160 @@
+//! `race`: ranks many variants of an edit.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::Arguments;
+use super::report::describe_difference;
+use super::scratch_variants::{self, Variant};
+use super::{BadCall, Toolbox, bad_call};
+use crate::arena::{Purpose, in_order};
+use crate::edit::Workspace;
+use crate::propose::PlayContext;
+use crate::propose::tuner::{Run, play_variant};
+use crate::stats::{RaceResult, race, race_cost};
+use crate::text;
+
+/// So many of the best become versions, and so many get a line each.
+const KEPT: usize = 3;
+const DESCRIBED: usize = 10;
+
+#[derive(Serialize, Deserialize)]
+struct Raced {
+    /// The best, the winner first.
+    best: Vec<Variant>,
+    table: String,
+    games: usize,
+    seconds: f64,
+}
+
+impl Toolbox<'_, '_> {
+    pub(super) fn race(&mut self, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
+        let (mut named, mut globs, asked) = (Vec::new(), Vec::new(), arguments.count("games")?);
+        for name in arguments.texts("variants")? {
+            match (!name.contains(['/', '*', '.'])).then(|| self.files_named(&name)) {
+                Some(Ok(taken)) => {
+                    let files = taken.workspace.views().map(|(path, content)| (path.to_owned(), content)).collect();
+                    named.push(Variant { name, files });
+                }
+                Some(Err(error)) if !error.is::<BadCall>() => return Err(error),
+                _ => globs.push(name),
+            }
+        }
+        let path = arguments.optional_text("path")?.filter(|path| !path.is_empty());
+        let games = self.practice.games_that_fit(workspace, asked)?.min(self.practice.allowance.games_left());
+        let raced = self.once("race", |toolbox| {
+            let scratch = toolbox.context.bench.arena()?.builder.scratch();
+            let written = scratch_variants::read(&scratch, &globs, workspace, path.as_deref());
+            match written.and_then(|written| toolbox.hold_race(workspace, &[named, written].concat(), games)) {
+                Ok(raced) => Ok(Ok(raced)),
+                // The folder may be different when the attempt is resumed, so a refusal is journalled too.
+                Err(error) => error.downcast::<BadCall>().map(|refusal| Err(refusal.0)),
+            }
+        })?;
+        let Raced { best, table, games, seconds } = raced.map_err(bad_call)?;
+        self.practice.allowance.charge(games, seconds);
+        let mut kept = Vec::new();
+        for variant in &best {
+            let version = self.practice.add_version(&applied(workspace, variant)?);
+            kept.push(format!("{} is {version}", text::one_line(&variant.name, 100)));
+        }
+        let advice = "A winner is flattered by its race, so restore it and play it";
+        let kept = if kept.is_empty() { String::new() } else { format!(" {}. {advice}.", kept.join(", ")) };
+        Ok(format!("That took {games} games.{kept}\n{table}"))
+    }
+
+    fn hold_race(&self, workspace: &Workspace, variants: &[Variant], games: usize) -> Result<Raced> {
+        let PlayContext { game, bench, log, parent, seed, .. } = self.context;
+        let (arena, parent, started) = (bench.arena()?, bench.parent(parent)?, Instant::now());
+        let least = race_cost(variants.len()) * game.games_per_seed();
+        if variants.is_empty() {
+            return Err(bad_call("Error: name some variants: versions, designs, or a glob in $SCRATCH."));
+        } else if games < least {
+            let count = text::count(variants.len(), "variant");
+            return Err(bad_call(format!(
+                "Error: racing {count} takes at least {least} games, and there is room for {games}."
+            )));
+        }
+        let mut snapshots = vec![self.practice.snapshot(workspace)?];
+        for variant in variants {
+            snapshots.push(self.practice.snapshot(&applied(workspace, variant)?)?);
+        }
+        let mut seeds = arena.seeds(Purpose::PracticeTuning, seed.wrapping_sub(self.steps as u64));
+        let (allowed, mut played, mut failures) = (self.practice.allowance.seconds_left(), 0, Vec::new());
+        let result = race(variants.len(), games / least, |running, range| {
+            let (is_first, seeds, mut round) =
+                (range.start == 0, Vec::from_iter(seeds.by_ref().take(range.len())), Vec::new());
+            let play = |(): &mut (), at: usize, cancel: &_| {
+                play_variant(arena, &snapshots[running[at]], &parent, &seeds, cancel)
+            };
+            let read = |run: Run| {
+                played += run.scores.0.len() * game.games_per_seed();
+                failures.extend(run.failure.map(|why| (running[round.len()], why)));
+                round.push(run.scores);
+                log.reporter.count(round.len(), running.len(), format_args!("racing {} variants", running.len() - 1));
+                Ok(if started.elapsed().as_secs_f64() < allowed {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            };
+            if is_first || started.elapsed().as_secs_f64() < allowed {
+                in_order(arena.jobs, running.len(), || (), play, read)?;
+            }
+            // Half a later round would rank those that played it above better ones that did not.
+            anyhow::Ok((is_first || round.len() == running.len()).then_some(round))
+        })?;
+        let finishers = result.order.iter().filter(|&&entrant| result.scores[entrant].mean().is_some());
+        let best = finishers.take(KEPT).map(|&entrant| variants[entrant - 1].clone()).collect();
+        let table = self.describe_race(variants, &result, &failures);
+        Ok(Raced { best, table, games: played, seconds: started.elapsed().as_secs_f64() })
+    }
+
+    fn describe_race(&self, variants: &[Variant], result: &RaceResult, failures: &[(usize, String)]) -> String {
+        let game = self.context.game;
+        let name = |entrant: usize| {
+            entrant.checked_sub(1).map_or("your edit".to_owned(), |at| text::one_line(&variants[at].name, 100))
+        };
+        let mean =
+            |entrant: usize| result.scores[entrant].mean().map(|merit| text::figure(game.transform().score(merit)));
+        let finishers: Vec<(usize, String)> =
+            result.order.iter().filter_map(|&entrant| Some((entrant, mean(entrant)?))).collect();
+        let (described, rest) = finishers.split_at(finishers.len().min(DESCRIBED));
+        let mut lines = Vec::new();
+        for (place, (entrant, mean)) in described.iter().enumerate() {
+            let lead = Some(result.lead(*entrant)).filter(|lead| lead.count() > 0);
+            let lead = lead.map(|lead| format!(", less your edit {}", describe_difference(game, lead.estimate())));
+            let seeds = text::count(result.scores[*entrant].0.len(), "seed");
+            lines.push(format!(
+                "{}. {}: mean {mean} on {seeds}{}",
+                place + 1,
+                name(*entrant),
+                lead.unwrap_or_default()
+            ));
+        }
+        let failed: std::collections::BTreeSet<usize> = failures.iter().map(|(entrant, _)| *entrant).collect();
+        if let Some((first, why)) = failures.first() {
+            lines.push(format!("{} failed a build or a game. The first was {}: {why}", failed.len(), name(*first)));
+        }
+        let unplayed =
+            result.order.iter().filter(|entrant| mean(**entrant).is_none() && !failed.contains(entrant)).count();
+        lines.extend((unplayed > 0).then(|| format!("The time was up before {unplayed} had played.")));
+        let rest: Vec<String> = rest.iter().map(|(entrant, mean)| format!("{} {mean}", name(*entrant))).collect();
+        lines.extend((!rest.is_empty()).then(|| format!("The rest, best first, on fewer seeds: {}", rest.join(", "))));
+        lines.join("\n")
+    }
+}
+
+/// The edit so far with the variant's files, as the editor allows them.
+fn applied(workspace: &Workspace, Variant { name, files }: &Variant) -> Result<Workspace> {
+    let mut edited = workspace.clone();
+    for (path, content) in files {
+        edited
+            .set(path, content)
+            .map_err(|refusal| bad_call(format!("Error in {}: {refusal}", text::one_line(name, 100))))?;
+    }
+    Ok(edited)
+}
