@@ -61,7 +61,7 @@ fn a_dollar_cap_needs_a_price_and_doctor_gives_the_worst_case() {
     lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("'fake'", "'claude-sonnet-5-5'"));
     // A cycle is twice 400 tokens in at $2, 600 from the cache at $0.10, and 100 out at $10.
     assert_eq!([lab.evolve(), lab.evolve()].map(|record| record["cost_usd"].clone()), [0.00372; 2]);
-    lab.run(&["doctor"]).exits(0).says(&["worst case is", "tokens ($0.", "1825 games", "$0.01 of $5.00"]);
+    lab.run(&["doctor"]).exits(0).says(&["worst case is", "tokens ($0.", "53025 games", "$0.01 of $5.00"]);
 
     lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("= 5", "= 0.001"));
     lab.run(&["run"]).exits(2).says(&["one request may take", "max_tokens"]);

@@ -20,7 +20,7 @@ fn unmarked_constants_are_called_a_guess_until_one_is_marked() {
     let listed = lab.json(&["constants"]);
     let depth = json!({
         "key": "depth", "path": "bot.sh", "line": 3, "value": 3.0, "integer": true, "low": 1.0, "high": 8.0,
-        "comment": "plies",
+        "comment": "plies", "unordered": false, "options": [],
     });
     assert_eq!((&listed["constants"], keys(&listed["skipped"])), (&json!([depth]), vec!["NORTH", "SKILL"]));
     assert!(!lab.run(&["doctor"]).exits(0).stdout.contains("guess"));

@@ -1,10 +1,14 @@
 //! Tuning on cores that would otherwise be idle.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
+
+/// Games have the lowest priority, so beside other tests a search can take long.
+const SEARCH: Duration = Duration::from_secs(400);
 
 #[test]
 fn while_the_budget_is_spent_the_daemon_tunes_the_bot_and_a_trial_lands_it() {
@@ -15,7 +19,7 @@ fn while_the_budget_is_spent_the_daemon_tunes_the_bot_and_a_trial_lands_it() {
         lab.read("policy-manager.toml") + "\n[budget]\ntokens_per_day = 0\n[run]\npoll = '200ms'\n",
     );
     let daemon = Daemon::start(&lab);
-    daemon.wait_for_log("merged: better");
+    within(SEARCH, || daemon.log().contains("merged: better"));
     assert_has(&lab.bot(), &["SKILL=20"]);
     let merged: Vec<Value> = lab.history().into_iter().filter(|record| record["outcome"] == "merged").collect();
     assert!(merged.len() == 1 && merged[0]["mode"] == "tune" && model.proposals().is_empty(), "{merged:?}");
@@ -31,7 +35,10 @@ fn while_an_agent_thinks_run_tunes_a_design_until_it_is_ahead() {
     lab.configure(&format!("{GAME}[agent]\ncommand = {}", json!(script)));
     lab.commit(&[]);
     let run = lab.command(&["run", "--cycles", "2"]).spawn().unwrap();
-    eventually(|| lab.json(&["designs"])[0]["is_due"] == true);
+    within(SEARCH, || {
+        std::thread::sleep(Duration::from_millis(300));
+        lab.json(&["designs"])[0]["is_due"] == true
+    });
     assert_has(&lab.bot(), &["UNSET"]);
     let kept = walk(&lab.outside("")).into_iter().find(|path| path.ends_with("kept")).unwrap();
     fs::write(kept.with_file_name("stop"), "").unwrap();

@@ -112,7 +112,10 @@ fn connect_fours_referee_refuses_a_bot_that_moves_for_its_opponent() {
     lab.run(&["init", "--example", "connect4", "--game", "four"]).exits(0);
     let honest = lab.commit(&[]).to_string();
     let strength = lab.json(&["play", "--games", "6"]);
-    assert_eq!(strength["opponents"][0], json!({"opponent": "parent", "mean": 0.5}));
+    assert_eq!(
+        strength["opponents"][0],
+        json!({"opponent": "parent", "mean": 0.5, "low": 0.5, "high": 0.5, "seeds": 6})
+    );
     let cheat = format!(
         "{}\nimport negamax\nnegamax.choose = lambda a, b: engine.legal_moves(a | b)[-1]\n",
         lab.read("games/four/brain.py")

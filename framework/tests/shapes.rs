@@ -245,6 +245,16 @@ fn opponents_and_failures(shapes: &mut Shapes) {
     shapes.command(&lab, &["report"]);
 }
 
+fn a_choice_against_a_pool(shapes: &mut Shapes) {
+    let keys = "opponents = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h']\n[trial]\nmax_pairs = 30";
+    let lab = Lab::with_game(&format!("{GAME}{keys}"), &[("bot.sh", "SKILL=5 # tune: 5 | 19\n")]);
+    shapes.command(&lab, &["constants"]);
+    shapes.command(&lab, &["tune", "--games", "100", "--seed", "1"]);
+    lab.commit(&[("play.sh", &stream_scoring("seed % 2 * 2"))]);
+    lab.commit(&[("play.sh", &stream_scoring("seed % 3"))]);
+    shapes.command(&lab, &["compare", "HEAD~", "HEAD", "--seed", "1", "--extend-to", "40"]);
+}
+
 fn ratings_and_testers(shapes: &mut Shapes) {
     let keys = "play = 'sh bot.sh {seed} {opponent}'\nopponents = ['rock']\nmetrics = ['depth']";
     let bot = |wins| format!(r#"echo '{{"score": '$(($1 % 8 < {wins}))', "depth": 1.5}}'"#);
@@ -373,6 +383,7 @@ fn every_command_and_route_keeps_its_shape() {
     notes(shapes);
     constants(shapes);
     opponents_and_failures(shapes);
+    a_choice_against_a_pool(shapes);
     ratings_and_testers(shapes);
     a_live_game_on_a_forge(shapes);
     an_experiment(shapes);

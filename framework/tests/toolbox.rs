@@ -61,6 +61,7 @@ fn the_game_decides_which_tools_are_offered() {
         "show_game",
         "show_attempt",
         "tune",
+        "race",
         "restore",
         "keep",
         "note",
@@ -71,7 +72,7 @@ fn the_game_decides_which_tools_are_offered() {
         (GAME.to_owned(), &all[..], "40 rounds, 10 minutes of practice."),
         (format!("{GAME}tools = ['str_replace']"), &all[..1], "10 rounds."),
         ("editable_files = ['bot.sh']\ngate = 'experiment'".to_owned(), &live, "40 rounds, 10 minutes of practice."),
-        (format!("{GAME}[sandbox]\nenabled = false"), &all[..11], "40 rounds, 10 minutes of practice."),
+        (format!("{GAME}[sandbox]\nenabled = false"), &all[..12], "40 rounds, 10 minutes of practice."),
     ] {
         let lab = Lab::with_game(&config, &[("game.json", "{\"score\": 1}")]);
         let model = FakeModel::chat(&lab, [Say::text("Nothing.")]);

@@ -109,6 +109,7 @@ pub struct TrialTable {
     /// The fewest pairs of games that an edit must play to win.
     pub min_pairs: Option<usize>,
     /// The most pairs of games in a trial.
+    /// Left out, it is 400, and a promising trial of cheap games goes on past that.
     pub max_pairs: Option<usize>,
     pub exact: bool,
     pub no_worse: Option<f64>,

@@ -49,8 +49,11 @@ impl Moments {
 
     pub fn mean(&self) -> f64 {
         // Values that cancel leave a trace of rounding in a running mean.
-        let spread = (self.squared_deviations / self.count as f64).sqrt();
-        if self.mean.abs() < 1e-13 * spread { 0.0 } else { self.mean }
+        if self.mean.abs() < 1e-13 * self.deviation() { 0.0 } else { self.mean }
+    }
+
+    pub fn deviation(&self) -> f64 {
+        (self.squared_deviations / self.count as f64).sqrt()
     }
 
     /// Infinite until there are two values.

@@ -14,6 +14,10 @@ use super::{Estimate, Moments, Pair, ScoreTransform, Strata, Tally};
 const GIVE_UP_WEALTH: f64 = 0.1;
 /// A trial is promising if its pairs so far, bet at the smaller stake of an extension, would have left this much.
 const PROMISING_WEALTH: f64 = 0.5;
+/// An extension gives rare losses many more chances to stay out of sight, so their guard gets this share of `alpha`.
+const GUARD_SHARE_WHEN_EXTENDED: f64 = 0.2;
+/// The guard reads every pair so far, so an extension asks it only this often.
+const GUARD_EVERY_WHEN_EXTENDED: usize = 20;
 /// Different seeds that must all give the same game before it counts as deterministic.
 const PROBE_PAIRS: usize = 8;
 /// Seeds that a parent may fail, with no score at all from either side, before the game counts as broken.
@@ -304,7 +308,12 @@ impl SequentialTest {
             return Some(Verdict::Better);
         }
         let clearly_behind = || self.gains.estimate().high.is_some_and(|high| high < 0.0);
-        let is_poor = wealth <= self.give_up_wealth.unwrap_or(GIVE_UP_WEALTH);
+        // Many small wins can keep the gambler rich while rare losses leave no gain that is worth the wait.
+        let has_no_gain = || {
+            self.gains.all.mean() + 2.0 * self.gains.all.standard_error()
+                < SMALLEST_EFFECT * self.gains.all.deviation() / 2.0
+        };
+        let is_poor = self.give_up_wealth.map_or(wealth <= GIVE_UP_WEALTH, |least| wealth <= least || has_no_gain());
         let gives_up = is_over || (is_poor && (!cure_in_sight || clearly_behind()));
         gives_up.then(|| if clearly_behind() { Verdict::Worse } else { Verdict::Inconclusive })
     }
@@ -329,7 +338,14 @@ impl SequentialTest {
 
     fn outweighs_losses(&self, allowance: f64) -> bool {
         let needs_no_guard = self.rules.is_exact && self.guard.extra_failures() == 0;
-        needs_no_guard || self.guard.allows_win(&self.rules, self.best_score - self.worst_score, allowance)
+        let (rules, is_asked) = match self.give_up_wealth {
+            None => (&self.rules, true),
+            Some(_) => (
+                &Rules { alpha: self.rules.alpha * GUARD_SHARE_WHEN_EXTENDED, ..self.rules.clone() },
+                self.pairs.is_multiple_of(GUARD_EVERY_WHEN_EXTENDED),
+            ),
+        };
+        needs_no_guard || (is_asked && self.guard.allows_win(rules, self.best_score - self.worst_score, allowance))
     }
 
     fn cures_failures(&self) -> bool {

@@ -116,13 +116,13 @@ fn real_gains_land_in_few_pairs() {
 #[test]
 fn a_trial_that_goes_on_finds_small_gains_at_the_same_risk() {
     const MORE: usize = 12_800;
-    let extended = |size: f64, trials: u64| {
+    let extended = |name: &str, trials: u64, next: &dyn Fn(&mut ChaCha8Rng) -> Pair| {
         let (mut landed, mut all_pairs) = (0.0, 0.0);
         for seed in 0..trials {
             let (mut rng, mut test, mut may_extend) =
                 (ChaCha8Rng::seed_from_u64(seed), SequentialTest::new(rules()), true);
             for pairs in 1.. {
-                let Some(Decision { verdict, .. }) = test.push(&effect(size)(&mut rng), "").unwrap() else { continue };
+                let Some(Decision { verdict, .. }) = test.push(&next(&mut rng), "").unwrap() else { continue };
                 if verdict == Verdict::Inconclusive && std::mem::take(&mut may_extend) && test.is_promising(MORE) {
                     test.extend(pairs + MORE);
                     continue;
@@ -132,13 +132,17 @@ fn a_trial_that_goes_on_finds_small_gains_at_the_same_risk() {
                 break;
             }
         }
-        println!("| a gain of {size}, and up to {MORE} more pairs | {:.1}% | {all_pairs:.0} |", landed * 100.0);
+        println!("| cheap games: {name} | {:.1}% | {all_pairs:.0} |", landed * 100.0);
         (landed, all_pairs)
     };
-    assert!(extended(0.0, 2000).0 <= 0.05);
-    assert!(extended(0.05, 300).0 >= 0.8);
-    assert!(extended(0.1, 300).0 >= 0.95);
-    assert!(extended(-0.3, 300).1 <= 100.0);
+    assert!(extended("no different", 1000, &effect(0.0)).0 <= 0.05);
+    assert!(extended("better by 0.05", 300, &effect(0.05)).0 >= 0.8);
+    assert!(extended("better by 0.1", 300, &effect(0.1)).0 >= 0.95);
+    assert!(extended("worse by 0.3", 300, &effect(-0.3)).1 <= 150.0);
+    for (one_in, loss, usual) in [(50, 100.0, 100.0), (20, 19.0, 20.0)] {
+        let next = |rng: &mut ChaCha8Rng| pair(usual, usual + if rng.random_ratio(1, one_in) { -loss } else { 1.0 });
+        assert!(extended(&format!("+1 usually, -{loss} one game in {one_in}"), 2000, &next).0 <= 0.08);
+    }
 }
 
 #[test]

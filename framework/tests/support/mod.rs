@@ -313,10 +313,14 @@ pub fn assert_outcome(record: &Value, outcome: &str, reason: &[&str]) {
 
 /// Waits for something that another process does. The limit only keeps a broken test from hanging.
 #[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
+pub fn eventually(holds: impl FnMut() -> bool) {
+    within(Duration::from_secs(60), holds);
+}
+
+pub fn within(patience: Duration, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(started.elapsed() < patience, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
