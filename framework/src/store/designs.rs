@@ -133,8 +133,8 @@ impl Store {
     /// The most promising first, and of equals the newest.
     pub fn designs(&self, game: &str) -> Result<Vec<Design>> {
         let query = "SELECT name, why, attempt, parent, version, distance, is_due FROM designs WHERE game = ? ORDER BY seq DESC";
-        let rows: Vec<(String, String, AttemptId, String, String, Option<String>, bool)> =
-            self.rows(query, args![game])?;
+        type Row = (String, String, AttemptId, String, String, Option<String>, bool);
+        let rows: Vec<Row> = self.rows(query, args![game])?;
         let mut designs = Vec::new();
         for (name, why, attempt, parent, commit, distance, is_due) in rows {
             let distance = distance.map(|json| serde_json::from_str(&json)).transpose()?;

@@ -104,6 +104,7 @@ impl ChoiceMarker {
 fn stands_alone(line: &str, place: &Range<usize>) -> bool {
     let (text, is_word) = (&line[place.clone()], |c: char| c.is_alphanumeric() || c == '_');
     let joins = |c: char| is_word(c) || (c == '.' && text.parse::<f64>().is_ok());
-    !(text.starts_with(is_word) && line[..place.start].ends_with(joins))
-        && !(text.ends_with(is_word) && line[place.end..].starts_with(joins))
+    let continues_one = text.starts_with(is_word) && line[..place.start].ends_with(joins);
+    let goes_on = text.ends_with(is_word) && line[place.end..].starts_with(joins);
+    !continues_one && !goes_on
 }
