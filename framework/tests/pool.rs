@@ -81,6 +81,7 @@ fn no_tool_reaches_the_held_out_opponents_and_a_gain_against_the_others_alone_do
     assert_eq!(rivals_in(&told[0]), practised);
     assert_outcome(&record, "merged", &["against the 3 held-out opponents"]);
     assert_eq!(record["trial"]["opponents"].as_array().unwrap().len(), 12);
+    lab.run(&["show", record["id"].as_str().unwrap()]).says(&["Of 12 opponents, these 10 changed most."]);
     let (_, page) = Daemon::start(&lab).text("GET /games/g", &[]);
     assert_has(&page, &["Results by opponent", "rivals/r12.txt", "Strength against cost"]);
 }

@@ -82,3 +82,54 @@ fn quick_games_are_not_counted_and_slow_ones_stop_with_time_kept_for_the_parent(
     assert_has(&told[1], &["Less parent: +2", "fewer games than you asked for"]);
     assert!(record["practice_games"].as_u64().unwrap() < 2500, "{record:#}");
 }
+
+#[test]
+fn a_command_has_as_long_as_it_asks_for_however_quick_a_game_must_be() {
+    let lab = Lab::new("check_timeout = '1s'");
+    let brief = Say::tool("shell", json!({"command": "sleep 600", "seconds": 1}));
+    let (told, _) = answers(&lab, [shell("sleep 1.2; echo done"), brief]);
+    assert!(told[0].starts_with("done"), "{told:?}");
+    assert_has(&told[1], &["timed out after 1s", "10 minutes of practice"]);
+}
+
+#[test]
+fn a_background_job_outlasts_its_call_and_gives_way_until_the_next_or_the_trial() {
+    let lab = Lab::new("");
+    let job = |name: &str| {
+        let command = format!("echo $$ > $SCRATCH/{name}; echo {name} at $(nice); exec sleep 600");
+        Say::tool("shell", json!({"command": command, "background": true}))
+    };
+    let look =
+        |name: &str| shell(&format!("cd $SCRATCH; until grep {name} background.log; do sleep 0.05; done; cat {name}"));
+    let calls = [job("first"), look("first"), job("second"), look("second"), Say::call("SKILL=5", "SKILL=7")];
+    let (told, record) = answers(&lab, calls);
+    assert_has(&told[0], &["Started", "10 minutes of practice"]);
+    assert_has(&told[3], &["second at 19"]);
+    assert_outcome(&record, "merged", &[]);
+    for words in [&told[1], &told[3]] {
+        let id: u32 = words.lines().find_map(|line| line.parse().ok()).unwrap();
+        assert!(!std::path::Path::new(&format!("/proc/{id}")).exists(), "{words}");
+    }
+}
+
+#[test]
+fn restore_takes_a_file_that_a_script_wrote() {
+    let lab = Lab::new("");
+    let restore = |name: &str| Say::tool("restore", json!({"version": name}));
+    let write =
+        shell("sed s/5/9/ bot.sh > $SCRATCH/a.sh; cp bot.sh $SCRATCH/b.sh; ln -s $PWD/play.sh $SCRATCH/link.txt");
+    let (told, record) = answers(&lab, [write, restore("*.sh"), restore("link.txt"), restore("$SCRATCH/a.sh")]);
+    assert_has(&told[1], &["matches several"]);
+    assert_has(&told[2], &["no plain file"]);
+    assert_outcome(&record, "merged", &[]);
+    assert_eq!(lab.bot(), BOT.replace('5', "9"));
+}
+
+#[test]
+fn a_model_is_told_when_the_run_ends_and_its_command_ends_with_it() {
+    let lab = Lab::new("");
+    let model = FakeModel::chat(&lab, [shell("sleep 600")]);
+    lab.run(&["run", "--for", "8s"]).exits(0);
+    assert_has(&model.told(0), &["seconds by the clock for your replies, practice and the trial together"]);
+    assert_eq!(model.proposals().len(), 1);
+}

@@ -71,7 +71,8 @@ pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
         let [old, new] = opponent.figures();
         format!("\nagainst {}: {} {old}, {} {new}", opponent.opponent, names[0], names[1])
     };
-    let opponents: String = trial.opponents.iter().map(against).collect();
+    let (shown, cut) = trial.opponents_shown();
+    let opponents: String = shown.into_iter().map(against).chain(cut.map(|words| format!("\n{words}"))).collect();
     let other = |(name, [old, new]): (&str, [String; 2])| format!("\n{name}: {} {old}, {} {new}", names[0], names[1]);
     let others: String = trial.other_figures().into_iter().map(other).collect();
     format!("{}\n{}{opponents}{others}", side(names[0], &trial.parent), side(names[1], &trial.candidate))

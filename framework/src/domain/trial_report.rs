@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::stats::{Estimate, Pair, Scale, Verdict, Wdl};
 use crate::text;
 
+const OPPONENTS_SHOWN: usize = 10;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TrialReport {
@@ -164,6 +166,19 @@ impl TrialReport {
     /// Those that a model may hear of. A fixed case will judge its later edits too.
     pub fn describe_losses_to_model(&self) -> Vec<String> {
         self.losses.iter().filter(|loss| loss.input.is_none()).map(Loss::describe).collect()
+    }
+
+    /// The opponents to show a person, and words that say so if a large pool is cut to those whose scores moved most.
+    pub fn opponents_shown(&self) -> (Vec<&OpponentReport>, Option<String>) {
+        let moved =
+            |against: &OpponentReport| against.parent.zip(against.candidate).map_or(0.0, |(a, b)| (a - b).abs());
+        let mut shown: Vec<&OpponentReport> = self.opponents.iter().collect();
+        if shown.len() <= OPPONENTS_SHOWN {
+            return (shown, None);
+        }
+        shown.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
+        shown.truncate(OPPONENTS_SHOWN);
+        (shown, Some(format!("Of {} opponents, these {OPPONENTS_SHOWN} changed most.", self.opponents.len())))
     }
 
     /// Each of the game's `metrics`, with the parent's figure and the candidate's. Then their wins, draws and losses.

@@ -12,6 +12,7 @@ const QUICK_REPLY: Duration = Duration::from_secs(2);
 #[derive(Default)]
 struct State {
     free_from: Option<Instant>,
+    claims: usize,
     landed: u64,
 }
 
@@ -21,6 +22,9 @@ pub struct IdleCores(Arc<Mutex<HashMap<String, State>>>);
 
 /// The cores are free until this is dropped.
 pub struct IdleOffer(IdleCores, String);
+
+/// A model's own job has the free cores until this is dropped.
+pub struct IdleClaim(IdleCores, String);
 
 impl IdleCores {
     pub fn while_thinking(&self, game: &str) -> IdleOffer {
@@ -36,8 +40,13 @@ impl IdleCores {
         IdleOffer(self.clone(), game.to_owned())
     }
 
+    pub fn claim(&self, game: &str) -> IdleClaim {
+        self.with(game, |state| state.claims += 1);
+        IdleClaim(self.clone(), game.to_owned())
+    }
+
     pub fn are_free(&self, game: &str) -> bool {
-        self.with(game, |state| state.free_from.is_some_and(|from| from <= Instant::now()))
+        self.with(game, |state| state.claims == 0 && state.free_from.is_some_and(|from| from <= Instant::now()))
     }
 
     /// Tells the other work that its bot is out of date.
@@ -57,5 +66,11 @@ impl IdleCores {
 impl Drop for IdleOffer {
     fn drop(&mut self) {
         self.0.with(&self.1, |state| state.free_from = None);
+    }
+}
+
+impl Drop for IdleClaim {
+    fn drop(&mut self) {
+        self.0.with(&self.1, |state| state.claims -= 1);
     }
 }

@@ -97,11 +97,13 @@ fn sides(trial: &TrialReport) -> String {
             rows.iter().map(|(name, [before, after])| format!("\n| {} | {before} | {after} |", plain(name))).collect();
         if rows.is_empty() { rows } else { format!("\n\n| {title} | Before | After |\n|---|--:|--:|{rows}") }
     };
+    let (opponents, cut) = trial.opponents_shown();
     format!(
-        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{}{}",
+        "| | Mean score | Failures | Seconds a game |\n|---|--:|--:|--:|\n{}\n{}{}{}{}",
         row("Before", &trial.parent),
         row("After", &trial.candidate),
-        table("Against", trial.opponents.iter().map(|against| (&*against.opponent, against.figures())).collect()),
+        table("Against", opponents.iter().map(|against| (&*against.opponent, against.figures())).collect()),
+        cut.map(|words| format!("\n\n{words}")).unwrap_or_default(),
         table("Also measured", trial.other_figures())
     )
 }

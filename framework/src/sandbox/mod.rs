@@ -54,6 +54,8 @@ pub enum Role<'a> {
     Setup,
     /// Writes to its checkout.
     Build,
+    /// Writes to its checkout, and gives way to every other command.
+    Background,
     /// Reads these other checkouts and files too.
     Game(&'a [PathBuf]),
 }
@@ -183,6 +185,7 @@ impl Sandbox {
             file_mb: self.config.file_mb,
             disk_shares: matches!(role, Role::Game(_)).then_some(self.jobs as u64 + 1),
             processes: self.config.processes,
+            gives_way: role == Role::Background,
             confinement: self.abi.map(|abi| Confinement { abi, read, list: self.access.list.clone(), write, network }),
         }
     }

@@ -30,6 +30,8 @@ pub struct Launch {
     /// It may fill `scratch` with one of this many equal shares of the free space, so that the others can go on.
     pub disk_shares: Option<u64>,
     pub processes: u32,
+    /// It gets the lowest priority.
+    pub gives_way: bool,
     pub confinement: Option<Confinement>,
 }
 

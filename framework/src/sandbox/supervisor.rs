@@ -72,8 +72,7 @@ fn run(
     let _scratch = Scratch::create(&launch)?;
     let share = DiskShare::of(&launch);
     let file_bytes = share.iter().map(|share| share.bytes).fold(u64::from(launch.file_mb) << 20, u64::min);
-    let shell = Shell::spawn(command(&launch, streams, file_bytes)?, launch.confinement.as_ref())
-        .context("cannot start /bin/sh")?;
+    let shell = Shell::spawn(command(&launch, streams, file_bytes)?, &launch).context("cannot start /bin/sh")?;
     let fate = watch(&shell, &launch, share.as_ref(), control, descendants);
     descendants.kill_all(shell.pid);
     share.filter(DiskShare::is_used_up).map_or(fate, |share| Ok(Fate::OverDiskShare(share.bytes)))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::config::{GameConfig, Settings};
+use crate::config::{GameConfig, Settings, Tool};
 use crate::project::Project;
 use crate::store::Task;
 use crate::text;
@@ -33,7 +33,8 @@ pub fn stuck(project: &Project, game: &str) -> Result<Option<String>> {
 /// The longest that work on a game may rightly be silent.
 fn longest_step(settings: &Settings, game: &GameConfig) -> Duration {
     let building = (game.setup.is_some() || game.build.is_some()).then_some(game.build_timeout);
-    let own = [game.scoring.timeout.saturating_mul(2), game.check_timeout].into_iter().chain(building);
+    let shell = game.offers(Tool::Shell).then_some(game.toolbox.practice_time);
+    let own = [game.scoring.timeout.saturating_mul(2), game.check_timeout].into_iter().chain(building).chain(shell);
     let longest = own.chain(settings.models().map(|model| model.longest_request())).max().unwrap_or_default();
     settings.server.stuck_after.map_or(longest.saturating_add(MARGIN), |span| span.0)
 }

@@ -107,6 +107,7 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
                 break;
             }
         }
+        self.toolbox.end_background_job();
         match (mistakes.last_refusal, mistakes.written_call) {
             _ if workspace.changes() != before => Ok(summary),
             (Some(refusal), _) => Err(self.dialogue.unusable(&refusal, &summary)),

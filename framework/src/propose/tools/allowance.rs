@@ -58,15 +58,19 @@ impl Allowance {
 
     /// What is left, for a model.
     pub fn describe(&self) -> String {
-        let time = match self.seconds_left() {
-            seconds @ ..120.0 => text::count(seconds as usize, "second"),
-            seconds => text::count((seconds / 60.0).round() as usize, "minute"),
-        };
+        let time = rough_time(self.seconds_left());
         let games = text::count(self.games.saturating_sub(self.games_played), "practice game");
         if self.is_counted() { format!("{time} of practice and {games}") } else { format!("{time} of practice") }
     }
 
     fn is_counted(&self) -> bool {
         self.games != usize::MAX
+    }
+}
+
+pub fn rough_time(seconds: f64) -> String {
+    match seconds {
+        ..120.0 => text::count(seconds as usize, "second"),
+        _ => text::count((seconds / 60.0).round() as usize, "minute"),
     }
 }

@@ -5,7 +5,7 @@ use git2::Oid;
 use regex::regex;
 
 use super::arguments::Arguments;
-use super::{Toolbox, bad_call};
+use super::{Toolbox, bad_call, scratch_variants};
 use crate::domain::{Attempt, Fault, Kind};
 use crate::edit::Workspace;
 use crate::propose::earlier::{TakenUp, take_up};
@@ -16,9 +16,14 @@ use crate::text;
 const MAX_WHY_BYTES: usize = 300;
 
 impl Toolbox<'_, '_> {
-    /// `name` is a version of this attempt, a design or an earlier attempt's id.
-    pub(super) fn restore(&mut self, workspace: &mut Workspace, name: &str) -> Result<String> {
-        let TakenUp { workspace: files, replaced, left_out } = self.files_named(name)?;
+    /// It takes a version of this attempt, a design, an earlier attempt's id, or a file or folder in the scratch folder.
+    pub(super) fn restore(&mut self, workspace: &mut Workspace, arguments: &Arguments) -> Result<String> {
+        let name = arguments.text("version")?;
+        if scratch_variants::is_path(&name) {
+            let files = self.files_in_scratch(workspace, &name, arguments.optional_text("path")?)?;
+            return Ok(self.practice.switch(workspace, files));
+        }
+        let TakenUp { workspace: files, replaced, left_out } = self.files_named(&name)?;
         let mut words = self.practice.switch(workspace, files);
         if !replaced.is_empty() {
             let paths = replaced.join(", ");
@@ -33,6 +38,17 @@ impl Toolbox<'_, '_> {
             );
         }
         Ok(words)
+    }
+
+    fn files_in_scratch(&mut self, workspace: &Workspace, name: &str, path: Option<String>) -> Result<Workspace> {
+        let variants = self.once_or_refused("restore", |toolbox| {
+            let scratch = toolbox.context.bench.arena()?.builder.scratch();
+            scratch_variants::read(&scratch, &[name.to_owned()], workspace, path.as_deref())
+        })?;
+        match &variants[..] {
+            [variant] => variant.applied_to(workspace),
+            _ => Err(bad_call("Error: that matches several variants. Name one, or race them.")),
+        }
     }
 
     pub(super) fn files_named(&mut self, name: &str) -> Result<TakenUp> {

@@ -62,6 +62,16 @@ impl Arguments {
         }
     }
 
+    /// False if it is left out.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        match &self.fields[name] {
+            Value::Null => Some(false),
+            Value::String(word) => word.to_lowercase().parse().ok(),
+            value => value.as_bool(),
+        }
+        .ok_or_else(|| wrong(self.tool, &format!("`{name}` must be true or false")))
+    }
+
     fn missing(&self, name: &str) -> anyhow::Error {
         wrong(self.tool, &format!("`{name}` is missing"))
     }

@@ -12,12 +12,16 @@ mod scratch_variants;
 mod shell;
 mod specs;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use self::allowance::rough_time;
 use self::arguments::Arguments;
 use self::practice::Practice;
+use self::shell::BackgroundJob;
 use super::PlayContext;
 use crate::config::Tool;
 use crate::domain::AttemptId;
@@ -68,6 +72,7 @@ pub struct Toolbox<'a, 'bench> {
     /// Whom notes and designs are credited to. With None they are not kept.
     note_taker: Option<&'a AttemptId>,
     pub practice: Practice<'a, 'bench>,
+    background_job: Option<BackgroundJob>,
     /// These two name a step in the journal: how many there have been, and a fingerprint of the call and the files.
     steps: usize,
     call: String,
@@ -83,7 +88,8 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         note_taker: Option<&'a AttemptId>,
     ) -> Result<Self> {
         let practice = Practice::new(context, bot.commit, workspace, purpose)?;
-        Ok(Self { context, bot, purpose: purpose.to_owned(), note_taker, practice, steps: 0, call: String::new() })
+        let (purpose, call) = (purpose.to_owned(), String::new());
+        Ok(Self { context, bot, purpose, note_taker, practice, background_job: None, steps: 0, call })
     }
 
     pub fn form(&self) -> AnswerForm {
@@ -104,7 +110,14 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     pub fn practice_left(&self) -> Option<String> {
         let can_practise =
             [Tool::Play, Tool::Tune, Tool::Race, Tool::Shell].into_iter().any(|tool| self.context.game.offers(tool));
-        can_practise.then(|| self.practice.allowance.describe())
+        let clock = match self.context.project.time_limit.left() {
+            Duration::MAX => String::new(),
+            left => format!(
+                ", and {} by the clock for your replies, practice and the trial together",
+                rough_time(left.as_secs_f64())
+            ),
+        };
+        can_practise.then(|| self.practice.allowance.describe() + &clock)
     }
 
     /// Does a step whose result would differ if a resumed attempt did it again. An agent starts afresh then, with other steps.
@@ -122,6 +135,19 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
                 .journal
                 .once(&format!("{} {name} {} {}", self.purpose, self.steps, self.call), || step(self)),
         }
+    }
+
+    /// As [`Self::once`], for a step that reads the scratch folder. That may differ later, so a refusal is journalled too.
+    fn once_or_refused<T: Serialize + DeserializeOwned>(
+        &mut self,
+        name: &str,
+        step: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = self.once(name, |toolbox| match step(toolbox) {
+            Ok(done) => Ok(Ok(done)),
+            Err(error) => error.downcast::<BadCall>().map(|refusal| Err(refusal.0)),
+        });
+        outcome?.map_err(bad_call)
     }
 
     /// Carries out one call. An error is a fault of ours.
@@ -151,9 +177,9 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
             }),
             Tool::Race => redactor.text(&self.race(workspace, &arguments()?)?),
             Tool::Tune => redactor.text(&self.practice.tune(workspace, arguments()?.count("games")?)?),
-            Tool::Restore => self.restore(workspace, &arguments()?.text("version")?)?,
+            Tool::Restore => self.restore(workspace, &arguments()?)?,
             Tool::Keep => self.keep(workspace, &arguments()?)?,
-            Tool::Shell => self.shell(workspace, &arguments()?.text("command")?)?,
+            Tool::Shell => self.shell(workspace, &arguments()?)?,
             Tool::ShowGame => games::show(&self.context, &mut self.practice, &arguments()?)?,
             Tool::ShowAttempt => self.show_attempt(&arguments()?.text("id")?)?,
             Tool::Note => self.note(&arguments()?)?,

@@ -34,7 +34,7 @@ impl Toolbox<'_, '_> {
     pub(super) fn race(&mut self, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
         let (mut named, mut globs, asked) = (Vec::new(), Vec::new(), arguments.count("games")?);
         for name in arguments.texts("variants")? {
-            match (!name.contains(['/', '*', '.'])).then(|| self.files_named(&name)) {
+            match (!scratch_variants::is_path(&name)).then(|| self.files_named(&name)) {
                 Some(Ok(taken)) => {
                     let files = taken.workspace.views().map(|(path, content)| (path.to_owned(), content)).collect();
                     named.push(Variant { name, files });
@@ -43,22 +43,17 @@ impl Toolbox<'_, '_> {
                 _ => globs.push(name),
             }
         }
-        let path = arguments.optional_text("path")?.filter(|path| !path.is_empty());
+        let path = arguments.optional_text("path")?;
         let games = self.practice.games_that_fit(workspace, asked)?.min(self.practice.allowance.games_left());
-        let raced = self.once("race", |toolbox| {
+        let Raced { best, table, games, seconds } = self.once_or_refused("race", |toolbox| {
             let scratch = toolbox.context.bench.arena()?.builder.scratch();
-            let written = scratch_variants::read(&scratch, &globs, workspace, path.as_deref());
-            match written.and_then(|written| toolbox.hold_race(workspace, &[named, written].concat(), games)) {
-                Ok(raced) => Ok(Ok(raced)),
-                // The folder may be different when the attempt is resumed, so a refusal is journalled too.
-                Err(error) => error.downcast::<BadCall>().map(|refusal| Err(refusal.0)),
-            }
+            let written = scratch_variants::read(&scratch, &globs, workspace, path.as_deref())?;
+            toolbox.hold_race(workspace, &[named, written].concat(), games)
         })?;
-        let Raced { best, table, games, seconds } = raced.map_err(bad_call)?;
         self.practice.allowance.charge(games, seconds);
         let mut kept = Vec::new();
         for variant in &best {
-            let version = self.practice.add_version(&applied(workspace, variant)?);
+            let version = self.practice.add_version(&variant.applied_to(workspace)?);
             kept.push(format!("{} is {version}", text::one_line(&variant.name, 100)));
         }
         let advice = "A winner is flattered by its race, so restore it and play it";
@@ -80,7 +75,7 @@ impl Toolbox<'_, '_> {
         }
         let mut snapshots = vec![self.practice.snapshot(workspace)?];
         for variant in variants {
-            snapshots.push(self.practice.snapshot(&applied(workspace, variant)?)?);
+            snapshots.push(self.practice.snapshot(&variant.applied_to(workspace)?)?);
         }
         let mut seeds = arena.seeds(Purpose::PracticeTuning, seed.wrapping_sub(self.steps as u64));
         let (allowed, mut played, mut failures) = (self.practice.allowance.seconds_left(), 0, Vec::new());
@@ -146,15 +141,4 @@ impl Toolbox<'_, '_> {
         lines.extend((!rest.is_empty()).then(|| format!("The rest, best first, on fewer seeds: {}", rest.join(", "))));
         lines.join("\n")
     }
-}
-
-/// The edit so far with the variant's files, as the editor allows them.
-fn applied(workspace: &Workspace, Variant { name, files }: &Variant) -> Result<Workspace> {
-    let mut edited = workspace.clone();
-    for (path, content) in files {
-        edited
-            .set(path, content)
-            .map_err(|refusal| bad_call(format!("Error in {}: {refusal}", text::one_line(name, 100))))?;
-    }
-    Ok(edited)
 }

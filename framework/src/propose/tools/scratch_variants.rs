@@ -22,6 +22,23 @@ pub struct Variant {
     pub files: Vec<(String, String)>,
 }
 
+impl Variant {
+    /// The edit so far with these files, as the editor allows them.
+    pub fn applied_to(&self, workspace: &Workspace) -> Result<Workspace> {
+        let mut edited = workspace.clone();
+        for (path, content) in &self.files {
+            let refused = |refusal| bad_call(format!("Error in {}: {refusal}", text::one_line(&self.name, 100)));
+            edited.set(path, content).map_err(refused)?;
+        }
+        Ok(edited)
+    }
+}
+
+/// No version, design or attempt has such a name.
+pub fn is_path(name: &str) -> bool {
+    name.contains(['/', '*', '.'])
+}
+
 /// A variant for each file or folder that one of `globs` matches. `path` is the editable file that a lone file stands for.
 pub fn read(scratch: &Path, globs: &[String], editable: &Workspace, path: Option<&str>) -> Result<Vec<Variant>> {
     let wrong = |problem: String| bad_call(format!("Error: {}.", text::one_line(&problem, 400)));
@@ -46,7 +63,8 @@ pub fn read(scratch: &Path, globs: &[String], editable: &Workspace, path: Option
                 only_one(editable, |path| path == within).or_else(|| only_one(editable, |path| path.ends_with(within)))
             }
             None => Some(
-                path.or_else(|| stands_for(editable, file))
+                path.filter(|path| !path.is_empty())
+                    .or_else(|| stands_for(editable, file))
                     .ok_or_else(|| wrong(format!("say with `path` which editable file {name} stands for")))?,
             ),
         };

@@ -1,16 +1,25 @@
 //! `shell`: a model's own command, in the sandbox, on a copy of its edit.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::arguments::Arguments;
 use super::{PAGE_BYTES, Toolbox, bad_call};
+use crate::checkout::AgentCheckout;
 use crate::edit::Workspace;
 use crate::propose::PlayContext;
-use crate::sandbox::{AgentGrants, Deadline, Ending, Role};
+use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
 use crate::text;
+
+/// Unless the model asks for longer, so that a hang does not cost all its practice.
+const USUAL_SECONDS: usize = 120;
+const BACKGROUND_LOG: &str = "$SCRATCH/background.log";
 
 #[derive(Serialize, Deserialize)]
 struct Ran {
@@ -18,25 +27,89 @@ struct Ran {
     seconds: f64,
 }
 
+/// A command that has the cores whenever nothing else needs them. It is ended when this is dropped.
+pub(super) struct BackgroundJob {
+    is_cancelled: Arc<AtomicBool>,
+    waiter: Option<JoinHandle<()>>,
+}
+
+impl Drop for BackgroundJob {
+    fn drop(&mut self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+        let _ = self.waiter.take().map(JoinHandle::join);
+    }
+}
+
 impl Toolbox<'_, '_> {
-    pub(super) fn shell(&mut self, workspace: &Workspace, command: &str) -> Result<String> {
-        let allowed =
-            Duration::from_secs_f64(self.practice.allowance.seconds_left()).min(self.context.game.check_timeout);
-        if allowed < Duration::from_secs(1) {
+    pub(super) fn shell(&mut self, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
+        let command = arguments.text("command")?;
+        let asked = arguments.optional_number("seconds")?.filter(|&seconds| seconds > 0).unwrap_or(USUAL_SECONDS);
+        let allowed = Duration::from_secs(asked.min(self.practice.allowance.seconds_left() as usize) as u64);
+        if allowed.is_zero() {
             return Err(bad_call("Error: no practice time is left. Leave the files as your best version, and finish."));
         } else if command.contains('\0') {
             return Err(bad_call("Error: a command cannot hold a NUL character."));
+        } else if arguments.flag("background")? {
+            return self.shell_in_background(workspace, &command);
         }
-        let allowed = Duration::from_secs(allowed.as_secs());
-        let Ran { answer, seconds } = self.once("shell", |toolbox| toolbox.run_shell(workspace, command, allowed))?;
+        let Ran { answer, seconds } = self.once("shell", |toolbox| toolbox.run_shell(workspace, &command, allowed))?;
         self.practice.allowance.charge(0, seconds);
         Ok(answer)
     }
 
     fn run_shell(&self, workspace: &Workspace, command: &str, allowed: Duration) -> Result<Ran> {
-        let PlayContext { project, bench, log, parent, .. } = self.context;
+        let (PlayContext { project, log, .. }, asked) = (self.context, Instant::now());
+        let (copy, mut process) = self.start_shell(workspace, command, Role::Build)?;
+        log.reporter.step("running the model's command");
+        let deadline =
+            Deadline { started: Instant::now(), allowed: allowed.min(project.time_limit.left()), cancel: None };
+        let mut output = String::new();
+        while let Some(line) = process.next_line(&deadline)? {
+            output += &line;
+        }
+        let mut answer = text::printable(&text::ends(&project.redactor.text(&output), PAGE_BYTES));
+        match process.finish()? {
+            Ending::Exited(0) if answer.is_empty() => answer += "It printed nothing.",
+            Ending::Exited(0) => {}
+            Ending::TimedOut(limit) if limit < allowed => project.time_limit.check()?,
+            ending => answer += &format!("\nThe command {ending}."),
+        }
+        answer.extend(copy.limit_scratch()?.map(|words| format!("\n{words}")));
+        Ok(Ran { answer, seconds: asked.elapsed().as_secs_f64() })
+    }
+
+    /// A resumed attempt does not start it again, since it might overwrite what later commands wrote.
+    fn shell_in_background(&mut self, workspace: &Workspace, command: &str) -> Result<String> {
+        let PlayContext { project, game, .. } = self.context;
+        let (command, mut started) = (format!("exec >\"{BACKGROUND_LOG}\" 2>&1\n{command}"), None);
+        self.end_background_job();
+        self.once("background", |toolbox| {
+            started = Some(toolbox.start_shell(workspace, &command, Role::Background)?);
+            Ok(())
+        })?;
+        self.background_job = started.map(|(copy, mut process)| {
+            let (is_cancelled, claim) = (Arc::new(AtomicBool::new(false)), project.host.idle_cores.claim(&game.name));
+            let cancel = Arc::clone(&is_cancelled);
+            let waiter = std::thread::spawn(move || {
+                let deadline = Deadline { started: Instant::now(), allowed: Duration::MAX, cancel: Some(&cancel) };
+                while let Ok(Some(_)) = process.next_line(&deadline) {}
+                drop((process, claim));
+                let _ = copy.limit_scratch();
+            });
+            BackgroundJob { is_cancelled, waiter: Some(waiter) }
+        });
+        Ok(format!("Started. Its output goes to {BACKGROUND_LOG}."))
+    }
+
+    /// The games that judge an edit must have the cores to themselves.
+    pub fn end_background_job(&mut self) {
+        self.background_job = None;
+    }
+
+    fn start_shell(&self, workspace: &Workspace, command: &str, role: Role) -> Result<(AgentCheckout, Process)> {
+        let PlayContext { project, bench, parent, .. } = self.context;
         project.time_limit.check()?;
-        let (builder, asked) = (&bench.arena()?.builder, Instant::now());
+        let builder = &bench.arena()?.builder;
         let copy = builder.lend(&self.practice.snapshot(workspace)?, &*bench.parent(parent)?)?;
 
         // A file takes a command of any length, which an argument does not.
@@ -46,22 +119,9 @@ impl Toolbox<'_, '_> {
         let grants =
             AgentGrants { programs: &copy.spare_folder, writable: &[&copy.scratch], variables, network: false };
         let command = format!("sh {} 2>&1", text::shell_quote(&script.to_string_lossy()));
-        log.reporter.step("running the model's command");
-        let deadline = Deadline { started: Instant::now(), allowed, cancel: None };
         let sandbox = builder.sandbox.for_agent(grants);
-        let mut process = sandbox.start(&builder.supervisors, &command, &copy.checkout.path, Role::Build, None)?;
+        let mut process = sandbox.start(&builder.supervisors, &command, &copy.checkout.path, role, None)?;
         process.close_input();
-        let mut output = String::new();
-        while let Some(line) = process.next_line(&deadline)? {
-            output += &line;
-        }
-        let mut answer = text::printable(&text::ends(&project.redactor.text(&output), PAGE_BYTES));
-        match process.finish()? {
-            Ending::Exited(0) if answer.is_empty() => answer += "It printed nothing.",
-            Ending::Exited(0) => {}
-            ending => answer += &format!("\nThe command {ending}."),
-        }
-        answer.extend(copy.limit_scratch()?.map(|words| format!("\n{words}")));
-        Ok(Ran { answer, seconds: asked.elapsed().as_secs_f64() })
+        Ok((copy, process))
     }
 }

@@ -73,8 +73,9 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
         ),
         Tool::Restore => (
             "Puts the files back as they were in a named version, or in `parent`: as you first saw them. It also takes a design's \
-             name or an earlier attempt's id, and makes that change to today's bot.",
-            object_schema(json!({"version": text})),
+             name or an earlier attempt's id, and makes that change to today's bot. And it takes a file that your script has \
+             written, such as $SCRATCH/best.py, as the editable file (path says which, if that is unclear), so you need not type it.",
+            only_first_required(json!({"version": text, "path": text})),
         ),
         Tool::Keep => (
             "Saves your files as a design: another approach, which later attempts can restore and advance, whether or not it \
@@ -85,8 +86,11 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
             "Runs a shell command in a fresh copy of the repository with your edit so far, and shows its output. Use it to \
              trace a game, to profile, or to run an analysis. The copy has the parent's build products, so build first. It is \
              thrown away afterwards, with any process that still runs, and changes nothing in your edit. Only the folder $SCRATCH lasts, also for later \
-             attempts. There is no network, and it uses up practice time.",
-            object_schema(json!({"command": text})),
+             attempts. There is no network. It uses up practice time, and is stopped after 120 s unless you give other seconds. \
+             With background it returns at once, costs no practice time, and runs whenever the cores are free, above all while you \
+             think: so keep a search or a training run going that saves its best to $SCRATCH. There is one such job at a time. \
+             The next ends it, and so does your last reply.",
+            only_first_required(json!({"command": text, "seconds": count, "background": {"type": "boolean"}})),
         ),
         Tool::Note => (
             "Saves one finding, in up to 600 bytes, for those who work on this bot after you: a fact about the game, or an \

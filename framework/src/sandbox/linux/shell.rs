@@ -16,9 +16,10 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use super::broker::Broker;
 use super::filter::Filter;
 use super::{end_with_this_thread, rules};
-use crate::sandbox::protocol::{Confinement, receive_descriptors, send_descriptors};
+use crate::sandbox::protocol::{Launch, receive_descriptors, send_descriptors};
 
 const NICENESS: i32 = 10;
+const NICEST: i32 = 19;
 /// How often to look for the shell's end, where the kernel cannot announce it.
 const EXIT_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -31,7 +32,8 @@ pub struct Shell {
 
 impl Shell {
     /// Starts the shell. Only a supervisor may call it, since that has one thread.
-    pub fn spawn(mut command: Command, confinement: Option<&Confinement>) -> Result<Self> {
+    pub fn spawn(mut command: Command, launch: &Launch) -> Result<Self> {
+        let (confinement, niceness) = (launch.confinement.as_ref(), if launch.gives_way { NICEST } else { NICENESS });
         let (from_child, to_supervisor) = UnixStream::pair()?;
         let mut limits = match confinement {
             Some(wanted) => Some((rules::create(wanted)?, Filter { abi: wanted.abi, network: wanted.network })),
@@ -39,7 +41,7 @@ impl Shell {
         };
         end_with_this_thread(&mut command, Signal::KILL);
         let prepare = move || {
-            lower_priority();
+            lower_priority(niceness);
             limits.take().map_or(Ok(()), |(ruleset, filter)| confine(ruleset, filter, &to_supervisor))
         };
         // SAFETY: with one thread, no lock can be held at the fork, so the child may even allocate.
@@ -67,9 +69,9 @@ impl Shell {
 }
 
 /// Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
-fn lower_priority() {
-    let _ = fs::write("/proc/self/autogroup", NICENESS.to_string());
-    let _ = rustix::process::nice(NICENESS);
+fn lower_priority(niceness: i32) {
+    let _ = fs::write("/proc/self/autogroup", niceness.to_string());
+    let _ = rustix::process::nice(niceness);
 }
 
 fn confine(ruleset: RulesetCreated, filter: Filter, supervisor: &UnixStream) -> io::Result<()> {

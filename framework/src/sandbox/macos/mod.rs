@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal};
 
 pub use descendants::Descendants;
 
-use super::protocol::Confinement;
+use super::protocol::{Confinement, Launch};
 use super::seatbelt;
 
 #[rustfmt::skip]
@@ -75,8 +75,12 @@ pub struct Shell {
 
 impl Shell {
     /// The confinement is already part of a command from [`shell_command`].
-    pub fn spawn(mut command: Command, _: Option<&Confinement>) -> Result<Self> {
-        Ok(Self { pid: Pid::from_child(&command.spawn()?) })
+    pub fn spawn(mut command: Command, launch: &Launch) -> Result<Self> {
+        let pid = Pid::from_child(&command.spawn()?);
+        if launch.gives_way {
+            let _ = rustix::process::setpriority_process(Some(pid), 19);
+        }
+        Ok(Self { pid })
     }
 
     /// Whether `control` can be read.
