@@ -100,7 +100,7 @@ fn the_design_furthest_behind_gives_way_and_the_best_is_named_when_attempts_stop
 fn what_a_design_showed_in_practice_counts_when_one_must_give_way() {
     let (lab, model) = lab("");
     let design = |bonus: i32| {
-        let play = Say::tool("play", json!({"games": 4}));
+        let play = Say::tool("play", json!({"games": 10}));
         [Say::call("BONUS=0", &format!("BONUS={bonus}")), play, keep(&format!("bonus{bonus}")), restore("parent")]
     };
     attempt(&lab, &model, [30, -1, -9, -2, -3, -4].into_iter().flat_map(design));
@@ -128,4 +128,30 @@ fn a_model_withdraws_a_wrong_note_and_a_persons_stays_and_ends_a_rest() {
     assert_has(&told[2], &["no note has that number"]);
     assert!(!attempt(&lab, &model, [many]).1[0].contains("harmful"));
     lab.run(&["notes"]).says(&["person      Try a bonus.", "Fact 24."]);
+}
+
+#[test]
+fn a_design_that_was_only_timed_is_measured_later_and_a_person_can_land_it_over_a_conflict() {
+    let (lab, model) = lab("");
+    let race = Say::tool("race", json!({"variants": ["parent"], "games": 1}));
+    attempt(&lab, &model, [Say::call("BONUS=0", "BONUS=50"), race, keep("best"), restore("parent")]);
+    lab.run(&["designs"]).says(&["not measured yet"]);
+    let (record, told) = attempt(&lab, &model, [Say::call("BONUS=0", "BONUS=9")]);
+    assert_has(&told[0], &["best: +50 a game"]);
+    assert_outcome(&record, "merged", &[]);
+
+    let landed = lab.run(&["try", "best", "--land", "--json"]).says(&["taken whole: bot.sh"]).json();
+    assert_outcome(&landed, "merged", &["gain +41 "]);
+}
+
+#[test]
+fn a_correction_gets_a_number_of_its_own_and_a_persons_note_links_to_no_attempt() {
+    let (lab, model) = lab("");
+    let correct = || Say::tool("note", json!({"text": "Right.", "withdraw": 1}));
+    let (_, told) = attempt(&lab, &model, [Say::tool("note", json!({"text": "Wrong."})), correct(), correct()]);
+    assert_has(&told[2], &["Withdrawn [1]. Saved. It is note [2]."]);
+    assert_has(&told[3], &["no note has that number"]);
+    lab.run(&["notes", "--add", "Mine."]).says(&["Right.", "Mine."]);
+    let (_, page) = Daemon::start(&lab).text("GET /games/g", &[]);
+    assert!(page.contains("Mine.") && !page.contains("/attempts/person"), "{page}");
 }

@@ -77,3 +77,11 @@ fn on_a_bot_that_has_changed_an_undecided_edit_gets_a_new_trial() {
     let landed = lab.run(&["try", words(&first["id"]), "--land", "--json"]).says(&["gets a new one"]).json();
     assert_outcome(&landed, "merged", &["gain +10 "]);
 }
+
+#[test]
+fn a_second_try_goes_on_from_where_the_first_stopped() {
+    let (lab, _model) = lab("practice_time = '1ms'\n[trial]\nmax_pairs = 40");
+    let first = lab.json(&["evolve", "--seed", "1"]);
+    let pairs = [(); 2].map(|()| lab.json(&["try", words(&first["id"]), "--land"])["trial"]["pairs"].as_u64());
+    assert!(first["trial"]["pairs"].as_u64() < pairs[0] && pairs[0] < pairs[1], "{pairs:?}");
+}

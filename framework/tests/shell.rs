@@ -123,6 +123,9 @@ fn restore_takes_a_file_that_a_script_wrote() {
     assert_has(&told[2], &["no plain file"]);
     assert_outcome(&record, "merged", &[]);
     assert_eq!(lab.bot(), BOT.replace('5', "9"));
+
+    let write = shell("mkdir $SCRATCH/next; sed s/9/12/ bot.sh > $SCRATCH/next/bot.sh");
+    assert_outcome(&answers(&lab, [write, restore("next")]).1, "merged", &[]);
 }
 
 #[test]

@@ -22,10 +22,12 @@ fn markers_are_listed_and_one_that_catches_nothing_says_why() {
         ),
         ("b.6502", "loop add.ab #2365, bomb ; tune: any 1..7999\n  mov.i bomb, >gate ; tune: > | < | }\n"),
         ("c.rs", "let ok = a && b; /* tune: && | || */\n"),
+        ("d.py", "GAP = 3  # tune: 1..9 any\n"),
     ];
-    let lab = Lab::with_game("editable_files = ['a.py', 'b.6502', 'c.rs']", &files);
+    let lab = Lab::with_game("editable_files = ['a.py', 'b.6502', 'c.rs', 'd.py']", &files);
     lab.run(&["constants"]).says(&[
-        "6 constants",
+        "7 constants",
+        "GAP = 3 (any 1..9)",
         "STEP = 4 (any 1..7999)",
         "best = max (min | max | sum)",
         "= <= (< | <= | >)",
@@ -78,7 +80,7 @@ fn a_race_ranks_what_a_script_wrote_and_its_winner_can_be_restored() {
         Say::tool("restore", json!({"version": "v1"})),
     ];
     let (record, told) = attempt(&lab, &model, calls);
-    assert_has(&told[2], &["racing 32 variants takes at least"]);
+    assert_has(&told[2], &["racing 31 variants takes at least"]);
     assert_has(&told[3], &["link is no plain file"]);
     assert_has(&told[4], &["must be a path inside"]);
     assert_has(&told[5], &["none/* is no version or design, and matches no variant"]);

@@ -33,7 +33,7 @@ impl Arena<'_> {
         if !second.verdict.passes() {
             let gain = second.describe_gain();
             let cause = format!(
-                "gained against the opponents that it practised on, and not against the {count} others, with a {gain}"
+                "gained against the opponents that it practised on, and not against the {count} others ({gain})"
             );
             (won.report.verdict, won.report.cause) = (Verdict::Inconclusive, Some(cause));
         }

@@ -17,7 +17,7 @@ const MOST_OPPONENTS: usize = 2000;
 const HELD_OUT_ONE_IN: usize = 4;
 /// One opponent alone says little about those that the bot has not met.
 const LEAST_HELD_OUT: usize = 2;
-const NAMES_IN_ERROR: usize = 8;
+const NAMES_LISTED: usize = 8;
 
 pub struct Pool {
     /// Those that are held out come last.
@@ -80,8 +80,9 @@ impl Pool {
     }
 
     pub fn describe(&self) -> String {
-        let held_out = Some(self.held_out().len()).filter(|&count| count > 0);
-        let held_out = held_out.map(|count| format!(", of which {count} are kept out of practice"));
+        let held_out = Some(self.held_out()).filter(|names| !names.is_empty()).map(|names| {
+            format!(", of which {} are kept out of practice: {}", names.len(), text::first_few(names, NAMES_LISTED))
+        });
         format!("a pool of {}{}", text::count(self.names.len(), "opponent"), held_out.unwrap_or_default())
     }
 
@@ -135,10 +136,9 @@ pub fn find_opponents(names: &[String], wanted: &[String]) -> Result<Vec<String>
             let wanted = text::one_line(wanted, 100);
             match names {
                 [] => "this game has no `opponents`".to_owned(),
-                _ => format!(
-                    "`{wanted}` names no single opponent; choose from {}",
-                    text::first_few(names, NAMES_IN_ERROR)
-                ),
+                _ => {
+                    format!("`{wanted}` names no single opponent; choose from {}", text::first_few(names, NAMES_LISTED))
+                }
             }
         })
     };

@@ -279,7 +279,7 @@ pub struct Play {
 pub struct Try {
     #[command(flatten)]
     pub game: Game,
-    /// A branch, tag or commit, or an attempt's id, whose trial goes on if it was undecided [default: your uncommitted changes]
+    /// A branch, tag, commit or design, or an attempt's id, whose trial goes on if it was undecided [default: your uncommitted changes]
     pub rev: Option<String>,
     /// Measure it on the week's branch, and land it there if it passes
     #[arg(long)]

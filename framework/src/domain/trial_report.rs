@@ -213,6 +213,7 @@ impl TrialReport {
     pub fn describe(&self) -> String {
         let (pairs, gain) = (text::count(self.pairs, "pair"), self.scale.show(self.gain));
         let evidence = match (&self.cause, self.verdict, self.gain_low.zip(self.gain_high)) {
+            (Some(cause), ..) if self.held_out.is_some() => format!("the candidate {cause}"),
             (Some(cause), ..) => format!("the candidate {cause} ({pairs})"),
             (_, Verdict::Identical, _) | (_, Verdict::NoWorse, Some((0.0, 0.0))) => format!("all {pairs} tied"),
             _ if self.deterministic => {

@@ -67,5 +67,8 @@ pub(super) fn try_tuned_design(session: &GameSession, open: &[Finished]) -> Resu
     let mut attempt = Attempt::new(plan, game.mode, Stage::Queued);
     attempt.stage = Stage::Propose { parent: choose_parent(session, &mut attempt)? };
     attempt.notes.mode = mode;
-    drive(session, attempt).map(Some)
+    let done = drive(session, attempt)?;
+    // Its record is shown only with the cycle's own, which may be hours away.
+    tracing::info!("the trial of what idle cores found: {}: {}", done.record.outcome_name(), done.record.reason);
+    Ok(Some(done))
 }

@@ -7,9 +7,10 @@ use super::{Finished, bring_up_to_date, drive, with_session};
 use crate::config::GameConfig;
 use crate::domain::{Attempt, Mode, Plan, usage};
 use crate::project::{GameSession, Project};
+use crate::propose::take_up;
 use crate::repo::Merge;
 use crate::text;
-use crate::workbench::{OwnChange, draft_message, require_sandbox};
+use crate::workbench::{Bot, OwnChange, draft_message, require_sandbox};
 
 pub fn land(
     project: &Project,
@@ -35,6 +36,13 @@ fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attemp
     let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
     let commit = match repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))? {
         Merge::Clean(commit) => commit,
+        Merge::Conflict(_) if change.is_stored => {
+            let today = Bot::load(repo, game, tip)?.workspace;
+            let taken = take_up(repo, game, [change.beneath, change.commit], &today)?;
+            let files = taken.replaced.join(", ");
+            tracing::info!("the bot has since changed the same lines, so these files are taken whole: {files}");
+            repo.commit_files(tip, tip, &taken.workspace.changes(), &draft_message(&plan))?
+        }
         Merge::Conflict(conflict) => bail!(usage(format!(
             "this change cannot be put on {week}: {conflict}. Make it again on top of that branch (`git stash && git switch -c mine {week}`)"
         ))),

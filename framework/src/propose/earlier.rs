@@ -16,9 +16,15 @@ pub struct TakenUp {
     pub left_out: Vec<String>,
 }
 
+impl TakenUp {
+    pub fn whole(workspace: Workspace) -> Self {
+        Self { workspace, replaced: Vec::new(), left_out: Vec::new() }
+    }
+}
+
 /// Makes the change from `parent` to `commit` again in `today`.
 pub fn take_up(repo: &Repo, game: &GameConfig, [parent, commit]: [Oid; 2], today: &Workspace) -> Result<TakenUp> {
-    let mut taken = TakenUp { workspace: today.clone(), replaced: Vec::new(), left_out: Vec::new() };
+    let mut taken = TakenUp::whole(today.clone());
     for path in repo.changes(parent, commit)?.into_iter().map(|change| change.path) {
         let (before, after) = (text_at(repo, parent, &path)?, text_at(repo, commit, &path)?);
         let now = today.views().find(|(name, _)| *name == path).map(|(_, content)| content);

@@ -26,6 +26,7 @@ pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{RequestSize, worst_case};
 pub use self::designs::retire_designs;
+pub use self::earlier::take_up;
 pub use self::idle::IdleTuner;
 use self::mend::{Checked, check_and_mend};
 use self::tools::Toolbox;

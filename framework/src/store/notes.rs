@@ -43,10 +43,8 @@ impl Store {
         self.rows("SELECT seq AS number, attempt, text FROM notes WHERE game = ? ORDER BY seq", args![game])
     }
 
-    /// Whether a model's note had that number.
-    pub fn withdraw_note(&self, game: &str, number: i64) -> Result<bool> {
-        let query = "DELETE FROM notes WHERE game = ? AND seq = ? AND attempt != ?";
-        Ok(self.write(query, args![game, number, PERSON])? > 0)
+    pub fn withdraw_note(&self, game: &str, number: i64) -> Result<()> {
+        self.execute("DELETE FROM notes WHERE game = ? AND seq = ?", args![game, number])
     }
 
     /// Returns how many there were.

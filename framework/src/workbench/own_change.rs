@@ -1,4 +1,4 @@
-//! The change that a person hands to `try`: a revision, an attempt's edit, or what they have not committed yet.
+//! The change that a person hands to `try`: a revision, a design, an attempt's edit, or what they have not committed yet.
 
 use anyhow::{Result, ensure};
 use git2::Oid;
@@ -17,19 +17,29 @@ pub struct OwnChange {
     pub summary: String,
     /// The files that it changes and that are not in `editable_files`.
     pub not_editable: Vec<String>,
+    /// Whether it is a design or an attempt's edit, which its owner cannot simply make again.
+    pub is_stored: bool,
     /// The attempt that made it, if its trial was inconclusive.
     pub undecided: Option<Attempt>,
 }
 
 impl OwnChange {
     pub fn find(project: &Project, game: &GameConfig, name: Option<&str>) -> Result<Self> {
-        let attempt = match name.filter(|name| project.repo.resolve(name).is_err()).map(|id| project.store.attempt(id))
-        {
-            Some(Err(error)) if !Fault::is_usage(&error) => return Err(error),
-            found => found.and_then(Result::ok),
+        let Some(stored) = name.filter(|name| project.repo.resolve(name).is_err()) else {
+            return Self::of_revision(project, game, name);
         };
-        attempt
-            .map_or_else(|| Self::of_revision(project, game, name), |attempt| Self::of_attempt(project, game, attempt))
+        if let Some(design) = project.store.designs(&game.name)?.into_iter().find(|design| design.name == stored) {
+            let change = Self::of_revision(project, game, Some(&design.commit.to_string()))?;
+            return Ok(Self {
+                summary: format!("Take up the design {stored}. {}", design.why),
+                is_stored: true,
+                ..change
+            });
+        }
+        match project.store.attempt(stored) {
+            Err(error) if Fault::is_usage(&error) => Self::of_revision(project, game, name),
+            attempt => Self::of_attempt(project, game, attempt?),
+        }
     }
 
     fn of_attempt(project: &Project, game: &GameConfig, attempt: Attempt) -> Result<Self> {
@@ -42,9 +52,14 @@ impl OwnChange {
         let commit =
             record.commit.ok_or_else(|| usage(format!("attempt {id} made no edit, so there is nothing to try")))?;
         let change = Self::of_revision(project, game, Some(&commit.to_string()))?;
-        let is_undecided =
-            record.trial.is_some_and(|trial| trial.verdict == Verdict::Inconclusive && trial.cause.is_none());
-        Ok(Self { summary: record.summary, undecided: is_undecided.then_some(attempt), ..change })
+        // An earlier `try` may have gone on with this trial already, and the risk of a false win is one for all of it.
+        let seed = record.trial.map(|trial| trial.seed);
+        let records = project.store.records_with_tree(&game.name, project.repo.tree_of(change.commit)?)?;
+        let trials = records.into_iter().filter_map(|record| Some((record.id, record.trial?)));
+        let longest = trials.filter(|(_, trial)| Some(trial.seed) == seed).max_by_key(|(_, trial)| trial.pairs);
+        let undecided = longest.filter(|(_, trial)| trial.verdict == Verdict::Inconclusive && trial.cause.is_none());
+        let undecided = undecided.map(|(id, _)| project.store.attempt(&id.to_string())).transpose()?;
+        Ok(Self { summary: record.summary, is_stored: true, undecided, ..change })
     }
 
     fn of_revision(Project { repo, .. }: &Project, game: &GameConfig, revision: Option<&str>) -> Result<Self> {
@@ -63,7 +78,7 @@ impl OwnChange {
             None => format!("Change {}.", text::head(&files.join(", "), 300)),
         };
         let not_editable = files.into_iter().filter(|path| !game.allowlist.permits(path)).collect();
-        Ok(Self { beneath, commit, summary, not_editable, undecided: None })
+        Ok(Self { beneath, commit, summary, not_editable, is_stored: false, undecided: None })
     }
 }
 

@@ -10,7 +10,7 @@ use super::number::{Bounds, Number};
 use super::site::Lines;
 use crate::text;
 
-pub const ADVICE: &str = "write `tune: on`, `tune: off`, or `tune: LOW..HIGH` with room between the two";
+pub const ADVICE: &str = "write `tune: LOW..HIGH` or `tune: any LOW..HIGH` with room between the two, `tune: a | b`, `tune: on` or `tune: off`";
 pub const WHOLE_NUMBER_ADVICE: &str =
     "an integer: give it a type such as `double`, or write the range as in 0.0..1.0, to allow fractions";
 /// Every cell of a table has a copy of its marker's comment.
@@ -20,7 +20,7 @@ const BOUND: &str = r"[-+]?(?:[0-9](?:[0-9_]|'[0-9])*(?:\.[0-9]+)?|\.[0-9]+)(?:[
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(
-        r"(?i)(?-u:\b)tune:[ \t]*(?:(?:(?<on>on)|(?<off>off))(?-u:\b)|(?<any>any[ \t]+)?(?<low>{BOUND})[ \t]*\.\.[ \t]*(?<high>{BOUND}))?"
+        r"(?i)(?-u:\b)tune:[ \t]*(?:(?:(?<on>on)|(?<off>off))(?-u:\b)|(?<any>any[ \t]+)?(?<low>{BOUND})[ \t]*\.\.[ \t]*(?<high>{BOUND})(?<any_after>[ \t]+any[ \t]*(?mR:$))?)?"
     ))
     .expect("a valid pattern")
 });
@@ -45,7 +45,9 @@ impl Meaning {
     fn of(mark: &Captures) -> Self {
         let bound = |name| mark.name(name).and_then(|found| Number::starting(found.as_str()));
         match bound("low").zip(bound("high")).and_then(|(low, high)| Bounds::between(low, high)) {
-            Some(bounds) if bounds.low < bounds.high && mark.name("any").is_some() => Self::Any(bounds),
+            Some(bounds) if bounds.low < bounds.high && mark.name("any").or(mark.name("any_after")).is_some() => {
+                Self::Any(bounds)
+            }
             Some(bounds) if bounds.low < bounds.high => Self::Range(bounds),
             _ if mark.name("on").is_some() => Self::On,
             _ if mark.name("off").is_some() => Self::Off,

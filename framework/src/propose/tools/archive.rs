@@ -5,7 +5,7 @@ use git2::Oid;
 use regex::regex;
 
 use super::arguments::Arguments;
-use super::{Toolbox, bad_call, scratch_variants};
+use super::{BadCall, Toolbox, bad_call, scratch_variants};
 use crate::domain::{Attempt, Fault, Kind};
 use crate::edit::Workspace;
 use crate::propose::earlier::{TakenUp, take_up};
@@ -19,11 +19,15 @@ impl Toolbox<'_, '_> {
     /// It takes a version of this attempt, a design, an earlier attempt's id, or a file or folder in the scratch folder.
     pub(super) fn restore(&mut self, workspace: &mut Workspace, arguments: &Arguments) -> Result<String> {
         let name = arguments.text("version")?;
-        if scratch_variants::is_path(&name) {
-            let files = self.files_in_scratch(workspace, &name, arguments.optional_text("path")?)?;
-            return Ok(self.practice.switch(workspace, files));
-        }
-        let TakenUp { workspace: files, replaced, left_out } = self.files_named(&name)?;
+        let path = arguments.optional_text("path")?;
+        let TakenUp { workspace: files, replaced, left_out } = match self.files_named(&name) {
+            Err(unknown) if unknown.is::<BadCall>() => {
+                let written = self.files_in_scratch(workspace, &name, path);
+                let is_telling = |error: &anyhow::Error| scratch_variants::is_path(&name) || !error.is::<BadCall>();
+                TakenUp::whole(written.map_err(|error| if is_telling(&error) { error } else { unknown })?)
+            }
+            taken => taken?,
+        };
         let mut words = self.practice.switch(workspace, files);
         if !replaced.is_empty() {
             let paths = replaced.join(", ");
@@ -54,13 +58,13 @@ impl Toolbox<'_, '_> {
     pub(super) fn files_named(&mut self, name: &str) -> Result<TakenUp> {
         let (PlayContext { project, game, .. }, name) = (self.context, name.trim());
         let no_version = match self.practice.version(name) {
-            Ok(workspace) => return Ok(TakenUp { workspace, replaced: Vec::new(), left_out: Vec::new() }),
+            Ok(workspace) => return Ok(TakenUp::whole(workspace)),
             Err(no_version) => no_version,
         };
         // A later `keep` may give the name to another design, and a resumed attempt must find what it found before.
         let Some([parent, commit]) = self.once("restore", |toolbox| toolbox.find_change(name))? else {
             return Err(bad_call(format!(
-                "{no_version} Or send a design's name, or the id of an attempt that made an edit."
+                "{no_version} Or send a design's name, or the id of an attempt that made an edit, or a path in $SCRATCH."
             )));
         };
         let change: [Oid; 2] = [parent.parse()?, commit.parse()?];
@@ -137,7 +141,7 @@ impl Toolbox<'_, '_> {
     }
 
     pub(super) fn note(&mut self, arguments: &Arguments) -> Result<String> {
-        let PlayContext { project, game, log, .. } = self.context;
+        let PlayContext { project, game, .. } = self.context;
         let (withdrawn, most) =
             (arguments.optional_number("withdraw")?.filter(|&number| number > 0), SavedNote::MAX_BYTES);
         let words = if withdrawn.is_some() {
@@ -153,17 +157,24 @@ impl Toolbox<'_, '_> {
             )));
         }
         let Some(note_taker) = self.note_taker else { return Ok("Saved.".to_owned()) };
-        if let Some(number) = withdrawn
-            && !self.once("withdraw", |_| project.store.withdraw_note(&game.name, number as i64))?
-        {
-            return Err(bad_call("Error: no note has that number. Each is shown in brackets."));
-        }
-        if words.is_empty() {
-            return Ok("Withdrawn.".to_owned());
-        }
-        let key = format!("note {}", text::fingerprint(words.as_bytes()));
-        log.journal.once(&key, || project.store.save_note(&game.name, Some(note_taker), &words))?;
-        let saved = project.store.notes(&game.name)?.into_iter().find(|note| note.text == words);
-        Ok(saved.map_or_else(|| "Saved.".to_owned(), |note| format!("Saved. It is note [{}].", note.number)))
+        // The new note is saved first, so that it cannot get the number of the one that it corrects.
+        self.once_or_refused("note", |_| {
+            let is_withdrawn = |note: &SavedNote| Some(note.number as usize) == withdrawn && !note.is_a_persons();
+            if withdrawn.is_some() && !project.store.notes(&game.name)?.iter().any(is_withdrawn) {
+                return Err(bad_call("Error: no note has that number. Each is shown in brackets."));
+            }
+            if !words.is_empty() {
+                project.store.save_note(&game.name, Some(note_taker), &words)?;
+            }
+            let saved = project.store.notes(&game.name)?.into_iter().find(|note| note.text == words);
+            let mut answer = Vec::new();
+            if let Some(number) = withdrawn.filter(|_| !saved.as_ref().is_some_and(is_withdrawn)) {
+                project.store.withdraw_note(&game.name, number as i64)?;
+                answer.push(format!("Withdrawn [{number}]."));
+            }
+            answer.extend((!words.is_empty()).then(|| "Saved.".to_owned()));
+            answer.extend(saved.map(|note| format!("It is note [{}].", note.number)));
+            Ok(answer.join(" "))
+        })
     }
 }

@@ -196,11 +196,12 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         Ok(games.min((self.allowance.core_seconds_left() / seconds.mean().min(last)) as usize))
     }
 
-    /// How these files have played beside the parent, if they have.
+    /// How these files have played beside the parent, if both have played enough to say.
     pub fn distance_of(&self, workspace: &Workspace) -> Option<Distance> {
         let games = |version: usize| &self.versions[version].games[..];
         let ours = games(self.find(workspace).filter(|_| self.start == self.context.parent)?);
-        (!ours.is_empty()).then(|| distance_between(self.context.game, self.start, ours, games(PARENT)))
+        Some(distance_between(self.context.game, self.start, ours, games(PARENT)))
+            .filter(|distance| distance.seeds >= report::SEEDS_FOR_A_READING)
     }
 
     /// The files of the version of that name.

@@ -1,5 +1,6 @@
 //! `race`: ranks many variants of an edit.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::Arguments;
-use super::report::describe_difference;
+use super::report::{SEEDS_FOR_A_READING, describe_difference};
 use super::scratch_variants::{self, Variant};
 use super::{BadCall, Toolbox, bad_call};
 use crate::arena::{Purpose, in_order};
@@ -48,7 +49,9 @@ impl Toolbox<'_, '_> {
         let Raced { best, table, games, seconds } = self.once_or_refused("race", |toolbox| {
             let scratch = toolbox.context.bench.arena()?.builder.scratch();
             let written = scratch_variants::read(&scratch, &globs, workspace, path.as_deref())?;
-            toolbox.hold_race(workspace, &[named, written].concat(), games)
+            let (mut variants, mut seen) = ([named, written].concat(), HashSet::new());
+            variants.retain(|variant| seen.insert(variant.files.clone()));
+            toolbox.hold_race(workspace, &variants, games)
         })?;
         self.practice.allowance.charge(games, seconds);
         let mut kept = Vec::new();
@@ -120,7 +123,7 @@ impl Toolbox<'_, '_> {
         let (described, rest) = finishers.split_at(finishers.len().min(DESCRIBED));
         let mut lines = Vec::new();
         for (place, (entrant, mean)) in described.iter().enumerate() {
-            let lead = Some(result.lead(*entrant)).filter(|lead| lead.count() > 0);
+            let lead = Some(result.lead(*entrant)).filter(|lead| lead.count() >= SEEDS_FOR_A_READING);
             let lead = lead.map(|lead| format!(", less your edit {}", describe_difference(game, lead.estimate())));
             let seeds = text::count(result.scores[*entrant].0.len(), "seed");
             lines.push(format!(
@@ -130,7 +133,7 @@ impl Toolbox<'_, '_> {
                 lead.unwrap_or_default()
             ));
         }
-        let failed: std::collections::BTreeSet<usize> = failures.iter().map(|(entrant, _)| *entrant).collect();
+        let failed: BTreeSet<usize> = failures.iter().map(|(entrant, _)| *entrant).collect();
         if let Some((first, why)) = failures.first() {
             lines.push(format!("{} failed a build or a game. The first was {}: {why}", failed.len(), name(*first)));
         }

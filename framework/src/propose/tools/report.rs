@@ -14,7 +14,7 @@ const METRICS_SHOWN: usize = 16;
 const OPPONENTS_SHOWN: usize = 50;
 const VERSIONS_COMPARED: usize = 4;
 /// Fewer differences can be alike by luck, and their interval is then far too narrow.
-const SEEDS_FOR_A_READING: usize = 10;
+pub const SEEDS_FOR_A_READING: usize = 10;
 
 /// All the games of `versions[index]`. The first version is the parent.
 pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String {

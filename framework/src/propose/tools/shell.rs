@@ -45,12 +45,12 @@ impl Toolbox<'_, '_> {
         let command = arguments.text("command")?;
         let asked = arguments.optional_number("seconds")?.filter(|&seconds| seconds > 0).unwrap_or(USUAL_SECONDS);
         let allowed = Duration::from_secs(asked.min(self.practice.allowance.seconds_left() as usize) as u64);
-        if allowed.is_zero() {
-            return Err(bad_call("Error: no practice time is left. Leave the files as your best version, and finish."));
-        } else if command.contains('\0') {
+        if command.contains('\0') {
             return Err(bad_call("Error: a command cannot hold a NUL character."));
         } else if arguments.flag("background")? {
             return self.shell_in_background(workspace, &command);
+        } else if allowed.is_zero() {
+            return Err(bad_call("Error: no practice time is left. Leave the files as your best version, and finish."));
         }
         let Ran { answer, seconds } = self.once("shell", |toolbox| toolbox.run_shell(workspace, &command, allowed))?;
         self.practice.allowance.charge(0, seconds);

@@ -52,8 +52,12 @@ fn memory(project: &Project, game: &GameConfig) -> Result<Markup> {
                 (parts::list(section[1..].iter().map(|line| &line[2..])))
             }
             @if !notes.is_empty() {
-                h3 { "The model's own notes" }
-                ul { @for note in notes.iter().rev() { li { (note.text) " " a.note href=(parts::address_of(&note.attempt)) { (note.attempt) } } } }
+                h3 { "Notes" }
+                ul { @for note in notes.iter().rev() { li {
+                    (note.text) " "
+                    @if note.is_a_persons() { span.note { "yours" } }
+                    @else { a.note href=(parts::address_of(&note.attempt)) { (note.attempt) } }
+                } } }
             }
             @if memory.is_empty() && notes.is_empty() { (parts::empty("Nothing yet. It fills as games are analysed.", "")) }
         }
