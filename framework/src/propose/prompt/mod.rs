@@ -34,11 +34,15 @@ const WITHOUT_A_TRIAL: &str = "Your version goes into real games once it passes 
 const INVESTIGATION: &str = "Find things out before you submit. Play the bot, read the games that it lost, and work out \
 why; try an idea, measure it, and keep it or restore the version before. What the bot writes to stderr is in each game's \
 record, so print what you want to know, and take that out again. Go on while your rounds and practice time last and you have \
-ideas: only the files as you leave them are submitted. Practice decides nothing, and its seeds never judge you, so \
+ideas: only the files as you leave them are submitted. Then submit, since the next attempt starts with its own time. Practice decides nothing, and its seeds never judge you, so \
 fit nothing to a seed.";
 
 const DELEGATION: &str = "You are good at structure, and the machine is better at search: write several different designs, mark \
 what you would otherwise guess, and let `tune` and `race` try thousands of variants. Judge a design only once it is tuned.";
+
+const OWN_SEARCH: &str = "If you write a search of your own, spend its games well: drop a design as soon as it is clearly behind, \
+vary many options at once and fit the effect of each, and confirm a winner on new seeds. Most of the gain is in structure, so \
+find out how the best design loses before you polish its numbers.";
 
 /// After this many rejections in a row, more of the same is unlikely to win.
 const STUCK_AFTER: usize = 3;
@@ -98,6 +102,7 @@ pub fn proposal_system(game: &GameConfig, game_id: &str, bot: &Bot) -> String {
                 (true, EXACTNESS),
                 (game.offers(Tool::Play), INVESTIGATION),
                 (game.offers(Tool::Tune) && game.offers(Tool::Race), DELEGATION),
+                (game.offers(Tool::Play) && game.offers(Tool::Shell), OWN_SEARCH),
                 (
                     game.offers(Tool::Note),
                     "Note what you learn that the code does not show: your successor starts afresh.",
