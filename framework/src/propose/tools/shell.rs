@@ -50,7 +50,9 @@ impl Toolbox<'_, '_> {
         } else if arguments.flag("background")? {
             return self.shell_in_background(workspace, &command);
         } else if allowed.is_zero() {
-            return Err(bad_call("Error: no practice time is left. Leave the files as your best version, and finish. The next attempt has its own."));
+            return Err(bad_call(
+                "Error: no practice time is left. Leave the files as your best version, and finish. The next attempt has its own.",
+            ));
         }
         let Ran { answer, seconds } = self.once("shell", |toolbox| toolbox.run_shell(workspace, &command, allowed))?;
         self.practice.allowance.charge(0, seconds);
