@@ -33,7 +33,7 @@ fn an_earlier_attempts_edit_is_made_again_on_todays_bot() {
         [restore(words(&clashing["id"])), restore("nothing"), restore(words(&lost["id"])), Say::call("-9", "19")];
     let (record, told) = attempt(&lab, &model, calls);
     assert_has(&told[1], &["has since changed the same lines of bot.sh"]);
-    assert_has(&told[2], &["no such version", "a design's name"]);
+    assert_has(&told[2], &["is no design", "version (parent, v1)"]);
     assert_outcome(&record, "merged", &[]);
     assert_eq!(lab.bot(), "SKILL=7\n# Between them.\nBONUS=19\n");
 }

@@ -93,7 +93,7 @@ fn a_command_has_as_long_as_it_asks_for_however_quick_a_game_must_be() {
 }
 
 #[test]
-fn a_background_job_outlasts_its_call_and_gives_way_until_the_next_or_the_trial() {
+fn a_background_job_outlasts_its_call_and_gives_way_until_the_next_or_the_end() {
     let lab = Lab::new("");
     let job = |name: &str| {
         let command = format!("echo $$ > $SCRATCH/{name}; echo {name} at $(nice); exec sleep 600");
@@ -110,6 +110,30 @@ fn a_background_job_outlasts_its_call_and_gives_way_until_the_next_or_the_trial(
         let id: u32 = words.lines().find_map(|line| line.parse().ok()).unwrap();
         assert!(!std::path::Path::new(&format!("/proc/{id}")).exists(), "{words}");
     }
+}
+
+#[test]
+fn a_background_job_pauses_for_the_trial_and_goes_on_in_the_next_attempt() {
+    // Every game of the edit fails while the job runs, and games may see the state of any process.
+    let script = "[ $SKILL = 5 ] || grep -q 'State:.T' /proc/$JOB/status || exit 1; echo";
+    let lab = Lab::with_game(GAME, &[("play.sh", &stream_scoring("SKILL").replace("echo", script))]);
+    let job = json!({"command": "echo $$ > $SCRATCH/id; until [ -e $SCRATCH/go ]; do sleep 0.05; done; echo went on", "background": true});
+    let model =
+        FakeModel::chat(&lab, [Say::tool("shell", job), shell("until grep -s . $SCRATCH/id; do sleep 0.05; done")]);
+    let mut later =
+        vec![Say::text("Done."), shell("cd $SCRATCH; touch go; until grep on background.log; do sleep 0.05; done")]
+            .into_iter();
+    let mut has_edited = false;
+    model.improvise(move |request| {
+        if std::mem::replace(&mut has_edited, true) {
+            return later.next().unwrap_or(Say::text("Done."));
+        }
+        let id = words(&request["messages"].as_array().unwrap().last().unwrap()["content"]).lines().next().unwrap();
+        Say::call("SKILL=5", &format!("JOB={id}\nSKILL=7"))
+    });
+    lab.run(&["run", "--cycles", "2"]).exits(0);
+    assert!(lab.bot().contains("SKILL=7"), "{:#?}", lab.history());
+    assert_has(&model.told(5), &["went on"]);
 }
 
 #[test]

@@ -357,7 +357,7 @@ fn bad_arguments_get_an_answer_that_says_what_to_send() {
         (raw("view", "[1]"), "`path` is missing"),
         (raw("view", "{\"path\": \"bot.sh\", \"start\": 1e30}"), "has 2 lines"),
         (raw("search", "{\"pattern\": \"(\"}"), "No line matches"),
-        (raw("restore", "{\"version\": 7}"), "Send one of: parent."),
+        (raw("restore", "{\"version\": 7}"), "or version (parent)"),
         (raw("show_game", "{\"id\": \"parent:1\", \"offset\": 9999}"), "Send an offset below"),
         (raw("bash", "{}"), "The tools are: str_replace, view,"),
     ];

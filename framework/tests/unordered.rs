@@ -83,7 +83,7 @@ fn a_race_ranks_what_a_script_wrote_and_its_winner_can_be_restored() {
     assert_has(&told[2], &["racing 31 variants takes at least"]);
     assert_has(&told[3], &["link is no plain file"]);
     assert_has(&told[4], &["must be a path inside"]);
-    assert_has(&told[5], &["none/* is no version or design, and matches no variant"]);
+    assert_has(&told[5], &["none/* matches nothing in $SCRATCH"]);
     assert_has(
         &told[6],
         &["try/n22 is v1", "1. try/n22: mean 3", "less your edit +2", "The first was try/broken", "try/folder"],

@@ -1,5 +1,6 @@
 //! Opens a user's repository with its settings and state. It holds the handles, and does no work with them.
 
+mod background_jobs;
 mod idle_cores;
 mod scaffold;
 mod session;
@@ -15,6 +16,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
+pub use self::background_jobs::{BackgroundJobs, JobsTurn};
 pub use self::idle_cores::{IdleCores, IdleOffer};
 pub use self::scaffold::scaffold;
 pub use self::session::GameSession;
@@ -35,12 +37,14 @@ pub struct Host {
     pub clock: fn() -> Timestamp,
     pub machine: Machine,
     pub idle_cores: IdleCores,
+    pub background_jobs: BackgroundJobs,
     pub failpoint: Failpoint,
 }
 
 impl Host {
     pub fn new(runtime: Handle, clock: fn() -> Timestamp, failpoint: Failpoint) -> Self {
-        Self { runtime, clock, machine: Machine::new(failpoint.clone()), idle_cores: IdleCores::default(), failpoint }
+        let (idle_cores, background_jobs) = Default::default();
+        Self { runtime, clock, machine: Machine::new(failpoint.clone()), idle_cores, background_jobs, failpoint }
     }
 }
 

@@ -34,7 +34,7 @@ pub use agent::AgentGrants;
 pub use denial::tells_of_missing_file;
 pub use platform::{availability, describe, end_with_this_thread, own_program};
 pub use pool::SupervisorPool;
-pub use process::{Cancelled, Deadline, Ending, Process};
+pub use process::{Cancelled, Deadline, Ending, PauseSwitch, Process};
 pub use queue::Queue;
 pub use scratch::{bytes_in, free_bytes, open_up, remove_tree};
 pub use supervisor::{SUPERVISOR_ARGUMENT, supervise};

@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::pool::{Supervisor, SupervisorPool};
-use super::protocol::{Fate, Launch};
+use super::protocol::{Fate, Launch, PAUSE, RESUME};
 
 const KEPT_OUTPUT_BYTES: usize = 16 << 10;
 const KEPT_ERROR_BYTES: usize = 128 << 10;
@@ -51,6 +51,16 @@ pub enum Ending {
     OverLimit { amount: String, key: &'static str },
     #[error("filled its share of the disk, {} MiB", .0 >> 20)]
     FilledDisk(u64),
+}
+
+/// Pauses a command from another thread.
+pub struct PauseSwitch(UnixStream);
+
+impl PauseSwitch {
+    /// It does nothing once the command has ended.
+    pub fn set(&self, is_paused: bool) {
+        let _ = (&self.0).write_all(&[if is_paused { PAUSE } else { RESUME }]);
+    }
 }
 
 pub struct Process {
@@ -120,6 +130,10 @@ impl Process {
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
             _ => self.unsent.clear(),
         }
+    }
+
+    pub fn pause_switch(&self) -> io::Result<PauseSwitch> {
+        self.control.try_clone().map(PauseSwitch)
     }
 
     pub fn close_input(&mut self) {

@@ -1,8 +1,9 @@
 //! What the service and a supervisor say to each other.
 //!
 //! For each command the service sends a new socket and the command's three streams, which the supervisor acknowledges
-//! with one byte. On the new socket follows one line, a [`Launch`]. Closing its end, or dying, means "stop". The
-//! supervisor answers with a [`Fate`] once no process of the command is left, and waits for the next.
+//! with one byte. On the new socket follows one line, a [`Launch`]. Closing its end, or dying, means "stop", and until
+//! then it may send [`PAUSE`] and [`RESUME`]. The supervisor answers with a [`Fate`] once no process of the command is left,
+//! and waits for the next.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -14,6 +15,11 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
+
+pub const PAUSE: u8 = b'p';
+pub const RESUME: u8 = b'r';
+/// Of a command that gives way to every other.
+pub const NICEST: i32 = 19;
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {

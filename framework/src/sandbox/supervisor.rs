@@ -1,6 +1,6 @@
 //! The process between the service and a command. It enforces limits, and ends every descendant whatever happens.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -8,10 +8,10 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rustix::process::{Resource, Rlimit, WaitOptions};
+use rustix::process::{Resource, Rlimit, Signal, WaitOptions};
 
 use super::platform::{self, Descendants, Shell};
-use super::protocol::{Fate, Launch, receive_descriptors};
+use super::protocol::{Fate, Launch, PAUSE, receive_descriptors};
 use super::scratch::{DiskShare, Scratch};
 
 pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
@@ -63,8 +63,8 @@ fn run(
     for descriptor in streams.iter().map(AsFd::as_fd).chain([control.as_fd()]) {
         rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
     }
-    let mut line = String::new();
-    BufReader::new(control).read_line(&mut line)?;
+    let (mut line, mut control) = (String::new(), BufReader::new(control));
+    control.read_line(&mut line)?;
     if let Some(cause) = unfit {
         bail!("{cause}");
     }
@@ -73,7 +73,7 @@ fn run(
     let share = DiskShare::of(&launch);
     let file_bytes = share.iter().map(|share| share.bytes).fold(u64::from(launch.file_mb) << 20, u64::min);
     let shell = Shell::spawn(command(&launch, streams, file_bytes)?, &launch).context("cannot start /bin/sh")?;
-    let fate = watch(&shell, &launch, share.as_ref(), control, descendants);
+    let fate = watch(&shell, &launch, share.as_ref(), &mut control, descendants);
     descendants.kill_all(shell.pid);
     share.filter(DiskShare::is_used_up).map_or(fate, |share| Ok(Fate::OverDiskShare(share.bytes)))
 }
@@ -112,20 +112,26 @@ fn watch(
     shell: &Shell,
     launch: &Launch,
     share: Option<&DiskShare>,
-    control: &UnixStream,
+    control: &mut BufReader<&UnixStream>,
     descendants: &mut Descendants,
 ) -> Result<Fate> {
-    let mut inspected = Instant::now();
+    let (mut inspected, mut is_paused) = (Instant::now(), false);
     loop {
-        let is_stopped = shell.wait_for(control.as_fd(), INSPECTION_INTERVAL)?;
+        let has_order =
+            !control.buffer().is_empty() || shell.wait_for(control.get_ref().as_fd(), INSPECTION_INTERVAL)?;
         while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
             if pid == shell.pid {
                 let signalled = Fate::Signalled(status.terminating_signal().unwrap_or(0));
                 return Ok(status.exit_status().map_or(signalled, Fate::Exited));
             }
         }
-        if is_stopped {
-            return Ok(Fate::Stopped);
+        if has_order {
+            let Some(Ok(order)) = control.bytes().next() else { return Ok(Fate::Stopped) };
+            is_paused = order == PAUSE;
+        }
+        // Again and again, since a timer could wake it.
+        if has_order || is_paused {
+            descendants.signal_all(shell.pid, if is_paused { Signal::STOP } else { Signal::CONT });
         }
         if inspected.elapsed() >= INSPECTION_INTERVAL {
             inspected = Instant::now();

@@ -130,6 +130,10 @@ impl Store {
         self.execute("DELETE FROM designs WHERE game = ? AND name = ?", args![game, name])
     }
 
+    pub fn design(&self, game: &str, name: &str) -> Result<Option<Design>> {
+        Ok(self.designs(game)?.into_iter().find(|design| design.name.eq_ignore_ascii_case(name)))
+    }
+
     /// The most promising first, and of equals the newest.
     pub fn designs(&self, game: &str) -> Result<Vec<Design>> {
         let query = "SELECT name, why, attempt, parent, version, distance, is_due FROM designs WHERE game = ? ORDER BY seq DESC";

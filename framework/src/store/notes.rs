@@ -27,15 +27,16 @@ impl SavedNote {
 }
 
 impl Store {
-    /// With no `attempt` it is a person's, which no model can replace or crowd out.
-    pub fn save_note(&self, game: &str, attempt: Option<&AttemptId>, text: &str) -> Result<()> {
+    /// With no `attempt` it is a person's, which no model can replace or crowd out. Returns its number.
+    pub fn save_note(&self, game: &str, attempt: Option<&AttemptId>, text: &str) -> Result<i64> {
         let (author, text) = (attempt.cloned().unwrap_or_else(|| AttemptId::new(PERSON)), self.redactor.text(text));
         let query = "DELETE FROM notes WHERE game = ? AND text = ? AND attempt != ?";
         self.write(query, args![game, &text, PERSON])?;
-        self.write("INSERT OR IGNORE INTO notes (game, attempt, text) VALUES (?, ?, ?)", args![game, author, text])?;
+        self.write("INSERT OR IGNORE INTO notes (game, attempt, text) VALUES (?, ?, ?)", args![game, author, &text])?;
         let query = "DELETE FROM notes WHERE seq IN
             (SELECT seq FROM notes WHERE game = ?1 AND (attempt = ?2) = ?3 ORDER BY seq DESC LIMIT -1 OFFSET ?4)";
-        self.execute(query, args![game, PERSON, attempt.is_none(), SavedNote::KEPT as i64])
+        self.execute(query, args![game, PERSON, attempt.is_none(), SavedNote::KEPT as i64])?;
+        self.one_value("SELECT seq FROM notes WHERE game = ? AND text = ?", args![game, text])
     }
 
     /// Oldest first.
@@ -43,8 +44,9 @@ impl Store {
         self.rows("SELECT seq AS number, attempt, text FROM notes WHERE game = ? ORDER BY seq", args![game])
     }
 
+    /// A person's stays.
     pub fn withdraw_note(&self, game: &str, number: i64) -> Result<()> {
-        self.execute("DELETE FROM notes WHERE game = ? AND seq = ?", args![game, number])
+        self.execute("DELETE FROM notes WHERE game = ? AND seq = ? AND attempt != ?", args![game, number, PERSON])
     }
 
     /// Returns how many there were.

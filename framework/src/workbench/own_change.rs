@@ -28,7 +28,7 @@ impl OwnChange {
         let Some(stored) = name.filter(|name| project.repo.resolve(name).is_err()) else {
             return Self::of_revision(project, game, name);
         };
-        if let Some(design) = project.store.designs(&game.name)?.into_iter().find(|design| design.name == stored) {
+        if let Some(design) = project.store.design(&game.name, stored)? {
             let change = Self::of_revision(project, game, Some(&design.commit.to_string()))?;
             return Ok(Self {
                 summary: format!("Take up the design {stored}. {}", design.why),

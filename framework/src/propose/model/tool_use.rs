@@ -48,7 +48,7 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
 
     /// Stages the model's edits, and returns its summary.
     pub fn converse(&mut self, notes: &mut Notes, workspace: &mut Workspace, rounds: u32) -> Result<String, NoEdit> {
-        let before = workspace.changes();
+        let (before, _jobs_turn) = (workspace.changes(), self.toolbox.wake_background_job());
         let (mut summary, mut mistakes, mut left) = (String::new(), Mistakes::default(), rounds);
         while left > 0 {
             left -= 1;
@@ -107,7 +107,6 @@ impl<'a, 'bench> ToolLoop<'a, 'bench> {
                 break;
             }
         }
-        self.toolbox.end_background_job();
         match (mistakes.last_refusal, mistakes.written_call) {
             _ if workspace.changes() != before => Ok(summary),
             (Some(refusal), _) => Err(self.dialogue.unusable(&refusal, &summary)),

@@ -5,7 +5,7 @@ use git2::Oid;
 use regex::regex;
 
 use super::arguments::Arguments;
-use super::{BadCall, Toolbox, bad_call, scratch_variants};
+use super::{Toolbox, bad_call};
 use crate::domain::{Attempt, Fault, Kind};
 use crate::edit::Workspace;
 use crate::propose::earlier::{TakenUp, take_up};
@@ -20,13 +20,9 @@ impl Toolbox<'_, '_> {
     pub(super) fn restore(&mut self, workspace: &mut Workspace, arguments: &Arguments) -> Result<String> {
         let name = arguments.text("version")?;
         let path = arguments.optional_text("path")?;
-        let TakenUp { workspace: files, replaced, left_out } = match self.files_named(&name) {
-            Err(unknown) if unknown.is::<BadCall>() => {
-                let written = self.files_in_scratch(workspace, &name, path);
-                let is_telling = |error: &anyhow::Error| scratch_variants::is_path(&name) || !error.is::<BadCall>();
-                TakenUp::whole(written.map_err(|error| if is_telling(&error) { error } else { unknown })?)
-            }
-            taken => taken?,
+        let TakenUp { workspace: files, replaced, left_out } = match self.files_named(&name)? {
+            Some(taken) => taken,
+            None => TakenUp::whole(self.files_in_scratch(workspace, &name, path)?),
         };
         let mut words = self.practice.switch(workspace, files);
         if !replaced.is_empty() {
@@ -45,38 +41,34 @@ impl Toolbox<'_, '_> {
     }
 
     fn files_in_scratch(&mut self, workspace: &Workspace, name: &str, path: Option<String>) -> Result<Workspace> {
-        let variants = self.once_or_refused("restore", |toolbox| {
-            let scratch = toolbox.context.bench.arena()?.builder.scratch();
-            scratch_variants::read(&scratch, &[name.to_owned()], workspace, path.as_deref())
-        })?;
+        let read = |toolbox: &Self| toolbox.scratch_variants(&[name.to_owned()], workspace, path.as_deref());
+        let variants = self.once_or_refused("restore", read)?;
         match &variants[..] {
             [variant] => variant.applied_to(workspace),
             _ => Err(bad_call("Error: that matches several variants. Name one, or race them.")),
         }
     }
 
-    pub(super) fn files_named(&mut self, name: &str) -> Result<TakenUp> {
+    /// The files of a version, a design or an attempt. Any other name is a path in the scratch folder.
+    pub(super) fn files_named(&mut self, name: &str) -> Result<Option<TakenUp>> {
         let (PlayContext { project, game, .. }, name) = (self.context, name.trim());
-        let no_version = match self.practice.version(name) {
-            Ok(workspace) => return Ok(TakenUp::whole(workspace)),
-            Err(no_version) => no_version,
-        };
+        if let Ok(workspace) = self.practice.version(name) {
+            return Ok(Some(TakenUp::whole(workspace)));
+        } else if name.contains(['/', '*', '.']) {
+            return Ok(None);
+        }
         // A later `keep` may give the name to another design, and a resumed attempt must find what it found before.
         let Some([parent, commit]) = self.once("restore", |toolbox| toolbox.find_change(name))? else {
-            return Err(bad_call(format!(
-                "{no_version} Or send a design's name, or the id of an attempt that made an edit, or a path in $SCRATCH."
-            )));
+            return Ok(None);
         };
         let change: [Oid; 2] = [parent.parse()?, commit.parse()?];
-        take_up(&project.repo, game, change, &self.bot.workspace)
+        take_up(&project.repo, game, change, &self.bot.workspace).map(Some)
     }
 
     /// The parent and the commit of a design or an attempt.
     fn find_change(&self, name: &str) -> Result<Option<[String; 2]>> {
         let PlayContext { project, game, .. } = self.context;
-        let design =
-            project.store.designs(&game.name)?.into_iter().find(|design| design.name.eq_ignore_ascii_case(name));
-        let change = match design {
+        let change = match project.store.design(&game.name, name)? {
             Some(design) => Some([design.parent, design.commit]),
             None => self.attempt(name)?.and_then(|attempt| attempt.stage.candidate().map(|it| [it.parent, it.commit])),
         };
@@ -157,23 +149,20 @@ impl Toolbox<'_, '_> {
             )));
         }
         let Some(note_taker) = self.note_taker else { return Ok("Saved.".to_owned()) };
-        // The new note is saved first, so that it cannot get the number of the one that it corrects.
         self.once_or_refused("note", |_| {
+            let (store, mut answer) = (&project.store, Vec::new());
             let is_withdrawn = |note: &SavedNote| Some(note.number as usize) == withdrawn && !note.is_a_persons();
-            if withdrawn.is_some() && !project.store.notes(&game.name)?.iter().any(is_withdrawn) {
+            if withdrawn.is_some() && !store.notes(&game.name)?.iter().any(is_withdrawn) {
                 return Err(bad_call("Error: no note has that number. Each is shown in brackets."));
             }
-            if !words.is_empty() {
-                project.store.save_note(&game.name, Some(note_taker), &words)?;
-            }
-            let saved = project.store.notes(&game.name)?.into_iter().find(|note| note.text == words);
-            let mut answer = Vec::new();
-            if let Some(number) = withdrawn.filter(|_| !saved.as_ref().is_some_and(is_withdrawn)) {
-                project.store.withdraw_note(&game.name, number as i64)?;
+            // The new note is saved first, so that it cannot get the number of the one that it corrects.
+            let saved =
+                (!words.is_empty()).then(|| store.save_note(&game.name, Some(note_taker), &words)).transpose()?;
+            if let Some(number) = withdrawn.map(|number| number as i64).filter(|&number| Some(number) != saved) {
+                store.withdraw_note(&game.name, number)?;
                 answer.push(format!("Withdrawn [{number}]."));
             }
-            answer.extend((!words.is_empty()).then(|| "Saved.".to_owned()));
-            answer.extend(saved.map(|note| format!("It is note [{}].", note.number)));
+            answer.extend(saved.map(|number| format!("Saved. It is note [{number}].")));
             Ok(answer.join(" "))
         })
     }

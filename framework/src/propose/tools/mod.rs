@@ -21,13 +21,11 @@ use serde::de::DeserializeOwned;
 use self::allowance::rough_time;
 use self::arguments::Arguments;
 use self::practice::Practice;
-use self::shell::BackgroundJob;
 use super::PlayContext;
 use crate::config::Tool;
 use crate::domain::AttemptId;
 use crate::edit::{Workspace, parse_edit};
 use crate::model::{AnswerForm, ToolCall};
-
 use crate::text;
 use crate::workbench::Bot;
 
@@ -72,7 +70,6 @@ pub struct Toolbox<'a, 'bench> {
     /// Whom notes and designs are credited to. With None they are not kept.
     note_taker: Option<&'a AttemptId>,
     pub practice: Practice<'a, 'bench>,
-    background_job: Option<BackgroundJob>,
     /// These two name a step in the journal: how many there have been, and a fingerprint of the call and the files.
     steps: usize,
     call: String,
@@ -89,7 +86,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
     ) -> Result<Self> {
         let practice = Practice::new(context, bot.commit, workspace, purpose)?;
         let (purpose, call) = (purpose.to_owned(), String::new());
-        Ok(Self { context, bot, purpose, note_taker, practice, background_job: None, steps: 0, call })
+        Ok(Self { context, bot, purpose, note_taker, practice, steps: 0, call })
     }
 
     pub fn form(&self) -> AnswerForm {
@@ -137,7 +134,7 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         }
     }
 
-    /// As [`Self::once`], for a step that reads the scratch folder. That may differ later, so a refusal is journalled too.
+    /// As [`Self::once`], for a step that reads what may differ later, such as notes or scratch files. A refusal is journalled too.
     fn once_or_refused<T: Serialize + DeserializeOwned>(
         &mut self,
         name: &str,

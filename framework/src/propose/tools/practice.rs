@@ -282,10 +282,12 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     fn named(&self, name: &str) -> Result<usize> {
         let name = name.trim().to_lowercase();
         let is_meant = |version: &Version| version.name == name || version.name == format!("v{name}");
-        self.versions.iter().position(is_meant).ok_or_else(|| {
-            let names: Vec<&str> = self.versions.iter().map(|version| version.name.as_str()).collect();
-            bad_call(format!("Error: there is no such version. Send one of: {}.", names.join(", ")))
-        })
+        let unknown = || bad_call(format!("Error: there is no such version. Send one of: {}.", self.version_names()));
+        self.versions.iter().position(is_meant).ok_or_else(unknown)
+    }
+
+    pub fn version_names(&self) -> String {
+        self.versions.iter().map(|version| version.name.as_str()).collect::<Vec<_>>().join(", ")
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot> {

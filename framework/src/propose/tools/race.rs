@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::Arguments;
 use super::report::{SEEDS_FOR_A_READING, describe_difference};
-use super::scratch_variants::{self, Variant};
-use super::{BadCall, Toolbox, bad_call};
+use super::scratch_variants::Variant;
+use super::{Toolbox, bad_call};
 use crate::arena::{Purpose, in_order};
 use crate::edit::Workspace;
 use crate::propose::PlayContext;
@@ -35,22 +35,19 @@ impl Toolbox<'_, '_> {
     pub(super) fn race(&mut self, workspace: &Workspace, arguments: &Arguments) -> Result<String> {
         let (mut named, mut globs, asked) = (Vec::new(), Vec::new(), arguments.count("games")?);
         for name in arguments.texts("variants")? {
-            match (!scratch_variants::is_path(&name)).then(|| self.files_named(&name)) {
-                Some(Ok(taken)) => {
+            match self.files_named(&name)? {
+                Some(taken) => {
                     let files = taken.workspace.views().map(|(path, content)| (path.to_owned(), content)).collect();
                     named.push(Variant { name, files });
                 }
-                Some(Err(error)) if !error.is::<BadCall>() => return Err(error),
-                _ => globs.push(name),
+                None => globs.push(name),
             }
         }
         let path = arguments.optional_text("path")?;
         let games = self.practice.games_that_fit(workspace, asked)?.min(self.practice.allowance.games_left());
         let Raced { best, table, games, seconds } = self.once_or_refused("race", |toolbox| {
-            let scratch = toolbox.context.bench.arena()?.builder.scratch();
-            let written = scratch_variants::read(&scratch, &globs, workspace, path.as_deref())?;
-            let (mut variants, mut seen) = ([named, written].concat(), HashSet::new());
-            variants.retain(|variant| seen.insert(variant.files.clone()));
+            let (written, mut seen) = (toolbox.scratch_variants(&globs, workspace, path.as_deref())?, HashSet::new());
+            let variants = Vec::from_iter(named.iter().chain(&written).filter(|variant| seen.insert(&variant.files)));
             toolbox.hold_race(workspace, &variants, games)
         })?;
         self.practice.allowance.charge(games, seconds);
@@ -64,7 +61,7 @@ impl Toolbox<'_, '_> {
         Ok(format!("That took {games} games.{kept}\n{table}"))
     }
 
-    fn hold_race(&self, workspace: &Workspace, variants: &[Variant], games: usize) -> Result<Raced> {
+    fn hold_race(&self, workspace: &Workspace, variants: &[&Variant], games: usize) -> Result<Raced> {
         let PlayContext { game, bench, log, parent, seed, .. } = self.context;
         let (arena, parent, started) = (bench.arena()?, bench.parent(parent)?, Instant::now());
         let least = race_cost(variants.len()) * game.games_per_seed();
@@ -111,7 +108,7 @@ impl Toolbox<'_, '_> {
         Ok(Raced { best, table, games: played, seconds: started.elapsed().as_secs_f64() })
     }
 
-    fn describe_race(&self, variants: &[Variant], result: &RaceResult, failures: &[(usize, String)]) -> String {
+    fn describe_race(&self, variants: &[&Variant], result: &RaceResult, failures: &[(usize, String)]) -> String {
         let game = self.context.game;
         let name = |entrant: usize| {
             entrant.checked_sub(1).map_or("your edit".to_owned(), |at| text::one_line(&variants[at].name, 100))

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::bad_call;
+use super::{Toolbox, bad_call};
 use crate::checkout::untrusted;
 use crate::edit::{PathPatterns, Workspace};
 use crate::text;
@@ -34,13 +34,25 @@ impl Variant {
     }
 }
 
-/// No version, design or attempt has such a name.
-pub fn is_path(name: &str) -> bool {
-    name.contains(['/', '*', '.'])
+impl Toolbox<'_, '_> {
+    /// A variant for each file or folder that one of `globs` matches. `path` is the editable file that a lone file stands for.
+    pub(super) fn scratch_variants(
+        &self,
+        globs: &[String],
+        editable: &Workspace,
+        path: Option<&str>,
+    ) -> Result<Vec<Variant>> {
+        read(&self.context.bench.arena()?.builder.scratch(), globs, editable, path, &self.practice.version_names())
+    }
 }
 
-/// A variant for each file or folder that one of `globs` matches. `path` is the editable file that a lone file stands for.
-pub fn read(scratch: &Path, globs: &[String], editable: &Workspace, path: Option<&str>) -> Result<Vec<Variant>> {
+fn read(
+    scratch: &Path,
+    globs: &[String],
+    editable: &Workspace,
+    path: Option<&str>,
+    versions: &str,
+) -> Result<Vec<Variant>> {
     let wrong = |problem: String| bad_call(format!("Error: {}.", text::one_line(&problem, 400)));
     let inside = |glob: &String| {
         let starts = [&*scratch.to_string_lossy(), "$SCRATCH", "${SCRATCH}"];
@@ -80,7 +92,9 @@ pub fn read(scratch: &Path, globs: &[String], editable: &Workspace, path: Option
         }
     }
     if let Some(glob) = patterns.unmatched(&variants.keys().copied().collect::<Vec<_>>()).first() {
-        return Err(wrong(format!("{glob} is no version or design, and matches no variant in $SCRATCH")));
+        return Err(wrong(format!(
+            "{glob} matches nothing in $SCRATCH, and is no design, attempt with an edit, or version ({versions})"
+        )));
     }
     Ok(variants.into_iter().map(|(name, files)| Variant { name: name.to_owned(), files }).collect())
 }

@@ -1,9 +1,6 @@
 //! `shell`: a model's own command, in the sandbox, on a copy of its edit.
 
 use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,6 +10,7 @@ use super::arguments::Arguments;
 use super::{PAGE_BYTES, Toolbox, bad_call};
 use crate::checkout::AgentCheckout;
 use crate::edit::Workspace;
+use crate::project::JobsTurn;
 use crate::propose::PlayContext;
 use crate::sandbox::{AgentGrants, Deadline, Ending, Process, Role};
 use crate::text;
@@ -25,19 +23,6 @@ const BACKGROUND_LOG: &str = "$SCRATCH/background.log";
 struct Ran {
     answer: String,
     seconds: f64,
-}
-
-/// A command that has the cores whenever nothing else needs them. It is ended when this is dropped.
-pub(super) struct BackgroundJob {
-    is_cancelled: Arc<AtomicBool>,
-    waiter: Option<JoinHandle<()>>,
-}
-
-impl Drop for BackgroundJob {
-    fn drop(&mut self) {
-        self.is_cancelled.store(true, Ordering::Relaxed);
-        let _ = self.waiter.take().map(JoinHandle::join);
-    }
 }
 
 impl Toolbox<'_, '_> {
@@ -54,8 +39,12 @@ impl Toolbox<'_, '_> {
                 "Error: no practice time is left. Leave the files as your best version, and finish. The next attempt has its own.",
             ));
         }
-        let Ran { answer, seconds } = self.once("shell", |toolbox| toolbox.run_shell(workspace, &command, allowed))?;
+        let Ran { mut answer, seconds } =
+            self.once("shell", |toolbox| toolbox.run_shell(workspace, &command, allowed))?;
         self.practice.allowance.charge(0, seconds);
+        if self.practice.allowance.seconds_left() < 1.0 {
+            answer += "\nThat was the last of your practice time.";
+        }
         Ok(answer)
     }
 
@@ -83,29 +72,18 @@ impl Toolbox<'_, '_> {
     /// A resumed attempt does not start it again, since it might overwrite what later commands wrote.
     fn shell_in_background(&mut self, workspace: &Workspace, command: &str) -> Result<String> {
         let PlayContext { project, game, .. } = self.context;
-        let (command, mut started) = (format!("exec >\"{BACKGROUND_LOG}\" 2>&1\n{command}"), None);
-        self.end_background_job();
+        let (command, jobs) = (format!("exec >\"{BACKGROUND_LOG}\" 2>&1\n{command}"), &project.host.background_jobs);
         self.once("background", |toolbox| {
-            started = Some(toolbox.start_shell(workspace, &command, Role::Background)?);
-            Ok(())
+            jobs.end(&game.name);
+            let (copy, process) = toolbox.start_shell(workspace, &command, Role::Background)?;
+            let claim = project.host.idle_cores.claim(&game.name);
+            jobs.adopt(&game.name, process, move || drop((claim, copy.limit_scratch())))
         })?;
-        self.background_job = started.map(|(copy, mut process)| {
-            let (is_cancelled, claim) = (Arc::new(AtomicBool::new(false)), project.host.idle_cores.claim(&game.name));
-            let cancel = Arc::clone(&is_cancelled);
-            let waiter = std::thread::spawn(move || {
-                let deadline = Deadline { started: Instant::now(), allowed: Duration::MAX, cancel: Some(&cancel) };
-                while let Ok(Some(_)) = process.next_line(&deadline) {}
-                drop((process, claim));
-                let _ = copy.limit_scratch();
-            });
-            BackgroundJob { is_cancelled, waiter: Some(waiter) }
-        });
         Ok(format!("Started. Its output goes to {BACKGROUND_LOG}."))
     }
 
-    /// The games that judge an edit must have the cores to themselves.
-    pub fn end_background_job(&mut self) {
-        self.background_job = None;
+    pub fn wake_background_job(&self) -> JobsTurn {
+        self.context.project.host.background_jobs.give_turn(&self.context.game.name)
     }
 
     fn start_shell(&self, workspace: &Workspace, command: &str, role: Role) -> Result<(AgentCheckout, Process)> {

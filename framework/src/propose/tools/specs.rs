@@ -86,10 +86,11 @@ pub fn spec(tool: Tool, paths: Option<&[&str]>) -> ToolSpec {
             "Runs a shell command in a fresh copy of the repository with your edit so far, and shows its output. Use it to \
              trace a game, to profile, or to run an analysis. The copy has the parent's build products, so build first. It is \
              thrown away afterwards, with any process that still runs, and changes nothing in your edit. Only the folder $SCRATCH lasts, also for later \
-             attempts. There is no network. It uses up practice time, and is stopped after 120 s unless you give other seconds. \
+             attempts. There is no network. It uses up practice time, and is stopped after two minutes unless you give other seconds. \
              With background it returns at once, costs no practice time, and runs whenever the cores are free, above all while you \
-             think: so keep a search or a training run going that saves its best to $SCRATCH. There is one such job at a time. \
-             The next ends it, and so does your last reply.",
+             think: so keep a search or a training run going that saves its best to $SCRATCH. There is one such job at a time, \
+             for up to an hour. It pauses while your edit is judged, and goes on in the next attempt. So submit its best so far \
+             instead of waiting for it, and leave a note of where it saves.",
             only_first_required(json!({"command": text, "seconds": count, "background": {"type": "boolean"}})),
         ),
         Tool::Note => (

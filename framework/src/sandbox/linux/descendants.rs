@@ -35,6 +35,15 @@ impl Descendants {
         (found.len(), found.iter().map(|(pid, _)| resident(pid)).sum())
     }
 
+    pub fn signal_all(&mut self, _shell: Pid, signal: Signal) {
+        for (pid, group) in self.list() {
+            // To signal a whole group is atomic, so forking in a loop cannot outrun it. The command has a session of
+            // its own, so its groups hold nobody else.
+            let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, signal));
+            let _ = Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, signal));
+        }
+    }
+
     /// Returns once this process has no children left.
     pub fn kill_all(&mut self, shell: Pid) {
         let has_children = || loop {
@@ -55,12 +64,7 @@ impl Descendants {
             }
         }
         while has_children() {
-            for (pid, group) in self.list() {
-                // Killing a whole group is atomic, so forking in a loop cannot outrun it. The command has a session of
-                // its own, so its groups hold nobody else.
-                let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, Signal::KILL));
-                let _ = Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, Signal::KILL));
-            }
+            self.signal_all(shell, Signal::KILL);
             std::thread::sleep(Duration::from_micros(200));
         }
     }

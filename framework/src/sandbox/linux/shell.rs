@@ -16,10 +16,9 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use super::broker::Broker;
 use super::filter::Filter;
 use super::{end_with_this_thread, rules};
-use crate::sandbox::protocol::{Launch, receive_descriptors, send_descriptors};
+use crate::sandbox::protocol::{Launch, NICEST, receive_descriptors, send_descriptors};
 
 const NICENESS: i32 = 10;
-const NICEST: i32 = 19;
 /// How often to look for the shell's end, where the kernel cannot announce it.
 const EXIT_INTERVAL: Duration = Duration::from_millis(2);
 

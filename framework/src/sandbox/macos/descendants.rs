@@ -21,6 +21,12 @@ impl Descendants {
         (found.len(), found.into_iter().filter_map(footprint).sum())
     }
 
+    pub fn signal_all(&mut self, shell: Pid, signal: Signal) {
+        for pid in self.list(shell) {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+
     pub fn kill_all(&mut self, shell: Pid) {
         let _ = rustix::process::kill_process_group(shell, Signal::KILL);
         let _ = rustix::process::waitpid(Some(shell), WaitOptions::empty());

@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal};
 
 pub use descendants::Descendants;
 
-use super::protocol::{Confinement, Launch};
+use super::protocol::{Confinement, Launch, NICEST};
 use super::seatbelt;
 
 #[rustfmt::skip]
@@ -78,7 +78,7 @@ impl Shell {
     pub fn spawn(mut command: Command, launch: &Launch) -> Result<Self> {
         let pid = Pid::from_child(&command.spawn()?);
         if launch.gives_way {
-            let _ = rustix::process::setpriority_process(Some(pid), 19);
+            let _ = rustix::process::setpriority_process(Some(pid), NICEST);
         }
         Ok(Self { pid })
     }
