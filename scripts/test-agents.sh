@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Has real coding agents each land an edit, against a model server on loopback. It needs npm and Python 3.10 to 3.12.
-# Usage: test-agents.sh [claude] [codex] [gemini] [opencode] [aider]. With no names it tries them all.
+# Has real coding agents each land an edit, and a bot use the vendors' real SDKs, all through the gateway and against a model
+# server on loopback. It needs npm and Python 3.10 to 3.12.
+# Usage: test-agents.sh [claude] [codex] [gemini] [opencode] [aider] [sdks]. With no names it tries them all.
 # They are installed under $AGENTS, or else in the user's cache.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 folder=${AGENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/policy-manager/agents}
-(($#)) || set -- claude codex gemini opencode aider
+(($#)) || set -- claude codex gemini opencode aider sdks
 
 from_npm() {
   [[ -x $folder/npm/node_modules/.bin/$1 ]] || npm install --silent --no-audit --no-fund --prefix "$folder/npm" "$2"
@@ -26,8 +27,15 @@ for agent in "$@"; do
     mkdir -p "$folder/links"
     ln -sf "$folder/aider/bin/aider" "$folder/links/aider"
     ;;
+  sdks)
+    if ! "$folder/sdks/bin/python" -c 'import anthropic, openai' 2>/dev/null; then
+      python3 -m venv "$folder/sdks"
+      "$folder/sdks/bin/pip" install --quiet anthropic openai
+    fi
+    export SDK_PYTHON=$folder/sdks/bin/python
+    ;;
   *)
-    echo "there is no preset $agent; choose among claude, codex, gemini, opencode and aider" >&2
+    echo "there is no test $agent; choose among claude, codex, gemini, opencode, aider and sdks" >&2
     exit 2
     ;;
   esac

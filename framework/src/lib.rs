@@ -13,6 +13,7 @@ mod edit;
 mod engine;
 mod forge;
 mod gate;
+mod gateway;
 mod intake;
 mod lessons;
 mod line;

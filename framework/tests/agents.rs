@@ -433,6 +433,8 @@ fn a_run_that_reports_nothing_is_counted_by_the_minute_even_if_we_are_killed() {
 #[test]
 fn an_agent_with_no_key_is_free_under_the_default_cap() {
     let mut lab = Lab::new("[agent]\npreset = 'opencode'\nmodel = 'ollama/small'");
+    lab.run(&["evolve"]).exits(2).says(&["set `agent.network = true`"]);
+    lab.configure(&format!("{}\nnetwork = true", lab.read("games/g/game.toml")));
     install(
         &mut lab,
         "opencode",
@@ -443,11 +445,14 @@ fn an_agent_with_no_key_is_free_under_the_default_cap() {
 }
 
 #[test]
-fn opencode_gets_geminis_key_and_provider_under_its_own_names() {
+fn opencode_gets_its_token_and_geminis_provider_under_its_own_names() {
     in_every_case(["google", "gemini"], |provider| {
         let mut lab = Lab::new(&format!("[agent]\npreset = 'opencode'\nmodel = '{provider}/m'"));
         lab.environment.push(("GEMINI_API_KEY".into(), KEY.into()));
-        install(&mut lab, "opencode", "echo $* $GOOGLE_GENERATIVE_AI_API_KEY");
-        assert_has(words(&lab.evolve()["summary"]), &["--model google/m [redacted]"]);
+        install(&mut lab, "opencode", "echo $* $GOOGLE_GENERATIVE_AI_API_KEY $OPENCODE_CONFIG_CONTENT");
+        assert_has(
+            words(&lab.evolve()["summary"]),
+            &["--model google/m pm-", r#"{"google":{"options":{"baseURL":"http://127"#],
+        );
     });
 }

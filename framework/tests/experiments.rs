@@ -66,10 +66,14 @@ fn each_edit_is_in_half_of_the_deals_and_each_deal_is_a_real_commit() {
 
 #[test]
 fn a_harmful_edit_and_one_that_crashes_are_dropped_within_a_few_games_and_their_places_refilled() {
-    for (switch, evidence) in [("B", "dropped after an experiment: -"), ("D", "score): 2 with it and 0 without")] {
-        let (lab, _model) = lab("[experiment]\nat_once = 1", [turn_on(switch), turn_on("A")]);
+    for (switch, evidence) in [("B", "dropped after an experiment: -"), ("D", "score): 3 with it and 0 without")] {
+        let (lab, model) = lab("[experiment]\nat_once = 1", [turn_on(switch)]);
         let [edit] = propose(&lab);
-        assert_outcome(&decide(&lab, &edit), "rejected", &[evidence, "2 games with it"]);
+        let dropped = decide(&lab, &edit);
+        assert_outcome(&dropped, "rejected", &[evidence]);
+        assert!(games_of(&dropped) <= 6, "{dropped:#}");
+        model.will_say([turn_on("A")]);
+        play(&lab);
         assert_has(words(&lab.json(&["status"])["open"][0]["summary"]), &["A=1"]);
     }
 }
@@ -104,10 +108,12 @@ fn games_count_once_for_the_commit_that_they_name_however_late_and_in_whatever_o
 
 #[test]
 fn an_edit_whose_games_never_come_back_is_dropped() {
-    let (lab, _model) = lab("", [turn_on("A")]);
+    let (mut lab, _model) = lab("", [turn_on("A")]);
     let [edit] = propose(&lab);
     let without = deals(&lab, 20).into_iter().filter(|deal| !bot_in(deal).contains("A=1"));
     without.map(|deal| json!({"commit": deal["commit"], "score": 1})).for_each(|dump| drop(hand_in(&lab, &dump)));
+    lab.set_clock("2026-12-23T12:11:00Z");
+    lab.json(&["sync"]);
     assert_outcome(&now(&lab, &edit), "rejected", &["seldom come back", "0 games with it and 10 without"]);
 }
 

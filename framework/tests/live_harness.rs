@@ -1,4 +1,4 @@
-//! The harness's side of a live game: the example, the Python hook, and a bot inside a larger repository.
+//! The harness's side of a live game: the Python hook, and a bot inside a larger repository.
 
 use std::process::Command;
 
@@ -10,25 +10,6 @@ fn python(lab: &Lab, arguments: &[&str]) -> Ran {
     python.arg("-B").args(arguments).current_dir(&lab.root);
     python.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ran::of(python.output().unwrap())
-}
-
-#[test]
-fn the_live_example_plays_its_ladder_and_its_games_count_for_the_edit_in_play() {
-    let (lab, program) = (Lab::empty(), env!("CARGO_BIN_EXE_policy-manager"));
-    lab.run(&["init", "--example", "live", "--game", "g"]).exits(0).says(&["policy-manager serve"]);
-    let crash = serde_json::json!({"path": "games/g/brain.py", "old_str": "wanted - 1", "new_str": "wanted"});
-    let model = FakeModel::chat(&lab, [Say::tool("str_replace", crash), Say::text("Bid higher.")]);
-    model.improvise(|_| Say::text("Nothing."));
-    lab.commit(&[]);
-    let daemon = Daemon::start(&lab);
-    let ladder =
-        |games| python(&lab, &["games/g/ladder.py", "--pause=0", "--games", games, "--program", program]).exits(0);
-    ladder("1").says(&["game 1, commit ", "against the"]);
-    eventually(|| daemon.status()["open"][0]["reason_code"] == "in_play");
-    let edit = daemon.status()["open"][0].clone();
-    ladder("8").says(&["crashed"]);
-    eventually(|| ladder::now(&lab, &edit)["outcome"].is_string());
-    assert_outcome(&ladder::now(&lab, &edit), "rejected", &["dropped", "crashes", "with it and 0 without"]);
 }
 
 #[test]

@@ -16,11 +16,13 @@ mod deployment;
 mod edits;
 mod experiments;
 mod false_wins;
+mod gateway;
 mod git;
 mod gitea;
 mod github;
 mod hidden_cases;
 mod histories;
+mod hosts;
 mod housekeeping;
 mod idle;
 mod injection;
@@ -30,8 +32,10 @@ mod large_dumps;
 mod layout;
 mod lfs;
 mod line;
+mod live_games;
 mod live_gate;
 mod live_harness;
+mod live_places;
 mod strength;
 
 mod long_trials;
@@ -52,6 +56,7 @@ mod rewrites;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scoring;
+mod secrets;
 mod shapes;
 mod shell;
 #[cfg(target_os = "linux")]

@@ -76,7 +76,8 @@ impl Arena<'_> {
                 seed_scores.extend(result.tally.score);
                 Ok(ControlFlow::<()>::Continue(()))
             };
-            let new_player = || Player::against(self, &versions[one].checkout, opponents.clone(), Some(against));
+            let new_player =
+                || Player::against(self, &versions[one].checkout, opponents.clone(), Some(against)).proven();
             in_order(self.jobs, seeds.len(), new_player, |player, at, cancel| player.settle(seeds[at], cancel), read)?;
             if let Some(trouble) = total.report().first_failure {
                 let words =

@@ -173,7 +173,7 @@ impl Arena<'_> {
             let is_hopeless = last_finished.is_none() && results.len() >= HOPELESS_AFTER;
             Ok(if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
-        let new_player = || Player::aimed_at(self, checkout, opponents);
+        let new_player = || Player::aimed_at(self, checkout, opponents).proven();
         let play = |player: &mut Player, index: usize, cancel: &_| player.settle(seeds[index], cancel);
         in_order(self.jobs, seeds.len(), new_player, play, read)?;
 

@@ -6,6 +6,7 @@ mod early_exit;
 mod extension;
 mod held_out;
 mod ladder;
+mod live;
 mod machine;
 mod measure;
 mod opponents;
@@ -46,7 +47,7 @@ use self::opponents::Opponents;
 use crate::checkout::{Builder, Built, Checkout, WorkArea};
 use crate::config::{GameConfig, Settings};
 use crate::repo::{Objects, Snapshot};
-use crate::runner::{Cluster, Local, Runner};
+use crate::runner::{BotModel, Cluster, Local, Ports, Runner};
 use crate::sandbox::Sandbox;
 use crate::store::{Reporter, Trace};
 
@@ -66,6 +67,7 @@ pub struct ArenaParts<'a, 'open> {
     pub trace: &'a Trace,
     pub reporter: Reporter,
     pub charge_game: ChargeGame<'a>,
+    pub bot_model: Option<BotModel>,
 }
 
 /// Everything needed to run one game's commands. It can be shared between threads.
@@ -73,8 +75,10 @@ pub struct Arena<'a> {
     pub game: &'a GameConfig,
     pub builder: Builder<'a>,
     runner: Box<dyn Runner>,
+    ports: Ports,
     reporter: Reporter,
     charge_game: ChargeGame<'a>,
+    bot_model: Option<BotModel>,
     opponents: Mutex<Arc<Opponents>>,
     /// The seed that the parent finished last, which is the surest control.
     finished_by_parent: Mutex<Option<u32>>,
@@ -90,7 +94,8 @@ pub struct Arena<'a> {
 impl<'a> Arena<'a> {
     /// Runs the game's `setup`, unless that has been done.
     pub fn open(parts: ArenaParts<'a, '_>) -> Result<Self> {
-        let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game } = parts;
+        let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game, bot_model } =
+            parts;
         let (Machine { supervisors, games, builds, ports }, jobs) = (machine.clone(), settings.runner.jobs);
         let (cases, pool) = (Cases::of(root, game)?, Pool::of(game, &objects.snapshot(base)?)?);
         let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
@@ -112,7 +117,7 @@ impl<'a> Arena<'a> {
         builder.set_up(base)?;
         let runner: Box<dyn Runner> = match &settings.runner.slurm {
             Some(options) => Box::new(Cluster::new(options, jobs, &area.folder, reporter.clone())?),
-            None => Box::new(Local { supervisors, ports, queue: games, jobs }),
+            None => Box::new(Local { supervisors, ports: ports.clone(), queue: games, jobs }),
         };
         let (opponents, finished_by_parent, zero) = Default::default();
         Ok(Self {
@@ -121,6 +126,8 @@ impl<'a> Arena<'a> {
             runner,
             reporter,
             charge_game,
+            ports,
+            bot_model,
             opponents,
             finished_by_parent,
             zero,

@@ -13,7 +13,7 @@ use super::opponents::Opponents;
 use super::{Arena, PRACTICE_SEEDS};
 use crate::checkout::Checkout;
 use crate::config::Play;
-use crate::domain::usage;
+use crate::domain::{ModelUse, usage};
 use crate::runner::{GameOutput, GameRequest, Played, ScoreLine, Worker, WorkerConfig, metric_in};
 use crate::sandbox::Cancelled;
 use crate::stats::{Moments, Observation, Tally};
@@ -65,6 +65,8 @@ pub struct Player<'a> {
     pub(super) restarts_each_game: bool,
     /// It takes a zero as it comes, to find out what one means.
     pub(super) trusts_zero: bool,
+    /// It may be an edit that has yet to be judged, and so is cut off if it calls its model without end.
+    is_unproven: bool,
 }
 
 impl<'a> Player<'a> {
@@ -85,6 +87,7 @@ impl<'a> Player<'a> {
         opponent_names: Option<&'a [String]>,
     ) -> Self {
         Self {
+            is_unproven: opponents.parent.as_ref().is_some_and(|parent| parent.path != checkout.path),
             arena,
             checkout,
             opponents,
@@ -98,6 +101,11 @@ impl<'a> Player<'a> {
             restarts_each_game: false,
             trusts_zero: false,
         }
+    }
+
+    /// For a version that is only being measured.
+    pub(super) fn proven(self) -> Self {
+        Self { is_unproven: false, ..self }
     }
 
     /// Plays `seed`, replaying failures and aborts.
@@ -271,6 +279,7 @@ impl<'a> Player<'a> {
             parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
             readable,
             keeps_stderr: self.keeps_stderr,
+            bot_model: self.arena.bot_model.as_ref().map(|model| model.for_bot(self.is_unproven)),
         })
     }
 
@@ -312,10 +321,14 @@ fn detail(games: &mut [Value]) -> Option<String> {
     /// A shorter dump, such as `{"result": "win"}`, is shared by games that have nothing else in common.
     const TELLING_BYTES: usize = 40;
     const INCIDENTAL: [&str; 9] = ["seed", "id", "time", "timestamp", "elapsed", "duration", "seconds", "ms", "score"];
+    const ADDED: [&str; 2] = ["opponent", "seat"];
     let mut rest = String::new();
     for game in &mut *games {
-        let is_telling =
-            |key: &str| !key.split('_').any(|word| INCIDENTAL.contains(&word)) && key != "opponent" && key != "seat";
+        let is_telling = |key: &str| {
+            !key.split('_').any(|word| INCIDENTAL.contains(&word))
+                && !ADDED.contains(&key)
+                && !ModelUse::METRICS.contains(&key)
+        };
         game.as_object_mut()?.retain(|key, _| is_telling(key));
         rest += &game.to_string();
     }

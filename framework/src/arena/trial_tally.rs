@@ -5,9 +5,9 @@ use super::player::SeedResult;
 use super::totals::{Totals, loss_and_win, opponents_met};
 use super::trial::Trial;
 use super::{Arena, Extension, MarginCondition, TrialPlan};
-use crate::domain::{Fault, Loss, OpponentReport, SeededPair, SideReport, TrialReport};
+use crate::domain::{Fault, Loss, ModelUse, OpponentReport, SeededPair, SideReport, TrialReport};
 use crate::stats::{
-    Decision, Estimate, Moments, Pair, SequentialTest, Tally, Timings, Unplayable, Verdict, lead_for_gain,
+    Decision, Estimate, Moments, Pair, SequentialTest, Tally, Timings, Unplayable, Verdict, gain_to_earn, lead_for_gain,
 };
 use crate::store::Journal;
 use crate::text;
@@ -182,9 +182,30 @@ impl<'a> TrialTally<'a> {
             let cause = format!("takes {} times as long, and `max_slowdown` allows {most}", text::figure(ratio));
             (report.verdict, report.cause) = (Verdict::Worse, Some(cause));
         }
+        if let Some(cause) = self.unearned_cost(&report).filter(|_| report.verdict.passes()) {
+            (report.verdict, report.cause) = (Verdict::Worse, Some(cause));
+        }
         report.warnings = self.warnings(&report);
         let [usual, printed] = self.totals.each_ref().map(|totals| &totals.score_lines);
         Trial { report, has_new_score_lines: printed.iter().any(|line| line.is_unlike(usual)), pairs: self.pairs }
+    }
+
+    /// Says so, if the candidate spends more on its model than its gain is worth.
+    fn unearned_cost(&self, report: &TrialReport) -> Option<String> {
+        let used = |side: &SideReport| ModelUse::from_metrics(|name| side.metrics.get(name).copied());
+        let (ratio, transform) = (used(&report.candidate)?.over(used(&report.parent)?), self.plan.rules.transform);
+        let merits = |score: fn(&Pair) -> Option<f64>| -> Moments {
+            self.pairs.iter().filter_map(|seeded| score(&seeded.pair)).map(|score| transform.merit(score)).collect()
+        };
+        let (before, after) = (merits(|pair| pair.parent.score), merits(|pair| pair.candidate.score));
+        let needed = gain_to_earn(ratio) * (before.squared_deviations() / before.count() as f64).sqrt();
+        let [needed_gain, gain] = [transform.gain(needed), report.gain].map(|gain| report.scale.show(gain));
+        (needed > 0.0 && after.mean() - before.mean() < needed).then(|| {
+            format!(
+                "spends {} times as much on its model, which takes a gain of {needed_gain}, and it has {gain}",
+                text::figure(ratio)
+            )
+        })
     }
 
     fn add_ratings(&self, report: &mut TrialReport) {

@@ -33,6 +33,7 @@ impl StepFailure {
     pub fn new(what: String, command: &str, output: &str, checkout: &Path, sandbox: &Sandbox) -> Self {
         // A model knows the files by their paths from the repository root.
         let shown = output.replace(&format!("{}/", checkout.display()), "");
+        let [what, shown] = [what, shown].map(|words| sandbox.redactor().map(|it| it.text(&words)).unwrap_or(words));
         Self { what, output: shown, hint: sandbox.hint(command, output, checkout) }
     }
 

@@ -188,7 +188,15 @@ pub enum RepositoryCommand {
         game: Game,
         dir: PathBuf,
     },
-    /// Give a live game's harness a copy of the current bot
+    /// Play one live game in the sandbox, and queue its result
+    Exec {
+        #[command(flatten)]
+        game: Game,
+        /// The program that plays, and its arguments [default: the game's `live`]
+        #[arg(last = true, value_name = "COMMAND")]
+        command: Vec<String>,
+    },
+    /// Give a live game's harness a copy of the current bot, to play outside the sandbox
     Checkout(Game),
     /// Show where each game stands
     Status(Game),

@@ -89,6 +89,9 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
                 week::keep_schedule(project, game)
             };
             let report = |record: &Record| output.result(record, records::outcome(record));
+            if project.game(game.name())?.live.command.is_some() {
+                super::live::finish_games_when_stopped(project)?;
+            }
             engine::run(project, &project.game_name(game.name())?, &limits, prepare, report)
         }
         Command::Play(arguments) => matches::play(project, arguments, output),
@@ -120,8 +123,9 @@ fn carry_out(project: &Project, command: Command, output: &Output) -> Result<()>
             let (imported, known, skipped) = (totals.imported, totals.already_known, totals.skipped.len());
             output.result(&totals, format!("{imported} imported, {known} already known, {skipped} skipped"))
         }
+        Command::Exec { game, command } => super::live::exec(project, game.name(), &command, output),
         Command::Checkout(game) => {
-            let checkout = live::checkout(project, &project.game(game.name())?)?;
+            let checkout = live::checkout(project, &project.game(game.name())?, live::Wanted::Variant)?;
             output.result(&checkout, checkout.path.display().to_string())
         }
         Command::Status(game) => weeks::status(project, game.name(), output),

@@ -5,6 +5,7 @@ mod backup;
 mod commands;
 mod constants;
 mod demo;
+mod live;
 mod matches;
 mod notes;
 mod notify;
@@ -60,12 +61,13 @@ fn run(Arguments { repo, json, command, .. }: Arguments, console: &Console) -> R
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().context("cannot start")?;
     let failpoint = std::env::var("POLICY_MANAGER_FAIL_AT_CALL").ok().and_then(|number| number.parse().ok());
-    let host = Host::new(runtime.handle().clone(), now, failpoint.map(Failpoint::at_call).unwrap_or_default());
-    let open = |folder: &std::path::Path| {
-        let project = Project::open(folder, &host)?;
-        console.redact_with(project.redactor.clone());
-        Ok(project)
-    };
+    let host = Host::new(
+        runtime.handle().clone(),
+        now,
+        console.redactor(),
+        failpoint.map(Failpoint::at_call).unwrap_or_default(),
+    );
+    let open = |folder: &std::path::Path| Project::open(folder, &host);
     let output = Output { json, console };
     match command {
         Command::Demo(demo) => demo::demo(demo, &open, &output),

@@ -46,7 +46,7 @@ impl Console {
     /// From here on it prints the process's events.
     pub fn start(style: Style) -> Self {
         let is_terminal = std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
-        let state = State { bar: None, redactor: Redactor::from_environment(&[]), last_line: Instant::now() };
+        let state = State { bar: None, redactor: Redactor::from_environment(), last_line: Instant::now() };
         let console = Self { style, has_bar: is_terminal && style == Style::Command, state: Arc::new(state.into()) };
         let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(console.clone()));
         console
@@ -55,10 +55,6 @@ impl Console {
     /// Takes the bar off the screen.
     pub fn clear(&self) {
         self.state.lock().clear();
-    }
-
-    pub fn redact_with(&self, redactor: Redactor) {
-        self.state.lock().redactor = redactor;
     }
 
     pub fn redactor(&self) -> Redactor {

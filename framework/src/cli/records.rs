@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::domain::{
-    Attempt, ExperimentReport, OpponentReport, Outcome, Record, SearchReport, SideReport, TrialReport,
+    Attempt, ExperimentReport, OpponentReport, Outcome, ReasonCode, Record, SearchReport, SideReport, TrialReport,
 };
 use crate::repo::short;
 use crate::text;
@@ -44,7 +44,11 @@ pub fn table(history: &[Record]) -> String {
         let has_summary = !record.summary.is_empty() && record.outcome != Some(Outcome::Failed);
         let about = text::one_line(if has_summary { &record.summary } else { &record.reason }, 60);
         let time = record.started_at.strftime("%Y-%m-%d %H:%M").to_string();
-        let outcome = if record.is_in_play() { "in play" } else { record.outcome_name() };
+        let outcome = match record.reason_code {
+            Some(ReasonCode::InPlay) => "in play",
+            Some(ReasonCode::MadeRoom) => "undecided",
+            _ => record.outcome_name(),
+        };
         [record.id.to_string(), time, record.game.clone(), outcome.to_owned(), gain, about]
     };
     let note = if history.iter().any(|record| record.trial.is_some()) { OPTIMISM } else { "" };
@@ -104,6 +108,7 @@ pub fn details(attempt: &Attempt, trace: &Path) -> String {
         ("lost on", record.trial.iter().flat_map(TrialReport::describe_losses).collect::<Vec<_>>().join("\n")),
         ("outraced", search.map(|search| search.dropped.join("\n")).unwrap_or_default()),
         ("combines", record.combines.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
+        ("practised", record.practised.iter().map(short).collect::<Vec<_>>().join(", ")),
         ("repeat", record.compare_command().unwrap_or_default()),
         ("warnings", record.all_warnings().cloned().collect::<Vec<_>>().join("\n")),
         ("trace", trace.display().to_string()),

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
+use strum::IntoEnumIterator;
 
-use super::Settings;
 use super::presets::Preset;
 use super::source::{Source, Span, is_variable_name};
+use super::{Settings, Vendor};
 use crate::text;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -20,6 +21,8 @@ pub struct AgentConfig {
     pub model: Option<String>,
     /// The variables that the user listed.
     pub env: Vec<String>,
+    /// It may reach more than the gateway.
+    pub network: bool,
     pub timeout: Duration,
 }
 
@@ -30,20 +33,17 @@ impl AgentConfig {
         self.model.as_ref().map_or_else(|| program.to_owned(), |model| format!("{program} ({model})"))
     }
 
-    /// The variable in which its preset expects a key.
-    pub fn key_variable(&self) -> Option<&'static str> {
-        self.preset?.key_variable(self.model.as_deref())
+    /// Whose models it may call: its preset's maker, and those whose logins the user has listed.
+    pub fn vendors(&self) -> Vec<Vendor> {
+        let usual = self.preset.and_then(|preset| preset.vendor(self.model.as_deref()));
+        let is_listed =
+            |vendor: Vendor| self.env.iter().any(|name| vendor.login_variables().any(|login| login == name));
+        Vendor::iter().filter(|&vendor| Some(vendor) == usual || is_listed(vendor)).collect()
     }
 
-    /// Whether it is given anything that could be a key. Its home is new, so without one nobody can bill it.
-    pub fn may_have_key(&self) -> bool {
-        self.key_variable().is_some() || !self.env.is_empty()
-    }
-
-    /// Every variable that it gets, where that is set.
-    pub fn variables(&self) -> impl Iterator<Item = &str> {
-        let usual = self.key_variable().into_iter().chain(self.preset.map(Preset::server_variable));
-        self.env.iter().map(String::as_str).chain(usual.map(|name| -> &str { name }))
+    /// The variables that the gateway may sign in with. The agent never gets their values.
+    pub fn login_variables(&self) -> Vec<&'static str> {
+        self.vendors().into_iter().flat_map(Vendor::login_variables).collect()
     }
 }
 
@@ -56,6 +56,8 @@ pub struct AgentTable {
     model: Option<String>,
     args: Option<String>,
     env: Option<Vec<String>>,
+    /// Opens the network, for an agent whose provider the gateway does not know.
+    network: Option<bool>,
     timeout: Option<Span>,
 }
 
@@ -87,6 +89,7 @@ impl AgentTable {
     pub(super) fn complete(self, settings: &Settings, source: &Source) -> Result<AgentConfig> {
         let shared = settings.agent.clone();
         let (env, timeout) = (self.env.clone().or(shared.env), self.timeout.or(shared.timeout));
+        let network = self.network.or(shared.network).unwrap_or(false);
         let (preset, command, model, args) = match self.names_a_program() {
             true => (self.preset, self.command, self.model, self.args),
             false => (shared.preset, shared.command, self.model.or(shared.model), self.args.or(shared.args)),
@@ -113,6 +116,7 @@ impl AgentTable {
             command: args.into_iter().fold(command, |command, args| format!("{} {args}", command.trim_end())),
             model,
             env: env.unwrap_or_default(),
+            network,
             timeout: timeout.map_or(USUAL_TIMEOUT, |span| span.0),
         })
     }

@@ -8,12 +8,13 @@ use serde::Deserialize;
 
 use super::agent::AgentConfig;
 use super::game_file::{GameFile, Goal};
+use super::live::{LiveConfig, bot_model};
 use super::play::{CHAMPIONS, PARENT, Play, Scoring, Seating, check_inputs, objection_to_margin};
 use super::source::{Source, Span, inside_repository};
 use super::tables::{ExperimentConfig, PromptConfig, RaceConfig, SandboxConfig, TuneConfig, check_sandbox};
 use super::toolbox::{Tool, ToolboxConfig};
-use super::{Provider, Settings};
-use crate::domain::{Mode, usage};
+use super::{ModelConfig, Provider, Settings};
+use crate::domain::{Mode, ModelUse, usage};
 use crate::edit::{Allowlist, PathPatterns};
 use crate::stats::ScoreTransform;
 
@@ -37,6 +38,9 @@ pub struct GameConfig {
     pub cache: Vec<PathBuf>,
     pub checks: Vec<String>,
     pub play: Option<Play>,
+    pub live: LiveConfig,
+    /// The model that the bot may call while it plays.
+    pub bot_model: Option<ModelConfig>,
     pub scoring: Scoring,
     /// The files of a fixed set of cases, in the working tree.
     pub inputs: Option<PathPatterns>,
@@ -177,11 +181,13 @@ impl GameConfig {
             timeout,
         };
         scoring.check(play.as_ref(), source)?;
+        let (live, bot_model) = (LiveConfig::of(&file, source)?, bot_model(&file, settings, source)?);
         let seating = Seating::of(&file, play.as_ref(), &scoring, source)?;
         check_inputs(&file, play.as_ref(), source)?;
         let inputs = file.inputs.as_ref().map(|pattern| PathPatterns::new(std::slice::from_ref(pattern))).transpose();
         let mut metrics = file.metrics.clone();
         metrics.extend(scoring.limits.keys().cloned());
+        metrics.extend(ModelUse::METRICS.map(str::to_owned).into_iter().filter(|_| file.bot_model));
         metrics.sort();
         metrics.dedup();
         require(metrics.len() <= 50, "metrics", "may name up to 50 numbers, with `limits`")?;
@@ -202,7 +208,9 @@ impl GameConfig {
         require((1..=64).contains(&candidates), "candidates", "must be from 1 to 64")?;
         let problem = "must be from 2 to 1,000; to tune in every cycle, set `mode = \"tune\"`";
         require(file.tune_every.is_none_or(|every| (2..=1000).contains(&every)), "tune_every", problem)?;
-        let uses = |placeholder: &str| command.is_some_and(|command| command.contains(placeholder));
+        let uses = |placeholder: &str| {
+            command.into_iter().chain(file.live.as_deref()).any(|command| command.contains(placeholder))
+        };
         let has_network = file.sandbox.network || !file.sandbox.enabled;
         require(has_network || !uses("{port}"), "sandbox.network", "must be true for a game that uses {port}")?;
 
@@ -227,9 +235,9 @@ impl GameConfig {
             let problem = "cannot be set in `agent` mode, which holds no races; take it out";
             require(agent.is_none() || count == 1, key, problem)?;
         }
-        let agent_key = agent.as_ref().and_then(AgentConfig::key_variable);
-        let problem = "would hand the agent's key to every game; give the bot a key of its own";
-        require(file.sandbox.env.iter().all(|name| agent_key != Some(name)), "sandbox.env", problem)?;
+        let agent_keys = agent.as_ref().map(AgentConfig::login_variables).unwrap_or_default();
+        let problem = "would hand the agent's key to every game; to let the bot call a model, set `bot_model = true`";
+        require(file.sandbox.env.iter().all(|name| !agent_keys.contains(&name.as_str())), "sandbox.env", problem)?;
 
         let alpha = file.trial.alpha.unwrap_or(0.05);
         let max_pairs = file.trial.max_pairs.unwrap_or(400.max(file.trial.min_pairs.unwrap_or(0)));
@@ -248,8 +256,11 @@ impl GameConfig {
             .budget
             .games_per_day
             .map(|games| games as usize / 8 / seating.games_per_seed(file.opponents.len()));
-        let extra_pairs =
-            if file.trial.max_pairs.is_some() { 0 } else { within_budget.unwrap_or(usize::MAX).min(MOST_EXTRA_PAIRS) };
+        let extra_pairs = if file.trial.max_pairs.is_some() || file.bot_model {
+            0
+        } else {
+            within_budget.unwrap_or(usize::MAX).min(MOST_EXTRA_PAIRS)
+        };
         let analysis_games = file.analysis_games.unwrap_or((min_pairs / 8).clamp(1, 5));
         let counts = [
             ("generations", generations),
@@ -303,6 +314,8 @@ impl GameConfig {
             carry_over: file.carry_over.unwrap_or(true),
             analyse: file.analyse.unwrap_or(if play.is_some() { Analyse::EveryGame } else { Analyse::AsNeeded }),
             play,
+            live,
+            bot_model,
             lower_is_better: file.goal == Some(Goal::Min),
             scoring,
             inputs: inputs.map_err(bad_pattern("inputs"))?,
@@ -339,7 +352,10 @@ impl GameConfig {
     /// Every command that the game runs.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
         let steps = self.setup.iter().chain(&self.build).chain(&self.checks).chain(&self.scoring.input_generator);
-        steps.map(String::as_str).chain(self.play.iter().chain(&self.scoring.referee).map(Play::command))
+        steps
+            .chain(&self.live.command)
+            .map(String::as_str)
+            .chain(self.play.iter().chain(&self.scoring.referee).map(Play::command))
     }
 
     /// A hash of every key that a score depends on, at the difficulty `steps`.
@@ -347,7 +363,10 @@ impl GameConfig {
         let files = (self.allowlist.patterns().written(), self.inputs.as_ref().map(PathPatterns::written));
         let commands = (&self.setup, &self.build, &self.play, &self.sandbox, steps);
         let opponents = (&self.opponents, self.seating.players, self.seating.even_score);
-        let keys = serde_json::json!([files, commands, opponents, self.scoring, self.lower_is_better]);
+        let mut keys = serde_json::json!([files, commands, opponents, self.scoring, self.lower_is_better]);
+        if let Some(model) = &self.bot_model {
+            keys = serde_json::json!([keys, model.name]);
+        }
         crate::text::fingerprint(keys.to_string().as_bytes())
     }
 
@@ -367,6 +386,11 @@ impl GameConfig {
     /// Whether versions of the bot are among its opponents, so that a score is only relative to them.
     pub fn plays_itself(&self) -> bool {
         self.opponents.iter().any(|name| name == PARENT || name == CHAMPIONS)
+    }
+
+    /// Whether its games use more than this machine's time.
+    pub fn reaches_out(&self) -> bool {
+        self.sandbox.network || !self.sandbox.hosts.is_empty() || self.bot_model.is_some()
     }
 
     /// Whether trials can judge its weeks.
@@ -447,6 +471,15 @@ mod tests {
             ("[trial]\nmax_rounds = 5", "above the first [table]"),
             ("max_rounds = -1", "expected a whole number"),
             ("max_rounds = 0", "line 3: `max_rounds` must be from 1"),
+            ("live_games = 2", "line 3: `live_games` needs `live`"),
+            ("live = 'x'\nlive_games = 0", "line 4: `live_games` must be from 1"),
+            ("bot_model = true", "line 3: `bot_model` needs a [model] or a [bot_model]"),
+            (
+                "[sandbox]\nhosts = ['wss://a.example/x']",
+                "line 4: `sandbox.hosts` lists `wss://a.example/x`; write each",
+            ),
+            ("[sandbox]\nhosts = ['a.example']", "and its port"),
+            ("[sandbox]\nhosts = ['a.example:1']\nnetwork = true", "would limit nothing"),
             ("[sandbox]\nenv = ['A=1']", "line 4: `sandbox.env` must list names"),
         ] {
             let error = parse(keys).unwrap_err().to_string();

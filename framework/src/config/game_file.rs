@@ -51,6 +51,12 @@ pub struct GameFile {
     pub play: Option<String>,
     /// A command that stays running, and plays a game for each line that it reads.
     pub play_stream: Option<String>,
+    /// A command that plays one game on a server and prints its score. `serve` and `run` repeat it.
+    pub live: Option<String>,
+    /// How many live games are played at once.
+    pub live_games: Option<usize>,
+    /// Lets the bot call a model while it plays, with no key and no network of its own.
+    pub bot_model: bool,
     /// A command that scores a game, so that the bot cannot score itself.
     pub referee: Option<String>,
     pub referee_stream: Option<String>,

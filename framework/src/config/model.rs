@@ -1,4 +1,4 @@
-//! `[model]`, `[[models]]` and `[analysis_model]`.
+//! `[model]`, `[[models]]`, `[analysis_model]` and `[bot_model]`.
 
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use super::family::{Family, MODEST_MAX_TOKENS};
 use super::prices::{Price, list_price};
 use super::request::{self, Effort, Header};
 use super::source::{Source, Span, is_variable_name};
+use super::vendor::Vendor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -80,6 +81,15 @@ impl ModelConfig {
         let is_o_series = self.name.strip_prefix('o').is_some_and(|rest| rest.starts_with(char::is_numeric));
         let is_reasoning_gpt = self.family().is_gpt_from((5, 0)) && !self.name.contains("-chat");
         is_o_series || is_reasoning_gpt || self.reasoning_effort.is_some()
+    }
+
+    /// Whose SDK can talk to it, if anyone's.
+    pub fn vendor(&self) -> Option<Vendor> {
+        match self.provider {
+            Provider::Anthropic => Some(Vendor::Anthropic),
+            Provider::Openai | Provider::OpenaiCompatible | Provider::Openrouter => Some(Vendor::Openai),
+            Provider::Bedrock | Provider::Command => None,
+        }
     }
 
     pub fn family(&self) -> Family {
@@ -191,12 +201,13 @@ impl ModelTable {
         let is_paired = program.is_some() == (provider == Provider::Command);
         require(is_paired, "command", "and `provider = \"command\"` go together; set both or neither")?;
         let bedrock_url = format!("https://bedrock-runtime.{region}.amazonaws.com");
+        let usual = |vendor: Vendor| (vendor.usual_server(), Some(vendor.key_variable()));
         let (usual_url, usual_key) = match provider {
-            Provider::Openai => ("https://api.openai.com/v1", Some("OPENAI_API_KEY")),
+            Provider::Openai => usual(Vendor::Openai),
             Provider::Bedrock => (bedrock_url.as_str(), Some("AWS_BEARER_TOKEN_BEDROCK")),
             Provider::OpenaiCompatible | Provider::Command => ("http://127.0.0.1:11434/v1", None),
-            Provider::Openrouter => ("https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
-            Provider::Anthropic => ("https://api.anthropic.com", Some("ANTHROPIC_API_KEY")),
+            Provider::Openrouter => usual(Vendor::Openrouter),
+            Provider::Anthropic => usual(Vendor::Anthropic),
         };
         let name = self.name.or(program.map(str::to_owned)).filter(|name| !name.trim().is_empty());
         let name = name.ok_or_else(|| invalid("name", "is required"))?;

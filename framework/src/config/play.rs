@@ -92,9 +92,10 @@ impl Scoring {
                 "score_pattern",
                 r"needs one group, around the number, as in 'Score = (\d+)'; write others as (?:...)".into(),
             ),
-            (_, Some(_), None | Some(Play::Stream(_))) => {
-                ("score_pattern", "reads the output of `play` or `referee`; a stream answers in JSON".to_owned())
-            }
+            (_, Some(_), Some(Play::Stream(_))) => (
+                "score_pattern",
+                "reads the output of `play`, `live` or `referee`; a stream answers in JSON".to_owned(),
+            ),
             _ if self.limits.values().any(|limit| !limit.is_finite()) => {
                 ("limits", "must give each name a number, as in { move_ms = 100 }".to_owned())
             }

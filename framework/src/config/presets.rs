@@ -1,11 +1,11 @@
 //! How to run each well-known coding agent unattended. Their own sandboxes and questions are off, since ours confines them.
 //!
-//! A checkout's hooks and MCP servers stay off too: they were written for a person's own use, and would get the agent's key.
+//! A checkout's hooks and MCP servers stay off too: they were written for a person's own use, and would run unasked.
 
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Family;
+use super::{Family, Vendor};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::IntoStaticStr)]
@@ -37,6 +37,7 @@ model_provider = "api"
 check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
+web_search = "disabled"
 [model_providers.api]
 name = "api"
 base_url = "${OPENAI_BASE_URL:-https://api.openai.com/v1}"
@@ -70,10 +71,11 @@ echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' >~/.co
 
     pub(super) fn command(self) -> &'static str {
         match self {
+            // `--bare` would ignore a subscription.
             Self::Claude => {
-                "claude -p --bare --output-format stream-json --verbose --allowedTools Bash --permission-mode acceptEdits \
+                "claude -p --output-format stream-json --verbose --allowedTools Bash --permission-mode acceptEdits \
                  --no-session-persistence --setting-sources user \
-                 ${POLICY_MANAGER_USD_LEFT:+--max-budget-usd $POLICY_MANAGER_USD_LEFT}"
+                 $([ -n \"$CLAUDE_CODE_OAUTH_TOKEN\" ] && echo --safe-mode || echo --bare)"
             }
             Self::Codex => "codex exec --json --ephemeral --skip-git-repo-check --sandbox danger-full-access",
             Self::Gemini => "gemini --prompt Begin. --output-format stream-json --approval-mode yolo --skip-trust",
@@ -101,7 +103,7 @@ echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' >~/.co
         }
     }
 
-    pub(super) fn key_variable(self, model: Option<&str>) -> Option<&'static str> {
+    pub(super) fn vendor(self, model: Option<&str>) -> Option<Vendor> {
         let provider = match self {
             Self::Claude => "anthropic",
             Self::Codex => "openai",
@@ -109,22 +111,11 @@ echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' >~/.co
             Self::Opencode | Self::Aider => model?.split_once('/')?.0,
         };
         match provider {
-            "anthropic" => Some("ANTHROPIC_API_KEY"),
-            "openai" => Some("OPENAI_API_KEY"),
-            "gemini" | "google" => Some("GEMINI_API_KEY"),
-            "openrouter" => Some("OPENROUTER_API_KEY"),
+            "anthropic" => Some(Vendor::Anthropic),
+            "openai" => Some(Vendor::Openai),
+            "gemini" | "google" => Some(Vendor::Google),
+            "openrouter" => Some(Vendor::Openrouter),
             _ => None,
-        }
-    }
-
-    /// The variable that points it at another server.
-    pub(super) fn server_variable(self) -> &'static str {
-        match self {
-            Self::Claude => "ANTHROPIC_BASE_URL",
-            Self::Codex => "OPENAI_BASE_URL",
-            Self::Gemini => "GOOGLE_GEMINI_BASE_URL",
-            Self::Opencode => "OPENCODE_CONFIG_CONTENT",
-            Self::Aider => "OPENAI_API_BASE",
         }
     }
 }

@@ -15,7 +15,7 @@ use super::forge::ForgeTable;
 use super::model::ModelTable;
 use super::runner::{RunnerConfig, RunnerTable};
 use super::source::{Source, Span, inside_repository, is_variable_name};
-use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, NotifyConfig, Provider};
+use super::{AWS_VARIABLES, ForgeConfig, Login, ModelConfig, NotifyConfig, Price, Provider, list_price};
 
 const FILE_NAME: &str = "policy-manager.toml";
 
@@ -32,6 +32,8 @@ pub struct Settings {
     pub analysis_model: Option<ModelConfig>,
     /// Whether that has a table of its own, and is not just `model`.
     pub names_analysis_model: bool,
+    /// The one that bots may call while they play, where that is not `model`.
+    pub bot_model: Option<ModelConfig>,
     /// As written: each game completes it.
     pub agent: AgentTable,
     pub budget: Budget,
@@ -58,6 +60,8 @@ pub(super) struct SettingsFile {
     models: Vec<ModelTable>,
     /// The model that reads games, if it is not the one that edits.
     analysis_model: Option<ModelTable>,
+    /// The model that bots call while they play, if it is not the one that edits.
+    bot_model: Option<ModelTable>,
     agent: AgentTable,
     budget: BudgetTable,
     forge: ForgeTable,
@@ -167,11 +171,13 @@ impl Settings {
         let has_first = model.is_some() || more_models.is_empty();
         source.require(has_first, "models", "adds to [model], so write the first one as that")?;
         let names_analysis_model = file.analysis_model.is_some();
-        let analysis_model = match file.analysis_model {
-            Some(table) => Some(file.model.iter().fold(table, ModelTable::or).validate("analysis_model", 0, source)?),
-            None => model.clone(),
+        let beside_main = |table: Option<ModelTable>, name| {
+            table.map(|table| file.model.iter().fold(table, ModelTable::or).validate(name, 0, source)).transpose()
         };
-        let budget = file.budget.validate(model.iter().chain(&more_models).chain(&analysis_model), source)?;
+        let analysis_model = beside_main(file.analysis_model, "analysis_model")?.or_else(|| model.clone());
+        let bot_model = beside_main(file.bot_model, "bot_model")?;
+        let budget =
+            file.budget.validate(model.iter().chain(&more_models).chain(&analysis_model).chain(&bot_model), source)?;
         let max_open_prs = file.forge.max_open_prs.unwrap_or(3);
         source.require(max_open_prs > 0, "forge.max_open_prs", "must be at least 1")?;
         let run = RunConfig {
@@ -194,6 +200,7 @@ impl Settings {
             more_models,
             analysis_model,
             names_analysis_model,
+            bot_model,
             agent: file.agent,
             budget,
             forge,
@@ -211,6 +218,12 @@ impl Settings {
     /// The day that spending at this time counts towards.
     pub fn day_of(&self, time: jiff::Timestamp) -> String {
         self.timezone.to_datetime(time).date().to_string()
+    }
+
+    /// The price of a model that an agent names: the user's own for that name, or else the list price.
+    pub fn price_of(&self, name: &str, time: jiff::Timestamp) -> Option<Price> {
+        let is_same = |model: &&ModelConfig| model.name.rsplit('/').next() == name.rsplit('/').next();
+        self.models().filter(is_same).find_map(|model| model.own_price).or_else(|| list_price(name, time))
     }
 
     /// The variables that hold this repository's credentials.
@@ -236,7 +249,7 @@ impl Settings {
     }
 
     pub fn models(&self) -> impl Iterator<Item = &ModelConfig> {
-        self.proposers().chain(&self.analysis_model)
+        self.proposers().chain(&self.analysis_model).chain(&self.bot_model)
     }
 }
 

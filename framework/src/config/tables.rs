@@ -1,12 +1,13 @@
 //! The tables of `game.toml`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::source::{Source, is_variable_name};
+use crate::text;
 
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -71,6 +72,9 @@ pub struct SandboxConfig {
     /// False runs edited code with your own rights.
     pub enabled: bool,
     pub network: bool,
+    /// The only servers that commands may reach, such as "play.example.org:443".
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
     /// More paths that commands may read.
     pub read: Vec<PathBuf>,
     /// Folders outside the repository that commands may write to.
@@ -85,10 +89,11 @@ pub struct SandboxConfig {
 
 impl Default for SandboxConfig {
     fn default() -> Self {
-        let (read, write, env) = Default::default();
+        let (hosts, read, write, env) = Default::default();
         Self {
             enabled: true,
             network: false,
+            hosts,
             read,
             write,
             env,
@@ -140,20 +145,49 @@ impl ExperimentConfig {
     }
 }
 
+/// The `sandbox.env` of a game, even if the rest of its config is wrong.
+pub fn passed_variables(root: &Path, game: &str) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct File {
+        sandbox: Table,
+    }
+    #[derive(Deserialize)]
+    struct Table {
+        env: Vec<String>,
+    }
+    let file = Source::read(root, &format!("games/{game}/game.toml")).and_then(|source| source.parse::<File>());
+    file.map(|file| file.sandbox.env).unwrap_or_default()
+}
+
 pub fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Source) -> Result<()> {
     for name in &sandbox.env {
         let problem = "must list names of variables; their values come from the environment";
         source.require(is_variable_name(name), "sandbox.env", problem)?;
         if settings.secret_variables().contains(&name.as_str()) {
             let problem = format!(
-                "would hand {name}, a credential of this service, to edited code; give the bot a key of its own"
+                "would hand {name}, a credential of this service, to edited code; to let the bot call a model, set `bot_model = true`"
             );
             return Err(source.invalid("sandbox.env", problem));
         }
     }
+    if let Some(host) = sandbox.hosts.iter().find(|host| !is_host_and_port(host)) {
+        let host = text::one_line(host.rsplit('@').next().unwrap_or(host), 100);
+        let problem = format!(
+            "lists `{host}`; write each as a name or an address and its port, such as \"play.example.org:443\""
+        );
+        return Err(source.invalid("sandbox.hosts", problem));
+    }
+    let problem = "would limit nothing beside `network = true` or `enabled = false`; keep one";
+    source.require(sandbox.hosts.is_empty() || (sandbox.enabled && !sandbox.network), "sandbox.hosts", problem)?;
     let SandboxConfig { memory_mb, output_mb, file_mb, processes, .. } = *sandbox;
     let limits = [("memory_mb", memory_mb), ("output_mb", output_mb), ("file_mb", file_mb), ("processes", processes)];
     limits
         .iter()
         .try_for_each(|(key, limit)| source.require(*limit > 0, &format!("sandbox.{key}"), "must be at least 1"))
+}
+
+fn is_host_and_port(host: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    let is_named = |(name, port): (&str, &str)| is_name(name) && port.parse::<std::num::NonZeroU16>().is_ok();
+    host.parse::<std::net::SocketAddr>().is_ok() || host.rsplit_once(':').is_some_and(is_named)
 }

@@ -11,6 +11,8 @@ use super::source::Source;
 
 /// For one call, and the most that can be set. Every game of a version needs a seed of its own, and there are twice as many.
 pub const MOST_PRACTICE_GAMES: usize = 50_000;
+/// Where the bot calls a model, time alone would let practice spend the budget that its trial needs.
+const PAID_PRACTICE_GAMES: usize = 100;
 const PRACTICE_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::EnumIter, strum::IntoStaticStr)]
@@ -52,8 +54,10 @@ pub struct ToolboxConfig {
 
 impl ToolboxConfig {
     pub(super) fn of(file: &GameFile, can_play: bool, source: &Source) -> Result<Self> {
-        let (max_practice_games, practice_time) =
-            (file.max_practice_games, file.practice_time.map_or(PRACTICE_TIME, |span| span.0));
+        let (max_practice_games, practice_time) = (
+            file.max_practice_games.or(file.bot_model.then_some(PAID_PRACTICE_GAMES)),
+            file.practice_time.map_or(PRACTICE_TIME, |span| span.0),
+        );
         source.require(
             max_practice_games <= Some(MOST_PRACTICE_GAMES),
             "max_practice_games",

@@ -7,7 +7,7 @@ use super::agent::examine_agent;
 use super::budget::examine_budget;
 use super::constants::examine_constants;
 use super::forge::examine_merging;
-use super::live::examine_weeks;
+use super::live::{examine_live_games, examine_weeks};
 use super::play::{examine_inputs, examine_play};
 use crate::config::{GameConfig, Gate, Merge, Tool};
 use crate::engine::check_setup;
@@ -54,11 +54,16 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     match (findings.unless_failed("sandbox", require_sandbox(game))?, sandbox::availability()) {
         (Some(warning), _) => findings.warn("sandbox", warning),
         (None, Ok(abi)) if game.sandbox.enabled => {
-            let network = if game.sandbox.network { "with the network open" } else { "no network" };
+            let network = match &game.sandbox.hosts[..] {
+                _ if game.sandbox.network => "with the network open".to_owned(),
+                [] => "no network".to_owned(),
+                hosts => format!("no network but {}", hosts.join(", ")),
+            };
             findings.ok("sandbox", format!("{}; {network}", sandbox::describe(abi)));
         }
         _ => findings.warn("sandbox", "turned off, so edited code runs with your rights"),
     }
+    examine_live_games(game, findings);
 
     let log = AttemptLog::default();
     let bench = Workbench::new(project, game, &log);
@@ -79,7 +84,7 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
             findings.ok("checks", format!("{built}{} passed", text::count(count, "check")));
         }
     }
-    examine_agent(project, arena, &checkout, findings);
+    examine_agent(arena, &checkout, findings);
     game.play.as_ref()?;
     examine_inputs(arena, findings);
     let played = examine_play(arena, &checkout, findings);

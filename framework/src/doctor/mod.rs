@@ -121,7 +121,8 @@ fn is_same_model(a: &ModelConfig, b: &ModelConfig) -> bool {
 
 fn examine_model(project: &Project, config: &ModelConfig, findings: &mut Findings) {
     let probed = project.model(config).and_then(|model| Ok((model.can_probe(), model.probe().map_err(Fault::from)?)));
-    let mut needed = project.settings.model.iter().chain(&project.settings.analysis_model);
+    let mut needed =
+        project.settings.model.iter().chain(&project.settings.analysis_model).chain(&project.settings.bot_model);
     if let (Err(error), false) = (&probed, needed.any(|needed| is_same_model(needed, config))) {
         return findings.warn("model", format!("a race will set {} aside: {error:#}", config.name));
     }

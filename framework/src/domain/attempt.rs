@@ -66,6 +66,8 @@ pub struct Notes {
     pub spending: BTreeMap<String, Spending>,
     /// By conversation, for the same reason.
     pub practice_games: BTreeMap<String, usize>,
+    /// The commits of the versions that ran in practice.
+    pub practised: Vec<String>,
     pub elapsed_s: f64,
     pub game_score: Option<f64>,
     pub biggest_mistake: String,

@@ -31,6 +31,8 @@ pub enum Event {
     Amended(Explanation),
     /// A merged change has been taken out of the bot, to be judged as this candidate.
     Reopened(Candidate),
+    /// An edit that left play to make room goes back into it.
+    Recalled,
 }
 
 impl Event {

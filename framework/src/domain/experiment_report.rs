@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ModelUse;
 use crate::stats::Scale;
 use crate::text;
 
@@ -23,11 +24,16 @@ pub struct ExperimentReport {
     /// The game has never reported a score, so the gain is in a model's ratings, which run from 0 to 10.
     #[serde(default)]
     pub by_ratings: bool,
+    /// It is undecided, and gives its place to the next edit that is ready.
+    #[serde(default)]
+    pub yields: bool,
+    /// What the bot spent on its model in a mean game without the edit, and in one with it.
+    pub model_use: Option<[ModelUse; 2]>,
 }
 
 impl ExperimentReport {
     pub const CAVEAT: &str = "An experiment's evidence is weaker than a trial's: about one edit in four that changes nothing \
-        is kept, and a kept edit's gain is optimistic. The harness runs the edit outside the sandbox.";
+        is kept, and a kept edit's gain is optimistic. A harness that uses `checkout` runs the edit outside the sandbox.";
 
     pub fn describe(&self) -> String {
         let mut words = format!("{} with it and {} without", text::count(self.games_with, "game"), self.games_without);
@@ -40,6 +46,12 @@ impl ExperimentReport {
         let Self { crashes_with, crashes_without, .. } = self;
         if crashes_with + crashes_without > 0 {
             words += &format!("; crashes (no usable score): {crashes_with} with it and {crashes_without} without");
+        }
+        if let Some([without, with]) = self.model_use {
+            let sides = without.metrics().zip(with.metrics()).filter(|((_, before), (_, after))| before + after > 0.0);
+            words.extend(sides.map(|((name, before), (_, after))| {
+                format!("; {name} from {} to {}", text::figure(before), text::figure(after))
+            }));
         }
         words
     }

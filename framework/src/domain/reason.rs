@@ -88,8 +88,10 @@ pub enum Reason {
     #[strum(to_string = "replaced by graduation {0}")]
     Replaced(AttemptId),
 
-    #[strum(to_string = "no change was proposed")]
-    NothingProposed,
+    #[strum(to_string = "no change was proposed{0}")]
+    NothingProposed(String),
+    #[strum(to_string = "undecided: it made room for a newer edit, and returns with its games when there is room; {0}")]
+    MadeRoom(String),
     #[strum(to_string = "the game was aborted, so it counts for nothing")]
     GameAborted,
     #[strum(
@@ -160,7 +162,9 @@ impl ReasonCode {
             | AlreadyTried | NotEditable | HoldsSecret | Conflict | Altered | BranchDeleted | WeekEnded | Replaced
             | Outranked | Dropped => Outcome::Rejected,
             NothingProposed | GameAborted | AtTop | DryRun | TooManyOpen | ProbationContinues | ProbationEnded
-            | AlreadyThere | CarriedOver | NoPlace | Pooled | Resting | GatheringBaseline => Outcome::NoChange,
+            | AlreadyThere | CarriedOver | NoPlace | Pooled | Resting | GatheringBaseline | MadeRoom => {
+                Outcome::NoChange
+            }
             ParentBroken | DeadEnd => Outcome::Failed,
         })
     }

@@ -90,6 +90,10 @@ pub struct Record {
     /// The games that a model had played before it submitted.
     #[serde(default)]
     pub practice_games: usize,
+    /// The commit of each version that ran in practice, whether or not it was submitted. A race's variants are the commits
+    /// beneath one.
+    #[serde(default)]
+    pub practised: Vec<String>,
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// None where no price is known.
@@ -145,6 +149,7 @@ impl Attempt {
             model: notes.model.clone(),
             rounds: notes.spending.keys().filter(|reply| !reply.starts_with("analysis")).count() as u32,
             practice_games: notes.practice_games.values().sum(),
+            practised: notes.practised.clone(),
             input_tokens: replies().map(|spent| spent.input_tokens).sum(),
             output_tokens: replies().map(|spent| spent.output_tokens).sum(),
             cost_usd: replies().map(|spent| spent.usd).sum::<Option<f64>>().filter(|_| replies().len() > 0),

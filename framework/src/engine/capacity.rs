@@ -38,10 +38,11 @@ pub(super) fn analyse(context: ProposalContext, plan: &mut Plan, notes: &mut Not
     propose::analyse(&ProposalContext { plan, ..context }, notes)
 }
 
-/// An edit that awaits its review holds its place too, so that approvals cannot put too many in play.
+/// An edit that awaits its review holds its place too, so that approvals cannot put too many in play. One that yields does not.
 pub(super) fn are_places_taken(project: &Project, game: &GameConfig) -> Result<bool> {
     let open = if game.gate == Gate::Experiment { project.store.open_attempts(&game.name)? } else { Vec::new() };
-    Ok(open.iter().filter(|attempt| attempt.record().needs_games()).count() >= game.experiment.at_once)
+    let reports = open.iter().filter_map(|attempt| attempt.notes.experiment.as_ref());
+    Ok(reports.filter(|report| !report.kept && !report.yields).count() >= game.experiment.at_once)
 }
 
 fn reason_not_to_propose(project: &Project, game: &GameConfig, plan: &Plan) -> Result<Option<Reason>> {

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::capacity::{PLACES_FULL, REVIEWS_FULL, are_places_taken};
 use super::idle::try_tuned_design;
+use super::places::fill_places;
 use super::resume::{process_submitted_game, resume_open};
 use super::start::{choose_parent, new_plan};
 use super::{Finished, check_setup, drive, with_session};
@@ -53,7 +54,11 @@ pub fn evolve(project: &Project, game: &GameConfig, mut options: CycleOptions) -
         let cycle = |session: &GameSession| cycle(session, &options, game_id.as_ref(), warning.clone());
         let cycle = match options.dry_run {
             true => GameSession::open(project, game).and_then(|session| cycle(&session)),
-            false => with_session(project, game, cycle),
+            false => with_session(project, game, |session| {
+                let mut cycle = cycle(session)?;
+                cycle.others.extend(fill_places(session)?);
+                Ok(cycle)
+            }),
         };
         let error = cycle.as_ref().map_or_else(Some, |cycle| cycle.own.error.as_ref());
         // The lock is not held here, so other commands can go on meanwhile.

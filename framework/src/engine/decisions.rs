@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 
+use super::transition::apply;
 use super::{Finished, drive, with_session};
-use crate::domain::{Attempt, Decision, Reason, Stage, usage};
+use crate::domain::{Attempt, Decision, Event, Reason, ReasonCode, Stage, usage};
 use crate::project::{GameSession, Project};
 use crate::publish::turned_down;
 use crate::workbench::require_sandbox;
@@ -33,7 +34,11 @@ pub(super) fn with_attempt<T>(
 }
 
 fn decide(project: &Project, id: &str, decision: Decision) -> Result<Finished> {
-    let done = with_attempt(project, id, |session, attempt| {
+    let done = with_attempt(project, id, |session, mut attempt| {
+        // It would return by itself, so it can still be decided on.
+        if attempt.explanation().code == ReasonCode::MadeRoom {
+            apply(&mut attempt, Event::Recalled, &project.redactor)?;
+        }
         let id = &attempt.plan.id;
         ensure!(attempt.is_open(), usage(format!("attempt {id} is already {}", attempt.record().outcome_name())));
         ensure!(

@@ -44,14 +44,20 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
         if is_proposing || matches!(attempt.stage, Stage::Analyse { .. }) {
             project.time_limit.check()?;
         }
-        match moved {
+        let event = match moved {
             Some(event) => Ok(event),
             // Unlike a model's replies, an agent's work is lost if it is stopped.
             None if is_proposing && attempt.notes.mode == Mode::Agent => {
                 project.time_limit.waived(|| run_stage(session, &bench, attempt))
             }
             None => run_stage(session, &bench, attempt),
+        };
+        for commit in bench.practised.take() {
+            if !attempt.notes.practised.contains(&commit) {
+                attempt.notes.practised.push(commit);
+            }
         }
+        event
     };
     // Each candidate is held before it is stored. Its parent is held with it, or by the end of its week.
     let mut held = candidate_of(&attempt);
@@ -69,7 +75,8 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
         project.store.save_attempt(attempt)
     };
     let done = step_through(attempt, run, save, &project.redactor)?;
-    if done.record.reason_code != Some(standing) {
+    // What becomes of an edit in play says nothing about whether the model has more to offer.
+    if done.record.reason_code != Some(standing) && standing != ReasonCode::InPlay {
         rest::note_attempt(project, game, &done.record)?;
     }
     if let (Kind::Edit, Some(Outcome::Merged), Some(commit)) =

@@ -30,7 +30,7 @@ pub(super) fn follow(session: &GameSession, attempt: &mut Attempt, candidate: Ca
         return Ok(Event::ended(Reason::Altered("`gate` was changed while it was in play".to_owned())));
     }
     let name = attempt.notes.experiment.as_ref().context("it is in no experiment")?.name.clone();
-    let (report, effect) = live::weigh(&project.store, game, &name)?;
+    let (report, effect) = live::weigh(project, game, &name)?;
     let ruling = effect.ruling(game.experiment.max_games);
     let (evidence, waiting) = (report.describe(), Event::paused(Reason::InPlay(report.describe())));
     attempt.notes.experiment = Some(report.clone());
@@ -39,7 +39,7 @@ pub(super) fn follow(session: &GameSession, attempt: &mut Attempt, candidate: Ca
         Ruling::MissingResults => {
             return Ok(Event::ended(Reason::Dropped(format!("games with it seldom come back; {evidence}"))));
         }
-        Ruling::Continues | Ruling::Keep => {}
+        Ruling::Continues | Ruling::Yields | Ruling::Keep => {}
     }
     // Its reviewer may have changed their mind.
     if attempt.publication.as_ref().is_some_and(|publication| !publication.pull.is_outlived) {

@@ -47,7 +47,7 @@ pub fn tune_when_idle(root: &Path, host: &Host, name: &str, is_over: &(dyn Fn() 
 /// Whether games cost nothing but this machine's time, and the user lets them be spent on tuning.
 fn are_games_free(project: &Project, game: &GameConfig) -> bool {
     let is_counted = project.settings.budget.games_per_day.is_some() || game.toolbox.max_practice_games.is_some();
-    let is_remote = game.sandbox.network || project.settings.runner.slurm.is_some();
+    let is_remote = game.reaches_out() || project.settings.runner.slurm.is_some();
     game.gate == Gate::Trial && game.toolbox.tools.contains(&Tool::Tune) && !is_counted && !is_remote
 }
 

@@ -1,7 +1,7 @@
 //! `run`: cycle after cycle, until a limit is reached or going on would be pointless.
 
 use std::sync::mpsc::TryRecvError;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 use parking_lot::Mutex;
@@ -9,12 +9,15 @@ use rand::RngExt;
 
 use super::cycle::Cycle;
 use super::retry::{is_over_budget, needs_person};
-use super::{CycleOptions, Finished, evolve, note_result, tune_when_idle};
+use super::{CycleOptions, Finished, check_setup, evolve, keep_playing, note_result, tune_when_idle};
 use crate::arena::Purpose;
 use crate::config::GameConfig;
 use crate::domain::{ReasonCode, Record};
 use crate::project::{Project, TimeUp};
 use crate::store::Task;
+use crate::workbench::require_sandbox;
+
+const LIVE_TICK: Duration = Duration::from_millis(100);
 
 pub struct Limits {
     pub cycles: Option<u64>,
@@ -33,12 +36,22 @@ pub fn run(
     report: impl FnMut(&Record) -> Result<()>,
 ) -> Result<()> {
     let (root, host, (running, ended)) = (project.repo.root(), &project.host, std::sync::mpsc::channel::<()>());
+    let (config, ended) = (project.game(Some(game))?, Mutex::new(ended));
+    let (is_over, is_live) =
+        (|| ended.lock().try_recv() == Err(TryRecvError::Disconnected), config.live.command.is_some());
+    if is_live {
+        // No game should begin on a ladder, only for the first cycle to stop the run.
+        require_sandbox(&config).and_then(|_| check_setup(project, &config)).and_then(|()| prepare(&config))?;
+    }
     std::thread::scope(|scope| {
         // The channel closes however this ends, even by a panic.
-        let (_running, ended) = (running, Mutex::new(ended));
-        scope.spawn(move || {
-            tune_when_idle(root, host, game, &|| ended.lock().try_recv() == Err(TryRecvError::Disconnected))
-        });
+        let _running = running;
+        scope.spawn(|| tune_when_idle(root, host, game, &is_over));
+        if is_live {
+            let is_late = |started: Instant| limits.duration.is_some_and(|allowed| started.elapsed() >= allowed);
+            let (started, is_over) = (Instant::now(), &is_over);
+            scope.spawn(move || keep_playing(&|| Project::open(root, host), game, &|| is_over() || is_late(started)));
+        }
         repeat(project, game, limits, prepare, report)
     })
 }
@@ -65,7 +78,12 @@ fn repeat(
             break;
         }
         let (game, may_rest) = (project.game(Some(game))?, limits.cycles.is_none());
-        if may_rest
+        // Each cycle of a live game begins with a game that has come in, and only one that asks for an edit counts.
+        let is_live = game.play.is_none() && game.live.command.is_some();
+        if is_live && project.store.queue_length(&game.name)? == 0 {
+            pause = LIVE_TICK;
+            continue;
+        } else if may_rest
             && project.store.queue_length(&game.name)? == 0
             && let Some(why) = super::resting(project, &game)?
         {
@@ -77,15 +95,18 @@ fn repeat(
             open.iter().filter(has_moved).try_for_each(|done| report(&done.record))?;
             pause = config.poll;
             continue;
-        } else if status.is_empty() {
+        } else if status.is_empty() && !is_live {
             let of_all = limits.cycles.map(|most| format!(" of {most}")).unwrap_or_default();
             tracing::info!("cycle {}{of_all}", cycles + 1);
         }
         let seed = seeds.as_mut().map(|seeds| seeds.random::<u32>().into());
         let options = CycleOptions { seed, may_rest, ..CycleOptions::default() };
+        let mut is_idle = false;
         let (error, waiting) = match prepare(&game).and_then(|()| evolve(project, &game, options)) {
             Ok(Cycle { own, others, full }) => {
-                others.iter().chain([&own]).filter(has_moved).try_for_each(|done| report(&done.record))?;
+                let is_news = |done: &&Finished| has_moved(done) && !(is_live && done.record.is_idle());
+                others.iter().chain([&own]).filter(is_news).try_for_each(|done| report(&done.record))?;
+                is_idle = is_live && own.record.is_idle();
                 if let Some(why) = full.filter(|_| limits.cycles.is_some() && own.error.is_none()) {
                     tracing::info!("stopped: {why}");
                     return Ok(());
@@ -111,7 +132,7 @@ fn repeat(
         if let Err(unstored) = note_result(project, &game.name, Task::Cycles, error.as_ref()) {
             tracing::warn!("{unstored:#}");
         }
-        cycles += u64::from(waiting.is_none());
+        cycles += u64::from(waiting.is_none() && !is_idle);
         offer =
             error.as_ref().is_some_and(is_over_budget).then(|| project.host.idle_cores.while_over_budget(&game.name));
         // Without a count of cycles, a spent budget is only a wait for tomorrow.

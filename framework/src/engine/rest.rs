@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::problems::circumstances;
-use crate::config::GameConfig;
+use crate::config::{GameConfig, Gate};
 use crate::domain::{Kind, ReasonCode, Record};
 use crate::line::current_bot;
 use crate::project::Project;
@@ -79,5 +79,7 @@ fn bot_and_config(project: &Project, game: &GameConfig) -> String {
         let is_code = |path: &str| game.allowlist.permits(path) && !text::is_markdown(path);
         project.repo.hash_files(commit, |folder| game.allowlist.patterns().may_match_below(folder), is_code)
     };
-    format!("{} {:?}", circumstances(project, &game.name), current_bot(project, game).and_then(hash).ok())
+    // An edit that an experiment keeps is no news to the model, which was shown it in play.
+    let bot = current_bot(project, game).and_then(hash).ok().filter(|_| game.gate != Gate::Experiment);
+    format!("{} {bot:?}", circumstances(project, &game.name))
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::cycle::Cycle;
+use super::places::fill_places;
 use super::{Finished, drive, reopen_probation, with_session, withdraw};
 use crate::config::{Analyse, GameConfig};
 use crate::domain::{Attempt, Fault, Kind, Outcome, Plan, Reason, ReasonCode, Stage};
@@ -12,7 +13,11 @@ use crate::workbench::require_sandbox;
 /// Carries on with every open attempt, and starts nothing new.
 pub fn sync(project: &Project, game: &GameConfig) -> Result<Vec<Finished>> {
     require_sandbox(game)?;
-    with_session(project, game, |session| resume_open(session, Vec::new()))
+    with_session(project, game, |session| {
+        let (mut resumed, moved) = (resume_open(session, Vec::new())?, fill_places(session)?);
+        resumed.retain(|done| moved.iter().all(|later| later.record.id != done.record.id));
+        Ok(resumed.into_iter().chain(moved).collect())
+    })
 }
 
 /// Takes each open attempt that is not among `resumed` as far as it goes, oldest first, and adds it to them.

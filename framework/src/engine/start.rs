@@ -9,7 +9,7 @@ use crate::domain::{Attempt, AttemptId, GameId, Kind, Mode, Plan, Stage, usage};
 use crate::edit::warnings_in;
 use crate::line::{base_name, current_week, preview_week};
 use crate::project::{GameSession, Project};
-use crate::propose::agent_variables;
+use crate::propose::agent_access;
 use crate::strength::fresh_seed;
 use crate::workbench::{Bot, describe, tunable_constants};
 use crate::{strength, text};
@@ -84,7 +84,7 @@ pub fn propose_to_base(
 pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
     let (settings, file) = (&project.settings, format!("games/{}/game.toml", game.name));
     if let Some(agent) = &game.agent {
-        agent_variables(project, agent)?;
+        agent_access(game, agent)?;
     } else if game.mode == Mode::Tune {
         let advice = format!("`tune` mode needs `play` or `play_stream` in {file}; a live game needs a [model]");
         ensure!(game.play.is_some(), usage(advice));

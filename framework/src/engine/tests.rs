@@ -76,6 +76,7 @@ fn these_are_all_the_transitions() {
         Event::ended(Reason::WeekEnded),
         Event::Amended(Reason::SetAside(String::new()).into()),
         Event::Reopened(candidate(2)),
+        Event::Recalled,
     ];
     let row = |stage: Stage| {
         let moves = events.iter().filter_map(|event| {

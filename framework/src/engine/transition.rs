@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::domain::{Attempt, Decision, Event, Evidence, Explanation, Outcome, Stage, Work};
+use crate::domain::{Attempt, Decision, Event, Evidence, Explanation, Outcome, Reason, ReasonCode, Stage, Work};
 use crate::text::Redactor;
 
 /// An event that cannot happen at the attempt's stage is an error, and changes nothing.
@@ -50,6 +50,15 @@ pub fn apply(attempt: &mut Attempt, event: Event, redactor: &Redactor) -> Result
         }
         (Done { ending, .. }, Event::Reopened(candidate)) if ending.code.outcome() == Some(Outcome::Merged) => {
             Check { candidate }
+        }
+        (Done { ending, work: Work::Candidate(candidate, _) }, Event::Recalled)
+            if ending.code == ReasonCode::MadeRoom =>
+        {
+            let evidence = attempt.notes.experiment.as_ref().map(|report| report.describe()).unwrap_or_default();
+            // It has been in live games, so it needs no second review. Its pull request was closed when it left.
+            (attempt.decision, attempt.pause) = (Some(Decision::Approved), Some(Reason::InPlay(evidence).into()));
+            (attempt.stage, attempt.publication) = (Experiment { candidate: candidate.clone() }, None);
+            return Ok(());
         }
         (stage, Event::Paused(why)) if !matches!(stage, Done { .. }) => {
             attempt.pause = Some(clean(why));

@@ -56,6 +56,7 @@ pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arriv
     }
     if is_new
         && dump.score.is_none()
+        && !handed_in.is_known_crash
         && !dump.is_aborted
         && project.store.recent_games(game, 5)?.iter().any(|earlier| earlier.score.is_some())
     {
@@ -80,6 +81,7 @@ pub fn admit(project: &Project, game: &str, handed_in: &HandedIn, arrival: Arriv
             plain_bot: plain_bot.clone(),
             text,
             learnings: learnings.as_ref(),
+            model_use: handed_in.model_use,
             received_at,
             is_queued,
         };

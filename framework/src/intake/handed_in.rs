@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::domain::{GameId, usage};
+use crate::domain::{GameId, ModelUse, usage};
 use crate::lessons::{Dump, Learnings, MAX_DUMP_MIB};
 use crate::text;
 
@@ -20,6 +20,9 @@ pub struct HandedIn {
     pub(super) fingerprint: String,
     name: Option<String>,
     pub(super) learnings: Option<Learnings>,
+    pub(super) model_use: Option<ModelUse>,
+    /// It has no score because it failed, and not because its harness left that out.
+    pub(super) is_known_crash: bool,
     pub(super) ended: Timestamp,
 }
 
@@ -46,14 +49,32 @@ impl HandedIn {
         Ok(handed_in)
     }
 
+    /// A live game that was played here.
+    pub fn of_live_game(dump: &Value) -> Result<Self> {
+        let handed_in = Self::of("the game".to_owned(), format!("{dump:#}\n"), None)?;
+        // A long dump is abridged as it is read.
+        Ok(Self { model_use: ModelUse::from_metrics(|name| dump[name].as_f64()), is_known_crash: true, ..handed_in })
+    }
+
     fn of(source: String, mut text: String, name: Option<String>) -> Result<Self> {
         // Stored like this, it need not be copied each time that it is read.
         text = text::plain_lines(&text).with_context(|| format!("cannot use {source}"))?.into_owned();
         let dump = Dump::parse(&text).with_context(|| format!("cannot use {source}"))?;
         let fingerprint = dump.fingerprint();
+        let model_use = ModelUse::from_metrics(|name| dump.content[name].as_f64());
         // Only the text is stored.
         let dump = Dump { content: Value::Null, ..dump };
-        Ok(Self { source, text, fingerprint, dump, name, learnings: None, ended: Timestamp::now() })
+        Ok(Self {
+            source,
+            text,
+            fingerprint,
+            dump,
+            name,
+            learnings: None,
+            model_use,
+            is_known_crash: false,
+            ended: Timestamp::now(),
+        })
     }
 
     fn read_file(path: &Path) -> Result<Self> {

@@ -41,6 +41,7 @@ pub fn play_sample(bench: &Workbench, plan: &Plan, parent: Oid) -> Result<()> {
         plain_bot: None,
         text: &text,
         learnings: None,
+        model_use: None,
         received_at: Some(project.now()),
         is_queued: false,
     })

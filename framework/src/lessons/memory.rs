@@ -2,7 +2,7 @@
 
 use super::Learnings;
 use super::phrases::{Phrase, Phrasebook};
-use crate::domain::{GameId, Outcome, Record, TrialReport};
+use crate::domain::{GameId, Outcome, ReasonCode, Record, TrialReport};
 use crate::text;
 
 /// How many of the latest games the memory is drawn from.
@@ -61,6 +61,7 @@ fn attempt_line(attempt: &Record, is_recent: bool) -> Option<String> {
     let (summary, reason) = (text::one_line(summary, 260), text::one_line(&attempt.reason, 220));
     let result = match attempt.trial.as_ref().filter(|_| attempt.is_undecided()) {
         Some(trial) => format!("undecided, and worth building on: {}", trial.describe_gain()),
+        None if attempt.reason_code == Some(ReasonCode::MadeRoom) => reason,
         None => format!("{}: {reason}", outcome.name()),
     };
     let mut line = format!("{}: {summary} => {result}", attempt.id);

@@ -5,17 +5,18 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use git2::Oid;
+use jiff::Timestamp;
 
 use super::LONGEST_GAME;
 use crate::checkout::{Built, Checkout, StepFailure, copy_tree, remove_tree};
 use crate::config::GameConfig;
 use crate::project::Project;
-use crate::store::{AttemptLog, CheckoutState, StoredCheckout};
+use crate::store::{AttemptLog, CheckoutState};
 use crate::workbench::{Workbench, require_sandbox};
 
-/// So many of the latest checkouts keep their copies, and of the next ones those whose games are still out.
+/// So many of the latest checkouts keep their copies, and so many of those whose games are still out.
 const COPIES_ALWAYS_KEPT: usize = 16;
-const MOST_COPIES_KEPT: u32 = 256;
+const MOST_COPIES_OUT: u32 = 256;
 
 pub struct Copier<'a> {
     game: &'a GameConfig,
@@ -78,11 +79,15 @@ impl<'a> Copier<'a> {
 }
 
 pub fn prune_copies(project: &Project, game: &str) -> Result<()> {
-    let (latest, since) =
-        (project.store.latest_checkouts(game, MOST_COPIES_KEPT)?, (project.now() - LONGEST_GAME).as_second());
-    let is_out = |checkout: &StoredCheckout| checkout.state != CheckoutState::Reported && checkout.handed_at > since;
-    let wanted = latest.into_iter().enumerate().filter(|(age, checkout)| *age < COPIES_ALWAYS_KEPT || is_out(checkout));
-    let wanted: HashSet<String> = wanted.map(|(_, checkout)| checkout.tree).collect();
+    let (store, now) = (&project.store, project.now());
+    let latest = store.latest_checkouts(game, MOST_COPIES_OUT)?.into_iter().enumerate();
+    // A game that could not be told from another may still be playing.
+    let latest =
+        latest.filter(|(age, checkout)| *age < COPIES_ALWAYS_KEPT || checkout.state == CheckoutState::Ambiguous);
+    let still_out = store.outstanding_checkouts(game, [now - LONGEST_GAME, Timestamp::MAX], Timestamp::MAX)?;
+    let still_out = still_out.into_iter().rev().take(MOST_COPIES_OUT as usize);
+    let wanted: HashSet<String> =
+        latest.map(|(_, checkout)| checkout).chain(still_out).map(|checkout| checkout.tree).collect();
     let folder = project.store.copies_dir(game);
     for copy in folder.read_dir()?.collect::<Result<Vec<_>, _>>()? {
         if !wanted.contains(&*copy.file_name().to_string_lossy()) {

@@ -1,23 +1,37 @@
 //! What the games that have come back say about one edit in play.
 
 use anyhow::Result;
+use jiff::SignedDuration;
 
+use super::LONGEST_GAME;
 use crate::config::GameConfig;
 use crate::domain::ExperimentReport;
-use crate::stats::{Effect, ScoreTransform};
+use crate::project::Project;
+use crate::stats::{Effect, Ruling, ScoreTransform};
 use crate::store::Store;
 
 /// Standard errors to each end of a 95% interval.
 const MARGIN: f64 = 1.96;
+/// A game is lost, and not just long, once it has been out this many times as long as most, and at least the second figure.
+const OVERDUE_FACTOR: f64 = 10.0;
+const LEAST_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 /// More than a harness is likely to have had under way when the first edit went into play.
 const USELESS_IN_A_ROW: f64 = 20.0;
 
 /// Estimates the effect of the edit `name`. The report never says `kept`: that is for the engine to decide.
-pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Effect)> {
+pub fn weigh(project: &Project, game: &GameConfig, name: &str) -> Result<(ExperimentReport, Effect)> {
+    let store = &project.store;
     let first_scored = store.first_scored_game(&game.name)?;
     let transform = if first_scored.is_some() { game.transform() } else { ScoreTransform::default() };
     let merit = |score| (first_scored.is_none() || game.scoring.allows(score)).then(|| transform.merit(score));
-    let effect = Effect::of(name, &store.variants_since(&game.name, name, first_scored, merit)?);
+    let mut effect = Effect::of(name, &store.variants_since(&game.name, name, first_scored, merit)?);
+    let model_use = if game.bot_model.is_some() { store.model_use_around(&game.name, name)? } else { None };
+    effect.cost_ratio = model_use.map_or(1.0, |[without, with]| with.over(without));
+    if effect.ruling(game.experiment.max_games) == Ruling::MissingResults {
+        let patience = SignedDuration::from_secs((OVERDUE_FACTOR * store.usual_game_seconds(&game.name)?) as i64);
+        let since = project.now() - patience.clamp(LEAST_PATIENCE, LONGEST_GAME);
+        effect.under_way = store.games_under_way(&game.name, name, since)? as usize;
+    }
     let gain_at = |errors: f64| effect.estimate.map(|(size, error)| transform.gain(size + errors * error));
     let report = ExperimentReport {
         name: name.to_owned(),
@@ -31,6 +45,8 @@ pub fn weigh(store: &Store, game: &GameConfig, name: &str) -> Result<(Experiment
         gain_high: gain_at(MARGIN),
         scale: transform.scale,
         by_ratings: first_scored.is_none(),
+        yields: effect.ruling(game.experiment.max_games) == Ruling::Yields,
+        model_use,
     };
     Ok((report, effect))
 }

@@ -109,21 +109,24 @@ pub fn failure_of(store: &Store, game: &GameConfig, name: &str, bot: Oid) -> Res
 }
 
 /// A harmful edit stops being handed out at once, even while the engine is busy with a model, or paused.
-fn edits_to_hand_out(Project { repo, store, .. }: &Project, game: &GameConfig) -> Result<Vec<EditInPlay>> {
+fn edits_to_hand_out(project: &Project, game: &GameConfig) -> Result<Vec<EditInPlay>> {
     let mut edits = Vec::new();
-    for Attempt { notes, stage, .. } in store.edits_in_play(&game.name)? {
-        if let Some((report, candidate)) = notes.experiment.zip(stage.candidate().cloned())
-            && edits.len() < game.experiment.at_once
-            && repo.has(candidate.commit)?
-            && matches!(
-                weigh(store, game, &report.name)?.1.ruling(game.experiment.max_games),
-                Ruling::Continues | Ruling::Keep
-            )
-        {
-            edits.push(EditInPlay { name: report.name, candidate });
+    for Attempt { notes, stage, .. } in project.store.edits_in_play(&game.name)? {
+        let Some((report, candidate)) = notes.experiment.zip(stage.candidate().cloned()) else { continue };
+        let (_, effect) = weigh(project, game, &report.name)?;
+        let ruling = effect.ruling(game.experiment.max_games);
+        if project.repo.has(candidate.commit)? && !matches!(ruling, Ruling::Drop | Ruling::MissingResults) {
+            edits.push((
+                effect.crashes_as_suspect(),
+                ruling == Ruling::Yields,
+                EditInPlay { name: report.name, candidate },
+            ));
         }
     }
-    Ok(edits)
+    // One that has only crashed plays by itself, so that a game or two settles who is to blame.
+    edits.sort_by_key(|&(crashes, yields, _)| (crashes.is_none(), crashes, yields));
+    let has_suspect = edits.first().is_some_and(|(crashes, ..)| crashes.is_some());
+    Ok(edits.into_iter().map(|(.., edit)| edit).take(if has_suspect { 1 } else { game.experiment.at_once }).collect())
 }
 
 impl Rotation {

@@ -57,15 +57,20 @@ pub fn reply(body: &Value) -> Option<Reply> {
         "refusal" => Stop::Unusable("the model refused to answer".to_owned()),
         other => Stop::Unusable(format!("the reply did not finish normally (stop reason: {other})")),
     };
-    let count = |name: &str| tokens(&body["usage"][name]);
-    let (cache_read, cache_write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-    let input = count("input_tokens") + cache_read + cache_write;
     Some(Reply {
         text: of_type("text").map(|block| string(&block["text"])).collect(),
         calls: of_type("tool_use").map(call).collect(),
         stop,
-        usage: Usage { input, cache_read, cache_write, output: count("output_tokens"), ..Usage::default() },
+        usage: usage(&body["usage"]),
         echo: body["content"].clone(),
         raw: body.clone(),
     })
+}
+
+pub fn usage(usage: &Value) -> Usage {
+    let count = |name: &str| tokens(&usage[name]);
+    let (cache_read, cache_write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+    let (input, output) = (count("input_tokens") + cache_read + cache_write, count("output_tokens"));
+    let long_cache = tokens(&usage["cache_creation"]["ephemeral_1h_input_tokens"]) > 0;
+    Usage { input, cache_read, cache_write, long_cache, output, ..Usage::default() }
 }

@@ -86,7 +86,14 @@ pub fn reply(config: &ModelConfig, body: &Value, turn: usize) -> Option<Reply> {
         }
         _ => Stop::Finished,
     };
-    Some(Reply { text, calls, stop, usage: usage(config, &body["usage"]), echo, raw: body.clone() })
+    Some(Reply {
+        text,
+        calls,
+        stop,
+        usage: usage(&body["usage"], config.provider == Provider::Openrouter),
+        echo,
+        raw: body.clone(),
+    })
 }
 
 /// Reads a call, and leaves it in a form that the server will accept back. Invalid arguments in the history would
@@ -102,7 +109,7 @@ fn take_call(call: &mut Value, spare_id: String) -> Option<ToolCall> {
     Some(ToolCall { id, name: function["name"].as_str().unwrap_or_default().to_owned(), arguments })
 }
 
-fn usage(config: &ModelConfig, usage: &Value) -> Usage {
+pub fn usage(usage: &Value, is_openrouter: bool) -> Usage {
     // With the user's own key, OpenRouter's `cost` is only its fee.
     let upstream =
         if usage["is_byok"] == true { usage["cost_details"]["upstream_inference_cost"].as_f64() } else { Some(0.0) };
@@ -114,7 +121,7 @@ fn usage(config: &ModelConfig, usage: &Value) -> Usage {
         cache_write: tokens(&usage["prompt_tokens_details"]["cache_write_tokens"]),
         // Some servers count reasoning only in the total.
         output: tokens(&usage["completion_tokens"]).max(tokens(&usage["total_tokens"]).saturating_sub(input)),
-        billed_usd: billed.filter(|&usd| usd >= 0.0 && config.provider == Provider::Openrouter),
+        billed_usd: billed.filter(|&usd| usd >= 0.0 && is_openrouter),
         ..Usage::default()
     }
 }

@@ -33,7 +33,7 @@ pub fn headers(config: &ModelConfig, is_signed: bool) -> Result<HeaderMap> {
     Ok(headers)
 }
 
-fn secret_value(variable: &str, prefix: &str, advice: &str) -> Result<HeaderValue> {
+pub fn secret_value(variable: &str, prefix: &str, advice: &str) -> Result<HeaderValue> {
     let secret = secret_in(variable).ok_or_else(|| misconfigured(format!("{variable} is not set; {advice}")))?;
     let mut value = HeaderValue::from_str(&format!("{prefix}{secret}"))
         .map_err(|_| misconfigured(format!("{variable} holds characters that no key has; set it again")))?;

@@ -18,12 +18,15 @@ mod usage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use anthropic::usage as anthropic_usage;
+pub use chat::usage as chat_usage;
 pub use client::Model;
 pub use complaint::{Complaint, is_error_message};
-pub use failure::ModelError;
-pub use headers::secret_in;
+pub use failure::{ModelError, error_in, error_in_stream};
+pub use headers::{headers, secret_in, secret_value};
 pub use http::{http_client, is_loopback};
-pub use usage::Usage;
+pub use responses::usage as responses_usage;
+pub use usage::{Usage, tokens};
 
 use crate::config::ModelConfig;
 use crate::edit::LONE_SURROGATE;

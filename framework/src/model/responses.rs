@@ -75,19 +75,22 @@ pub fn reply(body: &Value) -> Option<Reply> {
         (_, "max_output_tokens") => Stop::Unusable(CUT_OFF.to_owned()),
         (_, other) => Stop::Unusable(format!("the reply did not finish normally (status: {other})")),
     };
-    let usage = &body["usage"];
     Some(Reply {
         text: parts().filter_map(|part| part["text"].as_str()).collect(),
         calls: of_type("function_call").map(call).collect(),
         stop,
-        usage: Usage {
-            input: tokens(&usage["input_tokens"]),
-            cache_read: tokens(&usage["input_tokens_details"]["cached_tokens"]),
-            cache_write: tokens(&usage["input_tokens_details"]["cache_write_tokens"]),
-            output: tokens(&usage["output_tokens"]),
-            ..Usage::default()
-        },
+        usage: usage(&body["usage"]),
         echo: body["output"].clone(),
         raw: body.clone(),
     })
+}
+
+pub fn usage(usage: &Value) -> Usage {
+    Usage {
+        input: tokens(&usage["input_tokens"]),
+        cache_read: tokens(&usage["input_tokens_details"]["cached_tokens"]),
+        cache_write: tokens(&usage["input_tokens_details"]["cache_write_tokens"]),
+        output: tokens(&usage["output_tokens"]),
+        ..Usage::default()
+    }
 }

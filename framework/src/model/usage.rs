@@ -23,7 +23,7 @@ pub struct Usage {
 
 impl Usage {
     /// Counts from the length of the text, for a provider that gives no counts.
-    pub(super) fn estimate(bytes_in: usize, bytes_out: usize) -> Self {
+    pub fn estimate(bytes_in: usize, bytes_out: usize) -> Self {
         Self { input: bytes_in as u64 / 4, output: bytes_out as u64 / 4, estimated: true, ..Self::default() }
     }
 
@@ -62,6 +62,6 @@ fn with_cache_rates(price: Price, model: &ModelConfig) -> Price {
 }
 
 /// A count from a response. It is capped so that sums of nonsense cannot overflow.
-pub(super) fn tokens(count: &serde_json::Value) -> u64 {
+pub fn tokens(count: &serde_json::Value) -> u64 {
     count.as_u64().unwrap_or(0).min(u32::MAX.into())
 }

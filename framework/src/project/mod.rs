@@ -2,8 +2,10 @@
 
 mod background_jobs;
 mod idle_cores;
+mod live_games;
 mod scaffold;
 mod session;
+mod stop_signals;
 mod time_limit;
 
 use std::cell::{OnceCell, RefCell};
@@ -18,13 +20,16 @@ use tokio::runtime::Handle;
 
 pub use self::background_jobs::{BackgroundJobs, JobsTurn};
 pub use self::idle_cores::{IdleCores, IdleOffer};
+pub use self::live_games::LiveGames;
 pub use self::scaffold::scaffold;
 pub use self::session::GameSession;
+pub use self::stop_signals::StopSignals;
 pub use self::time_limit::{TimeLimit, TimeUp};
 use crate::arena::Machine;
-use crate::config::{GameConfig, ModelConfig, Settings, game_names};
+use crate::config::{GameConfig, ModelConfig, Settings, game_names, passed_variables};
 use crate::domain::{Failpoint, usage};
 use crate::forge::Hosted;
+use crate::gateway::{Account, Gateway};
 use crate::model::Model;
 use crate::repo::{Objects, Repo};
 use crate::store::{Reporter, Store};
@@ -38,13 +43,17 @@ pub struct Host {
     pub machine: Machine,
     pub idle_cores: IdleCores,
     pub background_jobs: BackgroundJobs,
+    pub live_games: LiveGames,
+    pub gateway: Gateway,
+    pub redactor: Redactor,
     pub failpoint: Failpoint,
 }
 
 impl Host {
-    pub fn new(runtime: Handle, clock: fn() -> Timestamp, failpoint: Failpoint) -> Self {
-        let (idle_cores, background_jobs) = Default::default();
-        Self { runtime, clock, machine: Machine::new(failpoint.clone()), idle_cores, background_jobs, failpoint }
+    pub fn new(runtime: Handle, clock: fn() -> Timestamp, redactor: Redactor, failpoint: Failpoint) -> Self {
+        let (idle_cores, background_jobs, live_games) = Default::default();
+        let (machine, gateway) = (Machine::new(failpoint.clone()), Gateway::new(runtime.clone()));
+        Self { runtime, clock, machine, idle_cores, background_jobs, live_games, gateway, redactor, failpoint }
     }
 }
 
@@ -76,7 +85,10 @@ impl Project {
     pub fn with_settings(folder: &Path, settings: Settings, host: &Host) -> Result<Self> {
         let mut repo = Repo::discover(folder)?;
         repo.failpoint = host.failpoint.clone();
-        let redactor = Redactor::from_environment(&settings.secret_variables());
+        let redactor = host.redactor.clone();
+        let passed: Vec<String> =
+            game_names(repo.root()).iter().flat_map(|game| passed_variables(repo.root(), game)).collect();
+        redactor.learn_variables(passed.iter().map(String::as_str).chain(settings.secret_variables()));
         let store = Store::open(repo.root(), host.runtime.clone(), redactor.clone(), host.failpoint.clone())?;
         let (time_limit, forge, objects, models) = Default::default();
         Ok(Self { repo, settings, store, redactor, host: host.clone(), time_limit, forge, objects, models })
@@ -109,6 +121,11 @@ impl Project {
         Ok(model)
     }
 
+    /// What pays for the calls that go through the gateway.
+    pub fn account(&self) -> Result<Account> {
+        Account::open(&self.store, &self.settings, self.host.clock)
+    }
+
     pub fn objects(&self) -> Result<Arc<Objects>> {
         match self.objects.get() {
             Some(objects) => Ok(objects.clone()),
@@ -134,6 +151,9 @@ impl Project {
     }
 
     pub fn game(&self, wanted: Option<&str>) -> Result<GameConfig> {
-        GameConfig::load(self.repo.root(), &self.game_name(wanted)?, &self.settings)
+        let game = GameConfig::load(self.repo.root(), &self.game_name(wanted)?, &self.settings)?;
+        // A daemon's config may have changed since it opened the project.
+        self.redactor.learn_variables(game.sandbox.env.iter().map(String::as_str));
+        Ok(game)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::ceiling::at_top;
-use super::digest::digest_of;
+use super::digest::{commit_that_played, digest_of};
 use super::model::Dialogue;
 use super::{NoEdit, ProposalContext, prompt};
 use crate::config::ModelConfig;
@@ -45,10 +45,16 @@ pub fn analyse(context: &ProposalContext, notes: &mut Notes) -> Result<Option<Re
 
 fn ask_analyst(context: &ProposalContext, notes: &mut Notes, model: &ModelConfig, dump: Dump) -> Result<Learnings> {
     let &ProposalContext { project, game, plan, parent, .. } = context;
-    let bot = Bot::load(&project.repo, game, parent)?;
+    let played =
+        commit_that_played(project, game, &plan.game_id).and_then(|commit| Bot::load(&project.repo, game, commit).ok());
+    let bot = played.map_or_else(|| Bot::load(&project.repo, game, parent), Ok)?;
     let system = prompt::analysis_system(game, &plan.game_id, &bot);
-    let request =
-        prompt::analysis_request(game, &bot, &digest_of(project, game, plan, dump)?, &standing(project, game)?);
+    let request = prompt::analysis_request(
+        game,
+        &bot,
+        &digest_of(project, game, plan, bot.commit, dump)?,
+        &standing(project, game)?,
+    );
     let form = AnswerForm::Json { name: "learnings", schema: Learnings::schema() };
     let read =
         |reply: &str| Learnings::validate(&find_json(reply, Learnings::has_shape).map_err(|error| error.to_string())?);

@@ -37,7 +37,7 @@ impl<'b> Brief<'b> {
         let has_designs = game.offers(Tool::Restore) && bot.commit == context.parent;
         let experience = Experience {
             memory: recall(&games, recent, game.prompt.memory_bytes),
-            digest: digest_of(project, game, plan, store.dump(&game.name, game_id)?)?,
+            digest: digest_of(project, game, plan, bot.commit, store.dump(&game.name, game_id)?)?,
             learnings,
             notes: store.notes(&game.name)?,
             designs: if has_designs { measure_designs(context, &bot.workspace)? } else { Vec::new() },

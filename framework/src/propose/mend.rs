@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::author::Author;
+use super::ran::note_versions;
 use super::{ChangeSet, NoEdit, ProposalContext};
 use crate::arena::{PracticeGame, Purpose};
 use crate::checkout::{Built, Checkout, StepFailure};
@@ -33,7 +34,12 @@ pub fn check_and_mend<T>(
 ) -> Result<Checked<T>, NoEdit> {
     let (mut was_mended, mut has_crashed) = (false, false);
     let has_trial = context.game.gate == Gate::Trial;
+    let note = |change: &ChangeSet| note_versions(context.for_play(), context.parent, [Ok(change.workspace.clone())]);
     loop {
+        // A racer, and a draft that is mended, do not become the attempt's candidate.
+        if context.game.races() {
+            note(&change)?;
+        }
         let (made, mut built) = check(notes, &change)?;
         let mut mended = None;
         match &built {
@@ -56,7 +62,12 @@ pub fn check_and_mend<T>(
             _ => {}
         }
         match mended.filter(|mended| accepts(&mended.workspace)) {
-            Some(mended) => (change, was_mended) = (mended, true),
+            Some(mended) => {
+                if !context.game.races() {
+                    note(&change)?;
+                }
+                (change, was_mended) = (mended, true);
+            }
             None => return Ok(Checked { change, made, built, was_mended }),
         }
     }

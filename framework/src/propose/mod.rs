@@ -14,6 +14,7 @@ mod mend;
 mod model;
 mod population;
 mod prompt;
+mod ran;
 mod tools;
 mod tuner;
 mod vet;
@@ -21,7 +22,7 @@ mod vet;
 use anyhow::Result;
 use git2::Oid;
 
-pub use self::agent::{agent_variables, probe_agent};
+pub use self::agent::{agent_access, probe_agent};
 pub use self::analysis::analyse;
 use self::author::{Author, Brief};
 pub use self::cost::{RequestSize, worst_case};

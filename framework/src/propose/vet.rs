@@ -5,7 +5,7 @@ use git2::Oid;
 
 use super::{ChangeSet, MAX_SUMMARY_BYTES, NoEdit, ProposalContext};
 use crate::checkout::Built;
-use crate::domain::{Candidate, Event, Notes, Outcome, Reason};
+use crate::domain::{Candidate, Event, Notes, Outcome, Reason, ReasonCode};
 use crate::text;
 use crate::workbench::{describe, draft_message, file_out_of_scope};
 
@@ -34,7 +34,11 @@ pub fn commit_and_build(
     notes.summary = text::one_line(&project.redactor.text(&change.summary), MAX_SUMMARY_BYTES);
     let files = change.workspace.changes();
     if files.is_empty() {
-        return Err(NoEdit::Refused(Event::ended(Reason::NothingProposed).into()));
+        let withdrawn = match bench.practised.borrow().len().max(notes.practised.len()) {
+            0 => String::new(),
+            count => format!(", though {} ran in practice", text::count(count, "version")),
+        };
+        return Err(NoEdit::Refused(Event::ended(Reason::NothingProposed(withdrawn)).into()));
     } else if notes.summary.is_empty() {
         notes.summary = format!("Edit {}.", files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "));
     }
@@ -58,7 +62,7 @@ fn earlier_try(context: &ProposalContext, candidate: &Candidate) -> Result<Optio
             (Some(Outcome::Merged), Some(commit)) => project.repo.contains(parent, commit)?,
             (Some(Outcome::AwaitingReview), _) => true,
             (None, _) => earlier.experiment.is_some(),
-            _ => earlier.was_judged(),
+            _ => earlier.was_judged() || earlier.reason_code == Some(ReasonCode::MadeRoom),
         };
         if counts && earlier.id != plan.id {
             let verdict = text::head(&format!("{}: {}", earlier.outcome_name(), earlier.reason), 340);

@@ -1,5 +1,6 @@
 //! Plays one game, on this machine or on a cluster. It knows nothing of matches or replays.
 
+mod bot_model;
 mod generator;
 mod local;
 mod pattern;
@@ -16,6 +17,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use bot_model::BotModel;
 pub use local::Local;
 pub use pattern::ScorePattern;
 pub use port::Ports;

@@ -10,6 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::bot_model::{BotModel, add_metrics};
 use super::generator::{Generated, Generator};
 use super::port::Port;
 use super::result::{ResultReader, metric_in, other_score_in, spoils_number};
@@ -17,6 +18,7 @@ use super::score_line::GameOutput;
 use super::{GameRequest, GameResult, Local, Played, ScorePattern};
 use crate::checkout::StepFailure;
 use crate::config::{Play, Scoring};
+use crate::gateway::Pass;
 use crate::lessons::{MAX_SCORE, is_abort};
 use crate::sandbox::{Deadline, Ending, Process, Role, Sandbox, SupervisorPool};
 use crate::text;
@@ -34,6 +36,9 @@ pub struct WorkerConfig {
     pub readable: Vec<PathBuf>,
     /// Adds what a game wrote to standard error to its dump, as `stderr`.
     pub keeps_stderr: bool,
+    /// A cluster's nodes cannot reach the gateway.
+    #[serde(skip)]
+    pub bot_model: Option<BotModel>,
 }
 
 /// Plays one bot's games, and keeps its streams alive between games.
@@ -44,6 +49,8 @@ pub struct Worker {
     /// The game's and the referee's.
     streams: [Option<Process>; 2],
     port: Option<Port>,
+    /// A stream keeps its token for as long as it runs, though that works only during a game.
+    pass: Option<Pass>,
     pattern: Option<ScorePattern>,
     generator: Option<Generator>,
 }
@@ -54,6 +61,7 @@ struct Call<'a> {
     config: &'a WorkerConfig,
     request: &'a GameRequest,
     port: u16,
+    pass: Option<&'a Pass>,
     cancel: Option<&'a AtomicBool>,
     /// For the referee: what the game printed.
     game_output: Option<&'a str>,
@@ -68,7 +76,7 @@ type Answer = Result<(Value, String), Played>;
 impl Worker {
     pub fn new(config: WorkerConfig) -> Self {
         let pattern = config.scoring.pattern.as_deref().and_then(ScorePattern::new);
-        Self { id: rand::random(), config, streams: [None, None], port: None, pattern, generator: None }
+        Self { id: rand::random(), config, streams: [None, None], port: None, pass: None, pattern, generator: None }
     }
 
     pub(super) fn play_here(
@@ -88,6 +96,12 @@ impl Worker {
                 self.play_and_referee(local, &request, &seen, cancel)?
             }
             None => self.play_and_referee(local, &request, &seen, cancel)?,
+        };
+        // Journals and the results table store what a game has said.
+        let played = match (played, self.config.sandbox.redactor()) {
+            (Played::Scored { score, dump }, Some(redactor)) => Played::Scored { score, dump: redactor.json(dump) },
+            (Played::Aborted(why), Some(redactor)) => Played::Aborted(redactor.text(&why)),
+            (played, _) => played,
         };
         Ok(GameResult { played, seconds: started.elapsed().as_secs_f64(), output: seen.take() })
     }
@@ -110,11 +124,15 @@ impl Worker {
         seen: &RefCell<GameOutput>,
         cancel: Option<&AtomicBool>,
     ) -> Result<Played> {
-        let Self { config, streams: [stream, referees_stream], port, pattern, .. } = self;
+        let Self { config, streams: [stream, referees_stream], port, pass, pattern, .. } = self;
         if port.is_none() && config.play.command().contains("{port}") {
             *port = Some(ports.reserve()?);
         }
+        if let Some(model) = config.bot_model.as_ref().filter(|_| stream.is_none()) {
+            *pass = Some(model.route.issue_pass()?);
+        }
         let game = Call {
+            pass: pass.as_ref(),
             supervisors,
             config,
             request,
@@ -125,12 +143,13 @@ impl Worker {
             pattern: pattern.as_ref().filter(|_| config.scoring.referee.is_none()),
             seen,
         };
-        let (mut dump, printed) = match game.run(stream)? {
+        let (mut dump, printed) = match game.run_with_model(stream)? {
             Ok(answer) => answer,
             Err(ending) => return Ok(ending),
         };
         if let Some(referee) = &config.scoring.referee {
-            let call = Call { game_output: Some(&printed), play: referee, pattern: pattern.as_ref(), ..game };
+            let call =
+                Call { game_output: Some(&printed), play: referee, pass: None, pattern: pattern.as_ref(), ..game };
             match call.run(referees_stream)? {
                 Ok((Value::Object(ruling), _)) => ruling.into_iter().for_each(|(key, value)| dump[key] = value),
                 Ok(_) => {}
@@ -155,6 +174,19 @@ impl Worker {
 }
 
 impl Call<'_> {
+    fn run_with_model(&self, stream: &mut Option<Process>) -> Result<Answer> {
+        let Some((model, pass)) = self.config.bot_model.as_ref().zip(self.pass) else { return self.run(stream) };
+        model.begin_game(pass);
+        let (answer, used) = (self.run(stream), model.end_game(pass));
+        let mut answer = answer?;
+        match (used?, &mut answer) {
+            (Ok(used), Ok((dump, _))) => add_metrics(dump, used),
+            (Ok(_), Err(_)) => {}
+            (Err(ending), _) => (answer, *stream) = (Err(ending), None),
+        }
+        Ok(answer)
+    }
+
     fn run(&self, stream: &mut Option<Process>) -> Result<Answer> {
         let deadline = Deadline { started: Instant::now(), allowed: self.config.scoring.timeout, cancel: self.cancel };
         match self.play {
@@ -307,7 +339,14 @@ impl Call<'_> {
             file.write_all(game_output.as_bytes())?;
             file.rewind()?;
         }
-        self.config.sandbox.start(self.supervisors, &command, self.folder(), Role::Game(&readable), input)
+        let with_model = self.pass.map(|pass| self.config.sandbox.with_gateway(pass.address, pass.variables()));
+        with_model.as_ref().unwrap_or(&self.config.sandbox).start(
+            self.supervisors,
+            &command,
+            self.folder(),
+            Role::Game(&readable),
+            input,
+        )
     }
 
     fn judge(&self, result: Value, printed: String, output: &str) -> Answer {

@@ -21,7 +21,7 @@ impl Sandbox {
     pub fn for_agent(&self, grants: AgentGrants) -> Self {
         let mut sandbox = self.clone();
         let Self { config, access, environment, agent_files, .. } = &mut sandbox;
-        config.network = grants.network;
+        (config.network, config.hosts) = (grants.network, Vec::new());
         // Games read the folders that they share, so what an agent left there would reach a trial.
         let shared =
             std::mem::replace(&mut access.write, grants.writable.iter().map(|&path| path.to_owned()).collect());

@@ -14,6 +14,8 @@ const NETWORK_SIGNS: [&str; 6] =
 const DENIAL_SIGNS: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "permissiondenied"];
 const ABSENCE_SIGNS: [&str; 5] = ["no such file", "not found", "enoent", "cannot open", "cannot find"];
 
+const NO_NETWORK: &str = "the sandbox reaches only the servers in `sandbox.hosts`; list this one there, set \
+    `sandbox.network = true`, or download in `setup`";
 const READ_ONLY: &str =
     "games see their checkout read-only; write to $TMPDIR, or to a folder listed in `sandbox.write`";
 
@@ -22,14 +24,19 @@ pub fn tells_of_missing_file(output: &str) -> bool {
     ABSENCE_SIGNS.iter().any(|sign| output.contains(sign))
 }
 
+pub fn tells_of_no_network(output: &str) -> bool {
+    let output = output.to_lowercase();
+    NETWORK_SIGNS.iter().any(|sign| output.contains(sign))
+}
+
 impl Scene<'_> {
     /// The advice, if there is any. `is_withheld` says whether the service has a variable that the command did not get.
     pub fn hint(&self, command: &str, output: &str, is_withheld: impl Fn(&str) -> bool) -> Option<String> {
         let last_line_with = |signs: &[&str]| {
             output.lines().rev().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))
         };
-        if self.confined && !self.network && last_line_with(&NETWORK_SIGNS).is_some() {
-            return Some("the sandbox has no network; set `sandbox.network = true`, or download in `setup`".to_owned());
+        if self.confined && !self.network && tells_of_no_network(output) {
+            return Some(NO_NETWORK.to_owned());
         }
         if let Some(line) = last_line_with(&DENIAL_SIGNS).filter(|_| self.confined) {
             return Some(self.explain_denial(line, output));

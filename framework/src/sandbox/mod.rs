@@ -9,6 +9,7 @@ mod denial;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+mod network;
 mod pool;
 mod process;
 mod protocol;
@@ -31,8 +32,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use agent::AgentGrants;
-pub use denial::tells_of_missing_file;
-pub use platform::{availability, describe, end_with_this_thread, own_program};
+pub use denial::{tells_of_missing_file, tells_of_no_network};
+pub use platform::{availability, describe, end_with_this_thread, objection_to_hosts, own_program};
 pub use pool::SupervisorPool;
 pub use process::{Cancelled, Deadline, Ending, PauseSwitch, Process};
 pub use queue::Queue;
@@ -46,6 +47,7 @@ use self::linux as platform;
 use self::macos as platform;
 use self::protocol::{Confinement, Launch};
 use crate::config::{GameConfig, SandboxConfig};
+use crate::text::Redactor;
 
 /// What a command may do beyond reading.
 #[derive(Clone, Copy, PartialEq)]
@@ -173,7 +175,6 @@ impl Sandbox {
         for (name, folder) in [("HOME", &home), ("TMPDIR", &temporary)] {
             environment.insert(name.to_owned(), folder.to_string_lossy().into_owned());
         }
-        let network = self.config.network || role == Role::Setup;
         Launch {
             command: command.to_owned(),
             directory: checkout.to_owned(),
@@ -186,8 +187,21 @@ impl Sandbox {
             disk_shares: matches!(role, Role::Game(_)).then_some(self.jobs as u64 + 1),
             processes: self.config.processes,
             gives_way: role == Role::Background,
-            confinement: self.abi.map(|abi| Confinement { abi, read, list: self.access.list.clone(), write, network }),
+            confinement: self.abi.map(|abi| Confinement {
+                abi,
+                read,
+                list: self.access.list.clone(),
+                write,
+                network: self.network(role),
+            }),
         }
+    }
+
+    /// Knows the values of `sandbox.env`. None if there are none.
+    pub fn redactor(&self) -> Option<Redactor> {
+        let passed =
+            self.config.env.iter().filter_map(|name| Some((name.as_str(), self.environment.get(name)?.clone())));
+        (!self.config.env.is_empty()).then(Redactor::default).inspect(|redactor| redactor.learn(passed))
     }
 
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.

@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
+use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 
@@ -48,7 +49,19 @@ pub struct Confinement {
     /// Folders whose names it may see, though not all of their files.
     pub list: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
-    pub network: bool,
+    pub network: Network,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub enum Network {
+    #[default]
+    Closed,
+    /// TCP to these addresses. `names` gives each name that may be looked up, with one of its addresses.
+    Only {
+        addresses: Vec<SocketAddr>,
+        names: Vec<(String, IpAddr)>,
+    },
+    Open,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::protocol::Confinement;
+use super::protocol::{Confinement, Network};
 
 /// Kernel values are listed, because `kern.procargs2` would give away the service's environment.
 /// Python's `multiprocessing` needs named semaphores, and its process pools ask how many there may be.
@@ -41,7 +41,17 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/pr
 
 /// Each path is passed as a parameter, so nothing in a file's name can be read as a rule.
 pub fn arguments(confinement: &Confinement) -> Vec<OsString> {
-    let mut profile = format!("{ALWAYS}{TOOL_SETTINGS}{}", if confinement.network { NETWORK } else { "" });
+    let network = match &confinement.network {
+        Network::Closed => String::new(),
+        Network::Only { addresses, .. } => {
+            let local = addresses.iter().filter(|address| address.ip().is_loopback());
+            local
+                .map(|address| format!("(allow network-outbound (remote tcp \"localhost:{}\"))\n", address.port()))
+                .collect()
+        }
+        Network::Open => NETWORK.to_owned(),
+    };
+    let mut profile = format!("{ALWAYS}{TOOL_SETTINGS}{network}");
     let mut arguments = Vec::new();
     let read = real(&confinement.read).map(|path| ("file-read* file-map-executable (subpath", path));
     let write = real(&confinement.write).map(|path| ("file-read* file-map-executable file-write* (subpath", path));
@@ -97,7 +107,9 @@ mod tests {
 
     #[test]
     fn the_network_is_opened_on_request() {
-        let arguments = arguments(&Confinement { network: true, ..Confinement::default() });
-        assert!(arguments[1].to_str().unwrap().contains("(allow network-outbound (remote ip"));
+        let profile = |network| arguments(&Confinement { network, ..Confinement::default() }).remove(1).into_string();
+        assert!(profile(Network::Open).unwrap().contains("(allow network-outbound (remote ip"));
+        let only = profile(Network::Only { addresses: vec![([127, 0, 0, 1], 81).into()], names: Vec::new() }).unwrap();
+        assert!(only.contains("(remote tcp \"localhost:81\")") && !only.contains("remote ip"), "{only}");
     }
 }

@@ -72,8 +72,8 @@ fn run(
     let _scratch = Scratch::create(&launch)?;
     let share = DiskShare::of(&launch);
     let file_bytes = share.iter().map(|share| share.bytes).fold(u64::from(launch.file_mb) << 20, u64::min);
-    let shell = Shell::spawn(command(&launch, streams, file_bytes)?, &launch).context("cannot start /bin/sh")?;
-    let fate = watch(&shell, &launch, share.as_ref(), &mut control, descendants);
+    let mut shell = Shell::spawn(command(&launch, streams, file_bytes)?, &launch).context("cannot start /bin/sh")?;
+    let fate = watch(&mut shell, &launch, share.as_ref(), &mut control, descendants);
     descendants.kill_all(shell.pid);
     share.filter(DiskShare::is_used_up).map_or(fate, |share| Ok(Fate::OverDiskShare(share.bytes)))
 }
@@ -109,7 +109,7 @@ fn handle_signals(disposition: libc::sighandler_t) {
 
 /// Waits until the shell ends, the service says stop, or a limit is broken.
 fn watch(
-    shell: &Shell,
+    shell: &mut Shell,
     launch: &Launch,
     share: Option<&DiskShare>,
     control: &mut BufReader<&UnixStream>,

@@ -21,12 +21,11 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::access::Access;
 use self::shared::Shared;
 use crate::config::{Settings, game_names};
-use crate::project::Project;
+use crate::project::{Project, StopSignals};
 
 /// How long requests that are under way get to finish after a signal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -41,8 +40,7 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>, read_only: bool) -> 
     let listener = listener.with_context(|| {
         format!("cannot listen on {address}; give a free address with --listen, or as `server.listen`")
     })?;
-    let (mut terminate, mut interrupt) =
-        runtime.block_on(async { anyhow::Ok((signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)) })?;
+    let mut signals = StopSignals::listen(&project.host)?;
     let shared = Arc::new(Shared::new(project));
     let router = routes::router(shared.clone(), access, read_only)?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
@@ -60,15 +58,9 @@ pub fn serve(project: &Project, listen: Option<SocketAddr>, read_only: bool) -> 
         if !read_only {
             start_missing_workers(&shared, &mut workers);
         }
-        let is_signalled = runtime.block_on(async {
-            tokio::select! {
-                _ = terminate.recv() => true,
-                _ = interrupt.recv() => true,
-                () = tokio::time::sleep(shared.tick()) => false,
-            }
-        });
-        if is_signalled {
+        if signals.arrives_within(shared.tick()) {
             tracing::info!("stopping; work under way is stored, and will be resumed");
+            signals.let_live_games_finish();
             drop(stop);
             let _ = runtime.block_on(async { tokio::time::timeout(GRACE, server).await });
             return Ok(());
@@ -97,13 +89,13 @@ fn reload_settings(project: &Project, shared: &Shared, last_read: &mut Result<St
 }
 
 /// A worker ends when its game is removed. It is started again here if the game comes back.
-fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 3]>) {
+fn start_missing_workers(shared: &Arc<Shared>, workers: &mut HashMap<String, [JoinHandle<()>; 4]>) {
     for game in game_names(&shared.root) {
         let start = |job: fn(&Shared, &str)| {
             let (shared, game) = (shared.clone(), game.clone());
             std::thread::spawn(move || tracing::info_span!("game", game).in_scope(|| job(&shared, &game)))
         };
-        let jobs: [fn(&Shared, &str); 3] = [worker::work, worker::tune_when_idle, watch::watch];
+        let jobs: [fn(&Shared, &str); 4] = [worker::work, worker::tune_when_idle, worker::play_live, watch::watch];
         let threads = workers.entry(game.clone()).or_insert_with(|| jobs.map(start));
         for (thread, job) in threads.iter_mut().zip(jobs).filter(|(thread, _)| thread.is_finished()) {
             *thread = start(job);

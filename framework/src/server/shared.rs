@@ -39,11 +39,13 @@ impl Shared {
         slot.take_if(|project| project.settings.text != self.settings.lock().text);
         match slot {
             Some(project) => Ok(project),
-            None => {
-                let settings = self.settings.lock().clone();
-                Ok(slot.insert(Project::with_settings(&self.root, settings, &self.host)?))
-            }
+            None => Ok(slot.insert(self.open_project()?)),
         }
+    }
+
+    pub fn open_project(&self) -> Result<Project> {
+        let settings = self.settings.lock().clone();
+        Project::with_settings(&self.root, settings, &self.host)
     }
 
     /// What keeps the whole daemon from working as it should.

@@ -1,6 +1,6 @@
 //! Evolves one game for as long as the daemon runs. Whatever goes wrong here costs the other games nothing.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use git2::Oid;
@@ -71,6 +71,16 @@ pub fn work(shared: &Shared, name: &str) {
 
 pub fn tune_when_idle(shared: &Shared, name: &str) {
     engine::tune_when_idle(&shared.root, &shared.host, name, &|| !shared.has_game(name));
+}
+
+pub fn play_live(shared: &Shared, name: &str) {
+    let (mut slot, is_live) = (None, |project: &Project| Ok(project.game(Some(name))?.live.command.is_some()));
+    while shared.has_game(name) {
+        if shared.project(&mut slot).and_then(is_live).unwrap_or(false) {
+            return engine::keep_playing(&|| shared.open_project(), name, &|| !shared.has_game(name));
+        }
+        std::thread::sleep(Duration::from_secs(1));
+    }
 }
 
 impl Worker {
@@ -198,7 +208,7 @@ mod tests {
     fn a_worker_that_panics_over_and_over_is_stuck_until_it_works_again() {
         let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
         Repo::create(folder.path()).and_then(|repo| scaffold(repo.root(), "g", "new_game", None)).unwrap();
-        let host = Host::new(runtime.handle().clone(), jiff::Timestamp::now, Default::default());
+        let host = Host::new(runtime.handle().clone(), jiff::Timestamp::now, Default::default(), Default::default());
         let (project, mut worker) = (Project::open(folder.path(), &host).unwrap(), Worker::default());
         worker.reload(&project, "g");
         for _ in 0..project.settings.run.max_failures {

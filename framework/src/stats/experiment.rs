@@ -7,17 +7,19 @@ use std::collections::HashMap;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Moments;
+use super::crashes::without_crashes_of_others;
+use super::{Moments, gain_to_earn};
 
 /// The bars are in standard errors. They were chosen for the largest gain in simulation, and not for certainty.
 const KEEP_AT: f64 = 1.0;
-const DROP_AT: f64 = -0.2;
+const YIELD_AT: f64 = -0.2;
+const DROP_AT: f64 = -2.0;
 const KEEP_IN_THE_END_AT: f64 = 0.5;
 /// Variants on each side.
-const FEWEST_TO_DROP: usize = 2;
+const FEWEST_TO_ESTIMATE: usize = 2;
 const FEWEST_TO_KEEP: usize = 4;
 /// An edit whose first games all crash is dropped after this many, however they were handed out.
-const HOPELESS_CRASHES: usize = 5;
+const HOPELESS_CRASHES: usize = 3;
 /// Games are compared within stretches of about this many variants.
 const STRETCH: usize = 8;
 /// In standard deviations: no game counts for more, and a crash counts for a loss of at least this.
@@ -37,6 +39,20 @@ pub struct PlayedVariant {
     pub merits: Vec<Option<f64>>,
 }
 
+impl PlayedVariant {
+    pub(super) fn has_on(&self, edit: &str) -> bool {
+        self.on.iter().any(|name| name == edit)
+    }
+
+    pub(super) fn has_off(&self, edit: &str) -> bool {
+        self.off.iter().any(|name| name == edit)
+    }
+
+    pub(super) fn has_crashed(&self) -> bool {
+        self.merits.contains(&None)
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Side {
     pub variants: usize,
@@ -45,17 +61,26 @@ pub struct Side {
 }
 
 pub struct Effect {
+    /// Both leave out the crashes that are laid on other edits.
     pub with: Side,
     pub without: Side,
-    /// All its games have crashed, and another edit may be the cause of each.
-    shares_blame: bool,
+    /// The same, with those.
+    all: [Side; 2],
     /// The size and its standard error. None while there are too few scores.
     pub estimate: Option<(f64, f64)>,
+    /// The standard deviation of a game's score.
+    spread: f64,
+    /// The games with it that may yet come back.
+    pub under_way: usize,
+    /// How many times as dear it makes a game.
+    pub cost_ratio: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ruling {
     Continues,
+    /// It is undecided, and plays on only until another edit is ready to take its place.
+    Yields,
     Keep,
     Drop,
     /// Games with it do not come back, as happens when it hangs or takes its harness down.
@@ -65,75 +90,94 @@ pub enum Ruling {
 impl Effect {
     /// `variants` come oldest first. Those from before the edit help to tell how noisy the game is.
     pub fn of(edit: &str, variants: &[PlayedVariant]) -> Self {
-        let side = |edits: fn(&PlayedVariant) -> &Vec<String>| {
-            let own = variants.iter().filter(|variant| edits(variant).iter().any(|name| name == edit));
-            own.fold(Side::default(), |side, PlayedVariant { merits, .. }| Side {
-                variants: side.variants + 1,
-                games: side.games + merits.len(),
-                crashes: side.crashes + merits.iter().filter(|merit| merit.is_none()).count(),
-            })
-        };
-        let (with, without) = (side(|variant| &variant.on), side(|variant| &variant.off));
-        let is_known = with.variants.min(without.variants) >= FEWEST_TO_DROP;
-        let shares_blame = with.crashes == with.games && was_always_with_a_crasher(edit, variants);
-        Self { with, without, shares_blame, estimate: is_known.then(|| fit(edit, variants)).flatten() }
+        let mut own = without_crashes_of_others(edit, variants);
+        // Those from while it was out of play say nothing of it.
+        let mut has_begun = false;
+        own.retain(|variant| {
+            let takes_part = variant.has_on(edit) || variant.has_off(edit);
+            has_begun |= takes_part;
+            takes_part || !has_begun
+        });
+        let ([with, without], all) = (sides(edit, &own), sides(edit, &Vec::from_iter(variants)));
+        let fitted = (with.variants.min(without.variants) >= FEWEST_TO_ESTIMATE).then(|| fit(edit, &own)).flatten();
+        let (estimate, spread) = (fitted.map(|(estimate, _)| estimate), fitted.map_or(0.0, |(_, spread)| spread));
+        Self { with, without, all, estimate, spread, under_way: 0, cost_ratio: 1.0 }
     }
 
-    /// After `most` variants an edit is decided one way or the other.
+    /// How many games it has crashed, if it has finished none. Only a game with no other edit can then clear or convict it.
+    pub fn crashes_as_suspect(&self) -> Option<usize> {
+        let [Side { games, crashes, .. }, _] = self.all;
+        (games > 0 && crashes == games).then_some(crashes)
+    }
+
+    /// After `most` variants an edit needs less to be kept, and holds its place no longer.
     pub fn ruling(&self, most: usize) -> Ruling {
-        let (with, without) = (self.with.variants, self.without.variants);
+        let [with, without] = self.all.map(|side| side.variants as f64);
+        let with = with + self.under_way as f64;
         // Both sides are handed out equally often, so this is a sign test.
-        if without as f64 - with as f64 > FAR_OUT * ((with + without) as f64).sqrt() {
+        if without - with > FAR_OUT * (with + without).sqrt() {
             return Ruling::MissingResults;
-        } else if self.shares_blame {
-            return Ruling::Continues;
+        } else if let Some(crashes) = self.crashes_as_suspect() {
+            let is_server_up = 2 * self.without.crashes <= self.without.games;
+            let is_hopeless = crashes >= HOPELESS_CRASHES && self.with.crashes > 0 && is_server_up;
+            return if is_hopeless { Ruling::Drop } else { Ruling::Continues };
         }
-        let is_server_up = 2 * self.without.crashes <= self.without.games;
-        if self.with.crashes == self.with.games && self.with.crashes >= HOPELESS_CRASHES && is_server_up {
-            return Ruling::Drop;
+        let (with, without) = (self.with.variants, self.without.variants);
+        match self.lead() {
+            None => Ruling::Continues,
+            Some(lead) if lead < DROP_AT => Ruling::Drop,
+            Some(lead) if with + without >= most && lead > KEEP_IN_THE_END_AT => Ruling::Keep,
+            Some(lead) if with + without >= most || lead < YIELD_AT => Ruling::Yields,
+            Some(lead) if lead > KEEP_AT && with.min(without) >= FEWEST_TO_KEEP => Ruling::Keep,
+            Some(_) => Ruling::Continues,
         }
-        let Some((size, error)) = self.estimate else { return Ruling::Continues };
-        match with + without >= most {
-            true if size > KEEP_IN_THE_END_AT * error => Ruling::Keep,
-            true => Ruling::Drop,
-            false if size < DROP_AT * error => Ruling::Drop,
-            false if size > KEEP_AT * error && with.min(without) >= FEWEST_TO_KEEP => Ruling::Keep,
-            false => Ruling::Continues,
-        }
+    }
+
+    /// How many standard errors it is ahead of what it must earn.
+    fn lead(&self) -> Option<f64> {
+        let (size, error) = self.estimate?;
+        Some(if error > 0.0 { (size - gain_to_earn(self.cost_ratio) * self.spread) / error } else { 0.0 })
     }
 
     /// What [`Self::ruling`] will go by, and how near that is, in words.
     pub fn outlook(&self, most: usize) -> String {
-        let lead = match self.estimate.map(|(size, error)| if error > 0.0 { size / error } else { 0.0 }) {
+        let lead = match self.lead() {
             Some(lead) => {
                 format!("It is {:.1} standard errors {}", lead.abs(), if lead < 0.0 { "behind" } else { "ahead" })
             }
             None => "It has no estimate yet".to_owned(),
         };
+        let cost = if gain_to_earn(self.cost_ratio) > 0.0 { ", once its higher cost is counted" } else { "" };
+        let bars = format!(
+            "It is kept at {KEEP_AT} ahead, given {FEWEST_TO_KEEP} games a side, and dropped at {} behind. From {most} games, \
+             {KEEP_IN_THE_END_AT} ahead is enough.",
+            -DROP_AT
+        );
         let next = match self.ruling(most) {
-            Ruling::Continues => format!(
-                "It is kept at {KEEP_AT} ahead, given {FEWEST_TO_KEEP} games a side, and dropped at {} behind. At {most} games, \
-                 {KEEP_IN_THE_END_AT} ahead is enough.",
-                -DROP_AT
-            ),
+            Ruling::Continues => bars,
+            Ruling::Yields => bars + " It makes room when another edit is ready.",
             Ruling::Keep => "The next cycle keeps it.".to_owned(),
             Ruling::Drop | Ruling::MissingResults => "The next cycle drops it.".to_owned(),
         };
-        format!("{lead}, after {} of at most {most} games. {next}", self.with.variants + self.without.variants)
+        format!("{lead}{cost}, after {} games. {next}", self.with.variants + self.without.variants)
     }
 }
 
-/// Whether it has only played together with some other edit, which has never finished a game.
-fn was_always_with_a_crasher(edit: &str, variants: &[PlayedVariant]) -> bool {
-    let with = |edit: String| variants.iter().filter(move |variant| variant.on.contains(&edit));
-    with(edit.to_owned()).take(1).flat_map(|first| &first.on).filter(|&other| other != edit).any(|other| {
-        with(edit.to_owned()).all(|variant| variant.on.contains(other))
-            && with(other.clone()).flat_map(|variant| &variant.merits).all(Option::is_none)
+/// With the edit, and without it.
+fn sides(edit: &str, variants: &[&PlayedVariant]) -> [Side; 2] {
+    [PlayedVariant::has_on, PlayedVariant::has_off].map(|is_on_side| {
+        let own = variants.iter().filter(|variant| is_on_side(variant, edit));
+        own.fold(Side::default(), |side, PlayedVariant { merits, .. }| Side {
+            variants: side.variants + 1,
+            games: side.games + merits.len(),
+            crashes: side.crashes + merits.iter().filter(|merit| merit.is_none()).count(),
+        })
     })
 }
 
 /// A ridge regression in which each effect's prior widens to suit it, so that a disaster is not shrunk onto bystanders.
-fn fit(edit: &str, variants: &[PlayedVariant]) -> Option<(f64, f64)> {
+/// Returns the estimate, and the spread of the scores.
+fn fit(edit: &str, variants: &[&PlayedVariant]) -> Option<((f64, f64), f64)> {
     let mut columns: HashMap<&str, usize> = HashMap::new();
     for name in variants.iter().flat_map(|variant| variant.on.iter().chain(&variant.off)) {
         let next = columns.len();
@@ -151,9 +195,9 @@ fn fit(edit: &str, variants: &[PlayedVariant]) -> Option<(f64, f64)> {
         }
     }
     let free = (variants.len() - stretches.len()) as f64;
-    let spread = centre_and_clip(&mut scores, &stretches, free);
+    let spread = if free > 0.0 { centre_and_clip(&mut scores, &stretches, free) } else { 0.0 };
     if spread == 0.0 {
-        return Some((0.0, 0.0));
+        return Some(((0.0, 0.0), 0.0));
     }
     scores /= spread;
 
@@ -170,11 +214,11 @@ fn fit(edit: &str, variants: &[PlayedVariant]) -> Option<(f64, f64)> {
         noise = ((&scores - &switches * &sizes).norm_squared() + 1.0) / ((free - fitted).max(0.0) + 1.0);
         priors = sizes.map(|size| USUAL_EFFECT.powi(2) + size * size);
     }
-    estimate
+    Some((estimate?, spread))
 }
 
 /// Each variant's mean. Its games may share an opponent or a time of day, so they count as one.
-fn scores_of(variants: &[PlayedVariant]) -> Option<Vec<f64>> {
+fn scores_of(variants: &[&PlayedVariant]) -> Option<Vec<f64>> {
     let finished = || variants.iter().flat_map(|variant| &variant.merits).flatten().copied();
     let (worst, all) = (finished().reduce(f64::min)?, finished().collect::<Moments>());
     let deviation = (all.squared_deviations() / all.count() as f64).sqrt();
@@ -183,11 +227,12 @@ fn scores_of(variants: &[PlayedVariant]) -> Option<Vec<f64>> {
     Some(variants.iter().map(|variant| mean(&variant.merits)).collect())
 }
 
-/// Each one's start and length. Pairs are kept whole, and the short one is the oldest.
-fn stretches_of(variants: &[PlayedVariant]) -> Vec<(usize, usize)> {
+/// Each one's start and length. Pairs are kept whole, none spans a time out of play, and the short one is the oldest.
+fn stretches_of(variants: &[&PlayedVariant]) -> Vec<(usize, usize)> {
     let (mut stretches, mut end) = (Vec::new(), variants.len());
     for start in (0..variants.len()).rev() {
-        if start == 0 || (end - start >= STRETCH && variants[start - 1].pair != variants[start].pair) {
+        let gap = start.checked_sub(1).map_or(i64::MAX, |before| (variants[start].pair - variants[before].pair).abs());
+        if gap > STRETCH as i64 || (end - start >= STRETCH && gap > 0) {
             stretches.push((start, end - start));
             end = start;
         }

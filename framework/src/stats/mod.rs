@@ -2,6 +2,7 @@
 
 mod ablation;
 mod bounded;
+mod crashes;
 mod elo;
 mod experiment;
 mod fit;
@@ -12,6 +13,7 @@ mod pair;
 mod racing;
 mod ranking;
 mod rare_losses;
+mod running_cost;
 mod scale;
 mod search;
 mod sequential;
@@ -26,9 +28,9 @@ pub use experiment::{Effect, PlayedVariant, Ruling};
 pub use halving::{RaceResult, race, race_cost};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
-
 pub use racing::{Options, Racer};
 pub use ranking::{SeedScores, rank, rounds};
+pub use running_cost::gain_to_earn;
 pub use scale::{Scale, ScoreTransform};
 pub use search::{Axis, Search};
 pub use sequential::{Decision, Rules, SequentialTest, Unplayable, Verdict};

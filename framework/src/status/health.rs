@@ -26,7 +26,10 @@ pub fn stuck(project: &Project, game: &str) -> Result<Option<String>> {
         let silence = text::duration(silence.as_secs());
         return Ok(Some(format!("there has been no sign of life for {silence}; the last was: {}", activity.words)));
     }
-    let failures = store.problem(game, Task::Cycles)?.failures.max(store.problem(game, Task::Watching)?.failures);
+    let mut failures = 0;
+    for task in [Task::Cycles, Task::Watching, Task::Playing] {
+        failures = failures.max(store.problem(game, task)?.failures);
+    }
     Ok((failures >= settings.run.max_failures.max(1)).then(|| format!("it has failed {failures} times in a row")))
 }
 

@@ -13,7 +13,7 @@ use crate::engine::{resting, standing_problem};
 use crate::line::{current_bot, current_bot_by_name};
 use crate::live::{harness_fault, weigh};
 use crate::project::Project;
-use crate::store::{Activity, Listing, Store, Task};
+use crate::store::{Activity, Listing, Task};
 use crate::strength::{Standing, Strength, standing};
 use crate::week::{reset_drops, week_end};
 use crate::workbench::steps;
@@ -84,7 +84,8 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     let mean_of = |games: usize| RollingMean { games, mean: scores[..games].iter().sum::<f64>() / games as f64 };
     let rolling_means = windows.into_iter().map(mean_of).collect();
     scores.reverse();
-    let noted = standing_problem(project, name)?.or(store.problem(name, Task::Watching)?.cause);
+    let unplayed = store.problem(name, Task::Playing)?.cause;
+    let noted = standing_problem(project, name)?.or(store.problem(name, Task::Watching)?.cause).or(unplayed);
     let unjudged = config.map_or(Ok(None), |game| harness_fault(store, game))?;
     let rest = config.map_or(Ok(None), |game| resting(project, game))?;
     let drops = week.as_ref().zip(config).map(|(week, game)| reset_drops(project, game, week));
@@ -95,7 +96,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
     let activities = store.activities(name);
     Ok(Status {
         is_interrupted: first == Some(ReasonCode::InProgress) && !store.is_busy(name),
-        in_play: in_play.map(|record| with_outlook(store, config, record)).collect::<Result<_>>()?,
+        in_play: in_play.map(|record| with_outlook(project, config, record)).collect::<Result<_>>()?,
         reset_drops: drops.transpose()?.unwrap_or_default(),
         game: name.to_owned(),
         commit: bot.ok().map(|commit| commit.to_string()),
@@ -118,11 +119,11 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
 }
 
 /// The record, whose `reason` gives the latest evidence and what will decide it, if it is in play.
-pub fn with_outlook(store: &Store, game: Option<&GameConfig>, record: &Record) -> Result<Record> {
+pub fn with_outlook(project: &Project, game: Option<&GameConfig>, record: &Record) -> Result<Record> {
     let Some((game, report)) = game.zip(record.experiment.as_ref().filter(|_| record.is_in_play())) else {
         return Ok(record.clone());
     };
-    let (report, effect) = weigh(store, game, &report.name)?;
+    let (report, effect) = weigh(project, game, &report.name)?;
     let reason = format!("{}.\n{}", report.describe(), effect.outlook(game.experiment.max_games));
     Ok(Record { reason, ..record.clone() })
 }

@@ -159,6 +159,13 @@ impl Store {
         self.attempts(query, args![game])
     }
 
+    /// The latest edits that left play to make room, newest first.
+    pub fn edits_awaiting_room(&self, game: &str, limit: u32) -> Result<Vec<Attempt>> {
+        let query = "SELECT record, progress FROM attempts INDEXED BY attempts_by_reason
+            WHERE game = ? AND kind = 'edit' AND dry_run = 0 AND record ->> 'reason_code' = 'made_room' ORDER BY seq DESC LIMIT ?";
+        self.attempts(query, args![game, limit])
+    }
+
     /// The edits that had this tree as their candidate, oldest first, but for those refused as repeats.
     pub fn records_with_tree(&self, game: &str, tree: Oid) -> Result<Vec<Record>> {
         let query = "SELECT record FROM attempts INDEXED BY attempts_by_tree WHERE game = ? AND tree = ?

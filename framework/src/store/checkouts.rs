@@ -49,6 +49,25 @@ impl Store {
         self.rows(query, args![game, since.as_second(), now.as_second(), written.as_millisecond()])
     }
 
+    /// How many games with `edit` switched on were handed out since `since`, and have not come back.
+    pub fn games_under_way(&self, game: &str, edit: &str, since: Timestamp) -> Result<u32> {
+        let query =
+            "SELECT count(*) FROM checkouts INDEXED BY checkouts_outstanding CROSS JOIN variants USING (commit_id)
+            WHERE checkouts.game = ? AND state = 'outstanding' AND handed_at >= ? AND instr(edits_on, ?)";
+        self.one_value(query, args![game, since.as_second(), serde_json::to_string(edit)?])
+    }
+
+    /// The mean seconds from a checkout to its game's report, among the latest.
+    pub fn usual_game_seconds(&self, game: &str) -> Result<f64> {
+        let query = "SELECT total(seconds) / max(count(*), 1) FROM (
+            SELECT (SELECT received_at FROM games INDEXED BY games_by_commit
+                    WHERE game = ?1 AND games.commit_id = latest.commit_id ORDER BY seq DESC LIMIT 1) - handed_at AS seconds
+            FROM (SELECT * FROM checkouts WHERE game = ?1 ORDER BY seq DESC LIMIT 100) AS latest
+            WHERE state = 'reported' AND commit_id IN (SELECT commit_id FROM variants)
+        ) WHERE seconds NOT NULL";
+        self.one_value(query, args![game])
+    }
+
     /// False if another game has settled it first.
     pub fn settle_checkout(&self, seq: i64, state: CheckoutState) -> Result<bool> {
         let query = "UPDATE checkouts SET state = ? WHERE seq = ? AND state = 'outstanding'";

@@ -136,6 +136,7 @@ impl Progress {
             summary: record.summary,
             spending: self.spending,
             practice_games: self.practice_games,
+            practised: record.practised,
             elapsed_s: record.elapsed_s,
             game_score: record.game_score,
             biggest_mistake: record.biggest_mistake,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::dumps::{LARGEST_BODY_BYTES, says_the_same, write_new};
 use super::{Store, write_atomically};
-use crate::domain::GameId;
+use crate::domain::{GameId, ModelUse};
 use crate::lessons::{Learnings, PastGame};
 use crate::text;
 
@@ -30,6 +30,7 @@ pub struct NewGame<'a> {
     /// The dump, as text.
     pub text: &'a str,
     pub learnings: Option<&'a Learnings>,
+    pub model_use: Option<ModelUse>,
     /// None for an imported game.
     pub received_at: Option<Timestamp>,
     pub is_queued: bool,
@@ -48,16 +49,20 @@ pub struct GameCount {
 impl Store {
     /// Stores a game in one statement, so it needs no lock and is durable on return. A small one's file is written later.
     pub fn admit_game(&self, new: &NewGame) -> Result<Admission> {
-        let NewGame { game, game_id, fingerprint, text, .. } = *new;
+        let (&NewGame { game, game_id, fingerprint, .. }, text) = (new, &*self.redactor.dump(new.text));
         let path = self.game_file(game, game_id, "memory.json");
         let is_unknown = || self.fingerprint(game, game_id).map(|known| known.is_none());
         let wrote_file = text.len() > LARGEST_BODY_BYTES && !path.exists() && is_unknown()? && write_new(&path, text)?;
-        // A file that is already there may be the author's own, written straight into runs/. It is never overwritten.
+        // A file that is already there may be the author's own, written straight into runs/. It is changed only to
+        // take secrets out.
         let has_file = path.exists();
         if has_file && !wrote_file && is_unknown()? && !says_the_same(&path, text, fingerprint) {
             return Ok(Admission::Conflict);
         }
         if self.insert_game(new, Some(text).filter(|_| !has_file))? {
+            if has_file && !wrote_file && text != new.text {
+                write_atomically(&path, text.as_bytes())?;
+            }
             return Ok(Admission::New);
         }
         if self.fingerprint(game, game_id)?.as_deref() == Some(fingerprint) {
@@ -80,14 +85,27 @@ impl Store {
     /// False if its id is known.
     fn insert_game(&self, new: &NewGame, body: Option<&str>) -> Result<bool> {
         let path = self.game_file(new.game, new.game_id, "memory.json");
-        let query = "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let query = "INSERT OR IGNORE INTO games (file, game, game_id, fingerprint, score, commit_id, received_at, queued, learnings, body, plain_bot, model_use)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let NewGame { game, game_id, fingerprint, score, commit, plain_bot, is_queued, .. } = new;
         let (file, received_at) = (path.file_name().and_then(OsStr::to_str), new.received_at.map(Timestamp::as_second));
         let learnings =
             new.learnings.map(|learnings| self.redacted(learnings)).transpose()?.map(|json| json.to_string());
-        let row =
-            args![file, game, game_id, fingerprint, score, commit, received_at, is_queued, learnings, body, plain_bot];
+        let model_use = new.model_use.as_ref().map(serde_json::to_string).transpose()?;
+        let row = args![
+            file,
+            game,
+            game_id,
+            fingerprint,
+            score,
+            commit,
+            received_at,
+            is_queued,
+            learnings,
+            body,
+            plain_bot,
+            model_use
+        ];
         Ok(self.write(query, row)? == 1)
     }
 
@@ -98,6 +116,20 @@ impl Store {
 
     pub fn fingerprint(&self, game: &str, game_id: &GameId) -> Result<Option<String>> {
         self.value("SELECT fingerprint FROM games WHERE game = ? AND game_id = ?", args![game, game_id])
+    }
+
+    /// The commit that played, where that is known.
+    pub fn commit_of_game(&self, game: &str, game_id: &GameId) -> Result<Option<git2::Oid>> {
+        let query = "SELECT commit_id FROM games WHERE game = ? AND game_id = ? AND commit_id NOT NULL";
+        Ok(self.commits(query, args![game, game_id])?.pop())
+    }
+
+    /// The most tokens that the bot has used in one of the latest games.
+    pub fn most_model_tokens(&self, game: &str) -> Result<f64> {
+        let query = "SELECT total(most) FROM (SELECT max(model_use ->> 'tokens') AS most FROM (
+            SELECT model_use FROM games INDEXED BY games_in_order WHERE game = ? AND received_at NOT NULL ORDER BY seq DESC LIMIT 50
+        ))";
+        self.one_value(query, args![game])
     }
 
     /// The ids of the games in the queue, oldest first.

@@ -15,6 +15,7 @@ mod dumps;
 mod files;
 mod format;
 mod games;
+mod held_games;
 mod history;
 mod journal;
 mod lock;
@@ -95,6 +96,13 @@ impl Store {
         let database =
             runtime.block_on(database::connect(&path)).with_context(|| format!("cannot open {}", path.display()))?;
         Ok(Self { runs, database: Arc::new(Mutex::new(database)), runtime, redactor, failpoint })
+    }
+
+    /// Another handle, whose writes do not wait for the disk. They outlast a crash of ours, but perhaps not a power cut.
+    pub fn without_flushing(&self) -> Result<Self> {
+        let database = self.runtime.block_on(database::connect(&state_dir(&self.runs).join(DATABASE)))?;
+        let store = Self { database: Arc::new(Mutex::new(database)), ..self.clone() };
+        store.execute("PRAGMA synchronous = NORMAL", args![]).map(|()| store)
     }
 
     /// The lock that a step on `game` holds.

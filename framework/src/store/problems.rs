@@ -40,6 +40,8 @@ pub enum Task {
     Watching,
     /// Bringing the bot's strength up to date.
     Measuring,
+    /// Playing live games.
+    Playing,
     /// Finding something new to try. Its failures are the fruitless cycles.
     Progress,
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::Store;
-use crate::domain::GameId;
+use crate::domain::{GameId, ModelUse};
 use crate::stats::PlayedVariant;
 
 /// How far back an edit's variants are looked for.
@@ -70,6 +70,18 @@ impl Store {
         };
         let args = args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED, EARLIER_VARIANTS + 1, first_scored];
         self.rows(query, args)?.into_iter().map(played).collect()
+    }
+
+    /// What the bot spent on its model in a mean game without `edit`, and in one with it.
+    pub fn model_use_around(&self, game: &str, edit: &str) -> Result<Option<[ModelUse; 2]>> {
+        let query = "SELECT avg(model_use ->> 'calls'), avg(model_use ->> 'tokens'), avg(model_use ->> 'usd')
+            FROM (SELECT * FROM variants WHERE game = ?1 ORDER BY seq DESC LIMIT ?3)
+            CROSS JOIN games INDEXED BY games_by_commit USING (game, commit_id)
+            WHERE (instr(edits_on, ?2) OR instr(edits_off, ?2)) AND model_use NOT NULL
+            GROUP BY instr(edits_on, ?2) > 0 ORDER BY instr(edits_on, ?2) > 0";
+        let rows: Vec<(f64, f64, f64)> =
+            self.rows(query, args![game, serde_json::to_string(edit)?, VARIANTS_SEARCHED])?;
+        Ok(Vec::from_iter(rows.into_iter().map(|(calls, tokens, usd)| ModelUse { calls, tokens, usd })).try_into().ok())
     }
 
     /// Of the latest `limit` games after `game_id`: how many there are, have a score, have a rating, and played a variant.

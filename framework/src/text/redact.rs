@@ -1,72 +1,103 @@
 //! Keeps credentials out of everything that is written down.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use regex::{Regex, regex};
 use serde_json::Value;
 
 const MARK: &str = "[redacted]";
 /// Shorter values, such as the dummy keys that local servers take, would blank out ordinary words.
 const SHORTEST_SECRET: usize = 8;
+/// People choose short ones.
+const SHORTEST_PASSWORD: usize = 6;
+
+fn suggests_secret(name: &str) -> bool {
+    let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
+    name.to_uppercase().split('_').any(|part| words.contains(&part))
+}
 
 fn key_shapes() -> &'static Regex {
     regex!(r"(?-u)\b(sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35})")
 }
 
-/// Removes known secrets, and anything shaped like a provider's key, from text.
+/// Removes known secrets, and anything shaped like a provider's key, from text. Clones share what they know.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    secrets: Vec<String>,
+    /// The longest first. A secret that contains another must go first, or its remainder would show.
+    secrets: Arc<RwLock<Vec<String>>>,
 }
 
 impl Redactor {
-    pub fn from_environment(key_names: &[&str]) -> Self {
+    /// Takes as secret the variables whose names suggest a credential.
+    pub fn from_environment() -> Self {
         let readable =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self::new(&readable.collect::<Vec<_>>(), key_names)
+        let secrets: Vec<String> = readable.filter(|(name, _)| suggests_secret(name)).map(|(_, value)| value).collect();
+        Self::default().with(secrets.iter().map(String::as_str))
     }
 
-    /// Takes as secret the variables in `key_names`, and those whose names suggest a credential.
-    fn new(environment: &[(String, String)], key_names: &[&str]) -> Self {
-        let suggests_secret = |name: &str| {
-            let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
-            name.to_uppercase().split('_').any(|part| words.contains(&part))
-        };
-        let is_secret = |(name, _): &&(String, String)| key_names.contains(&name.as_str()) || suggests_secret(name);
-        Self::default().with(environment.iter().filter(is_secret).map(|(_, value)| value.as_str()))
+    /// Takes the values of these variables as secret from now on.
+    pub fn learn_variables<'a>(&self, names: impl IntoIterator<Item = &'a str>) {
+        self.learn(names.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))));
     }
 
-    /// One that knows these secrets too.
+    /// The same for names with their values.
+    pub fn learn<'a>(&self, variables: impl IntoIterator<Item = (&'a str, String)>) {
+        for (name, value) in variables {
+            let is_password = name.to_uppercase().contains("PASS");
+            self.add(&value, if is_password { SHORTEST_PASSWORD } else { SHORTEST_SECRET });
+        }
+    }
+
+    /// Another, that knows these secrets too.
     pub fn with<'a>(&self, values: impl Iterator<Item = &'a str>) -> Self {
-        let mut secrets = self.secrets.clone();
-        secrets.extend(values.map(str::trim).filter(|value| value.len() >= SHORTEST_SECRET).map(str::to_owned));
-        // A secret that contains another must go first, or its remainder would show.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self { secrets }
+        let wider = Self { secrets: Arc::new(self.secrets.read().clone().into()) };
+        values.for_each(|value| wider.add(value, SHORTEST_SECRET));
+        wider
+    }
+
+    fn add(&self, value: &str, shortest: usize) {
+        let (value, mut secrets) = (value.trim(), self.secrets.write());
+        if value.len() >= shortest && !secrets.iter().any(|known| known == value) {
+            // As it stands within a string of JSON.
+            let quoted = Value::from(value).to_string();
+            secrets.extend([value.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+            secrets.dedup();
+            secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        }
     }
 
     /// What it would remove from `text`.
     pub fn secrets_in(&self, text: &str) -> Vec<String> {
-        let known = self.secrets.iter().filter(|secret| text.contains(*secret)).cloned();
-        known.chain(key_shapes().find_iter(text).map(|found| found.as_str().to_owned())).collect()
+        let known: Vec<String> = self.secrets.read().iter().filter(|secret| text.contains(*secret)).cloned().collect();
+        known.into_iter().chain(key_shapes().find_iter(text).map(|found| found.as_str().to_owned())).collect()
     }
 
     pub fn text(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        self.clean(&mut text);
-        text
+        self.replace(text, |_| MARK).into_owned()
+    }
+
+    /// For text that may be JSON, and must stay so. There a secret of digits may stand as a number.
+    pub fn dump<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.replace(text, |secret| if secret.parse::<f64>().is_ok() { "9999" } else { MARK })
+    }
+
+    fn replace<'a>(&self, text: &'a str, mark: impl Fn(&str) -> &'static str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for secret in self.secrets.read().iter() {
+            if text.contains(secret) {
+                text = text.replace(secret, mark(secret)).into();
+            }
+        }
+        if key_shapes().is_match(&text) { key_shapes().replace_all(&text, MARK).into_owned().into() } else { text }
     }
 
     fn clean(&self, text: &mut String) {
-        if text.len() < SHORTEST_SECRET {
-            return;
-        }
-        for secret in &self.secrets {
-            if text.contains(secret) {
-                *text = text.replace(secret, MARK);
-            }
-        }
-        if let Cow::Owned(cleaned) = key_shapes().replace_all(text, MARK) {
+        if text.len() >= SHORTEST_PASSWORD
+            && let Cow::Owned(cleaned) = self.replace(text, |_| MARK)
+        {
             *text = cleaned;
         }
     }
@@ -100,13 +131,23 @@ mod tests {
 
     #[test]
     fn secrets_go_and_ordinary_values_stay() {
-        let environment = [("MINE", "a\"quoted-one"), ("DB_PASSWORD", "hunter2hunter2"), ("KEYBOARD", "dvorak-left")];
-        let redactor = Redactor::new(&environment.map(|(name, value)| (name.to_owned(), value.to_owned())), &["MINE"]);
+        assert!(suggests_secret("DB_PASSWORD") && !suggests_secret("KEYBOARD"));
+        let (redactor, variables) =
+            (Redactor::default(), [("MINE", "a\"quoted-one"), ("PASS", "hunter2hunter2"), ("MODE", "dvorak")]);
+        redactor.clone().learn(variables.map(|(name, value)| (name, value.to_owned())));
         let shaped = format!("sk-{}", "x".repeat(24));
         assert_eq!(
             redactor
                 .json(json!({"a": ["a\"quoted-one!", "hunter2hunter2", "dvorak-left", shaped], "hunter2hunter2": 1})),
             json!({"a": ["[redacted]!", "[redacted]", "dvorak-left", "[redacted]"], "[redacted]": 1})
         );
+    }
+
+    #[test]
+    fn a_dump_stays_json() {
+        let redactor = Redactor::default();
+        redactor.learn([("PASS", "a\"b\\cde".to_owned()), ("PIN", "12345678".to_owned())]);
+        let dump = json!({"said": "a\"b\\cde", "pin": 12345678}).to_string();
+        assert_eq!(redactor.dump(&dump), r#"{"said":"[redacted]","pin":9999}"#);
     }
 }

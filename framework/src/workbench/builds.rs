@@ -12,6 +12,7 @@ use crate::config::{CHAMPIONS, GameConfig};
 use crate::domain::{Candidate, Fault, usage};
 use crate::line::base_tip;
 use crate::project::Project;
+use crate::runner::BotModel;
 use crate::sandbox;
 use crate::store::{AttemptLog, Cost};
 
@@ -27,6 +28,8 @@ pub struct Workbench<'a> {
     pub log: &'a AttemptLog,
     /// The practice seeds that some version of the edit has failed.
     pub failed_seeds: RefCell<Vec<u32>>,
+    /// The commits of the versions that have run in practice, until the attempt's record takes them.
+    pub practised: RefCell<Vec<String>>,
     /// It may hold a game back, or stop the work with an error.
     before_game: &'a (dyn Fn() -> Result<()> + Sync),
     arena: OnceCell<Arena<'a>>,
@@ -36,8 +39,8 @@ pub struct Workbench<'a> {
 
 impl<'a> Workbench<'a> {
     pub fn new(project: &'a Project, game: &'a GameConfig, log: &'a AttemptLog) -> Self {
-        let (failed_seeds, arena, parent, candidate) = Default::default();
-        Self { project, game, log, failed_seeds, before_game: &|| Ok(()), arena, parent, candidate }
+        let (failed_seeds, practised, arena, parent, candidate) = Default::default();
+        Self { project, game, log, failed_seeds, practised, before_game: &|| Ok(()), arena, parent, candidate }
     }
 
     pub fn asking(self, before_game: &'a (dyn Fn() -> Result<()> + Sync)) -> Self {
@@ -56,7 +59,9 @@ impl<'a> Workbench<'a> {
             Some(_) => store.reserve(&settings.day_of(clock()), Cost { games: 1, ..Cost::default() }, &settings.budget),
             None => Ok(()),
         };
+        let route = |model| host.gateway.route_for_bot(model, self.project.account()?);
         let arena = Arena::open(ArenaParts {
+            bot_model: self.game.bot_model.as_ref().map(route).transpose()?.map(BotModel::new),
             root: repo.root(),
             objects: self.project.objects()?,
             machine: &host.machine,
@@ -126,8 +131,9 @@ fn kept_or(slot: &Slot, commit: Oid, build: impl FnOnce() -> Result<Built>) -> R
 
 /// Refuses to run a model's code unconfined unless the user has said so. Gives a warning where only numbers change.
 pub fn require_sandbox(game: &GameConfig) -> Result<Option<String>> {
-    let (true, Err(cause)) = (game.sandbox.enabled, sandbox::availability()) else { return Ok(None) };
     let name = &game.name;
+    require_hosts(game)?;
+    let (true, Err(cause)) = (game.sandbox.enabled, sandbox::availability()) else { return Ok(None) };
     ensure!(
         !game.mode.writes_code(),
         usage(format!(
@@ -138,5 +144,24 @@ pub fn require_sandbox(game: &GameConfig) -> Result<Option<String>> {
     Ok(Some(format!(
         "there is no sandbox here: {cause}. Games run unconfined; `{}` mode changes only numbers",
         game.mode.name()
+    )))
+}
+
+/// Refuses a game whose commands are to reach only some hosts, where that cannot be enforced.
+fn require_hosts(game: &GameConfig) -> Result<()> {
+    let (config, availability) = (&game.sandbox, sandbox::availability());
+    let key = match availability {
+        _ if !config.hosts.is_empty() => "`sandbox.hosts`",
+        Ok(_) if game.bot_model.is_some() && config.enabled && !config.network => "`bot_model`",
+        _ => return Ok(()),
+    };
+    let Some(cause) = availability.err().or_else(|| sandbox::objection_to_hosts(&config.hosts).map(str::to_owned))
+    else {
+        return Ok(());
+    };
+    Err(usage(format!(
+        "games cannot be held to {key} here: {cause}. To let edited code reach anything, set `sandbox.network = true` in \
+         games/{}/game.toml, with no `hosts`",
+        game.name
     )))
 }

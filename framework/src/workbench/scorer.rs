@@ -53,7 +53,7 @@ pub(super) fn judging_files(repo: &Repo, game: &GameConfig, commit: Oid, editabl
 
 fn scoring_commands(game: &GameConfig) -> impl Iterator<Item = &str> {
     let scorer = game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| play.command());
-    scorer.into_iter().chain(game.scoring.input_generator.as_deref())
+    scorer.into_iter().chain(game.live.command.as_deref()).chain(game.scoring.input_generator.as_deref())
 }
 
 /// The words of the lines that import, require or source something.

@@ -7,6 +7,7 @@ mod github;
 pub mod ladder;
 mod model;
 mod model_stream;
+mod provider;
 
 use std::fmt::Debug;
 use std::fs;
@@ -21,6 +22,7 @@ use git2::{IndexAddOption, Oid, Repository, Signature};
 pub use github::{FakeGithub, Fault, TOKEN};
 pub use model::{FakeModel, Say, attempt, skill_in};
 pub use model_stream::event_stream;
+pub use provider::{FakeProvider, TOKENS_A_CALL};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -101,6 +103,31 @@ impl Lab {
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    /// Adds to the end of policy-manager.toml.
+    pub fn add_settings(&self, keys: &str) {
+        let settings = fs::read_to_string(self.root.join("policy-manager.toml")).unwrap_or_default();
+        self.write("policy-manager.toml", format!("{settings}\n{keys}\n"));
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.environment.push((name.to_owned(), value.to_owned()));
+    }
+
+    /// The stored dumps that are JSON, oldest first.
+    pub fn dumps(&self) -> Vec<Value> {
+        let files = self.root.join("runs/g").read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+        let mut files: Vec<PathBuf> = files.filter(|file| file.to_string_lossy().ends_with("_memory.json")).collect();
+        files.sort_by_cached_key(|file| file.metadata().unwrap().modified().unwrap());
+        files.iter().flat_map(|file| serde_json::from_slice(&fs::read(file).unwrap())).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_runs_lack(&self, secret: &str) {
+        for file in walk(&self.root.join("runs")) {
+            assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains(secret), "{}", file.display());
+        }
     }
 
     pub fn configure(&self, config: &str) {

@@ -16,8 +16,9 @@ pub fn surroundings(game: &GameConfig, agent: &AgentConfig, bot: &Bot, mailbox: 
         text::head(&files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(", "), PATHS_BYTES)
     };
     let time = humantime::format_duration(agent.timeout);
+    let network = if agent.network { "" } else { "There is no network. " };
     let rules = format!(
-        "The current folder is a private copy of the repository, without git. Nobody will answer questions. Only the editable \
+        "The current folder is a private copy of the repository, without git. {network}Nobody will answer questions. Only the editable \
          files, as you leave them, are submitted: other changes, deletions and links are dropped. Where a file has \
          EVOLVE-BLOCK marks, change only what lies between them. An edit that holds a key is refused. The folder $SCRATCH \
          is yours, and lasts for later attempts. You are stopped after \

@@ -1,7 +1,8 @@
 //! `agent` mode: a coding agent edits a private checkout, and what it leaves there is read back as an edit.
 
 mod brief;
-
+mod chatgpt;
+mod login;
 mod mailbox;
 mod output;
 mod probe;
@@ -13,14 +14,12 @@ mod secrets;
 mod spending;
 mod trouble;
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, anyhow};
 
 pub use self::probe::probe_agent;
 use self::run::Run;
-use self::secrets::Secrets;
-pub use self::secrets::agent_variables;
+pub use self::secrets::agent_access;
+use self::secrets::{AgentAccess, Secrets};
 use super::prompt::fenced;
 use super::tools::Toolbox;
 use super::{NoEdit, ProposalContext};
@@ -35,7 +34,7 @@ pub struct Agent<'a, 'bench> {
     config: &'a AgentConfig,
     bot: &'a Bot,
     toolbox: Toolbox<'a, 'bench>,
-    variables: BTreeMap<String, String>,
+    access: AgentAccess,
     secrets: Secrets,
     /// Its role, and then what is known and the task.
     role: String,
@@ -52,10 +51,10 @@ impl<'a, 'bench> Agent<'a, 'bench> {
         role: String,
         task: String,
     ) -> Result<Self> {
-        let variables = agent_variables(context.project, config)?;
-        let secrets = Secrets::new(&context.project.redactor, &variables);
+        let access = agent_access(context.game, config)?;
+        let secrets = Secrets::new(&context.project.redactor, &access.variables);
         let toolbox = context.toolbox(bot, &bot.workspace, purpose)?;
-        Ok(Self { context, config, bot, toolbox, variables, secrets, role, task, runs: 0 })
+        Ok(Self { context, config, bot, toolbox, access, secrets, role, task, runs: 0 })
     }
 
     /// Has the next run mend the edit that `summary` tells of, and not begin another.

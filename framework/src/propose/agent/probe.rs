@@ -29,8 +29,9 @@ pub fn probe_agent(builder: &Builder, agent: &AgentConfig, parent: &Checkout) ->
         .map(|script| format!("head -c 1 {script} >/dev/null 2>&1 || {{ echo cannot read {script} >&2; exit 127; }}\n"))
         .unwrap_or_default();
     let command = &format!("{read_script}{program} --version");
-    let launch = Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false };
-    let Finished { ending, output, errors } = wait(launch.start(builder, &lent, &mailbox)?, PATIENCE)?;
+    let launch =
+        Launch { agent, command, input: mailbox.brief("")?, variables: BTreeMap::new(), network: false, gateway: None };
+    let Finished { ending, output, errors } = wait(launch.start(builder, &lent, &mailbox)?, PATIENCE, None)?;
     let errors = text::last_words(&errors);
     match ending {
         Ending::Exited(0) => Ok(format!("{program} starts in the sandbox: {}", text::one_line(&output, 60))),

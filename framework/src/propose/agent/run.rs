@@ -16,12 +16,15 @@ use crate::domain::{Notes, Spending};
 use crate::edit::Workspace;
 use crate::propose::tools::Answer;
 use crate::propose::{MAX_SUMMARY_BYTES, ProposalContext};
+use crate::sandbox::tells_of_no_network;
 use crate::text;
 
 const MOST_DROPPED_NAMED: usize = 10;
 const TRACED_OUTPUT_BYTES: usize = 200_000;
 /// What an attempt's spending calls a run that was paid for, and after which it waited.
 const FAILED_RUN: &str = "failed run";
+const NO_NETWORK: &str =
+    ". It has no network; list its provider's usual key in `agent.env`, or set `agent.network = true`";
 
 /// What one run left. Journals store it, so its fields keep their names, and none of them ever holds a secret.
 #[derive(Serialize, Deserialize)]
@@ -44,14 +47,17 @@ impl Agent<'_, '_> {
     pub(super) fn run(&mut self, notes: &mut Notes, given: &Workspace) -> Result<Run> {
         let ProposalContext { project, game, log, .. } = self.context;
         let practised_before = self.toolbox.practice.allowance.games_played;
-        let mut meter = Meter::open(project, self.config)?;
+        let mut meter = Meter::open(project, self.config, &self.access.logins)?;
         let (Finished { ending, output, errors }, edit) = self.run_in_checkout(given, &mut meter)?;
         let redactor = &self.secrets.redactor;
         let (said, errors) = (AgentOutput::read(&output, redactor), redactor.text(&errors));
         let has_edit = edit.workspace.changes() != given.changes();
         let has_worked = has_edit || self.toolbox.practice.allowance.games_played > practised_before;
-        let trouble = Trouble::of(&ending, &said, &errors, meter.elapsed(), has_worked);
-        let spent = meter.settle(&said, trouble.as_ref().is_none_or(|trouble| trouble.was_paid));
+        let mut trouble = Trouble::of(&ending, &said, &errors, meter.elapsed(), has_worked);
+        if self.access.logins.is_empty() && !self.config.network && tells_of_no_network(&errors) {
+            trouble.iter_mut().for_each(|trouble| trouble.description += NO_NETWORK);
+        }
+        let (spent, over_budget) = meter.settle(&said, trouble.as_ref().is_none_or(|trouble| trouble.was_paid));
         log.trace.record(
             "reply",
             json!({
@@ -72,15 +78,21 @@ impl Agent<'_, '_> {
             practice_games: self.toolbox.practice.allowance.games_played,
         };
         let may_pay_again = !notes.spending.contains_key(FAILED_RUN);
-        match trouble {
+        let cut_short = over_budget.as_ref().map(|_| "the agent was stopped at the day's budget");
+        let cut_short = cut_short.or(trouble.as_ref().map(|trouble| trouble.description.as_str()));
+        match (cut_short, over_budget, &trouble) {
             _ if run.secret_in.is_some() => return Ok(run),
             // Only a trial makes it safe to try work that may be half done.
-            Some(trouble) if has_edit && game.gate == Gate::Trial => {
-                run.warnings.push(format!("{}; its edit so far was tried", trouble.description));
+            (Some(why), ..) if has_edit && game.gate == Gate::Trial => {
+                run.warnings.push(format!("{why}; its edit so far was tried"));
                 run.summary.clear();
             }
-            Some(trouble) => match trouble.fault(may_pay_again) {
-                None => run.unusable = Some(trouble.description),
+            (_, Some(fault), _) => {
+                notes.spending.insert(format!("stopped run {}", notes.spending.len()), spent);
+                bail!(fault);
+            }
+            (.., Some(trouble)) => match trouble.fault(may_pay_again) {
+                None => run.unusable = Some(trouble.description.clone()),
                 Some(fault) => {
                     if trouble.was_paid {
                         notes.spending.insert(FAILED_RUN.to_owned(), spent);
@@ -88,8 +100,8 @@ impl Agent<'_, '_> {
                     bail!(fault);
                 }
             },
-            None if !has_edit => run.unusable = dropped,
-            None => {}
+            _ if !has_edit => run.unusable = dropped,
+            _ => {}
         }
         let as_text = |(path, bytes): (String, Vec<u8>)| (path, String::from_utf8_lossy(&bytes).into_owned());
         run.files = edit.workspace.changes().into_iter().map(as_text).collect();
@@ -116,15 +128,19 @@ impl Agent<'_, '_> {
         // With `./`, no name can pass for an option.
         let files: Vec<String> = given.paths().iter().map(|path| text::shell_quote(&format!("./{path}"))).collect();
         let command = &text::fill(&agent.command, &[("files", &files.join(" "))]);
-        let mut variables = self.variables.clone();
+        let mut variables = self.access.variables.clone();
+        meter.passes.iter().for_each(|(login, pass)| login.hand_over(agent, pass, &mut variables));
+        let gateway = meter.passes.first().map(|(_, pass)| pass.address);
         variables
             .extend(meter.usd_left.map(|usd| ("POLICY_MANAGER_USD_LEFT".to_owned(), format!("{:.2}", usd.max(0.01)))));
-        let launch = Launch { agent, command, input: mailbox.brief(&brief)?, variables, network: true };
+        let launch =
+            Launch { agent, command, input: mailbox.brief(&brief)?, variables, network: agent.network, gateway };
         let process = launch.start(&arena.builder, &lent, &mailbox)?;
         meter.tick();
         let tick = || {
             log.reporter.beat();
             meter.tick();
+            !meter.is_over_budget()
         };
         let offer = || Some(project.host.idle_cores.while_thinking(&game.name));
         let mut offered = offer();

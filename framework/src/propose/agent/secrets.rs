@@ -4,28 +4,51 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::config::AgentConfig;
+use super::login::{Login, OPENCODE_CONFIG};
+use crate::config::{AgentConfig, CLAUDE_SUBSCRIPTION, GameConfig, Preset};
 use crate::domain::usage;
 use crate::edit::Workspace;
-use crate::project::Project;
+use crate::model::secret_in;
+use crate::sandbox;
 use crate::text::Redactor;
 
-/// The values of the agent's variables, or an error that names one that is missing.
-pub fn agent_variables(project: &Project, agent: &AgentConfig) -> Result<BTreeMap<String, String>> {
-    let is_allowed = |name: &&str| !project.settings.service_variables().contains(name);
-    let read = |name: &str| Some((name.to_owned(), std::env::var(name).ok().filter(|value| !value.is_empty())?));
-    let variables: BTreeMap<_, _> = agent.variables().filter(is_allowed).filter_map(read).collect();
-    if let Some(name) = agent.env.iter().find(|name| !variables.contains_key(*name)) {
+/// How an agent reaches its model.
+pub struct AgentAccess {
+    /// Those that it gets as they are.
+    pub variables: BTreeMap<String, String>,
+    /// The gateway holds these.
+    pub logins: Vec<Login>,
+}
+
+/// The error names what is missing.
+pub fn agent_access(game: &GameConfig, agent: &AgentConfig) -> Result<AgentAccess> {
+    if let Some(name) = agent.env.iter().find(|name| secret_in(name).is_none()) {
         return Err(usage(format!("{name} is not set; export it, or take it out of `agent.env`")));
     }
-    // One who lists variables may be signing in another way.
-    match agent.key_variable().filter(|name| agent.env.is_empty() && !variables.contains_key(*name)) {
-        Some(name) => Err(usage(format!(
-            "{name} is not set, and the agent has a home of its own, without your login; export it, or list the variables \
-             that it signs in with in `agent.env`"
-        ))),
-        None => Ok(variables),
-    }
+    let (logins, withheld) = (Login::all_for(agent)?, agent.login_variables());
+    let own_config = (agent.preset == Some(Preset::Opencode)).then_some(OPENCODE_CONFIG);
+    let passed = agent.env.iter().map(String::as_str).chain(own_config).filter(|name| !withheld.contains(name));
+    let variables = passed.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect();
+    let is_confined = game.sandbox.enabled && !agent.network;
+    let problem = match (agent.preset, agent.vendors().first()) {
+        // One who lists variables may be signing in another way.
+        (Some(preset), Some(vendor)) if logins.is_empty() && agent.env.is_empty() => {
+            let subscription = match preset {
+                Preset::Claude => format!(", or for a subscription the token of `claude setup-token` in {CLAUDE_SUBSCRIPTION}"),
+                Preset::Codex => ", or for a subscription run `codex login`".to_owned(),
+                _ => String::new(),
+            };
+            format!("{} is not set; export it{subscription}", vendor.key_variable())
+        }
+        (Some(_), _) if logins.is_empty() && is_confined => {
+            "the gateway has no login for this agent's provider; set `agent.network = true`, so that it can reach that itself".to_owned()
+        }
+        _ => match sandbox::objection_to_hosts(&[]).filter(|_| is_confined && !logins.is_empty()) {
+            Some(cause) => format!("the agent cannot be held to the gateway here: {cause}. Set `agent.network = true`"),
+            None => return Ok(AgentAccess { variables, logins }),
+        },
+    };
+    Err(usage(problem))
 }
 
 pub struct Secrets {

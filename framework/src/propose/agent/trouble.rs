@@ -67,7 +67,7 @@ impl<'a> Trouble<'a> {
         } else if matches!(self.ending, Ending::Exited(126 | 127)) {
             Some(Fault::NeedsPerson(format!("{description}. {NOT_FOUND}")))
         } else if complaint == Some(Complaint::Account) {
-            let advice = "Check its key and its credit, and that `agent.env` lists the key";
+            let advice = "Check its login and its credit";
             Some(Fault::NeedsPerson(format!("{description}. {advice}")))
         } else {
             Some(Fault::Transient(description.clone()))

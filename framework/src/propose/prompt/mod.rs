@@ -205,6 +205,12 @@ fn bar(game: &GameConfig, standing: &Standing) -> String {
             words += " An edit that makes the code shorter or clearly faster also lands, if it plays no worse.";
         }
     }
+    if let Some(model) = &game.bot_model {
+        words += &format!(
+            " The bot may call {} while it plays. An edit that makes a game much dearer must gain all the more.",
+            model.name
+        );
+    }
     words
 }
 
@@ -250,7 +256,7 @@ fn edits_in_play(edits: &[(String, String)]) -> String {
         fenced(&format!("{}\n{}", text::one_line(summary, 300), text::head(diff, EDIT_IN_PLAY_BYTES)))
     };
     format!(
-        "These are not in the files above. Live games are trying them, and the games that you are shown may have had some. \
+        "These are not in the files above. Live games are trying them. \
          Yours will be tried beside them, so choose another idea, do not rely on theirs, and leave their lines alone.\n{}",
         edits.iter().map(shown).collect::<String>()
     )

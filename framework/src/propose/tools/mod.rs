@@ -22,6 +22,7 @@ use self::allowance::rough_time;
 use self::arguments::Arguments;
 use self::practice::Practice;
 use super::PlayContext;
+use super::ran::note_versions;
 use crate::config::Tool;
 use crate::domain::AttemptId;
 use crate::edit::{Workspace, parse_edit};
@@ -159,6 +160,9 @@ impl<'a, 'bench> Toolbox<'a, 'bench> {
         let tool = self.tool(&call.name).ok_or_else(|| self.no_such_tool(&call.name))?;
         let files = workspace.changes().into_iter().flat_map(|(_, content)| content);
         self.call = text::fingerprint(&call.arguments.bytes().chain(files).collect::<Vec<_>>());
+        if matches!(tool, Tool::Check | Tool::Play | Tool::Tune | Tool::Race) {
+            note_versions(self.context, self.bot.commit, [Ok(workspace.clone())])?;
+        }
         let arguments = || Arguments::parse(tool, &call.arguments);
         let redactor = &self.context.project.redactor;
         // Files are shown as they are, since an edit must match them. What commands have printed is redacted.

@@ -14,6 +14,7 @@ use super::{Toolbox, bad_call};
 use crate::arena::{Purpose, in_order};
 use crate::edit::Workspace;
 use crate::propose::PlayContext;
+use crate::propose::ran::note_versions;
 use crate::propose::tuner::{Run, play_variant};
 use crate::stats::{RaceResult, race, race_cost};
 use crate::text;
@@ -77,6 +78,7 @@ impl Toolbox<'_, '_> {
         for variant in variants {
             snapshots.push(self.practice.snapshot(&variant.applied_to(workspace)?)?);
         }
+        note_versions(self.context, self.bot.commit, variants.iter().map(|variant| variant.applied_to(workspace)))?;
         let mut seeds = arena.seeds(Purpose::PracticeTuning, seed.wrapping_sub(self.steps as u64));
         let (allowed, mut played, mut failures) = (self.practice.allowance.seconds_left(), 0, Vec::new());
         let result = race(variants.len(), games / least, |running, range| {

@@ -2,62 +2,76 @@
 //!
 //! To change a file's mode or times, the supervisor opens the file, checks that the command may write there, and acts on
 //! that descriptor. The command's own call never runs, so swapping the path in between gains nothing. On old kernels it
-//! also lets a signal through if the target is one of the command's own processes.
+//! also lets a signal through if the target is one of the command's own processes. Connections are in `hosts.rs`.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::fs;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
+use super::call::{Answer, Call};
 use super::descendants::is_descendant;
-use super::filter::SIGNALLING;
+use super::filter::{OPENING, SIGNALLING};
+use super::hosts::Hosts;
+use crate::sandbox::protocol::{Confinement, Network};
 
 pub struct Broker {
     pub listener: OwnedFd,
-    pub writable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    hosts: Option<Hosts>,
 }
 
 impl Broker {
-    /// Answers one waiting call.
-    pub fn answer(&self) {
-        // SAFETY: the struct is plain integers, and the kernel requires it zeroed.
-        let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
-        // SAFETY: the request names this very struct. It fails harmlessly if the caller has died meanwhile.
-        if unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
-            return;
-        }
-        let answer = if SIGNALLING.contains(&call.data.nr.into()) {
-            // The target is a number in a register, so the caller cannot change it before its call goes on.
-            may_signal(call.data.args[0] as i32).map(|()| libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
-        } else {
-            self.carry_out(&call).map(|()| 0)
+    pub fn new(listener: OwnedFd, confinement: &Confinement) -> Self {
+        let hosts = match &confinement.network {
+            Network::Only { addresses, names } => Some(Hosts::new(addresses, names)),
+            Network::Closed | Network::Open => None,
         };
-        let (error, flags) = (answer.err().map_or(0, |error| -error.raw_os_error()), answer.unwrap_or(0));
-        let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
-        // SAFETY: as above.
-        unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+        Self { listener, writable: confinement.write.clone(), hosts }
     }
 
-    fn carry_out(&self, call: &libc::seccomp_notif) -> Result<(), Errno> {
-        let caller = Caller(call.pid);
-        let [first, second, third, fourth, ..] = call.data.args;
+    /// Answers one waiting call.
+    pub fn answer(&mut self) {
+        let listener = self.listener.as_fd();
+        let Some(call) = Call::receive(listener) else { return };
+        let answer = match (call.number, &mut self.hosts) {
+            (libc::SYS_connect, Some(hosts)) => return hosts.connect(listener, call),
+            (libc::SYS_socket, Some(hosts)) => hosts.socket(listener, &call),
+            (number, Some(hosts)) if OPENING.iter().any(|&(opening, _)| opening == number) => {
+                hosts.open(listener, &call)
+            }
+            // The target is a number in a register, so the caller cannot change it before its call goes on.
+            (number, _) if SIGNALLING.contains(&number) => {
+                may_signal(call.arguments[0] as i32).map(|()| Answer::GoesOn)
+            }
+            _ => self.carry_out(&call).map(|()| Answer::Returns(0)),
+        };
+        call.answer(listener, answer);
+    }
+
+    /// Answers the calls that waited for a connection. Returns whether any still do.
+    pub fn answer_connected(&mut self) -> bool {
+        self.hosts.as_mut().is_some_and(|hosts| hosts.answer_connected(self.listener.as_fd()))
+    }
+
+    fn carry_out(&self, call: &Call) -> Result<(), Errno> {
+        let [first, second, third, fourth, ..] = call.arguments;
         let chmod = |file: OwnedFd, mode: u64| {
             rustix::fs::chmod(self.if_writable(&file)?, Mode::from_raw_mode(mode as u32 & 0o777))
         };
-        match libc::c_long::from(call.data.nr) {
-            libc::SYS_fchmod => chmod(caller.open(first as i32, None, true)?, second),
-            libc::SYS_fchmodat => chmod(caller.open(first as i32, Some(second), true)?, third),
+        match call.number {
+            libc::SYS_fchmod => chmod(call.open(first as i32, None, true)?, second),
+            libc::SYS_fchmodat => chmod(call.open(first as i32, Some(second), true)?, third),
             libc::SYS_utimensat => {
                 let follow = fourth as i32 & libc::AT_SYMLINK_NOFOLLOW == 0;
-                let file = caller.open(first as i32, Some(second).filter(|&path| path != 0), follow)?;
-                rustix::fs::utimensat(CWD, self.if_writable(&file)?, &caller.times(third)?, AtFlags::empty())
+                let file = call.open(first as i32, Some(second).filter(|&path| path != 0), follow)?;
+                rustix::fs::utimensat(CWD, self.if_writable(&file)?, &call.times(third)?, AtFlags::empty())
             }
-            _chmod => chmod(caller.open(libc::AT_FDCWD, Some(first), true)?, second),
+            _chmod => chmod(call.open(libc::AT_FDCWD, Some(first), true)?, second),
         }
     }
 
@@ -80,13 +94,10 @@ fn may_signal(target: i32) -> Result<(), Errno> {
     }
 }
 
-/// The thread that made a call.
-struct Caller(u32);
-
-impl Caller {
+impl Call {
     /// Opens the file that the caller means by a descriptor and, relative to it, the path at an address.
     fn open(&self, descriptor: i32, path_address: Option<u64>, follow: bool) -> Result<OwnedFd, Errno> {
-        let process = PathBuf::from(format!("/proc/{}", self.0));
+        let process = self.process();
         let start =
             process.join(if descriptor == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{descriptor}") });
         let flags = OFlags::PATH | OFlags::CLOEXEC;
@@ -108,11 +119,5 @@ impl Caller {
         }
         let time = |at: usize| Timespec { tv_sec: words[at] as _, tv_nsec: words[at + 1] };
         Ok(Timestamps { last_access: time(0), last_modification: time(2) })
-    }
-
-    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<usize, Errno> {
-        File::open(format!("/proc/{}/mem", self.0))
-            .and_then(|memory| memory.read_at(bytes, address))
-            .map_err(|_| Errno::PERM)
     }
 }

@@ -10,6 +10,8 @@ use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, sock_filter,
 };
 
+use crate::sandbox::protocol::Network;
+
 pub const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
     Some(0xC000_003E)
 } else if cfg!(target_arch = "aarch64") {
@@ -25,6 +27,8 @@ const NEWEST_KNOWN_CALL: u32 = 450;
 
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 const DENY: u32 = error(libc::EPERM);
+/// It tells the user, and the hint, more than "not permitted" would.
+const UNREACHABLE: u32 = error(libc::ENETUNREACH);
 
 const fn error(number: i32) -> u32 {
     libc::SECCOMP_RET_ERRNO | number as u32
@@ -76,12 +80,28 @@ const ONLY_ON_SELF: &[c_long] = &[
     libc::SYS_sched_setattr,
 ];
 
+/// Each with the index of its flags.
+#[rustfmt::skip]
+pub const OPENING: &[(c_long, u32)] = &[
+    (libc::SYS_openat, 2),
+    #[cfg(target_arch = "x86_64")] (libc::SYS_open, 1),
+];
+
 pub struct Filter {
-    pub abi: u32,
-    pub network: bool,
+    abi: u32,
+    /// None where the supervisor decides.
+    has_network: Option<bool>,
+    looks_up_names: bool,
 }
 
 impl Filter {
+    pub fn new(abi: u32, network: &Network) -> Self {
+        match network {
+            Network::Only { names, .. } => Self { abi, has_network: None, looks_up_names: !names.is_empty() },
+            network => Self { abi, has_network: Some(*network == Network::Open), looks_up_names: false },
+        }
+    }
+
     /// Applies the filter to this thread, and returns the descriptor on which brokered calls arrive.
     pub fn install(&self) -> io::Result<Option<OwnedFd>> {
         match load(&self.program(libc::SECCOMP_RET_USER_NOTIF), libc::SECCOMP_FILTER_FLAG_NEW_LISTENER) {
@@ -116,7 +136,8 @@ impl Filter {
             libc::SYS_setpriority,
             &[vec![argument(0), jump(BPF_JEQ, 0, 1, 0), give(DENY)], choose(1, !0, &[0], ALLOW, DENY)].concat(),
         );
-        self.close_sockets(&mut program);
+        self.close_sockets(&mut program, brokered);
+        self.watch_opening(&mut program, brokered);
         // By type: 'T' is terminals and FIONREAD, 'F' is NVIDIA's and 'd' other GPUs' (a device must also be opened),
         // and 0x89 sockets. The rest can change a file through a descriptor opened for reading.
         let typing_and_owning =
@@ -128,9 +149,8 @@ impl Filter {
         program.0
     }
 
-    fn close_sockets(&self, program: &mut Program) {
-        // "Network is unreachable" tells the user, and the hint, more than "not permitted" would.
-        let internet = if self.network { ALLOW } else { error(libc::ENETUNREACH) };
+    fn close_sockets(&self, program: &mut Program, brokered: u32) {
+        let internet = self.has_network.map_or(brokered, |is_open| if is_open { ALLOW } else { UNREACHABLE });
         program.on(
             libc::SYS_socket,
             &choose(0, !0, &[libc::AF_INET as u32, libc::AF_INET6 as u32], internet, error(libc::EACCES)),
@@ -139,6 +159,38 @@ impl Filter {
         let tied = [libc::SOCK_STREAM as u32, libc::SOCK_SEQPACKET as u32];
         let only_unix = vec![argument(0), jump(BPF_JEQ, libc::AF_UNIX as u32, 1, 0), give(error(libc::EACCES))];
         program.on(libc::SYS_socketpair, &[only_unix, choose(1, 0xF, &tied, ALLOW, error(libc::EACCES))].concat());
+        if self.has_network.is_some() {
+            return;
+        }
+        program.always(&[libc::SYS_connect], brokered);
+        program.always(&[libc::SYS_listen], UNREACHABLE);
+        // Fast Open connects as it sends, and a routing header sends packets by way of any other address.
+        let fast_open = libc::MSG_FASTOPEN as u32;
+        for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+            program.on(call, &choose(flags, fast_open, &[fast_open], UNREACHABLE, ALLOW));
+        }
+        let only_ipv6 = vec![argument(1), jump(BPF_JEQ, libc::IPPROTO_IPV6 as u32, 1, 0), give(ALLOW)];
+        let routing = [libc::IPV6_RTHDR as u32, libc::IPV6_2292PKTOPTIONS as u32];
+        program.on(libc::SYS_setsockopt, &[only_ipv6, choose(2, !0, &routing, DENY, ALLOW)].concat());
+        // The supervisor must go on reading addresses from its memory, so this call only seems to succeed.
+        program.on(libc::SYS_prctl, &choose(0, !0, &[libc::PR_SET_DUMPABLE as u32], error(0), ALLOW));
+    }
+
+    fn watch_opening(&self, program: &mut Program, brokered: u32) {
+        let (mask, truncate) = ((libc::O_ACCMODE | libc::O_TRUNC) as u32, libc::O_TRUNC as u32);
+        for &(call, flags) in OPENING {
+            let mut body = vec![argument(flags), instruction(BPF_ALU | BPF_AND | BPF_K, mask)];
+            if self.looks_up_names {
+                body.extend([jump(BPF_JEQ, libc::O_RDONLY as u32, 0, 1), give(brokered)]);
+            }
+            // Opening for reading (or for neither) with O_TRUNC empties a file, and old Landlock does not see that.
+            if self.abi < ABI_WITH_TRUNCATE {
+                body.extend([truncate, mask].into_iter().flat_map(|flags| [jump(BPF_JEQ, flags, 0, 1), give(DENY)]));
+            }
+            if body.len() > 2 {
+                program.on(call, &[body, vec![give(ALLOW)]].concat());
+            }
+        }
     }
 
     fn cover_for_old_landlock(&self, program: &mut Program, brokered: u32) {
@@ -151,12 +203,7 @@ impl Filter {
             program.always(&[libc::SYS_pidfd_send_signal], error(libc::ENOSYS));
         }
         if self.abi < ABI_WITH_TRUNCATE {
-            // Opening for reading (or for neither) with O_TRUNC empties a file.
-            let (mask, truncate) = ((libc::O_ACCMODE | libc::O_TRUNC) as u32, libc::O_TRUNC as u32);
             program.always(&[libc::SYS_truncate], DENY);
-            program.on(libc::SYS_openat, &choose(2, mask, &[truncate, mask], DENY, ALLOW));
-            #[cfg(target_arch = "x86_64")]
-            program.on(libc::SYS_open, &choose(1, mask, &[truncate, mask], DENY, ALLOW));
         }
     }
 }

@@ -1,14 +1,17 @@
 //! The Linux back end: Landlock for files and signals, and seccomp for what that leaves open.
 
 mod broker;
+mod call;
 mod descendants;
 mod filter;
+mod hosts;
 mod rules;
 mod shell;
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use rustix::process::Signal;
@@ -16,7 +19,7 @@ use rustix::process::Signal;
 pub use descendants::Descendants;
 pub use shell::Shell;
 
-use super::protocol::Confinement;
+use super::protocol::{Confinement, Network};
 
 #[rustfmt::skip]
 pub const SYSTEM_FOLDERS: &[&str] = &[
@@ -42,6 +45,17 @@ pub fn availability() -> Result<u32, String> {
         _ if filter::ARCHITECTURE.is_none() => Err("it needs an x86-64 or arm64 processor".to_owned()),
         abi => Ok(abi),
     }
+}
+
+/// Why a command cannot be held to some hosts here, if that is so.
+pub fn objection_to_hosts(_hosts: &[String]) -> Option<&'static str> {
+    fn is_brokered() -> bool {
+        let install = || filter::Filter::new(NEWEST_ABI_USED, &Network::Closed).install();
+        rustix::thread::set_no_new_privs(true).is_ok() && install().is_ok_and(|listener| listener.is_some())
+    }
+    // A filter stays with its thread, which ends at once.
+    static CAN_BROKER: LazyLock<bool> = LazyLock::new(|| std::thread::spawn(is_brokered).join().unwrap_or(false));
+    (!*CAN_BROKER).then_some("this container already intercepts system calls, so connections cannot be checked")
 }
 
 pub fn describe(abi: u32) -> String {

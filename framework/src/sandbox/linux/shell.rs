@@ -19,8 +19,8 @@ use super::{end_with_this_thread, rules};
 use crate::sandbox::protocol::{Launch, NICEST, receive_descriptors, send_descriptors};
 
 const NICENESS: i32 = 10;
-/// How often to look for the shell's end, where the kernel cannot announce it.
-const EXIT_INTERVAL: Duration = Duration::from_millis(2);
+/// How often to look at a connection that is being made, or for the shell's end where the kernel cannot announce it.
+const SHORT_INTERVAL: Duration = Duration::from_millis(2);
 
 pub struct Shell {
     pub pid: Pid,
@@ -35,7 +35,7 @@ impl Shell {
         let (confinement, niceness) = (launch.confinement.as_ref(), if launch.gives_way { NICEST } else { NICENESS });
         let (from_child, to_supervisor) = UnixStream::pair()?;
         let mut limits = match confinement {
-            Some(wanted) => Some((rules::create(wanted)?, Filter { abi: wanted.abi, network: wanted.network })),
+            Some(wanted) => Some((rules::create(wanted)?, Filter::new(wanted.abi, &wanted.network))),
             None => None,
         };
         end_with_this_thread(&mut command, Signal::KILL);
@@ -48,22 +48,23 @@ impl Shell {
         // It holds the child's end of the socket, and a child that sent nothing must read as the end of input.
         drop(command);
         let listener = receive_descriptors(from_child)?;
-        let broker =
-            listener.zip(confinement).map(|([listener], wanted)| Broker { listener, writable: wanted.write.clone() });
+        let broker = listener.zip(confinement).map(|([listener], wanted)| Broker::new(listener, wanted));
         Ok(Self { pid, exit: rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok(), broker })
     }
 
     /// Whether `control` can be read. It returns early when the shell ends, or has had a brokered call answered.
-    pub fn wait_for(&self, control: BorrowedFd, patience: Duration) -> Result<bool> {
+    pub fn wait_for(&mut self, control: BorrowedFd, patience: Duration) -> Result<bool> {
+        let is_connecting = self.broker.as_mut().is_some_and(Broker::answer_connected);
         let listener = self.broker.as_ref().map(|broker| broker.listener.as_fd());
         let sources = [Some(control), listener, self.exit.as_ref().map(AsFd::as_fd)].into_iter().flatten();
         let mut polled: Vec<_> = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
-        let patience = Timespec::try_from(if self.exit.is_some() { patience } else { EXIT_INTERVAL })?;
+        let patience =
+            Timespec::try_from(if self.exit.is_some() && !is_connecting { patience } else { SHORT_INTERVAL })?;
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
-        if let Some(broker) = self.broker.as_ref().filter(|_| polled[1].revents().contains(PollFlags::IN)) {
-            broker.answer();
-        }
-        Ok(!polled[0].revents().is_empty())
+        let has_call = listener.is_some() && polled[1].revents().contains(PollFlags::IN);
+        let can_read = !polled[0].revents().is_empty();
+        self.broker.iter_mut().filter(|_| has_call).for_each(Broker::answer);
+        Ok(can_read)
     }
 }
 

@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal};
 
 pub use descendants::Descendants;
 
-use super::protocol::{Confinement, Launch, NICEST};
+use super::protocol::{Confinement, Launch, NICEST, Network};
 use super::seatbelt;
 
 #[rustfmt::skip]
@@ -32,7 +32,7 @@ const EXIT_INTERVAL: Duration = Duration::from_millis(2);
 pub fn availability() -> Result<u32, String> {
     static TRIED: LazyLock<Result<u32, String>> = LazyLock::new(|| {
         let read = SYSTEM_FOLDERS.iter().map(PathBuf::from).collect();
-        let confinement = Confinement { abi: 1, read, network: true, ..Confinement::default() };
+        let confinement = Confinement { abi: 1, read, network: Network::Open, ..Confinement::default() };
         match shell_command(Some(&confinement)).args(["-c", "true"]).current_dir("/").output() {
             Ok(output) if output.status.success() => Ok(confinement.abi),
             Ok(output) => Err(format!(
@@ -44,6 +44,12 @@ pub fn availability() -> Result<u32, String> {
         }
     });
     TRIED.clone()
+}
+
+/// Why a command cannot be held to these hosts here, if that is so.
+pub fn objection_to_hosts(hosts: &[String]) -> Option<&'static str> {
+    let is_local = |host: &String| ["127.0.0.1:", "[::1]:", "localhost:"].iter().any(|start| host.starts_with(start));
+    (!hosts.iter().all(is_local)).then_some("macOS can tell only this machine's ports from the rest of the network")
 }
 
 pub fn describe(_abi: u32) -> String {
@@ -84,7 +90,7 @@ impl Shell {
     }
 
     /// Whether `control` can be read.
-    pub fn wait_for(&self, control: BorrowedFd, patience: Duration) -> Result<bool> {
+    pub fn wait_for(&mut self, control: BorrowedFd, patience: Duration) -> Result<bool> {
         let mut polled = [PollFd::new(&control, PollFlags::IN)];
         let patience = Timespec::try_from(patience.min(EXIT_INTERVAL))?;
         Ok(rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))? > 0)

@@ -17,7 +17,7 @@ pub fn page(project: &Project, id: &str) -> Result<Page> {
     let attempt = project.store.attempt(id)?;
     let (record, stage) = (&attempt.record(), &attempt.stage);
     let game = project.game(Some(&record.game)).ok();
-    let record = &with_outlook(&project.store, game.as_ref(), record)?;
+    let record = &with_outlook(project, game.as_ref(), record)?;
     let events: Option<Vec<_>> = project.store.read_trace(record).map(Iterator::collect);
     let learnings = project.store.learnings(&record.game, &record.game_id)?.filter(|learnings| !learnings.is_empty());
     let lower_is_better = game.is_some_and(|game| game.lower_is_better);

@@ -1,14 +1,26 @@
-"""Plays the brain.py that lies beside this file against one opponent, and prints the game's dump."""
+"""Plays one game on a simulated ladder, and prints its dump. For a real ladder, put your own client in its place."""
 
 import contextlib
 import json
+import math
 import random
 import sys
+import time
 from typing import Any
 
 CARDS = range(1, 14)
 # How far above the prize each style bids, and by how much that varies.
 STYLES = {"matcher": (0, 0.5), "outbidder": (1, 1.0), "miser": (-2, 1.5), "gambler": (0, 6.0)}
+SECONDS_TO_BE_MATCHED = 3
+SECONDS_A_SEASON = 600
+
+
+def find_opponent() -> str:
+    """Each style has its season, so that scores drift whatever the bot does."""
+    time.sleep(SECONDS_TO_BE_MATCHED)
+    turn = 2 * math.pi * time.time() / SECONDS_A_SEASON
+    weights = [1.2 + math.sin(turn + 2 * math.pi * index / len(STYLES)) for index in range(len(STYLES))]
+    return random.choices(list(STYLES), weights)[0]
 
 
 def opponent_bid(style: str, prize: int, hand: list[int]) -> int:
@@ -36,5 +48,5 @@ def play(style: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     with contextlib.redirect_stdout(sys.stderr):
-        dump = play(sys.argv[1])
+        dump = play(find_opponent())
     print(json.dumps(dump))

@@ -1,1 +1,0 @@
-../../scripts/policy_manager_hook.py
