@@ -46,6 +46,8 @@ services:
       - no-new-privileges:true
     # There is no `init: true`, because the image starts with tini.
     restart: unless-stopped
+    # Live games are allowed to finish. With none running, the daemon stops at once.
+    stop_grace_period: 35m
     logging:
       driver: local
 

@@ -1,6 +1,6 @@
 """Measures what a live game gains, by driving the real program against a made-up ladder.
 
-games    `checkout` and `evolve --dump` for each game, under either gate
+games    `checkout` and `evolve --dump` for each game
 month    four weeks of 100 games through the daemon, with the settings of `init --example live` and no approvals
 """
 
@@ -17,7 +17,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from world import BOT, World
+from world import BOT, FEW_IDEAS, World
 
 IN_FLIGHT = 3
 EARLY = 200
@@ -42,6 +42,9 @@ def play_games(world: World, no_checks: bool, games: int) -> dict[str, Any]:
             world.run("evolve", "--dump", "-", stdin=out.popleft())
         if (handed_in := number + 2 - IN_FLIGHT) in (EARLY, games):
             result[f"gain_{handed_in}"] = world.skill(world.switches_of_bot())
+    if world.ideas_left is not None:
+        kept = sum(max(0.0, world.worth[number]) for number in world.switches_of_bot())
+        result["share_of_good_worth"] = kept / sum(max(0.0, worth) for worth in FEW_IDEAS)
     copies = len(list(world.repo.glob("runs/.state/*/live/*")))
     first, last = statistics.mean(cpu[:100]), statistics.mean(cpu[-100:])
     return {**result, "checkout_ms_first_100": first, "checkout_ms_last_100": last, "copies": copies}
@@ -94,6 +97,7 @@ def main() -> None:
     parser.add_argument("binary", type=lambda path: Path(path).resolve())
     parser.add_argument("what", choices=["games", "month"])
     parser.add_argument("--no-checks", action="store_true", help="else the example's settings")
+    parser.add_argument("--few-ideas", action="store_true", help="the model has 16, from -0.4 to +0.45, and then none")
     parser.add_argument("--scores", choices=["normal", "win or lose", "interacting"], default="normal")
     parser.add_argument("--games", type=int, default=2000)
     parser.add_argument("--runs", type=int, default=5)
@@ -102,12 +106,14 @@ def main() -> None:
     results = []
     for seed in range(options.first_seed, options.first_seed + options.runs):
         with tempfile.TemporaryDirectory() as folder:
-            world = World(options.binary, Path(folder, "repo"), seed, options.scores)
+            world = World(options.binary, Path(folder, "repo"), seed, options.scores, options.few_ideas)
             world.environment["TMPDIR"] = folder
             result = (
                 play_month(world) if options.what == "month" else play_games(world, options.no_checks, options.games)
             )
-            results.append({**result, "edits": len(world.worth), "analyses": world.analyses})
+            results.append(
+                {**result, "edits": len(world.worth), "analyses": world.analyses, "requests": world.requests}
+            )
             print(json.dumps({"seed": seed, **results[-1]}), flush=True)
     for name, average in [("median", statistics.median), ("mean", statistics.mean)]:
         print(name, json.dumps({key: round(average(run[key] for run in results), 2) for key in results[0]}))

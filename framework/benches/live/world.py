@@ -11,6 +11,7 @@ from typing import Any, Optional
 
 SWITCHES = 800
 EDIT_MEAN, EDIT_SPREAD = -0.1, 0.3
+FEW_IDEAS = [-0.4 + 0.85 * index / 15 for index in range(16)]
 DRIFT_A_GAME = 0.05
 BOT = "games/live/brain.py"
 ANALYSIS = {
@@ -29,24 +30,25 @@ def switches_in(source: str) -> frozenset[int]:
 class World:
     """The bot is a list of switches. Each edit turns on a new one, whose true worth only this class knows."""
 
-    def __init__(self, binary: Path, repo: Path, seed: int, scores: str) -> None:
+    def __init__(self, binary: Path, repo: Path, seed: int, scores: str, has_few_ideas: bool) -> None:
         self.binary, self.repo, self.scores = binary, repo, scores
         self.luck, self.ideas = random.Random(f"games {seed}"), random.Random(f"edits {seed}")
         self.worth: list[float] = []
         self.together: dict[tuple[int, int], float] = {}
         self.level = self.rating = 0.0
-        self.analyses = 0
+        self.analyses = self.requests = 0
+        self.ideas_left = self.ideas.sample(FEW_IDEAS, len(FEW_IDEAS)) if has_few_ideas else None
         self.clock = repo.with_suffix(".clock")
         self.clock.write_text("2027-01-04T01:00:00Z")
         self.environment = {**os.environ, "POLICY_MANAGER_NOW": str(self.clock)}
 
     def set_up(self, config: Optional[str]) -> None:
-        """With no `config`, the one that `init --example live` writes stands."""
+        """With no `config`, the one that `init --example live` writes stands, but for its `live` command."""
         self.repo.mkdir()
         self.run("init", "--example", "live")
         (self.repo / BOT).write_text("".join(f"s{number}=0\n" for number in range(SWITCHES)))
-        if config is not None:
-            (self.repo / "games/live/game.toml").write_text(config)
+        file = self.repo / "games/live/game.toml"
+        file.write_text(config or file.read_text().replace("\nlive = ", "\n# live = "))
         model = f'[model]\nname = "stand-in"\nbase_url = "http://127.0.0.1:{self.serve_model()}/v1"\nstream = false\n'
         (self.repo / "policy-manager.toml").write_text(model + '[run]\npoll = "20ms"\n')
         self.git("add", ".")
@@ -82,7 +84,7 @@ class World:
 
     def propose(self) -> dict[str, str]:
         number = len(self.worth)
-        self.worth.append(self.ideas.gauss(EDIT_MEAN, EDIT_SPREAD))
+        self.worth.append(self.ideas_left.pop() if self.ideas_left else self.ideas.gauss(EDIT_MEAN, EDIT_SPREAD))
         if self.scores == "interacting":
             # Its worth is on the bot that it was written for, so only edits that are not in that can change it.
             for other in sorted(set(range(number)) - self.switches_of_bot()):
@@ -91,8 +93,11 @@ class World:
         return {"path": BOT, "old_str": f"s{number}=0", "new_str": f"s{number}=1"}
 
     def reply_to(self, request: dict[str, Any]) -> dict[str, Any]:
+        self.requests += 1
         if request.get("tools") and request["messages"][-1]["role"] == "tool":
             return {"content": f"Turn on switch {len(self.worth) - 1}."}
+        if request.get("tools") and self.ideas_left == []:
+            return {"content": "I have no more ideas."}
         if request.get("tools"):
             function = {"name": "str_replace", "arguments": json.dumps(self.propose())}
             return {"content": None, "tool_calls": [{"id": "edit", "type": "function", "function": function}]}

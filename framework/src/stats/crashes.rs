@@ -1,5 +1,7 @@
 //! Lays each crash on the edit that caused it, so that those which only shared its games are not blamed.
 
+use std::collections::BTreeSet;
+
 use super::PlayedVariant;
 
 /// An edit can explain crashes if at least this share of its games crash, and that is this many times as often as without it.
@@ -28,7 +30,8 @@ fn likeliest_culprit<'a>(edit: &str, variants: &[&'a PlayedVariant]) -> Option<&
         let was_always_there = crashed().filter(|variant| variant.has_on(edit)).all(|variant| variant.has_on(other));
         (share >= TELLING_SHARE && stands_out && (share >= own_share || was_always_there)).then_some((other, share))
     };
-    let others: std::collections::BTreeSet<&'a str> =
-        crashed().flat_map(|&variant| &variant.on).map(String::as_str).filter(|other| *other != edit).collect();
+    let beside_it = crashed().filter(|variant| variant.has_on(edit) || variant.has_off(edit));
+    let others: BTreeSet<&'a str> =
+        beside_it.flat_map(|&variant| &variant.on).map(String::as_str).filter(|other| *other != edit).collect();
     others.into_iter().filter_map(explain).max_by(|(_, one), (_, other)| one.total_cmp(other)).map(|(other, _)| other)
 }
