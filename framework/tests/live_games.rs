@@ -55,6 +55,16 @@ fn the_daemon_plays_and_an_edit_that_hangs_or_crashes_is_gone_within_five_games_
 }
 
 #[test]
+fn what_a_game_prints_beside_its_result_is_kept_for_the_model() {
+    let (lab, _model, _server) = ladder("", []);
+    let client = r#"seq 99999; echo turn 1; echo thinking >&2; printf '{\n  "score": 1\n}\nbye\n'"#;
+    lab.json(&["exec", "--", "sh", "-c", client]);
+    let dump = &lab.dumps()[0];
+    assert_eq!((&dump["score"], &dump["stderr"]), (&1.0.into(), &"thinking\n".into()));
+    assert!(words(&dump["stdout"]).ends_with("99999\nturn 1\nbye\n") && words(&dump["stdout"]).len() <= 128 << 10);
+}
+
+#[test]
 fn while_the_server_is_down_no_edit_is_blamed_and_the_waits_grow() {
     let (lab, _model, server) = ladder("", [turn_on("A")]);
     let [edit] = propose(&lab);

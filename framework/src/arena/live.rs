@@ -32,7 +32,7 @@ impl Arena<'_> {
             checkout: copy.to_owned(),
             parent: copy.to_owned(),
             readable: Vec::new(),
-            keeps_stderr: true,
+            keeps_log: true,
             bot_model: self.bot_model.as_ref().map(|model| model.for_bot(has_edits)),
         });
         (self.charge_game)()?;

@@ -59,7 +59,7 @@ pub struct Player<'a> {
     pub(super) last_output: GameOutput,
     /// How long its games have taken, less any wait for a turn.
     pub(super) seconds: f64,
-    pub(super) keeps_stderr: bool,
+    pub(super) keeps_log: bool,
     /// In a zero-sum game it takes the even score against itself, unplayed.
     pub(super) skips_mirror_games: bool,
     pub(super) restarts_each_game: bool,
@@ -96,7 +96,7 @@ impl<'a> Player<'a> {
             score_lines: BTreeSet::new(),
             last_output: GameOutput::default(),
             seconds: 0.0,
-            keeps_stderr: false,
+            keeps_log: false,
             skips_mirror_games: false,
             restarts_each_game: false,
             trusts_zero: false,
@@ -278,7 +278,7 @@ impl<'a> Player<'a> {
             checkout: checkout.clone(),
             parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
             readable,
-            keeps_stderr: self.keeps_stderr,
+            keeps_log: self.keeps_log,
             bot_model: self.arena.bot_model.as_ref().map(|model| model.for_bot(self.is_unproven)),
         })
     }

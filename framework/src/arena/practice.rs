@@ -82,7 +82,7 @@ impl Arena<'_> {
         };
         let new_player = || {
             let mut player = Player::aimed_at(self, checkout, opponents);
-            player.keeps_stderr = true;
+            player.keeps_log = true;
             player
         };
         let play = |player: &mut Player, index: usize, cancel: &_| self.practise_one(player, seeds[index], cancel);

@@ -1,7 +1,5 @@
 //! `exec`, and stopping a command that plays live games.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 
 use super::output::Output;
@@ -33,7 +31,7 @@ pub fn exec(project: &Project, game: Option<&str>, command: &[String], output: &
 pub fn finish_games_when_stopped(project: &Project) -> Result<()> {
     let mut signals = StopSignals::listen(&project.host)?;
     std::thread::spawn(move || {
-        while !signals.arrives_within(Duration::from_hours(1)) {}
+        signals.wait();
         signals.let_live_games_finish();
         std::process::exit(INTERRUPTED)
     });

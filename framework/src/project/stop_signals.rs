@@ -22,15 +22,13 @@ impl StopSignals {
         Ok(Self { host: host.clone(), signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?] })
     }
 
+    /// Sets no timer, which would panic if the command ended, and its runtime with it, meanwhile.
+    pub fn wait(&mut self) {
+        self.host.runtime.block_on(either(&mut self.signals));
+    }
+
     pub fn arrives_within(&mut self, patience: Duration) -> bool {
-        let [terminate, interrupt] = &mut self.signals;
-        self.host.runtime.block_on(async {
-            tokio::select! {
-                _ = terminate.recv() => true,
-                _ = interrupt.recv() => true,
-                () = tokio::time::sleep(patience) => false,
-            }
-        })
+        self.host.runtime.block_on(async { tokio::time::timeout(patience, either(&mut self.signals)).await.is_ok() })
     }
 
     /// Lets no live game begin, and returns once none is running, or at the next signal.
@@ -39,5 +37,13 @@ impl StopSignals {
             tracing::info!("letting {} finish; a second signal leaves at once", text::count(running, "live game"));
         }
         while self.host.live_games.stop() > 0 && !self.arrives_within(TICK) {}
+    }
+}
+
+async fn either([terminate, interrupt]: &mut [Signal; 2]) {
+    tokio::select! {
+        Some(()) = terminate.recv() => {}
+        Some(()) = interrupt.recv() => {}
+        else => std::future::pending().await,
     }
 }

@@ -23,6 +23,9 @@ use crate::lessons::{MAX_SCORE, is_abort};
 use crate::sandbox::{Deadline, Ending, Process, Role, Sandbox, SupervisorPool};
 use crate::text;
 
+/// How much of the end of a game's standard output its dump keeps.
+const LOG_BYTES: usize = 128 << 10;
+
 /// What is the same for all of a worker's games.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WorkerConfig {
@@ -34,8 +37,8 @@ pub struct WorkerConfig {
     pub parent: PathBuf,
     /// The checkouts of the opponents, and the inputs that a stream may be asked to play.
     pub readable: Vec<PathBuf>,
-    /// Adds what a game wrote to standard error to its dump, as `stderr`.
-    pub keeps_stderr: bool,
+    /// Adds what else a game printed to its dump, as `stderr` and, but for a stream, `stdout`.
+    pub keeps_log: bool,
     /// A cluster's nodes cannot reach the gateway.
     #[serde(skip)]
     pub bot_model: Option<BotModel>,
@@ -200,7 +203,7 @@ impl Call<'_> {
     }
 
     fn with_stderr(&self, mut answer: Answer, process: &mut Process) -> Result<Answer> {
-        if let (Ok((dump, _)), true, None) = (&mut answer, self.config.keeps_stderr, self.game_output) {
+        if let (Ok((dump, _)), true, None) = (&mut answer, self.config.keeps_log, self.game_output) {
             let errors = process.recent_errors()?;
             if !errors.is_empty() {
                 dump["stderr"] = json!(errors);
@@ -219,6 +222,7 @@ impl Call<'_> {
         let mut results = ResultReader::new(self.is_refereed() || self.pattern.is_some());
         // Beside a pattern, the last JSON object gives the game's other numbers.
         let (mut last, mut dump, mut stderr, mut printed) = (None, json!({}), None, String::new());
+        let mut log = String::new();
         while let Some(line) = process.next_line(deadline)? {
             let found = match (results.read(&line), self.pattern) {
                 // A harness passes on a bot's words in this form, so that they cannot be taken for the score.
@@ -237,6 +241,12 @@ impl Call<'_> {
                 (result, _) => result,
             };
             found.iter().for_each(|result| self.seen.borrow_mut().push(result));
+            if self.config.keeps_log && !found.as_ref().is_some_and(Value::is_object) && results.is_between() {
+                log += &line;
+                if log.len() > 2 * LOG_BYTES {
+                    log = text::tail(&log, LOG_BYTES);
+                }
+            }
             last = found.or(last);
             printed.extend(self.is_refereed().then_some(line));
         }
@@ -254,7 +264,10 @@ impl Call<'_> {
             return Ok(Err(self.failed(&problem, "")));
         }
         let problem = match (last, &ending) {
-            (Some(result @ Value::Object(_)), _) if ending == Ending::Exited(0) || is_abort(&result["aborted"]) => {
+            (Some(mut result @ Value::Object(_)), _) if ending == Ending::Exited(0) || is_abort(&result["aborted"]) => {
+                if !log.trim().is_empty() && self.config.scoring.referee.is_none() && result.get("stdout").is_none() {
+                    result["stdout"] = json!(text::tail(&log, LOG_BYTES));
+                }
                 return Ok(self.judge(result, printed, &output));
             }
             (Some(score), Ending::Exited(0)) if self.game_output.is_some() => {
