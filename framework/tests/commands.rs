@@ -29,7 +29,7 @@ fn init_writes_a_game_that_plays_at_once_and_commits_nothing() {
     lab.write("games/pig/brain.py", "mine");
     lab.run(&["init", "--game", "pig"]).exits(2).says(&["already exists"]);
     lab.run(&["init", "--game", "../x"]).exits(2).says(&["cannot name a game"]);
-    let examples = "connect4, contest, corewar, hanabi, kaggle, live, lunar_lander, new_game, openspiel, roshambo, snake, tetris, uci";
+    let examples = "connect4, contest, corewar, cyborg, hanabi, kaggle, live, lunar_lander, new_game, openspiel, roshambo, snake, tetris, uci";
     lab.run(&["init", "--example", "chess"]).exits(2).says(&[examples]);
     assert_eq!(lab.read("games/pig/brain.py"), "mine");
 }

@@ -82,7 +82,7 @@ fn a_harmful_edit_and_one_that_crashes_are_dropped_within_a_few_games_and_their_
 fn a_harmful_edit_stops_being_dealt_while_no_cycle_runs() {
     let (lab, _model) = lab("", [turn_on("B")]);
     let [edit] = propose(&lab);
-    for deal in deals(&lab, 4) {
+    for deal in deals(&lab, 6) {
         lab.json(&["submit", lab.write(lab.outside("dump.json"), dump_of(&deal).to_string()).to_str().unwrap()]);
     }
     assert_eq!((count_with(&deals(&lab, 4), &["B=1"]), &now(&lab, &edit)["outcome"]), (0, &Value::Null));
@@ -149,6 +149,7 @@ fn edits_on_neighbouring_lines_outlive_new_commits_on_base_and_the_end_of_a_week
     let [first] = propose(&lab);
     assert_outcome(&decide(&lab, &first), "merged", &[]);
     model.will_say([Say::edit("bot.sh", "B=0", "B=0 C=1")]);
+    lab.json(&["notes", "--add", "This ends the rest of a model that had nothing to say."]);
     let [second] = propose(&lab);
     play(&lab);
     lab.commit(&[("news.txt", "")]);

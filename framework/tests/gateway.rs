@@ -122,6 +122,15 @@ fn each_game_of_a_stream_has_a_tab_of_its_own() {
 }
 
 #[test]
+fn doctor_tells_of_a_bot_that_never_calls_its_model() {
+    let lab = lab_with_trials();
+    let (_model, _provider) = (FakeModel::chat(&lab, []), FakeProvider::start(&lab, "Left"));
+    assert!(!lab.run(&["doctor"]).says(&["scored"]).stdout.contains("no game called"));
+    lab.commit(&[("bot.sh", "SKILL=5\nCALLS=0\n")]);
+    lab.run(&["doctor"]).says(&["no game called"]);
+}
+
+#[test]
 fn an_edit_that_costs_much_more_must_earn_it() {
     // Luck has a spread of about 29 points, so four times the cost takes a gain of about 10.
     for (skill, outcome, reason) in [(8, "rejected", "times as much on its model"), (45, "merged", "better")] {

@@ -58,7 +58,7 @@ fn the_daemon_plays_and_an_edit_that_hangs_or_crashes_is_gone_within_five_games_
 fn what_a_game_prints_beside_its_result_is_kept_for_the_model() {
     let (lab, _model, _server) = ladder("", []);
     let client = r#"seq 99999; echo turn 1; echo thinking >&2; printf '{\n  "score": 1\n}\nbye\n'"#;
-    lab.json(&["exec", "--", "sh", "-c", client]);
+    lab.run(&["exec", "--", "sh", "-c", client]).exits(0);
     let dump = &lab.dumps()[0];
     assert_eq!((&dump["score"], &dump["stderr"]), (&1.0.into(), &"thinking\n".into()));
     assert!(words(&dump["stdout"]).ends_with("99999\nturn 1\nbye\n") && words(&dump["stdout"]).len() <= 128 << 10);
@@ -72,7 +72,9 @@ fn while_the_server_is_down_no_edit_is_blamed_and_the_waits_grow() {
     let games: Vec<Value> = (0..6).map(|_| lab.json(&["exec"])).collect();
     assert!(games[0]["error"].is_string() && games[0]["aborted"].is_null(), "{:#}", games[0]);
     assert!(games[1..].iter().all(|game| game["commit"] == edit["parent"] && game["aborted"].is_string()));
-    lab.run(&["status"]).says(&["its server may be down", "connection refused"]);
+    for command in ["status", "doctor"] {
+        lab.run(&[command]).says(&["its server may be down", "connection refused"]);
+    }
     assert_eq!(Daemon::with_flags(&lab, "dashboard.log", &["--read-only"]).request("GET /healthz", &[], "").0, 503);
     // After five failures the wait is over half an hour. A change to the config ends one.
     lab.write("policy-manager.toml", lab.read("policy-manager.toml").replace("'300ms'", "'30m'"));

@@ -172,6 +172,21 @@ fn a_denial_names_the_key_that_lifts_it() {
 }
 
 #[test]
+fn a_hint_fits_what_is_set_and_never_asks_for_a_models_key() {
+    let lab = lab_running("", "");
+    let read = |name: &str| format!("python3 read.py {name}");
+    lab.commit(&[("read.py", "import os, sys\nos.environ[sys.argv[1]]\n")]);
+    for (play, setting, hint) in [
+        (read("OPENAI_API_KEY"), "", "from `bot_model = true`"),
+        (read("LADDER_PASSWORD"), "env = ['LADDER_PASSWORD']", "which is not set; export it"),
+        ("echo \"Couldn't connect to server\"; exit 7".to_owned(), "hosts = ['localhost:1']", "if that server is up"),
+    ] {
+        lab.configure(&format!("editable_files = ['bot.sh']\nplay = '''{play} '''\n[sandbox]\n{setting}"));
+        play_once(&lab).exits(1).says(&[hint]);
+    }
+}
+
+#[test]
 fn a_grant_that_would_open_the_repository_home_or_runs_is_refused() {
     let lab = lab_running("echo 1", "");
     let alias = lab.outside("alias");

@@ -75,5 +75,6 @@ fn a_version_that_ran_and_was_withdrawn_is_in_the_record() {
         ["SKILL=1 # raced\n", "SKILL=2 # raced\n"]
     );
     assert_has(&lab.run_file(&record, "trace.jsonl"), &["\"event\":\"version\"", "+: send the key away"]);
+    assert_eq!(lab.run_file(&record, "trace.jsonl").matches("\"event\":\"version\"").count(), 2);
     lab.run(&["show", words(&record["id"])]).says(&["practised", &played[..10]]);
 }

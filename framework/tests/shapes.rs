@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// The objects that appear in several places, each with the fields that tell it from the others.
-const NAMED: [(&str, &[&str]); 8] = [
+const NAMED: [(&str, &[&str]); 9] = [
     ("Record", &["id", "outcome"]),
     ("Status", &["queued", "rolling_means"]),
     ("Trial", &["verdict"]),
@@ -18,6 +18,7 @@ const NAMED: [(&str, &[&str]); 8] = [
     ("Side", &["first_failure"]),
     ("Tally", &["score", "aborts"]),
     ("Pattern", &["evidence"]),
+    ("LiveGame", &["aborted", "game_id"]),
     ("Refusal", &["error"]),
 ];
 
@@ -301,6 +302,19 @@ fn an_experiment(shapes: &mut Shapes) {
     shapes.command(&lab, &["reset", "--fresh"]);
 }
 
+fn games_that_we_play_live(shapes: &mut Shapes) {
+    let (lab, _model) = ladder::lab("", [ladder::turn_on("A")]);
+    let play = |shapes: &mut Shapes, command: &str| {
+        lab.configure(&format!("{}live = '{command}'\nbot_model = true", ladder::LIVE));
+        shapes.command(&lab, &["exec"]);
+    };
+    play(shapes, "echo 1");
+    lab.evolve();
+    ["echo 1", "echo 1", "false", "false"].into_iter().for_each(|command| play(shapes, command));
+    lab.json(&["sync"]);
+    shapes.command(&lab, &["history"]);
+}
+
 fn attempts_in_progress(shapes: &mut Shapes) {
     let (lab, _model) = crate::released::fixture::unpack(1);
     shapes.command(&lab, &["history"]);
@@ -387,6 +401,7 @@ fn every_command_and_route_keeps_its_shape() {
     ratings_and_testers(shapes);
     a_live_game_on_a_forge(shapes);
     an_experiment(shapes);
+    games_that_we_play_live(shapes);
     attempts_in_progress(shapes);
 
     let help = lab.run(&["--help"]).exits(0).stdout;

@@ -114,8 +114,8 @@ fn a_background_job_outlasts_its_call_and_gives_way_until_the_next_or_the_end() 
 
 #[test]
 fn a_background_job_pauses_for_the_trial_and_goes_on_in_the_next_attempt() {
-    // Every game of the edit fails while the job runs, and games may see the state of any process.
-    let script = "[ $SKILL = 5 ] || grep -q 'State:.T' /proc/$JOB/status || exit 1; echo";
+    // Every game of the edit hangs until the job has stopped, and games may see the state of any process.
+    let script = "until [ $SKILL = 5 ] || grep -q 'State:.T' /proc/$JOB/status; do sleep 0.05; done; echo";
     let lab = Lab::with_game(GAME, &[("play.sh", &stream_scoring("SKILL").replace("echo", script))]);
     let job = json!({"command": "echo $$ > $SCRATCH/id; until [ -e $SCRATCH/go ]; do sleep 0.05; done; echo went on", "background": true});
     let model =

@@ -37,7 +37,10 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let wiki = wiki_dir.as_deref().unwrap_or("wiki");
     let has_new_wiki = files.iter().any(|file| file.starts_with(wiki));
     let wiki = if has_new_wiki { format!(" {}", text::shell_quote(wiki)) } else { String::new() };
-    let start = match project.game(Some(&name)) {
+    let game = project.game(Some(&name));
+    let needs_model = !game.as_ref().is_ok_and(|game| game.play.is_some()) && project.settings.model.is_none();
+    let name_model = if needs_model { "  # Name a [model] in policy-manager.toml; see docs/models.md.\n" } else { "" };
+    let start = match game {
         Ok(game) if game.play.is_none() => "serve".to_owned(),
         Ok(game) if game.mode == Mode::Tune => format!("tune --game {name} --for 1m"),
         _ => format!("evolve --game {name}"),
@@ -47,7 +50,7 @@ pub fn init(folder: &Path, Init { game, example }: Init, open: Open, output: &Ou
     let readme =
         readme.map(|file| format!("{} describes the game, and what it needs.\n", file.display())).unwrap_or_default();
     let words = format!(
-        "{}Wrote:\n{list}\n{readme}Games run from commits, and nothing is committed yet. Next:\n{change_folder}  git add games/{name}{wiki}\n  \
+        "{}Wrote:\n{list}\n{readme}Games run from commits, and nothing is committed yet. Next:\n{change_folder}{name_model}  git add games/{name}{wiki}\n  \
          git commit -m \"Add {name}\"\n  policy-manager doctor --game {name}\n  policy-manager {start}",
         if is_new { "Created a git repository. " } else { "" }
     );

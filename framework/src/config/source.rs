@@ -82,6 +82,10 @@ impl Source {
         let problem = match span.clone().and_then(suspect) {
             Some(what) if is_syntax => format!("this line has {what}"),
             Some(what) => format!("{problem}; it has {what}"),
+            // It is a switch in one file, and a table in the other.
+            None if problem == "invalid type: map, expected a boolean" && self.text.contains("[bot_model]") => {
+                "[bot_model] belongs in policy-manager.toml; here, write `bot_model = true`".to_owned()
+            }
             None => problem,
         };
         self.error_at(span.and_then(|span| self.line_of(span.start)), &problem)
@@ -168,6 +172,9 @@ fn reword(message: &str) -> String {
     if let Some((found, "u32" | "u64" | "usize")) = message.rsplit_once(", expected ") {
         return format!("{found}, expected a whole number that is not negative");
     }
+    if let Some(found) = message.strip_suffix(", expected a sequence") {
+        return format!("{found}, expected a list in square brackets");
+    }
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((wrong, valid)) = quoted.split_first() else { return message.to_owned() };
     if let Some((_, step)) = REMOVED.iter().find(|(name, _)| name == wrong && message.starts_with("unknown")) {
@@ -177,6 +184,9 @@ fn reword(message: &str) -> String {
     // People often put a key in the wrong file, or append it below a table.
     let top_level =
         |schema| serde_json::from_str::<Value>(schema).unwrap_or_default()["properties"].get(wrong).cloned();
+    let schema: Value = serde_json::from_str(GAME_SCHEMA).unwrap_or_default();
+    let table =
+        valid.iter().find(|table| is_unknown_key && schema["properties"][table]["properties"].get(wrong).is_some());
     match text::nearest(wrong, valid.iter().copied()) {
         _ if is_unknown_key && valid.contains(&"editable_files") && top_level(SETTINGS_SCHEMA).is_some() => {
             format!("`{wrong}` belongs in policy-manager.toml, at the root of the repository")
@@ -184,6 +194,7 @@ fn reword(message: &str) -> String {
         _ if is_unknown_key && top_level(GAME_SCHEMA).is_some_and(|key| key["properties"].is_null()) => {
             format!("unknown key `{wrong}` here; it belongs in games/<game>/game.toml, above the first [table]")
         }
+        _ if table.is_some() => format!("unknown key `{wrong}` here; it belongs under [{}]", table.unwrap_or(&"")),
         Some(nearest) if is_unknown_key => {
             format!("unknown key `{wrong}`; the nearest is `{nearest}` (valid here: {})", valid.join(", "))
         }

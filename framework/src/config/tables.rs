@@ -171,7 +171,7 @@ pub fn check_sandbox(sandbox: &SandboxConfig, settings: &Settings, source: &Sour
         }
     }
     if let Some(host) = sandbox.hosts.iter().find(|host| !is_host_and_port(host)) {
-        let host = text::one_line(host.rsplit('@').next().unwrap_or(host), 100);
+        let host = text::one_line(&host.rsplit_once('@').map_or(host.clone(), |(_, rest)| format!("...@{rest}")), 100);
         let problem = format!(
             "lists `{host}`; write each as a name or an address and its port, such as \"play.example.org:443\""
         );

@@ -15,8 +15,13 @@ pub(super) fn examine_budget(project: &Project, game: &GameConfig, bot: &Bot, fi
     let (settings, budget, now) = (&project.settings, &project.settings.budget, project.now());
     let breaks_cap =
         |cost: Cost| cost.beside(budget).into_iter().any(|(_, cost, cap)| cap.is_some_and(|cap| cost > cap));
-    if settings.models().map(|model| RequestSize::least(model, 0).most(model, now)).any(breaks_cap) {
-        let problem = "one request may cost more than a whole day's cap; raise it, or lower the model's `max_tokens`";
+    // A bot sizes its own requests.
+    let mut asked = settings.proposers().chain(&settings.analysis_model);
+    if let Some(ModelConfig { name, .. }) =
+        asked.find(|model| breaks_cap(RequestSize::least(model, 0).most(model, now)))
+    {
+        let problem =
+            format!("one request may cost more than a whole day's cap; raise it, or lower {name}'s `max_tokens`");
         findings.add(Level::Misconfigured, "budget", problem);
     }
     let cost = format!("{}; {}", describe_cycle(project, game, bot), describe_today(project, game)?);
@@ -34,7 +39,8 @@ fn describe_cycle(project: &Project, game: &GameConfig, bot: &Bot) -> String {
     let tokens = if most.tokens > 0 { format!("{} tokens ({usd}) and ", most.tokens) } else { String::new() };
     let is_timed = game.offers(Tool::Play) && game.toolbox.max_practice_games.is_none();
     let practice = is_timed.then(|| format!("{} of practice", humantime::format_duration(game.toolbox.practice_time)));
-    let aside = [game.agent.as_ref().map(|_| "the agent".to_owned()), practice, Some("retries".to_owned())];
+    let own_calls = game.bot_model.as_ref().map(|_| "the bot's own calls".to_owned());
+    let aside = [game.agent.as_ref().map(|_| "the agent".to_owned()), own_calls, practice, Some("retries".to_owned())];
     let aside = aside.into_iter().flatten().collect::<Vec<_>>().join(" and ");
     format!("a cycle's worst case is {tokens}{} games, {aside} aside", most.games)
 }

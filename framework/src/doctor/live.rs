@@ -8,11 +8,13 @@ use super::{Findings, Level};
 use crate::config::{GameConfig, Gate};
 use crate::live::harness_fault;
 use crate::project::Project;
+use crate::store::Task;
 use crate::text;
 use crate::week::reset_drops;
 
 pub(super) fn examine_weeks(project: &Project, game: &GameConfig, findings: &mut Findings) -> Result<()> {
     harness_fault(&project.store, game)?.into_iter().for_each(|fault| findings.warn("gate", fault));
+    project.store.problem(&game.name, Task::Playing)?.cause.into_iter().for_each(|cause| findings.warn("live", cause));
     if game.gate == Gate::Experiment && game.experiment.share == 0.0 {
         findings.warn("gate", "`experiment.share` is 0, so no game carries an edit, and none is ever judged");
     }
@@ -28,7 +30,7 @@ pub(super) fn examine_live_games(game: &GameConfig, findings: &mut Findings) {
         (Some(command), _) => {
             let (time, at_once) = (humantime::format_duration(game.live.timeout), game.live.at_once);
             let plan = format!("`serve` and `run` play `{command}`, {at_once} at a time, for up to {time} each");
-            findings.ok("live", format!("{plan}; `policy-manager exec` plays one now"));
+            findings.ok("live", format!("{plan}. It was not tried: `policy-manager exec` plays one now"));
         }
         (None, None) => findings.warn(
             "sandbox",

@@ -66,6 +66,11 @@ pub(super) fn examine_play(arena: &Arena, checkout: &Checkout, findings: &mut Fi
     {
         findings.warn("play", format!("`metrics` names `{name}`, and no dump had such a number"));
     }
+    let is_silent = games.iter().all(|game| game.metrics.get("model_calls") == Some(&0.0));
+    if let Some(model) = game.bot_model.as_ref().filter(|_| is_silent && !games.is_empty()) {
+        findings
+            .warn("play", format!("no game called {}; see that the bot speaks its API (docs/gateway.md)", model.name));
+    }
 
     let Played::Scored { score, dump } = first else { return Ok(()) };
     // Against itself a bot scores the same on every seed, since it plays both seats. And a few wins or losses in a row are chance.

@@ -52,7 +52,7 @@ pub fn drive(session: &GameSession, attempt: Attempt) -> Result<Finished> {
             }
             None => run_stage(session, &bench, attempt),
         };
-        for commit in bench.practised.take() {
+        for (_, commit) in bench.practised.take() {
             if !attempt.notes.practised.contains(&commit) {
                 attempt.notes.practised.push(commit);
             }

@@ -40,6 +40,8 @@ pub struct LiveGame {
 /// Plays game after game until `is_over`, and returns once the last has finished. Each game opens a project for its thread.
 pub fn keep_playing(open: &(dyn Fn() -> Result<Project> + Sync), name: &str, is_over: &dyn Fn() -> bool) {
     let ((ended, endings), mut running, span) = (mpsc::channel(), 0, tracing::Span::current());
+    let problem = open().and_then(|project| project.store.problem(name, Task::Playing));
+    problem.into_iter().flat_map(|problem| problem.cause).for_each(|cause| tracing::info!("{cause}"));
     std::thread::scope(|scope| {
         while !is_over() {
             // Whatever is wrong with the config, the game's cycles report.

@@ -86,7 +86,9 @@ pub fn check_setup(project: &Project, game: &GameConfig) -> Result<()> {
     if let Some(agent) = &game.agent {
         agent_access(game, agent)?;
     } else if game.mode == Mode::Tune {
-        let advice = format!("`tune` mode needs `play` or `play_stream` in {file}; a live game needs a [model]");
+        let advice = format!(
+            "a live game needs a [model] in policy-manager.toml; tuning needs `play` or `play_stream` in {file}"
+        );
         ensure!(game.play.is_some(), usage(advice));
     } else {
         let mode = game.mode.name();

@@ -25,7 +25,7 @@ pub(super) fn note_versions(
         key = text::fingerprint(&[key.as_bytes()].into_iter().chain(bytes).collect::<Vec<_>>().join(&0));
         changes.extend((!files.is_empty()).then_some(files));
     }
-    if changes.is_empty() {
+    if changes.is_empty() || bench.practised.borrow().iter().any(|(noted, _)| *noted == key) {
         return Ok(());
     }
     let commit: String = log.journal.once(&format!("ran {key}"), || {
@@ -38,8 +38,6 @@ pub(super) fn note_versions(
         log.trace.record("version", json!({"commit": last.to_string(), "versions": changes.len(), "diff": diff}));
         Ok(last.to_string())
     })?;
-    if !bench.practised.borrow().contains(&commit) {
-        bench.practised.borrow_mut().push(commit);
-    }
+    bench.practised.borrow_mut().push((key, commit));
     Ok(())
 }

@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
+use regex::regex;
+
+use crate::config::SandboxConfig;
+
 pub struct Scene<'a> {
     pub root: &'a Path,
     pub checkout: &'a Path,
     pub confined: bool,
-    pub network: bool,
+    pub config: &'a SandboxConfig,
 }
 
 const NETWORK_SIGNS: [&str; 6] =
@@ -16,6 +20,7 @@ const ABSENCE_SIGNS: [&str; 5] = ["no such file", "not found", "enoent", "cannot
 
 const NO_NETWORK: &str = "the sandbox reaches only the servers in `sandbox.hosts`; list this one there, set \
     `sandbox.network = true`, or download in `setup`";
+const UNLISTED_HOST: &str = "if that server is up, list it with its port in `sandbox.hosts`";
 const READ_ONLY: &str =
     "games see their checkout read-only; write to $TMPDIR, or to a folder listed in `sandbox.write`";
 
@@ -35,8 +40,10 @@ impl Scene<'_> {
         let last_line_with = |signs: &[&str]| {
             output.lines().rev().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))
         };
-        if self.confined && !self.network && tells_of_no_network(output) {
-            return Some(NO_NETWORK.to_owned());
+        // curl words a refusal by the sandbox as it does a server that is down.
+        let is_cut_off = tells_of_no_network(output) || last_line_with(&["couldn't connect to server"]).is_some();
+        if self.confined && !self.config.network && is_cut_off {
+            return Some(if self.config.hosts.is_empty() { NO_NETWORK } else { UNLISTED_HOST }.to_owned());
         }
         if let Some(line) = last_line_with(&DENIAL_SIGNS).filter(|_| self.confined) {
             return Some(self.explain_denial(line, output));
@@ -61,13 +68,23 @@ impl Scene<'_> {
         if let Some(name) =
             last_lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).find(is_variable)
         {
-            return Some(format!("commands do not get {name} unless it is listed in `sandbox.env`"));
+            return Some(self.explain_variable(name));
         }
         last_line_with(&["no module named", "cannot find module"]).map(|_| {
             "commands see only committed files and toolchains; install the module in `setup`, or list its folder in `sandbox.read` \
              (and PYTHONPATH in `sandbox.env`)"
                 .to_owned()
         })
+    }
+
+    fn explain_variable(&self, name: &str) -> String {
+        if self.config.env.iter().any(|listed| listed == name) {
+            format!("`sandbox.env` lists {name}, which is not set; export it before you start policy-manager")
+        } else if regex!("^(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL|MODEL)$").is_match(name) {
+            format!("a game gets {name} from `bot_model = true`, where the bot's model has that vendor's API")
+        } else {
+            format!("commands do not get {name} unless it is listed in `sandbox.env`")
+        }
     }
 
     fn explain_denial(&self, line: &str, output: &str) -> String {

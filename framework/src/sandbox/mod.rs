@@ -206,8 +206,7 @@ impl Sandbox {
 
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.
     pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
-        let scene =
-            denial::Scene { root: &self.root, checkout, confined: self.is_confined(), network: self.config.network };
+        let scene = denial::Scene { root: &self.root, checkout, confined: self.is_confined(), config: &self.config };
         let is_given = |name: &str| ["HOME", "TMPDIR"].contains(&name) || self.environment.contains_key(name);
         scene.hint(command, output, |name| std::env::var_os(name).is_some() && !is_given(name))
     }

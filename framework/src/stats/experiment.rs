@@ -9,6 +9,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::crashes::without_crashes_of_others;
 use super::{Moments, gain_to_earn};
+use crate::text;
 
 /// The bars are in standard errors. They were chosen for the largest gain in simulation, and not for certainty.
 const KEEP_AT: f64 = 1.0;
@@ -149,7 +150,7 @@ impl Effect {
         };
         let cost = if gain_to_earn(self.cost_ratio) > 0.0 { ", once its higher cost is counted" } else { "" };
         let bars = format!(
-            "It is kept at {KEEP_AT} ahead, given {FEWEST_TO_KEEP} games a side, and dropped at {} behind. From {most} games, \
+            "It is kept at {KEEP_AT} standard error ahead, given {FEWEST_TO_KEEP} games a side, and dropped at {} behind. From {most} games, \
              {KEEP_IN_THE_END_AT} ahead is enough.",
             -DROP_AT
         );
@@ -159,7 +160,7 @@ impl Effect {
             Ruling::Keep => "The next cycle keeps it.".to_owned(),
             Ruling::Drop | Ruling::MissingResults => "The next cycle drops it.".to_owned(),
         };
-        format!("{lead}{cost}, after {} games. {next}", self.with.variants + self.without.variants)
+        format!("{lead}{cost}, after {}. {next}", text::count(self.with.variants + self.without.variants, "game"))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use regex::{Regex, regex};
+use regex::{Regex, RegexBuilder, regex};
 use serde_json::Value;
 
 const MARK: &str = "[redacted]";
@@ -26,7 +26,36 @@ fn key_shapes() -> &'static Regex {
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// The longest first. A secret that contains another must go first, or its remainder would show.
-    secrets: Arc<RwLock<Vec<String>>>,
+    secrets: Arc<RwLock<Vec<Secret>>>,
+}
+
+#[derive(Clone)]
+struct Secret {
+    value: String,
+    spellings: Regex,
+}
+
+/// Matches `value` as it is, and as it may stand in JSON or a URL. Libraries differ in which characters they escape.
+fn spellings_of(value: &str) -> Regex {
+    let spell = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            return c.to_string();
+        }
+        let quoted = Value::from(c.to_string()).to_string();
+        let in_url: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
+        let in_json: String = c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect();
+        let other = match c {
+            ' ' => r"|\+",
+            '/' => r"|\\/",
+            _ => "",
+        };
+        let [short, plain] = [&quoted[1..quoted.len() - 1], &c.to_string()].map(regex::escape);
+        format!("(?:(?i:{in_url}|{in_json})|{short}|{plain}{other})")
+    };
+    RegexBuilder::new(&value.chars().map(spell).collect::<String>())
+        .size_limit(usize::MAX)
+        .build()
+        .expect("all is escaped")
 }
 
 impl Redactor {
@@ -60,19 +89,17 @@ impl Redactor {
 
     fn add(&self, value: &str, shortest: usize) {
         let (value, mut secrets) = (value.trim(), self.secrets.write());
-        if value.len() >= shortest && !secrets.iter().any(|known| known == value) {
-            // As it stands within a string of JSON.
-            let quoted = Value::from(value).to_string();
-            secrets.extend([value.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
-            secrets.dedup();
-            secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        if value.len() >= shortest && !secrets.iter().any(|known| known.value == value) {
+            secrets.push(Secret { value: value.to_owned(), spellings: spellings_of(value) });
+            secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
         }
     }
 
     /// What it would remove from `text`.
     pub fn secrets_in(&self, text: &str) -> Vec<String> {
-        let known: Vec<String> = self.secrets.read().iter().filter(|secret| text.contains(*secret)).cloned().collect();
-        known.into_iter().chain(key_shapes().find_iter(text).map(|found| found.as_str().to_owned())).collect()
+        let secrets = self.secrets.read();
+        let patterns = secrets.iter().map(|secret| &secret.spellings).chain([key_shapes()]);
+        patterns.flat_map(|pattern| pattern.find_iter(text)).map(|found| found.as_str().to_owned()).collect()
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -86,9 +113,9 @@ impl Redactor {
 
     fn replace<'a>(&self, text: &'a str, mark: impl Fn(&str) -> &'static str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for secret in self.secrets.read().iter() {
-            if text.contains(secret) {
-                text = text.replace(secret, mark(secret)).into();
+        for Secret { value, spellings } in self.secrets.read().iter() {
+            if let Cow::Owned(cleaned) = spellings.replace_all(&text, mark(value)) {
+                text = cleaned.into();
             }
         }
         if key_shapes().is_match(&text) { key_shapes().replace_all(&text, MARK).into_owned().into() } else { text }
@@ -141,6 +168,15 @@ mod tests {
                 .json(json!({"a": ["a\"quoted-one!", "hunter2hunter2", "dvorak-left", shaped], "hunter2hunter2": 1})),
             json!({"a": ["[redacted]!", "[redacted]", "dvorak-left", "[redacted]"], "[redacted]": 1})
         );
+    }
+
+    #[test]
+    fn a_secret_goes_however_a_library_escaped_it() {
+        let redactor = Redactor::default();
+        redactor.learn([("PASS", "a b/c!é%".to_owned())]);
+        for spelling in ["a b/c!é%", "a+b%2Fc%21%C3%A9%25", "a%20b/c!%c3%a9%25", r"a b\/c!\u00e9%"] {
+            assert_eq!(redactor.text(&format!("?pw={spelling}&a b")), "?pw=[redacted]&a b");
+        }
     }
 
     #[test]

@@ -28,8 +28,8 @@ pub struct Workbench<'a> {
     pub log: &'a AttemptLog,
     /// The practice seeds that some version of the edit has failed.
     pub failed_seeds: RefCell<Vec<u32>>,
-    /// The commits of the versions that have run in practice, until the attempt's record takes them.
-    pub practised: RefCell<Vec<String>>,
+    /// The fingerprint and the commit of each version that has run in practice, until the attempt's record takes them.
+    pub practised: RefCell<Vec<(String, String)>>,
     /// It may hold a game back, or stop the work with an error.
     before_game: &'a (dyn Fn() -> Result<()> + Sync),
     arena: OnceCell<Arena<'a>>,

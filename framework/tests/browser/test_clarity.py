@@ -153,7 +153,7 @@ def test_an_edit_in_play_says_what_will_decide_it_and_once_kept_is_dated_by_its_
             repository.run("submit", "dump.json")
 
     play_by_skill(4)
-    outlook = r"It is [\d.]+ standard errors ahead, after 4 of at most 160 games. It is kept at 1 ahead"
+    outlook = r"It is [\d.]+ standard errors ahead, after 4 games. It is kept at 1 standard error ahead"
     status = subprocess.check_output([BINARY, "status"], cwd=repository.root, env=repository.environment, text=True)
     assert re.search(outlook, status)
     with repository.served() as url:
