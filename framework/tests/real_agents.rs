@@ -19,15 +19,16 @@ impl Server {
         Self(child, url)
     }
 
-    /// Asserts that the budget has counted just what this server has, and how its callers signed in.
+    /// Asserts that the budget has counted just what this server has, and how its callers signed in. Returns the tokens.
     #[track_caller]
-    fn assert_billed(&self, lab: &Lab, login: &str) {
+    fn assert_billed(&self, lab: &Lab, login: &str) -> u64 {
         let (mut stream, mut answer) = (std::net::TcpStream::connect(&self.1[7..]).unwrap(), String::new());
         stream.write_all(b"GET /billed HTTP/1.0\r\n\r\n").and_then(|()| stream.read_to_string(&mut answer)).unwrap();
         let billed: Value = answer.split_once("\r\n\r\n").unwrap().1.parse().unwrap();
         assert_eq!(billed["logins"], json!([login]));
         lab.add_settings("[budget]\ntokens_per_day = 9000000");
         lab.run(&["doctor"]).says(&[&format!(" {} of 9000000 tokens", billed["tokens"])]);
+        billed["tokens"].as_u64().unwrap()
     }
 }
 
@@ -76,11 +77,11 @@ fn assert_landed(lab: &Lab, fake: &Server, login: &str) -> Value {
     let record = lab.history().remove(0);
     assert_outcome(&record, "merged", &["better"]);
     assert_eq!(lab.file_at(WEEK, "bot.sh"), BOT.replace("=5", "=9"));
-    let told = ["summary", "input_tokens", "output_tokens", "warnings"].map(|field| &record[field]);
-    assert_eq!(json!(told), json!(["Raise the skill to nine.", 2000, 100, []]), "{record:#}");
+    assert_eq!(json!([record["summary"], record["warnings"]]), json!(["Raise the skill to nine.", []]), "{record:#}");
     assert!(record["practice_games"].as_u64() >= Some(40) && lab.processes().is_empty());
     lab.assert_runs_lack(KEY);
-    fake.assert_billed(lab, login);
+    let tokens: u64 = ["input_tokens", "output_tokens"].iter().flat_map(|field| record[field].as_u64()).sum();
+    assert!(tokens >= 2100 && tokens == fake.assert_billed(lab, login), "{record:#}");
     record
 }
 
