@@ -87,7 +87,8 @@ fn while_the_server_is_down_no_edit_is_blamed_and_the_waits_grow() {
     assert!(waiting.wait().unwrap().success());
 
     assert_eq!(lab.json(&["status"])["problem"], Value::Null);
-    (0..8).for_each(|_| drop(lab.json(&["exec"])));
+    // The aborted game leaves its pair uneven.
+    (0..10).for_each(|_| drop(lab.json(&["exec"])));
     lab.json(&["sync"]);
     let kept = now(&lab, &edit);
     assert_outcome(&kept, "merged", &["kept"]);
