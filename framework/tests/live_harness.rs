@@ -16,8 +16,8 @@ fn python(lab: &Lab, arguments: &[&str]) -> Ran {
 fn the_hook_hands_in_an_exception_as_a_crash_of_the_commit_that_played() {
     let (lab, _model) = ladder::lab("", []);
     let script = format!(
-        "import sys; sys.path.append({:?}); import policy_manager_hook as hook; hook.play('.', sys.argv[1], lambda bot: 1 / 0, {:?})",
-        concat!(env!("CARGO_MANIFEST_DIR"), "/scripts"),
+        "import sys; sys.path.append({:?}); import policy_manager; policy_manager.play('.', sys.argv[1], lambda bot: 1 / 0, {:?})",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/python"),
         env!("CARGO_BIN_EXE_policy-manager")
     );
     python(&lab, &["-c", &script, "h"]).exits(1).says(&["could not check out", "no games/h/game.toml"]);

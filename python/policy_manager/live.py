@@ -1,6 +1,6 @@
-"""Connects a harness to policy-manager. Copy this file into it; it needs only the standard library.
+"""Connects a harness that plays live games by itself to policy-manager.
 
-    from policy_manager_hook import play
+    from policy_manager import play
 
     def one_game(bot):
         ...  # play with the files under bot.path
