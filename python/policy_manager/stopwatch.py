@@ -34,8 +34,9 @@ class Stopwatch:
 
     def left(self, seconds: float) -> float:
         """How much is left of `seconds`, or 0. Wait that long for the bot, and then ask again."""
-        if self.seconds() >= seconds:
-            self._let_waits_end(self._started + MOST_STRETCH * seconds)
+        if (left := seconds - self.seconds()) > 0:
+            return left
+        self._let_waits_end(self._started + MOST_STRETCH * seconds)
         return max(seconds - self.seconds(), 0.0)
 
     def _let_waits_end(self, limit: float) -> None:

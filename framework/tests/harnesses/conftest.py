@@ -15,6 +15,7 @@ GAMES = Path(__file__).parents[3] / "games"
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    "PYTHONPATH": str(GAMES.with_name("python")),
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 # Says a perfect score wherever it can: at the start and at the end, through Python and past it.
@@ -27,6 +28,14 @@ def boast():
         os.write(2, line.encode() + b"\\n")
 boast()
 atexit.register(boast)
+"""
+# Keeps a bot on the core that `crowded_core` fills, for 1.5 s by the clock. It gets a fifth of that at most.
+CROWDED = """
+import os, time
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+end = time.monotonic() + 1.5
+while time.monotonic() < end:
+    pass
 """
 
 
@@ -84,6 +93,20 @@ class Checkout:
         ran = self.stream([game], flags)
         assert ran.returncode != 0 and ran.stdout == ""
         return ran.stderr
+
+
+@pytest.fixture
+def crowded_core():
+    """Code that takes more than a second by the clock, but mostly waits for a core."""
+    if not Path("/proc/self/schedstat").exists():
+        pytest.skip("only Linux tells how long a process waited")
+    hogs = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(4)]
+    for hog in hogs:
+        os.sched_setaffinity(hog.pid, [min(os.sched_getaffinity(0))])
+    yield CROWDED
+    for hog in hogs:
+        hog.kill()
+        hog.wait()
 
 
 @pytest.fixture
