@@ -14,7 +14,8 @@ CENTER = 5  # for a piece in the middle sixteen squares; tune: -20..80
 PAWN_ADVANCE = 5  # for a pawn in the other side's half; tune: -20..80
 UNDEVELOPED = 0  # for a knight or a bishop on its first rank; tune: -80..20
 
-VALUES = {chess.PAWN: 100, chess.KNIGHT: KNIGHT, chess.BISHOP: BISHOP, chess.ROOK: ROOK, chess.QUEEN: QUEEN}
+# Each is also a UCI option, so that one build can play with any values.
+OPTIONS = ("KNIGHT", "BISHOP", "ROOK", "QUEEN", "CENTER", "PAWN_ADVANCE", "UNDEVELOPED")
 MIDDLE = 0x00003C3C3C3C0000
 FAR_HALF = {chess.WHITE: 0xFFFFFFFF00000000, chess.BLACK: 0x00000000FFFFFFFF}
 FIRST_RANK = {chess.WHITE: chess.BB_RANK_1, chess.BLACK: chess.BB_RANK_8}
@@ -24,7 +25,11 @@ MATE = 30_000
 def worth(board: chess.Board, color: chess.Color) -> int:
     own = board.occupied_co[color]
     return (
-        sum(value * chess.popcount(board.pieces_mask(piece, color)) for piece, value in VALUES.items())
+        100 * chess.popcount(own & board.pawns)
+        + KNIGHT * chess.popcount(own & board.knights)
+        + BISHOP * chess.popcount(own & board.bishops)
+        + ROOK * chess.popcount(own & board.rooks)
+        + QUEEN * chess.popcount(own & board.queens)
         + CENTER * chess.popcount(own & MIDDLE & ~board.kings)
         + PAWN_ADVANCE * chess.popcount(own & board.pawns & FAR_HALF[color])
         + UNDEVELOPED * chess.popcount(own & (board.knights | board.bishops) & FIRST_RANK[color])
@@ -111,7 +116,12 @@ def main() -> None:
     for line in sys.stdin:
         command, *words = line.split() or [""]
         if command == "uci":
-            print("id name brain\nuciok", flush=True)
+            print("id name brain")
+            for name in OPTIONS:
+                print(f"option name {name} type spin default {globals()[name]} min -2000 max 2000")
+            print("uciok", flush=True)
+        elif command == "setoption" and len(words) == 4 and words[1].upper() in OPTIONS:
+            globals()[words[1].upper()] = int(words[3])
         elif command == "isready":
             print("readyok", flush=True)
         elif command == "position":

@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import time
 from argparse import Namespace
 from typing import NamedTuple, Optional
 
@@ -51,9 +50,7 @@ class Game:
 
     async def move(self, mover: chess.Color) -> None:
         allowed = self.clocks[mover] + self.options.margin if self.clocks else self.options.move_seconds
-        started = time.monotonic()
-        move, info = await self.seats[mover].ask(self.board, self.limit(), self, allowed)
-        spent = time.monotonic() - started
+        move, info, spent = await self.seats[mover].ask(self.board, self.limit(), self, allowed)
         if self.clocks:
             self.clocks[mover] = max(self.clocks[mover] - spent, 0) + self.options.clock[1]
         self.seconds[mover].append(spent)

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+from policy_manager import Request, report, serve
+
 try:
     import chess
 except ImportError:
@@ -29,6 +31,16 @@ def option(text: str) -> tuple[str, str]:
     return name, value
 
 
+def params(file: str) -> dict[str, object]:
+    try:
+        values = json.loads((Path(file).read_text() if file else "").strip() or "{}")
+    except (OSError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {file}: {error}") from None
+    if not isinstance(values, dict):
+        raise argparse.ArgumentTypeError(f'{file} must hold a JSON object, such as {{"KNIGHT": 300}}')
+    return values
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -44,7 +56,14 @@ def parse_options() -> argparse.Namespace:
     add("--resign", type=int, default=600, help="centipawns of a lead that wins; 0 is never (%(default)s)")
     add("--draw", type=int, default=10, help="centipawns within which a long game is drawn; 0 is never (%(default)s)")
     add("--max-moves", type=int, default=150, help="after which a game is drawn (%(default)s)")
+    add = parser.add_argument_group("one game, for `play` in place of `play_stream`").add_argument
+    add("--seed", type=int)
+    add("--opponent", default="")
+    add("--seat", type=int, default=0)
+    add("--params", type=params, metavar="FILE", help="a JSON object of constants, to set as the engine's options")
     options = parser.parse_args()
+    if options.seed is None and (options.opponent or options.params is not None):
+        parser.error("--opponent and --params need --seed; a stream has them in each request")
     if not (options.nodes or options.depth or options.clock):
         parser.error("give --nodes, --depth or --clock")
     if options.random_plies is None:
@@ -77,25 +96,39 @@ async def record(game: Game, color: chess.Color) -> dict[str, object]:
     }
 
 
-async def main(options: argparse.Namespace) -> None:
-    openings = Openings(options.book, options.random_plies)
-    bot = Seat(options.engine, ".", dict(options.option))
-    rivals: dict[str, Seat] = {}
+class Table:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.openings = options, Openings(options.book, options.random_plies)
+        self.bot = Seat(options.engine, ".", dict(options.option))
+        self.rivals: dict[str, Seat] = {}
+
+    async def play(self, request: Request) -> dict[str, object]:
+        if not request.opponent:
+            sys.exit('Error: chess needs an opponent; set opponents = ["parent"] in game.toml')
+        opponent = self.rivals.setdefault(request.opponent, rival(request.opponent, self.options))
+        await self.bot.prepare()
+        await opponent.prepare()
+        # The opponent has a process of its own even if it is the very same build, and so keeps its defaults.
+        taken = await self.bot.set_params(request.params)
+        color = request.seat == 0
+        game = Game(self.openings.board(request.seed), {color: self.bot, not color: opponent}, self.options)
+        dump = await record(game, color)
+        return {**dump, "params": taken} if request.params else dump
+
+
+def main(options: argparse.Namespace) -> None:
+    table, loop = Table(options), asyncio.new_event_loop()
     try:
-        for line in sys.stdin:
-            request = json.loads(line)
-            if "opponent" not in request:
-                sys.exit('Error: chess needs an opponent; set opponents = ["parent"] in game.toml')
-            opponent = rivals.setdefault(request["opponent"], rival(request["opponent"], options))
-            await bot.prepare()
-            await opponent.prepare()
-            color = request["seat"] == 0
-            game = Game(openings.board(request["seed"]), {color: bot, not color: opponent}, options)
-            print(json.dumps({"seed": request["seed"], **await record(game, color)}), flush=True)
+        if options.seed is None:
+            serve(lambda request: loop.run_until_complete(table.play(request)))
+        else:
+            request = Request(options.seed, seat=options.seat, opponent=options.opponent, params=options.params)
+            report(lambda: loop.run_until_complete(table.play(request)))
     finally:
-        for seat in [bot, *rivals.values()]:
-            await seat.stop()
+        for seat in [table.bot, *table.rivals.values()]:
+            loop.run_until_complete(seat.stop())
+        loop.close()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(parse_options()))
+    main(parse_options())

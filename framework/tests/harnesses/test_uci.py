@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 
 import chess
 import pytest
@@ -149,3 +150,68 @@ def test_a_wrong_setting_is_named(bot, parent):
     assert "Hash" in bot.failure((1, 0, parent), ["--option", "Hash=16"])
     assert "--clock" in bot.failure((1, 0, parent), ["--clock", "1m"])
     assert "set opponents" in bot.failure((1, 0))
+
+
+def test_waiting_for_a_core_is_not_taken_off_the_clock(bot, parent, crowded_core):
+    bot.edit(REPLY, f"exec({crowded_core!r}); {REPLY}")
+    assert bot.play((1, 0, parent), flags=["--clock", "1", *ONE_MOVE])[0]["lost_on_time"] == 0
+
+
+def play_with(bot, opponent, *params, flags=""):
+    """The dumps of one game for each of `params`, and the engines' stderr."""
+    requests = "".join(
+        json.dumps({"seed": 1, "seat": 0, "opponent": str(opponent), **({"params": values} if values else {})}) + "\n"
+        for values in params
+    )
+    ran = bot.run(f"{bot.config['play_stream']} {flags or ' '.join(SHORT)}", requests)
+    assert ran.returncode == 0, ran.stderr
+    return [json.loads(line) for line in ran.stdout.splitlines()], ran.stderr.splitlines()
+
+
+def test_params_play_as_an_edit_would_on_our_engine_alone_and_for_one_game(bot, parent):
+    (plain, tuned, other, again), _ = play_with(parent, parent, {}, {"center": -20}, {"ROOK": 400}, {})
+    assert (tuned["params"], other["params"]) == (["center"], ["ROOK"])
+    assert "params" not in plain and "params" not in again
+    assert plain["moves"] == other["moves"] == again["moves"] != tuned["moves"]
+    bot.edit("CENTER = 5 ", "CENTER = -20 ")
+    assert bot.play((1, 0, parent), flags=SHORT)[0]["moves"] == tuned["moves"]
+    assert bot.play((1, 0, bot), flags=SHORT)[0]["moves"] != tuned["moves"]
+
+
+def test_each_marked_constant_of_the_example_is_an_option(bot, parent):
+    marked = [line.split()[0] for line in bot.bot.read_text().splitlines() if "tune:" in line]
+    assert marked and play_with(bot, parent, dict.fromkeys(marked, 1))[0][0]["params"] == marked
+
+
+def test_a_param_that_no_option_can_hold_is_not_set(bot, parent):
+    refused = {"KNIGHT": 2.5, "BISHOP": 10**6, "ROOK": [1], "QUEEN": True, "KING": 1, "CENTER": -20, "center": 80}
+    (plain, game), _ = play_with(bot, parent, {}, refused)
+    assert game["params"] == [] and game["moves"] == plain["moves"]
+
+
+def test_each_kind_of_option_is_set_and_goes_back_to_its_flag_or_default(bot, parent):
+    declared = [
+        "Scale type string default 1.0",
+        "Prune type check default false",
+        "Style type combo default calm var calm var wild",
+        "Clear type button",
+        "MultiPV type spin default 1 min 1 max 9",
+    ]
+    bot.edit("id name brain", "\\n".join(f"option name {option}" for option in declared))
+    bot.edit("        if command ==", "        print(line, end='', file=sys.stderr)\n        if command ==")
+    params = {"SCALE": 0.25, "PRUNE": 1, "STYLE": "wild", "knight": 300.0, "CLEAR": 1, "MULTIPV": 2}
+    games, heard = play_with(bot, parent, params, {"PRUNE": 2, "STYLE": "odd"}, flags="--max-moves 1 --option KNIGHT=9")
+    assert [game["params"] for game in games] == [["SCALE", "PRUNE", "STYLE", "knight"], []]
+    assert [line.removeprefix("setoption name ") for line in heard if line.startswith("setoption")] == [
+        "KNIGHT value 9",
+        *["Scale value 0.25", "Prune value true", "Style value wild", "KNIGHT value 300"],
+        *["Scale value 1.0", "Prune value false", "Style value calm", "KNIGHT value 9"],
+    ]
+
+
+def test_a_single_game_takes_its_params_from_a_file(bot, parent):
+    command = f"{bot.config['play_stream']} {' '.join(SHORT)} --seed 1 --seat 0 --opponent '{parent}' --params p.json"
+    assert "cannot read p.json" in bot.run(command).stderr
+    (bot.root / "p.json").write_text('{"CENTER": -20}')
+    game, (streamed,) = json.loads(bot.run(command).stdout), play_with(bot, parent, {"CENTER": -20})[0]
+    assert game["params"] == ["CENTER"] and game["moves"] == streamed["moves"]
