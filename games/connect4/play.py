@@ -1,24 +1,22 @@
 """Plays games and prints their moves. Each line of input has a seed, an opponent and the bot's seat."""
 
-import json
-import sys
+from policy_manager import Request, serve
 
-import brain
 import engine
-from opponents import Chooser, load
+from opponents import load
 
 
-def play(seed: int, opponent: Chooser, seat: int) -> list[int]:
-    game = engine.Game()
-    for column in engine.opening(seed):
+def play(request: Request) -> dict[str, object]:
+    # Imported only now that nothing it prints can pass for an answer.
+    import brain
+
+    game, opponent = engine.Game(), load(request.opponent)
+    for column in engine.opening(request.seed):
         game.play(column)
     while not game.is_over():
-        game.play((brain.choose if game.turn() == seat else opponent)(*game.discs))
-    return game.moves
+        game.play((brain.choose if game.turn() == request.seat else opponent)(*game.discs))
+    return {"moves": game.moves}
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        request = json.loads(line)
-        moves = play(request["seed"], load(request["opponent"]), request["seat"])
-        print(json.dumps({"seed": request["seed"], "moves": moves}), flush=True)
+    serve(play)
