@@ -12,6 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import IO, NoReturn, Optional
 
+from policy_manager import Stopwatch
+
 LOG_BYTES = 2000
 
 
@@ -29,6 +31,16 @@ def parse_options() -> argparse.Namespace:
     if not options.is_interactive and "OUTPUT" not in options.tester:
         parser.error("--tester must use $OUTPUT or $SOLVER; put it in single quotes, so that they reach this program")
     return options
+
+
+def wait(process: "subprocess.Popen[bytes]", seconds: float) -> int:
+    """Like `process.wait`, but time spent waiting for a core does not count."""
+    watch, left = Stopwatch(process.pid, children=True), seconds
+    while left:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(left)
+        left = watch.left(seconds)
+    return process.wait(0)
 
 
 class Case:
@@ -62,7 +74,7 @@ class Case:
                 command, shell=True, env=variables, stdin=case, stdout=stdout, stderr=stderr, start_new_session=True
             )
         try:
-            status = process.wait(seconds)
+            status = process.wait() if seconds is None else wait(process, seconds)
         except subprocess.TimeoutExpired:
             self.fail(f"the solver took more than {seconds:g} s (--seconds)")
         finally:

@@ -1,10 +1,11 @@
 """Plays warrior.red. Each line of input has a seed, an opponent and a seat."""
 
 import functools
-import json
 import random
 import sys
 from pathlib import Path
+
+from policy_manager import Request, serve
 
 import mars
 
@@ -22,11 +23,11 @@ def load(name: str) -> mars.Warrior:
         sys.exit(f"Error: cannot assemble {path}: {error}")
 
 
-def play(seed: int, opponent: str, seat: int) -> dict[str, object]:
-    rounds = mars.fight(load(WARRIOR), load(opponent), ROUNDS, random.Random(f"{seed} {seat}"), seat)
+def play(request: Request) -> dict[str, object]:
+    luck = random.Random(f"{request.seed} {request.seat}")
+    rounds = mars.fight(load(WARRIOR), load(request.opponent), ROUNDS, luck, request.seat)
     wins, ties, losses = (sum(played.result == result for played in rounds) for result in ("win", "tie", "loss"))
     return {
-        "seed": seed,
         "score": mars.score(rounds),
         "wins": wins,
         "ties": ties,
@@ -38,7 +39,5 @@ def play(seed: int, opponent: str, seat: int) -> dict[str, object]:
 if __name__ == "__main__":
     if sys.argv[1:] == ["--check"]:
         load(WARRIOR)
-        sys.exit()
-    for line in sys.stdin:
-        request = json.loads(line)
-        print(json.dumps(play(request["seed"], request["opponent"], request["seat"])), flush=True)
+    else:
+        serve(play)

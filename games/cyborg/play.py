@@ -1,10 +1,10 @@
 """Plays one game by the clock, and prints its dump."""
 
-import contextlib
-import json
 import sys
 import time
 from typing import Any
+
+from policy_manager import report
 
 from village import TICKS, Village
 
@@ -30,7 +30,4 @@ def play(seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    output = sys.stdout
-    # The adviser may still be printing, so stdout stays redirected to the end.
-    with contextlib.redirect_stdout(sys.stderr):
-        print(json.dumps(play(int(sys.argv[1]))), file=output, flush=True)
+    report(lambda: play(int(sys.argv[1])))

@@ -1,6 +1,7 @@
 """The script. It acts on every tick, and must never wait."""
 
 from adviser import Adviser
+
 from village import View
 
 PLACE_FOR = {"calm": "fields", "fair": "market", "raid": "walls", "storm": "cellar"}

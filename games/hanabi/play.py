@@ -1,14 +1,20 @@
 """Plays Hanabi with the bot in both seats. Each line of input has a seed, and is answered with that game's record."""
 
-import json
 import sys
+from pathlib import Path
 from typing import Any
 
+from policy_manager import BotError, BotProcess, serve
+
 from engine import COLORS, COPIES, LIVES, RANKS, Card, Game, Move
-from seat import Seat
+
+MOVE_SECONDS = 5
 
 
-def play(seed: int, seats: list[Seat]) -> dict[str, object]:
+def play(seed: int, seats: list[BotProcess]) -> dict[str, object]:
+    for place, seat in enumerate(seats):
+        # A bot that uses `random` then plays a deal the same way, whichever games came before.
+        seat.new_game("Bot", luck=place)
     game = Game(seed)
     turns, last_copies = [], []
     critical_discards = 0
@@ -21,7 +27,6 @@ def play(seed: int, seats: list[Seat]) -> dict[str, object]:
             last_copies.append(f"{name(event['card'])} on turn {game.turn - 1}")
             critical_discards += event["move"][0] == "discard"
     return {
-        "seed": seed,
         "score": game.score(),
         "summary": summarize(game, last_copies),
         "cards_played": sum(game.fireworks.values()),
@@ -33,17 +38,16 @@ def play(seed: int, seats: list[Seat]) -> dict[str, object]:
     }
 
 
-def ask(seat: Seat, game: Game) -> Move:
+def ask(seat: BotProcess, game: Game) -> Move:
     try:
-        reply = seat.ask(game.observation())
-    except ChildProcessError as error:
-        problem = str(error)
-    else:
+        reply = seat.call("act", game.observation())
         for move in game.legal_moves():
-            if move == reply:
+            if list(move) == reply:
                 return move
-        problem = f"the bot chose {reply!r}, but the legal moves are {game.legal_moves()}"
-    sys.exit(f"Position: {describe_position(game)}\nError: on turn {game.turn}, in seat {game.seat}, {problem}")
+        raise seat.reject(f"it chose {reply!r}, but the legal moves are {game.legal_moves()}")
+    except BotError as error:
+        where = f"on turn {game.turn}, in seat {game.seat}"
+        sys.exit(f"Position: {describe_position(game)}\nError: the bot failed {where}: {error}")
 
 
 def best_score(game: Game) -> int:
@@ -96,6 +100,5 @@ def name(card: Card) -> str:
 
 
 if __name__ == "__main__":
-    seats = [Seat(), Seat()]
-    for line in sys.stdin:
-        print(json.dumps(play(json.loads(line)["seed"], seats)), flush=True)
+    seats = [BotProcess(Path(__file__).with_name("brain.py"), seconds=MOVE_SECONDS) for _ in range(2)]
+    serve(lambda request: play(request.seed, seats))

@@ -7,11 +7,15 @@ import random
 import sys
 from typing import Any, Callable
 
+from policy_manager import BotProcess, Request, serve
+
 from library import kaggle, seed_luck, why_missing
-from seat import Seat, plain
 
 FAULTS = {"INVALID": "its action was invalid", "TIMEOUT": "it ran out of time"}
 LAST_ACTIONS = 20
+ADAPTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "kaggle_adapter.py")
+# Kaggle's clock judges a move only once it is made. An agent is stopped this long after its time has run out.
+GRACE_SECONDS = 1
 
 
 def parse_options() -> argparse.Namespace:
@@ -22,6 +26,23 @@ def parse_options() -> argparse.Namespace:
     add("--configuration", type=json.loads, default={}, metavar="JSON", help="changes the environment's settings")
     add("--random-steps", type=int, default=0, help="opening steps by the `random` agent, for a game without luck")
     return parser.parse_args()
+
+
+class Seat(BotProcess):
+    def __init__(self, agent: str, folder: str) -> None:
+        """`agent` is the path of a file in `folder`, or the name of one of the environment's own agents."""
+        super().__init__(ADAPTER, folder, name=f"the agent {os.path.normpath(os.path.join(folder, agent))}")
+        self.agent = agent
+
+    def act(self, observation: Any, configuration: Any) -> object:
+        self.seconds = configuration.actTimeout + observation.remainingOverageTime + GRACE_SECONDS
+        # On Kaggle too, an agent is sent JSON.
+        return self.call("act", json.dumps([observation, configuration], default=plain))
+
+
+def plain(value: Any) -> object:
+    """NumPy's numbers and arrays, as JSON can hold them."""
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
 class Table:
@@ -53,22 +74,25 @@ class Table:
                 sys.exit(f"Error: the opponent `{name}` is no committed file, nor one of: {', '.join(self.built_in)}")
         return self.rivals[name, copy]
 
-    def play(self, seed: int, opponents: list[str], place: int) -> dict[str, object]:
+    def play(self, request: Request) -> dict[str, object]:
+        seed, opponents, place = request.seed, request.opponents, request.seat
         seats = [self.rival(name, opponents[:index].count(name)) for index, name in enumerate(opponents)]
         seats.insert(place, self.bot)
         for index, seat in enumerate(seats):
             # An agent's own luck is repeatable, and is not the game's.
-            seat.new_game(self.options.environment, random.Random(f"{seed} {index}").getrandbits(32))
+            luck = random.Random(f"{seed} {index}").getrandbits(32)
+            seat.new_game("Agent", seat.agent, self.options.environment, luck)
         seed_luck(seed)
         environment = self.new_environment()
         if len(seats) not in (counts := environment.specification.agents):
             sys.exit(f"Error: {environment.name} is for {counts} players, not {len(seats)}; set `players` in game.toml")
         environment.run([self.actor(seat, environment) for seat in seats])
         for index, seat in enumerate(seats):
-            seat.fault = seat.fault or fault_of(environment, index)
-        if self.bot.fault:
-            sys.exit(f"Error: the agent failed in seat {place}: {self.bot.fault}")
-        return record(environment, place, [bool(seat.fault) for seat in seats])
+            if not seat.failure and (fault := fault_of(environment, index)):
+                seat.reject(fault)
+        if self.bot.failure:
+            sys.exit(f"Error: the agent failed in seat {place}: {self.bot.failure}")
+        return record(environment, place, [bool(seat.failure) for seat in seats])
 
     def actor(self, seat: Seat, environment: Any) -> Callable[..., object]:
         def act(observation: Any, configuration: Any) -> object:
@@ -107,8 +131,4 @@ def record(environment: Any, place: int, forfeited: list[bool]) -> dict[str, obj
 
 
 if __name__ == "__main__":
-    table = Table(parse_options())
-    for line in sys.stdin:
-        request = json.loads(line)
-        dump = table.play(request["seed"], request.get("opponents", []), request.get("seat", 0))
-        print(json.dumps({"seed": request["seed"], **dump}, default=plain), flush=True)
+    serve(Table(parse_options()).play)

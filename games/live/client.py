@@ -1,12 +1,11 @@
 """Plays one game on a simulated ladder, and prints its dump. For a real ladder, put your own client in its place."""
 
-import contextlib
-import json
 import math
 import random
-import sys
 import time
 from typing import Any
+
+from policy_manager import report
 
 CARDS = range(1, 14)
 # How far above the prize each style bids, and by how much that varies.
@@ -47,6 +46,4 @@ def play(style: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    with contextlib.redirect_stdout(sys.stderr):
-        dump = play(find_opponent())
-    print(json.dumps(dump))
+    report(lambda: play(find_opponent()))

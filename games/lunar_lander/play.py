@@ -1,10 +1,9 @@
 """Plays Gymnasium's LunarLander-v3. Each line of input has a seed, and is answered with that game's record."""
 
-import json
 import os
 import sys
 
-import brain
+from policy_manager import Request, serve
 
 # NumPy would start a thread for each core, in every worker.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -16,9 +15,12 @@ except ImportError:
 CRASH_REWARD = -100
 
 
-def play(seed: int) -> dict[str, object]:
+def play(request: Request) -> dict[str, object]:
+    # Imported only now that nothing it prints can pass for an answer.
+    import brain
+
     environment = gymnasium.make("LunarLander-v3", disable_env_checker=True)
-    observation, _ = environment.reset(seed=seed)
+    observation, _ = environment.reset(seed=request.seed)
     score, steps = 0.0, 0
     while True:
         observation, reward, has_ended, is_out_of_time, _ = environment.step(brain.act(observation.tolist()))
@@ -29,9 +31,8 @@ def play(seed: int) -> dict[str, object]:
     ending = "Ran out of time" if not has_ended else "Crashed" if reward == CRASH_REWARD else "Came to rest"
     x, y, drift, climb, angle = observation.tolist()[:5]
     state = f"at x {x:.2f}, y {y:.2f}, with drift {drift:.2f}, climb {climb:.2f} and angle {angle:.2f}"
-    return {"seed": seed, "score": score, "summary": f"{ending} after {steps} steps, {state}."}
+    return {"score": score, "summary": f"{ending} after {steps} steps, {state}."}
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(play(json.loads(line)["seed"])), flush=True)
+    serve(play)

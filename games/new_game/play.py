@@ -4,15 +4,17 @@ This one is solitaire Pig: each turn, roll a die until you bank the total or a 1
 """
 
 import argparse
-import json
 import random
 
-import brain
+from policy_manager import report
 
 TURNS = 20
 
 
 def play(seed: int) -> dict[str, object]:
+    # Imported only now that nothing it prints can pass for the score.
+    import brain
+
     score = busts = 0
     for turn in range(1, TURNS + 1):
         # Draw all luck from the seed. Fresh dice each turn give two bots the same rolls however long they
@@ -34,4 +36,5 @@ def play(seed: int) -> dict[str, object]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True)
-    print(json.dumps(play(parser.parse_args().seed)))
+    seed = parser.parse_args().seed
+    report(lambda: play(seed))

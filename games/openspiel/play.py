@@ -1,7 +1,6 @@
 """Plays a bot in an OpenSpiel game. Each line of input has a seed, the opponents and the bot's seat."""
 
 import argparse
-import json
 import os
 import random
 import re
@@ -9,7 +8,14 @@ import sys
 import time
 from typing import Any
 
-from seat import Seat, spiel
+from policy_manager import BotError, BotProcess, Request, serve
+
+# NumPy would start a thread for each core, in every process.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+try:
+    import pyspiel as spiel  # type: ignore[import-not-found]
+except ImportError:
+    sys.exit("Error: this example needs OpenSpiel; install it with: pip install open_spiel")
 
 EXPLORATION, MCTS_MEMORY_MB = 2.0, 500
 
@@ -20,6 +26,7 @@ def parse_options() -> argparse.Namespace:
     add("--game", required=True, help="such as othello, leduc_poker or 'hex(board_size=7)'")
     add("--bot", required=True, metavar="FILE", help="defines make_bot(game, player); from the root of its checkout")
     add("--random-moves", type=int, default=0, help="opening moves from the seed, for a game without luck")
+    add("--move-seconds", type=float, default=30, help="a bot that takes longer has failed (%(default)s)")
     return parser.parse_args()
 
 
@@ -40,8 +47,8 @@ class Table:
         if not os.path.isfile(options.bot):
             sys.exit(f"Error: there is no bot {options.bot}; commit it, and give its path from the repository root")
         self.has_secrets = kind.information != spiel.GameType.Information.PERFECT_INFORMATION
-        self.bot = Seat(options.bot, ".")
-        self.rivals: dict[tuple[str, int], Seat] = {}
+        self.bot = BotProcess(options.bot, seconds=options.move_seconds)
+        self.rivals: dict[tuple[str, int], BotProcess] = {}
 
     def rival(self, name: str, copy: int, player: int, luck: int) -> Any:
         """An opponent is built in, the path of a checkout with another version of the bot, or a file."""
@@ -54,11 +61,12 @@ class Table:
             return spiel.MCTSBot(self.game, rollouts, EXPLORATION, simulations, MCTS_MEMORY_MB, True, luck, False)
         if (name, copy) not in self.rivals:
             if os.path.isabs(name) and os.path.isdir(name):
-                self.rivals[name, copy] = Seat(self.options.bot, name)
+                file, folder = self.options.bot, name
             elif os.path.isfile(name):
-                self.rivals[name, copy] = Seat(name, ".")
+                file, folder = name, "."
             else:
                 sys.exit(f"Error: the opponent `{name}` is no committed file, nor `random`, nor like `mcts:100`")
+            self.rivals[name, copy] = BotProcess(file, folder, name=name, seconds=self.options.move_seconds)
         return self.rivals[name, copy]
 
     def seat_all(self, seed: int, opponents: list[str], place: int) -> list[Any]:
@@ -69,11 +77,8 @@ class Table:
             # A bot's own luck is repeatable, and is not the game's.
             luck = random.Random(f"{seed} {player}").getrandbits(31)
             bot = self.bot if name is None else self.rival(name, names[:player].count(name), player, luck)
-            if isinstance(bot, Seat):
-                try:
-                    bot.new_game(self.options.game, player, luck)
-                except ChildProcessError as error:
-                    sys.exit(f"Error: cannot start {name or 'the bot'}: {error}")
+            if isinstance(bot, BotProcess):
+                bot.new_game("make_bot", self.game, player, luck=luck)
             bots.append(bot)
         return bots
 
@@ -86,8 +91,17 @@ class Table:
         except spiel.SpielError:
             sys.exit(f"Error: OpenSpiel cannot hide the secrets of {self.options.game}; see the `hanabi` example")
 
-    def play(self, seed: int, opponents: list[str], place: int) -> dict[str, object]:
-        bots, state = self.seat_all(seed, opponents, place), self.game.new_initial_state()
+    def choose(self, bot: Any, state: Any, luck: random.Random) -> Any:
+        if not isinstance(bot, BotProcess):
+            return bot.step(self.view(state, luck))
+        action = bot.call("step", self.view(state, luck))
+        if type(action) is not int or action not in state.legal_actions():
+            raise bot.reject(f"it chose {action!r}, but the legal actions are {state.legal_actions()}")
+        return action
+
+    def play(self, request: Request) -> dict[str, object]:
+        seed, place = request.seed, request.seat
+        bots, state = self.seat_all(seed, request.opponents, place), self.game.new_initial_state()
         luck, disguises = random.Random(seed), random.Random(f"{seed} views")
         moves: list[str] = []
         slowest, forfeit = 0.0, ""
@@ -100,11 +114,9 @@ class Table:
             try:
                 is_opening = len(moves) < self.options.random_moves
                 action = (
-                    luck.choice(state.legal_actions()) if is_opening else bots[player].step(self.view(state, disguises))
+                    luck.choice(state.legal_actions()) if is_opening else self.choose(bots[player], state, disguises)
                 )
-                if type(action) is not int or action not in state.legal_actions():
-                    raise ChildProcessError(f"it chose {action!r}, but the legal actions are {state.legal_actions()}")
-            except ChildProcessError as error:
+            except BotError as error:
                 # Among more than two, no return would be fair to the rest.
                 if player == place or len(bots) > 2:
                     who = "the bot" if player == place else "an opponent"
@@ -126,8 +138,4 @@ class Table:
 
 
 if __name__ == "__main__":
-    table = Table(parse_options())
-    for line in sys.stdin:
-        request = json.loads(line)
-        dump = table.play(request["seed"], request.get("opponents", []), request.get("seat", 0))
-        print(json.dumps({"seed": request["seed"], **dump}), flush=True)
+    serve(Table(parse_options()).play)

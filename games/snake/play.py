@@ -8,9 +8,9 @@ from __future__ import annotations
 import argparse
 import json
 import random
-import sys
 
-import brain
+from policy_manager import Request, serve
+
 import engine
 
 LAST_MOVES = 12
@@ -25,6 +25,9 @@ SUMMARIES = {
 
 def play(seed: int) -> tuple[list[engine.State], str]:
     """Every position of one game, and why it ended."""
+    # Imported only now that nothing it prints can pass for an answer.
+    import brain
+
     random.seed(seed)  # keeps games repeatable if an edit makes the bot use `random`
     state = engine.start(seed)
     states = [state]
@@ -47,13 +50,12 @@ def steps_in_pocket(states: list[engine.State]) -> int:
     return len(states) - 1
 
 
-def dump(seed: int, states: list[engine.State], cause: str) -> str:
+def dump(states: list[engine.State], cause: str) -> dict[str, object]:
     """The game's record, kept short because a model reads it."""
     last = states[-1]
     pocket_steps = steps_in_pocket(states)
     pocket = f", {pocket_steps} steps after entering a pocket too small for it" if pocket_steps > 1 else ""
-    record = {
-        "seed": seed,
+    return {
         "score": last.eaten,
         "cause": cause,
         "summary": SUMMARIES[cause].format(length=len(last.body), hunger=last.hunger, pocket=pocket),
@@ -63,14 +65,10 @@ def dump(seed: int, states: list[engine.State], cause: str) -> str:
         "last_moves": "".join(state.heading for state in states[1:][-LAST_MOVES:]),
         "board": engine.draw(last),
     }
-    return json.dumps(record, separators=(",", ":"))
 
 
-def serve() -> None:
-    for line in sys.stdin:
-        if line.strip():
-            seed = json.loads(line)["seed"]
-            print(dump(seed, *play(seed)), flush=True)
+def answer(request: Request) -> dict[str, object]:
+    return dump(*play(request.seed))
 
 
 def main() -> None:
@@ -81,13 +79,13 @@ def main() -> None:
     if args.seed is None:
         if args.watch:
             parser.error("--watch needs --seed")
-        serve()
+        serve(answer)
         return
     states, cause = play(args.seed)
     if args.watch:
         for step, state in enumerate(states):
             print(f"step {step}, score {state.eaten}", *engine.draw(state), "", sep="\n")
-    print(dump(args.seed, states, cause))
+    print(json.dumps({"seed": args.seed, **dump(states, cause)}))
 
 
 if __name__ == "__main__":

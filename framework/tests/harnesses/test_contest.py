@@ -74,3 +74,8 @@ def test_what_the_solver_writes_to_stderr_is_passed_on(bot):
 def test_a_fault_fails_the_case_and_is_named(bot, flags, words):
     ran = play(bot, *flags)
     assert ran.returncode != 0 and ran.stdout == "" and words in ran.stderr
+
+
+def test_waiting_for_a_core_does_not_count_towards_the_time_limit(bot, crowded_core):
+    (bot.root / "solver.py").write_text(f"{crowded_core}print(0, 1, 2, 3)")
+    assert scores(bot, play(bot, "--solver", "python3 -S solver.py", "--seconds", "1")) == [10_000_000]

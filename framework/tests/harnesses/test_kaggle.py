@@ -4,6 +4,8 @@ EXAMPLE = "kaggle"
 SHORT = ["--configuration", '{"episodeSteps": 25}']
 CONNECTX = ["--environment", "connectx"]
 FIRST_FREE_COLUMN = "def act(observation):\n    return observation.board.index(0)\n"
+# Kaggle allows a minute beyond `actTimeout`, which no setting shortens.
+NO_OVERAGE = "kaggle.environments['connectx']['specification']['observation']['remainingOverageTime'] = 0\n"
 
 
 def test_a_seed_repeats_a_game_whatever_came_before(bot, parent):
@@ -39,10 +41,8 @@ def test_a_fault_fails_the_bots_game_and_forfeits_the_opponents(bot, parent, act
 
 def test_an_agent_that_overdraws_its_time_fails(bot):
     bot.bot.write_text("def agent():\n    __import__('time').sleep(0.01)\n    return 0\n")
-    # Kaggle allows a minute beyond `actTimeout`, which no setting shortens.
-    no_overage = "kaggle.environments['connectx']['specification']['observation']['remainingOverageTime'] = 0\n"
     with (bot.folder / "library.py").open("a") as library:
-        library.write(no_overage)
+        library.write(NO_OVERAGE)
     assert "ran out of time" in bot.failure((1, 0, "random"), [*CONNECTX, "--configuration", '{"actTimeout": 0}'])
 
 
@@ -62,3 +62,10 @@ def test_a_wrong_setting_is_named(bot):
     assert "nor one of: random, greedy" in bot.failure((1, 0, "gredy"))
     assert "no agent main.py" in bot.failure((1, 0, "greedy"), ["--agent", "main.py"])
     assert "set `players`" in bot.failure((1, 0, "random", "random"), CONNECTX)
+
+
+def test_an_agent_that_hangs_is_stopped_once_its_time_has_run_out(bot):
+    bot.bot.write_text("def agent():\n    __import__('time').sleep(600)\n")
+    with (bot.folder / "library.py").open("a") as library:
+        library.write(NO_OVERAGE)
+    assert "took more than" in bot.failure((1, 0, "random"), [*CONNECTX, "--configuration", '{"actTimeout": 0}'])

@@ -58,7 +58,7 @@ def test_games_for_one_and_for_three(bot, parent):
 
 @pytest.mark.parametrize(
     ("action", "words"),
-    [("1 / 0", "ZeroDivisionError"), ("27", "it chose 27"), ("None", "TypeError"), ("sys.exit()", "ended")],
+    [("1 / 0", "ZeroDivisionError"), ("27", "it chose 27"), ("None", "it chose None"), ("sys.exit()", "ended")],
 )
 def test_a_fault_fails_the_bots_game_and_forfeits_the_opponents(bot, parent, action, words):
     bot.bot.write_text(bot_that_plays(action))
