@@ -106,15 +106,13 @@ class BotProcess:
     def _exchange(self, unsent: bytes, seconds: float) -> bytes:
         assert self._process and self._process.stdin and self._process.stdout
         requests, replies = self._process.stdin.fileno(), self._process.stdout.fileno()
-        pipes = select.poll()
-        pipes.register(replies, select.POLLIN)
         reply, watch, wait = b"", None, _UNTIMED_SECONDS
         while True:
-            if unsent:
-                unsent = self._send(requests, unsent)
-                pipes.register(requests, select.POLLOUT if unsent else 0)
-            ready = dict(pipes.poll(1000 * min(wait, _CHECK_SECONDS)))
-            if replies in ready:
+            pipes = select.poll()
+            pipes.register(replies, select.POLLIN)
+            if unsent and (unsent := self._send(requests, unsent)):
+                pipes.register(requests, select.POLLOUT)
+            if replies in dict(pipes.poll(1000 * min(wait, _CHECK_SECONDS))):
                 reply += (more := os.read(replies, 1 << 16))
                 if not more:
                     raise self._ended()
