@@ -36,7 +36,7 @@ for target in "$@"; do
   name=policy-manager-$version-$target
   rm -rf "${built:?}/$name"
   mkdir "$built/$name"
-  cp -R "$built/$target/dist/policy-manager" README.md deploy docs schemas scripts/policy_manager_hook.py "$built/$name"
+  cp -R "$built/$target/dist/policy-manager" README.md deploy docs schemas python "$built/$name"
   tar -czf "dist/$name.tar.gz" -C "$built" "$name"
 done
 ls -l dist
