@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs a command against a real, throw-away Slurm: two nodes, n1 and n2, with two CPUs each.
+# The nodes see neither /tmp nor the current folder, so they share no files with the command.
 # The cluster and the command share a private network that has only loopback, so fetch dependencies first.
 # It needs root and Debian's Slurm packages, and exits with the command's status.
 # shellcheck disable=SC2329  # Functions are called by trap and by wait_until.
@@ -27,7 +28,7 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo
 
 # Not under $TMPDIR: a socket's path must be short, and munged wants every folder above it open to all.
-work=$(mktemp -d /tmp/slurm.XXXXXX)
+work=$(mktemp -d /var/tmp/slurm.XXXXXX)
 daemons=()
 child=
 stop() {
@@ -114,8 +115,10 @@ start munged --foreground --key-file "$work/munge.key" --socket "$work/munge.soc
   --pid-file "$work/munge.pid" --seed-file "$work/munge.seed"
 wait_until munge_socket
 start slurmctld -D
-start slurmd -D -N n1
-start slurmd -D -N n2
+for node in n1 n2; do
+  # shellcheck disable=SC2016  # The inner shell expands them.
+  start sh -c 'mount -t tmpfs none "$PWD" && mount -t tmpfs none /tmp && cd / && exec slurmd -D -N "$1"' - "$node"
+done
 wait_until idle_nodes
 
 # In the background, so that a signal is handled at once; it keeps its stdin and its Ctrl-C.

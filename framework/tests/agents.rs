@@ -53,7 +53,7 @@ fn assert_nothing_landed(lab: &Lab) {
 fn assert_stored_nowhere(lab: &Lab, secret: &str) {
     let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(secret);
     let checkouts = lab.outside("tmp").read_dir().unwrap().flatten().flat_map(|area| area.path().read_dir().unwrap());
-    let checkouts = checkouts.flatten().flat_map(|area| walk(&area.path().join("games")));
+    let checkouts = checkouts.flatten().flat_map(|area| walk(&area.path()));
     for file in walk(&lab.root).into_iter().chain(checkouts) {
         assert!(!holds(&fs::read(&file).unwrap_or_default()), "{}", file.display());
     }

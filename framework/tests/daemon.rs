@@ -60,12 +60,12 @@ fn files_are_taken_once_whole_and_our_own_are_not_new_games() {
     writeln!(growing, "{{\"score\": 3}}").unwrap();
     drop(growing);
     daemon.wait_until_idle(4);
-    let hook = "from policy_manager_hook import submit; submit('/dev/null', 'g', {}); submit('.', 'g', None); submit('.', 'g', {'score': 4, 'odd': {1}})";
+    let hook = "from policy_manager import submit; submit('/dev/null', 'g', {}); submit('.', 'g', None); submit('.', 'g', {'score': 4, 'odd': {1}})";
     let mut python = Command::new("python3");
     python
         .args(["-B", "-c", hook])
         .current_dir(&lab.root)
-        .env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/scripts"));
+        .env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/python"));
     Ran::of(python.output().unwrap()).exits(0).says(&["not handed in"]);
     daemon.wait_until_idle(5);
     assert_eq!(

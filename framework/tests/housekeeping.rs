@@ -46,8 +46,8 @@ fn a_mistyped_game_is_named_on_every_way_in() {
     assert_has(words(&answer["error"]), &["G2", "the games here are: g"]);
 
     let mut python = Command::new("python3");
-    python.args(["-B", "-c", "import policy_manager_hook as hook; hook.submit('.', 'G2', {'score': 1})"]);
-    python.current_dir(&lab.root).env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/scripts"));
+    python.args(["-B", "-c", "import policy_manager as hook; hook.submit('.', 'G2', {'score': 1})"]);
+    python.current_dir(&lab.root).env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/python"));
     Ran::of(python.output().unwrap()).exits(0).says(&["no game 'G2'", "the games there are: g"]);
     assert_eq!(walk(&lab.root.join("runs/G2")).len(), 1, "the dump is not lost");
 }

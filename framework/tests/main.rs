@@ -60,6 +60,7 @@ mod secrets;
 mod shapes;
 mod shell;
 #[cfg(target_os = "linux")]
+mod skill;
 mod slurm;
 #[cfg(target_os = "linux")]
 mod streams;
@@ -70,4 +71,6 @@ mod trials;
 mod tuning;
 mod unjudged;
 mod unordered;
+mod wasted_games;
 mod week;
+mod workers;

@@ -3,65 +3,27 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use serde_json::Value;
-
 use crate::support::*;
-
-/// A bot and a slightly better one. Each game takes a while, and leaves a mark.
-fn lab_with_two_bots(seconds_a_game: &str) -> Lab {
-    let lab = Lab::empty();
-    let marks = lab.outside("marks");
-    std::fs::create_dir(&marks).unwrap();
-    let play = stream_scoring("SKILL * 3 + seed * (SKILL + 18) % 17")
-        .replace(". ./bot.sh", &format!(". ./bot.sh; sleep {seconds_a_game}; : > {}/$seed", marks.display()));
-    let config = format!("{GAME}[tune]\ngames_per_candidate = 2\n[sandbox]\nwrite = ['{}']", marks.display());
-    lab.commit(&[("bot.sh", BOT), ("play.sh", &play), ("games/g/game.toml", &config)]);
-    lab.commit(&[("bot.sh", &BOT.replace("=5", "=6"))]);
-    lab
-}
+use crate::workers::{assert_same_verdict, games_on_workers};
 
 fn use_cluster(lab: &Lab, keys: &str) {
-    let shared = lab.outside("tmp/shared");
-    lab.write(
-        "policy-manager.toml",
-        format!("[runner]\nkind = 'slurm'\njobs = 6\nwork_dir = '{}'\n{keys}", shared.display()),
-    );
+    lab.write("policy-manager.toml", format!("[runner]\nkind = 'slurm'\njobs = 6\n{keys}"));
 }
 
-const COMPARE: [&str; 6] = ["compare", "main~1", "main", "--seed", "7", "--json"];
-
-fn without_times(mut trial: Value) -> Value {
-    for side in ["parent", "candidate"] {
-        trial[side]["seconds_per_game"].take();
-    }
-    trial["time_ratio"].take();
-    trial
-}
-
-fn games_played(lab: &Lab) -> usize {
-    lab.outside("marks").read_dir().unwrap().count()
-}
-
-/// Plays the trial on the cluster, does `harm` once it is under way, and expects what this machine alone gives.
-fn assert_same_verdict(lab: &Lab, harm: impl FnOnce()) -> Ran {
-    use_cluster(lab, "");
-    let trial = lab.command(&COMPARE).spawn().unwrap();
-    eventually(|| games_played(lab) >= 8);
-    harm();
-    let ran = Ran::of(trial.wait_with_output().unwrap()).exits(0);
-    eventually(|| lab.processes().is_empty());
-    lab.write("policy-manager.toml", "");
-    let here = lab.run(&COMPARE).exits(0).json();
-    assert_eq!(here["verdict"], "better");
-    assert_eq!(without_times(ran.json()), without_times(here));
-    ran
+fn lab_with_two_bots(seconds_a_game: &str) -> Lab {
+    let lab = crate::workers::lab_with_two_bots(&format!("sleep {seconds_a_game}"), "[tune]\ngames_per_candidate = 2");
+    use_cluster(&lab, "");
+    lab
 }
 
 /// Puts a script in place of `srun`. It gets the program to run as its arguments, and everything in `$given`.
 fn fake_srun(lab: &mut Lab, script: &str) {
     let srun = lab.write(
         lab.outside("bin/srun"),
-        format!("#!/bin/sh\ngiven=\"$*\"\nwhile [ \"${{1#--}}\" != \"$1\" ]; do shift; done\n{script}"),
+        format!(
+            "#!/bin/sh\ngiven=\"$*\"\nwhile [ \"${{1#--}}\" != \"$1\" ]; do shift; done\nexport TMPDIR={}\n{script}",
+            lab.outside("tmp").display()
+        ),
     );
     std::fs::set_permissions(&srun, std::fs::Permissions::from_mode(0o755)).unwrap();
     lab.environment
@@ -106,8 +68,6 @@ fn a_cluster_that_refuses_jobs_is_reported_in_its_own_words() {
     fake_srun(&mut lab, "echo 'srun: error: invalid partition specified' >&2; exit 1");
     use_cluster(&lab, "srun_options = ['--partition=none']");
     lab.run(&["play"]).exits(1).says(&["invalid partition", "runner.srun_options"]);
-    lab.write("policy-manager.toml", "[runner]\nkind = 'slurm'");
-    lab.run(&["play"]).exits(2).says(&["work_dir", "every node"]);
 }
 
 fn slurm(line: &str) -> String {
@@ -144,9 +104,9 @@ fn really_cancelled_jobs_and_a_lost_node_lose_nothing() {
 fn really_a_killed_search_leaves_no_job_and_goes_on_to_the_same_result() {
     let [lab, here] = ["0.2", "0"].map(lab_with_two_bots);
     let tune = ["tune", "--games", "96", "--seed", "1"];
-    use_cluster(&lab, "");
+    here.write("policy-manager.toml", "");
     let mut search = lab.command(&tune).spawn().unwrap();
-    eventually(|| games_played(&lab) >= 4 && slurm("squeue --states=pending").contains("policy-m"));
+    eventually(|| games_on_workers(&lab) > 0 && slurm("squeue --states=pending").contains("policy-m"));
     search.kill().unwrap();
     search.wait().unwrap();
     wait_for_an_empty_queue();
@@ -159,9 +119,12 @@ fn really_a_killed_search_leaves_no_job_and_goes_on_to_the_same_result() {
 #[ignore = "needs a Slurm cluster"]
 fn really_a_game_on_a_node_is_in_the_sandbox() {
     let lab = Lab::empty();
-    let secret = lab.write(lab.outside("secret"), "");
-    let config =
-        format!("editable_files = ['bot.sh']\nplay = 'cat {} && echo 1 || echo ${{#MODEL_KEY}}'\n", secret.display());
+    // The nodes have none of the lab's files.
+    let secret = tempfile::NamedTempFile::new_in("/var/tmp").unwrap();
+    let config = format!(
+        "editable_files = ['bot.sh']\nplay = 'cat {} && echo 1 || echo ${{#MODEL_KEY}}'\n",
+        secret.path().display()
+    );
     lab.commit(&[("bot.sh", BOT), ("games/g/game.toml", &config)]);
     use_cluster(&lab, "");
     assert_eq!(lab.json(&["play", "--games", "2"])["mean"], 0.0);

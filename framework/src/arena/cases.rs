@@ -15,6 +15,7 @@ use crate::config::GameConfig;
 use crate::domain::usage;
 use crate::edit::{PathPatterns, is_protected};
 use crate::repo::HiddenFiles;
+use crate::runner::CaseFiles;
 use crate::text::{self, Fingerprint};
 
 const MOST_FILES: usize = 20_000;
@@ -123,6 +124,11 @@ impl Cases {
     pub(super) fn real_paths(&self) -> HashSet<PathBuf> {
         let all = self.choosing.iter().chain(&self.judging).chain(self.repeats.iter().map(|(case, _)| case));
         all.flat_map(|case| case.path.canonicalize()).collect()
+    }
+
+    pub(super) fn files(&self) -> CaseFiles {
+        let names = |half: &Vec<Case>| half.iter().map(|case| PathBuf::from(&case.name)).collect();
+        CaseFiles { halves: [&self.choosing, &self.judging].map(names), real_paths: self.real_paths() }
     }
 
     /// Of the half that this seed leads into.

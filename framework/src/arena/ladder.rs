@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::contender::Contender;
 use super::opponents::Opponents;
-use super::player::SeedResult;
 use super::totals::{Totals, loss_and_win};
-use super::{Arena, Player, Purpose, in_order};
+use super::{Arena, Player, Purpose, SeedResult};
 use crate::checkout::Checkout;
 use crate::config::{CHAMPIONS, PARENT};
 use crate::domain::{Fault, usage};
@@ -66,6 +66,7 @@ impl Arena<'_> {
             let opponents = Arc::new(Opponents {
                 parent: versions.last().map(|version| version.checkout.clone()),
                 champions: versions.get(other).map(|version| version.checkout.clone()).into_iter().collect(),
+                ..Opponents::default()
             });
             let against = if other < versions.len() { &champions } else { std::slice::from_ref(names[other]) };
             let seeds: Vec<u32> = seeds_of(index).take(games_per_meeting.div_ceil(2)).collect();
@@ -76,9 +77,11 @@ impl Arena<'_> {
                 seed_scores.extend(result.tally.score);
                 Ok(ControlFlow::<()>::Continue(()))
             };
-            let new_player =
-                || Player::against(self, &versions[one].checkout, opponents.clone(), Some(against)).proven();
-            in_order(self.jobs, seeds.len(), new_player, |player, at, cancel| player.settle(seeds[at], cancel), read)?;
+            let new_player = || {
+                Player::against(self, Contender::Built(&versions[one].checkout), opponents.clone(), Some(against))
+                    .proven()
+            };
+            self.in_order(seeds.len(), new_player, |player, at, cancel| player.settle(seeds[at], cancel), read)?;
             if let Some(trouble) = total.report().first_failure {
                 let words =
                     format!("{} against {}: not every game gave a score; first, {trouble}", names[one], names[other]);

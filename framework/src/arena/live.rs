@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Arena;
 use crate::config::{Play, Scoring};
 use crate::domain::usage;
-use crate::runner::{GameRequest, Local, Played, Runner, Worker, WorkerConfig};
+use crate::runner::{GameRequest, Harness, HarnessConfig, Played};
 
 impl Arena<'_> {
     /// Runs the game's `live` command in `copy`. `usual_tokens` is the most that a recent game has used of the bot's model.
@@ -25,7 +25,7 @@ impl Arena<'_> {
             ..game.scoring.clone()
         };
         self.bot_model.iter().for_each(|model| model.note_usual_game(usual_tokens));
-        let mut worker = Worker::new(WorkerConfig {
+        let mut harness = Harness::new(HarnessConfig {
             sandbox: self.builder.sandbox.clone(),
             play,
             scoring,
@@ -37,8 +37,7 @@ impl Arena<'_> {
         });
         (self.charge_game)()?;
         // It mostly waits for its opponent, so it takes no turn among the games that fill the cores.
-        let (supervisors, ports) = (self.builder.supervisors.clone(), self.ports.clone());
         let request = GameRequest { seed: rand::random::<u32>() >> 1, steps: self.steps, ..GameRequest::default() };
-        Ok(Local { supervisors, ports, queue: Default::default(), jobs: 1 }.play(&mut worker, &request, None)?.played)
+        Ok(harness.play(&self.local, &request, None)?.played)
     }
 }

@@ -8,9 +8,9 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::player::SeedResult;
+use super::contender::Contender;
 use super::totals::{Totals, loss_and_win, opponents_met};
-use super::{Arena, Player, Purpose, in_order};
+use super::{Arena, Player, Purpose, SeedResult};
 use crate::checkout::Checkout;
 use crate::config::GameConfig;
 use crate::domain::{Fault, SideReport, describe_elo};
@@ -37,6 +37,7 @@ pub struct ScoreSummary {
     pub aborts: u32,
     pub first_failure: Option<String>,
     pub seconds_per_game: f64,
+    pub cpu_seconds_per_game: Option<f64>,
     pub seed: u64,
     /// The mean against each opponent.
     #[serde(default)]
@@ -70,7 +71,8 @@ impl ScoreSummary {
     pub fn of<'r>(game: &GameConfig, results: impl IntoIterator<Item = &'r SeedResult>, seed: u64) -> Self {
         let mut totals = Totals::default();
         results.into_iter().for_each(|result| totals.push(result));
-        let SideReport { failures, aborts, seconds_per_game, first_failure, metrics, .. } = totals.report();
+        let SideReport { failures, aborts, seconds_per_game, cpu_seconds_per_game, first_failure, metrics, .. } =
+            totals.report();
         let (Estimate { mean, low, high }, games) = (totals.scores.estimate(), totals.scores.all.count());
         let (low, high) = if low == high { (None, None) } else { (low, high) };
         let against = |name: &String| {
@@ -78,13 +80,13 @@ impl ScoreSummary {
             let Estimate { mean, low, high } = scores.estimate();
             Some(Against { opponent, mean, low, high, seeds: scores.count() })
         };
-        let outcomes = loss_and_win(game, std::slice::from_ref(&totals));
+        let outcomes = loss_and_win(game, std::slice::from_ref(&totals)).filter(|_| !totals.has_unplayed_mirror);
         Self {
             geometric_mean: (game.scoring.scale == Scale::Log).then(|| totals.logarithms.estimate().map(f64::exp)),
             wdl: outcomes.and_then(|outcomes| totals.wdl(outcomes)),
             elo: outcomes.and_then(|outcomes| totals.elo(outcomes)),
             opponents: opponents_met(game, std::slice::from_ref(&totals)).into_iter().filter_map(against).collect(),
-            unfinished: totals.seeds() - games,
+            unfinished: totals.seeds - games,
             is_match: game.games_per_seed() > 1,
             metrics,
             games,
@@ -95,6 +97,7 @@ impl ScoreSummary {
             aborts,
             first_failure,
             seconds_per_game,
+            cpu_seconds_per_game,
             seed,
         }
     }
@@ -136,6 +139,15 @@ impl fmt::Display for ScoreSummary {
     }
 }
 
+struct SeedPlan<'a> {
+    seeds: &'a [u32],
+    opponents: &'a [String],
+    even_score: Option<f64>,
+    /// It tells a game that is down from seeds that the bot fails.
+    finished_before: Option<u32>,
+    activity: &'a str,
+}
+
 impl Arena<'_> {
     /// Against `opponents`, or with none named, all.
     pub fn measure(&self, checkout: &Checkout, games: usize, seed: u64, opponents: &[String]) -> Result<ScoreSummary> {
@@ -143,21 +155,36 @@ impl Arena<'_> {
         if seeds.len() < games {
             tracing::info!("only {} of the `inputs` are held out, and each is played once", seeds.len());
         }
-        Ok(ScoreSummary::of(self.game, &self.play_seeds(checkout, &seeds, opponents, "playing", |_| Ok(()))?, seed))
+        let plan = SeedPlan { seeds: &seeds, opponents, even_score: None, finished_before: None, activity: "playing" };
+        Ok(ScoreSummary::of(self.game, &self.play_seeds(checkout, plan, |_| Ok(()))?, seed))
+    }
+
+    /// Plays the seeds that a version's record lacks. `finished_before` is one that it has.
+    pub fn play_missing(
+        &self,
+        checkout: &Checkout,
+        seeds: &[u32],
+        finished_before: Option<u32>,
+        so_far: impl FnMut(&[SeedResult]) -> Result<()>,
+    ) -> Result<Vec<SeedResult>> {
+        let even_score = self.even_score_of(checkout)?;
+        self.play_seeds(
+            checkout,
+            SeedPlan { seeds, opponents: &[], even_score, finished_before, activity: "measuring strength" },
+            so_far,
+        )
     }
 
     /// Plays every seed. One that an outage cuts short is an error, and not a mean over the rest. `so_far` gets the results
     /// after each seed that has a score.
-    pub fn play_seeds(
+    fn play_seeds(
         &self,
         checkout: &Checkout,
-        seeds: &[u32],
-        opponents: &[String],
-        activity: &str,
+        SeedPlan { seeds, opponents, even_score, finished_before, activity }: SeedPlan,
         mut so_far: impl FnMut(&[SeedResult]) -> Result<()>,
     ) -> Result<Vec<SeedResult>> {
         let (mut results, mut totals, mut last_finished, mut aborted_in_a_row) =
-            (Vec::new(), Totals::default(), None, 0);
+            (Vec::new(), Totals::default(), finished_before, 0);
         let read = |result: SeedResult| {
             aborted_in_a_row = if result.tally.only_aborted() { aborted_in_a_row + 1 } else { 0 };
             if last_finished.is_some() && aborted_in_a_row >= OUTAGE_SEEDS {
@@ -173,9 +200,13 @@ impl Arena<'_> {
             let is_hopeless = last_finished.is_none() && results.len() >= HOPELESS_AFTER;
             Ok(if is_hopeless { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
-        let new_player = || Player::aimed_at(self, checkout, opponents).proven();
-        let play = |player: &mut Player, index: usize, cancel: &_| player.settle(seeds[index], cancel);
-        in_order(self.jobs, seeds.len(), new_player, play, read)?;
+        let new_player = || Player::aimed_at(self, Contender::Built(checkout), opponents).proven();
+        let play = |player: &mut Player, index: usize, cancel: &_| {
+            // The first is played in full, which shows that the bot can still play.
+            player.even_score = even_score.filter(|_| index > 0);
+            player.settle(seeds[index], cancel)
+        };
+        self.in_order(seeds.len(), new_player, play, read)?;
 
         let Some(control) = last_finished else {
             let SideReport { failures, first_failure, .. } = totals.report();

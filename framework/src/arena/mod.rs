@@ -2,6 +2,8 @@
 
 mod cases;
 mod confirm;
+mod contender;
+mod dispatch;
 mod early_exit;
 mod extension;
 mod held_out;
@@ -9,21 +11,26 @@ mod ladder;
 mod live;
 mod machine;
 mod measure;
+mod mirror;
 mod opponents;
 mod outage;
 mod parallel;
+mod params;
 mod player;
 mod pool;
 mod practice;
 mod private_output;
 mod race;
+mod seed_result;
 mod seeds;
 mod totals;
 mod trial;
 mod trial_tally;
+mod variants;
+mod workers;
 mod zero_score;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -35,24 +42,29 @@ pub use extension::Extension;
 pub use ladder::{Ladder, Version};
 pub use machine::Machine;
 pub use measure::{Against, ScoreSummary};
-pub use parallel::in_order;
-pub use player::{Player, SeedResult, group_of};
+pub use params::params_of;
+pub use player::Player;
 pub use pool::{Pool, find_opponents};
-pub use practice::PracticeGame;
+pub use practice::{PracticeGame, PracticeKind};
 pub use race::{Entrant, Race};
+pub use seed_result::{SeedResult, group_of};
 pub use seeds::{PRACTICE_SEEDS, Purpose};
 pub use trial::{MarginCondition, Trial, TrialPlan};
+pub use variants::{Run, Variant, Variants};
 
 use self::opponents::Opponents;
+use self::workers::WorkerState;
 use crate::checkout::{Builder, Built, Checkout, WorkArea};
-use crate::config::{GameConfig, Settings};
+use crate::config::{GameConfig, Settings, cores};
+use crate::domain::WorkerStatus;
 use crate::repo::{Objects, Snapshot};
-use crate::runner::{BotModel, Cluster, Local, Ports, Runner};
-use crate::sandbox::Sandbox;
+use crate::runner::{BotModel, Fleet, Local};
+use crate::sandbox::{Sandbox, passed_values};
 use crate::store::{Reporter, Trace};
 
 /// Called before each game. An error, such as a spent budget, stops the work.
 type ChargeGame<'a> = Box<dyn Fn() -> Result<()> + Sync + 'a>;
+type NoteWorkers<'a> = Box<dyn Fn(&[WorkerStatus]) + Sync + 'a>;
 
 /// The arena keeps what is borrowed for `'a`. The rest is needed only to open it.
 pub struct ArenaParts<'a, 'open> {
@@ -67,6 +79,7 @@ pub struct ArenaParts<'a, 'open> {
     pub trace: &'a Trace,
     pub reporter: Reporter,
     pub charge_game: ChargeGame<'a>,
+    pub note_workers: NoteWorkers<'a>,
     pub bot_model: Option<BotModel>,
 }
 
@@ -74,8 +87,13 @@ pub struct ArenaParts<'a, 'open> {
 pub struct Arena<'a> {
     pub game: &'a GameConfig,
     pub builder: Builder<'a>,
-    runner: Box<dyn Runner>,
-    ports: Ports,
+    root: PathBuf,
+    /// What `setup` ran on.
+    base: Snapshot,
+    local: Local,
+    pub fleet: Arc<Fleet>,
+    workers: WorkerState,
+    note_workers: NoteWorkers<'a>,
     reporter: Reporter,
     charge_game: ChargeGame<'a>,
     bot_model: Option<BotModel>,
@@ -86,7 +104,6 @@ pub struct Arena<'a> {
     zero: Mutex<Option<zero_score::Zero>>,
     pub cases: Option<Cases>,
     pub pool: Pool,
-    pub jobs: usize,
     /// The difficulty. It is fixed for as long as the arena is open, so both sides of a trial get the same.
     pub steps: Option<u64>,
 }
@@ -94,12 +111,24 @@ pub struct Arena<'a> {
 impl<'a> Arena<'a> {
     /// Runs the game's `setup`, unless that has been done.
     pub fn open(parts: ArenaParts<'a, '_>) -> Result<Self> {
-        let ArenaParts { root, objects, machine, settings, game, base, steps, trace, reporter, charge_game, bot_model } =
-            parts;
-        let (Machine { supervisors, games, builds, ports }, jobs) = (machine.clone(), settings.runner.jobs);
+        let ArenaParts {
+            root,
+            objects,
+            machine,
+            settings,
+            game,
+            base,
+            steps,
+            trace,
+            reporter,
+            charge_game,
+            note_workers,
+            bot_model,
+        } = parts;
         let (cases, pool) = (Cases::of(root, game)?, Pool::of(game, &objects.snapshot(base)?)?);
         let area = WorkArea::open(root, settings.runner.work_dir.as_deref())?;
-        let mut sandbox = Sandbox::new(game, root, &area.private, area.folder.join("scratch"), jobs)?;
+        let (scratch, jobs) = (area.folder.join("scratch"), settings.runner.jobs.max(1));
+        let mut sandbox = Sandbox::new(game, root, &area.private, scratch, jobs, &passed_values(game))?;
         cases.iter().for_each(|cases| sandbox.withhold(&cases.real_paths()));
         let mut builder = Builder {
             hidden: cases.as_ref().map(|cases| cases.hidden(root)).unwrap_or_default(),
@@ -107,33 +136,33 @@ impl<'a> Arena<'a> {
             game,
             objects,
             sandbox,
-            supervisors: supervisors.clone(),
-            queue: settings.runner.slurm.is_some().then_some(builds),
+            supervisors: machine.local.supervisors.clone(),
+            queue: settings.runner.has_workers().then(|| (machine.builds.clone(), cores())),
             pool: area.folder.join("games").join(&game.name),
             setup: None,
             trace,
             reporter: reporter.clone(),
         };
-        builder.set_up(base)?;
-        let runner: Box<dyn Runner> = match &settings.runner.slurm {
-            Some(options) => Box::new(Cluster::new(options, jobs, &area.folder, reporter.clone())?),
-            None => Box::new(Local { supervisors, ports: ports.clone(), queue: games, jobs }),
-        };
-        let (opponents, finished_by_parent, zero) = Default::default();
+        let base = builder.snapshot(base)?;
+        builder.set_up(&base)?;
+        let (opponents, finished_by_parent, zero, workers) = Default::default();
         Ok(Self {
             game,
             builder,
-            runner,
+            root: root.to_owned(),
+            base,
+            local: machine.local.clone(),
+            fleet: machine.fleet(settings),
+            workers,
+            note_workers,
             reporter,
             charge_game,
-            ports,
             bot_model,
             opponents,
             finished_by_parent,
             zero,
             cases,
             pool,
-            jobs,
             steps,
         })
     }

@@ -1,10 +1,10 @@
 //! The other versions of the bot that take part in its games: as opponents, and as the code that the referee runs.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use git2::Oid;
+use parking_lot::Mutex;
 
 use super::{Arena, Player};
 use crate::checkout::Checkout;
@@ -16,6 +16,8 @@ use crate::runner::Played;
 pub struct Opponents {
     pub parent: Option<Arc<Checkout>>,
     pub champions: Vec<Arc<Checkout>>,
+    /// Found out when it is first wanted: what the parent always scores against itself, if it does.
+    pub even_score: Mutex<Option<Option<f64>>>,
 }
 
 impl Opponents {
@@ -29,11 +31,7 @@ impl Opponents {
         checkout.map_or_else(|| name.to_owned(), |checkout| checkout.path.to_string_lossy().into_owned())
     }
 
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.checkouts().map(|checkout| checkout.path.clone()).collect()
-    }
-
-    fn checkouts(&self) -> impl Iterator<Item = &Arc<Checkout>> {
+    pub fn checkouts(&self) -> impl Iterator<Item = &Arc<Checkout>> {
         self.parent.iter().chain(&self.champions)
     }
 }
@@ -64,11 +62,11 @@ impl Arena<'_> {
             return Ok(true);
         }
         self.replace_opponents(parent, Vec::new());
-        finishes(self.find_playable_seed(parent, None, None)?)
+        finishes(self.find_playable_seed(parent, None, false, None)?)
     }
 
     fn replace_opponents(&self, parent: &Arc<Checkout>, champions: Vec<Arc<Checkout>>) {
-        let opponents = Arc::new(Opponents { parent: Some(parent.clone()), champions });
+        let opponents = Arc::new(Opponents { parent: Some(parent.clone()), champions, ..Opponents::default() });
         *self.opponents.lock() = opponents;
     }
 
@@ -81,8 +79,9 @@ impl Arena<'_> {
         let opponents = self.opponents();
         let others = opponents.checkouts().map(|checkout| &checkout.snapshot.id);
         let pool = self.pool.all().iter().filter(|_| self.pool.takes_turns);
-        let files: String =
-            others.chain(pool).chain(self.cases.iter().map(|cases| &cases.fingerprint)).cloned().collect();
+        let cases = self.cases.iter().map(|cases| &cases.fingerprint);
+        let cheap_play = self.game.cheap_play.iter().map(|play| play.command());
+        let files: String = others.chain(pool).chain(cases).map(String::as_str).chain(cheap_play).collect();
         crate::text::fingerprint((self.game.scoring_hash(self.steps) + &files).as_bytes())
     }
 }

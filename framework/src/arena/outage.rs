@@ -20,6 +20,7 @@ impl Arena<'_> {
         &self,
         parent: &Checkout,
         candidate: Option<&Checkout>,
+        is_cheap: bool,
         cancel: Option<&AtomicBool>,
     ) -> Result<u32> {
         let known = *self.finished_by_parent.lock();
@@ -27,7 +28,9 @@ impl Arena<'_> {
         let mut failures = Vec::new();
         for &seed in &seeds {
             for checkout in [parent].into_iter().chain(candidate.filter(|_| known.is_none())) {
-                let result = Player::new(self, checkout).play_once(seed, cancel)?;
+                let mut player = Player::new(self, checkout);
+                player.is_cheap = is_cheap;
+                let result = player.play_once(seed, cancel)?;
                 if result.tally.score.is_some() {
                     return Ok(seed);
                 }

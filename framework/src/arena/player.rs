@@ -1,103 +1,96 @@
-//! Plays seeds on one checkout: one game each, or in a two-player game a match against its opponents.
+//! Plays seeds with one bot: one game each, or in a two-player game a match against its opponents.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Arena;
+use super::contender::Contender;
+use super::dispatch::Placement;
 use super::opponents::Opponents;
-use super::{Arena, PRACTICE_SEEDS};
+use super::seed_result::{MIRROR, REPEAT, SeedResult, UNPLAYED, mean_score};
 use crate::checkout::Checkout;
-use crate::config::Play;
-use crate::domain::{ModelUse, usage};
-use crate::runner::{GameOutput, GameRequest, Played, ScoreLine, Worker, WorkerConfig, metric_in};
+use crate::runner::{GameOutput, GameRequest, Harness, MachineId, Params, Played, ScoreLine};
 use crate::sandbox::Cancelled;
-use crate::stats::{Moments, Observation, Tally};
-use crate::text;
-
-/// Marks the dump of a game that was not played, because its result is known.
-const MIRROR: &str = "is_against_itself";
-const NOTE_BYTES: usize = 160;
-
-/// One seed's result after its replays. Journals store it, so its fields keep their names.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct SeedResult {
-    pub tally: Tally,
-    pub seconds: f64,
-    /// Why the first run gave no score.
-    pub trouble: Option<String>,
-    /// How the game went, in a few words.
-    #[serde(default)]
-    pub note: String,
-    /// The mean score against each opponent that it met.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub against: Vec<(String, f64)>,
-    /// In a match, the score of each game that was played.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub match_scores: Option<Vec<f64>>,
-    /// The means of the game's `metrics`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub metrics: BTreeMap<String, f64>,
-    #[serde(default)]
-    pub score_lines: BTreeSet<ScoreLine>,
-}
+use crate::stats::{Observation, Tally};
 
 pub struct Player<'a> {
     pub arena: &'a Arena<'a>,
-    checkout: &'a Checkout,
-    opponents: Arc<Opponents>,
+    pub(super) bot: Contender<'a>,
+    pub(super) opponents: Arc<Opponents>,
     /// Those that every seed meets. None where they take turns.
     opponent_names: Option<&'a [String]>,
-    /// Started by the first game. With whether it may read the `inputs` that judge.
-    worker: Option<(Worker, bool)>,
+    /// Values that take the place of those in its source.
+    given_params: Option<&'a Params>,
+    /// What `{params}` holds, once it has been needed.
+    params_file: Option<Params>,
+    /// Its processes on this machine, with the half of the `inputs` that they may read.
+    pub(super) harness: Option<(Harness, Option<usize>)>,
+    pub(super) placement: Placement,
     /// Those of the seed that is being played.
     score_lines: BTreeSet<ScoreLine>,
     pub(super) last_output: GameOutput,
-    /// How long its games have taken, less any wait for a turn.
-    pub(super) seconds: f64,
+    pub(super) spent: Spent,
     pub(super) keeps_log: bool,
-    /// In a zero-sum game it takes the even score against itself, unplayed.
-    pub(super) skips_mirror_games: bool,
+    pub(super) is_cheap: bool,
+    /// The score that it takes against itself, unplayed.
+    pub(super) even_score: Option<f64>,
+    /// Of each seed's match, it plays one game.
+    plays_single_games: bool,
     pub(super) restarts_each_game: bool,
     /// It takes a zero as it comes, to find out what one means.
     pub(super) trusts_zero: bool,
     /// It may be an edit that has yet to be judged, and so is cut off if it calls its model without end.
-    is_unproven: bool,
+    pub(super) is_unproven: bool,
+}
+
+/// What a player's games have taken so far, less any wait for a turn.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    pub games: usize,
+    pub seconds: f64,
+    pub cpu_seconds: Option<f64>,
+    pub build_seconds: f64,
 }
 
 impl<'a> Player<'a> {
     pub fn new(arena: &'a Arena<'a>, checkout: &'a Checkout) -> Self {
-        Self::aimed_at(arena, checkout, &[])
+        Self::aimed_at(arena, Contender::Built(checkout), &[])
     }
 
     /// For the seeds of [`Arena::seeds_against`] those `opponents`.
-    pub(super) fn aimed_at(arena: &'a Arena<'a>, checkout: &'a Checkout, opponents: &'a [String]) -> Self {
+    pub(super) fn aimed_at(arena: &'a Arena<'a>, bot: Contender<'a>, opponents: &'a [String]) -> Self {
         let names = if opponents.is_empty() { arena.pool.all() } else { opponents };
-        Self::against(arena, checkout, arena.opponents(), Some(names).filter(|_| !arena.pool.takes_turns))
+        Self::against(arena, bot, arena.opponents(), Some(names).filter(|_| !arena.pool.takes_turns))
     }
 
     pub(super) fn against(
         arena: &'a Arena<'a>,
-        checkout: &'a Checkout,
+        bot: Contender<'a>,
         opponents: Arc<Opponents>,
         opponent_names: Option<&'a [String]>,
     ) -> Self {
         Self {
-            is_unproven: opponents.parent.as_ref().is_some_and(|parent| parent.path != checkout.path),
+            is_unproven: opponents.parent.as_ref().is_some_and(|parent| parent.snapshot.id != bot.snapshot().id),
             arena,
-            checkout,
+            bot,
             opponents,
             opponent_names,
-            worker: None,
+            given_params: None,
+            params_file: None,
+            harness: None,
+            placement: Placement::default(),
             score_lines: BTreeSet::new(),
             last_output: GameOutput::default(),
-            seconds: 0.0,
+            spent: Spent::default(),
             keeps_log: false,
-            skips_mirror_games: false,
+            is_cheap: false,
+            even_score: None,
+            plays_single_games: false,
             restarts_each_game: false,
             trusts_zero: false,
         }
@@ -106,6 +99,33 @@ impl<'a> Player<'a> {
     /// For a version that is only being measured.
     pub(super) fn proven(self) -> Self {
         Self { is_unproven: false, ..self }
+    }
+
+    /// It plays `cheap_play`, where the game has one.
+    pub fn cheaply(self) -> Self {
+        Self { is_cheap: true, ..self }
+    }
+
+    pub fn with_params(self, params: &'a Params) -> Self {
+        Self { given_params: Some(params), is_unproven: true, ..self }
+    }
+
+    /// For games to learn from. Against itself a bot's match always comes out even, which says nothing.
+    pub fn in_single_games(self) -> Self {
+        Self { plays_single_games: self.arena.game.plays_itself(), ..self }
+    }
+
+    pub fn on(self, machine: MachineId) -> Self {
+        Self { placement: Placement::on(machine), ..self }
+    }
+
+    pub(super) fn parent(&self) -> &Checkout {
+        self.opponents.parent.as_deref().unwrap_or(self.bot.nearest_checkout())
+    }
+
+    /// Whether it plays just as the bot at this path does.
+    fn is_bot_at(&self, path: &Path) -> bool {
+        self.given_params.is_none() && matches!(self.bot, Contender::Built(checkout) if checkout.path == path)
     }
 
     /// Plays `seed`, replaying failures and aborts.
@@ -127,7 +147,7 @@ impl<'a> Player<'a> {
     /// error is a fault, and says nothing about this bot.
     pub fn settle_unless_down(&mut self, seed: u32, cancel: &AtomicBool) -> Result<SeedResult> {
         let parent = self.opponents.parent.clone();
-        self.settle_with_control(seed, parent.as_deref().unwrap_or(self.checkout), None, cancel)
+        self.settle_with_control(seed, parent.as_deref().unwrap_or(self.bot.nearest_checkout()), None, cancel)
     }
 
     pub(super) fn settle_with_control(
@@ -141,50 +161,51 @@ impl<'a> Player<'a> {
         if result.tally.score.is_some() {
             return Ok(result);
         }
-        self.arena.find_playable_seed(parent, candidate, Some(cancel))?;
+        self.arena.find_playable_seed(parent, candidate, self.is_cheap, Some(cancel))?;
         // An outage may just have ended, and then the runs that it spoilt are held against nobody.
         let again = self.play_once(seed, Some(cancel))?;
         Ok(if again.tally.score.is_some() { again } else { result })
     }
 
     /// Plays `seed` with no replay.
-    pub(super) fn play_once(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<SeedResult> {
-        let (before, mut result) = (self.seconds, SeedResult::default());
+    pub fn play_once(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<SeedResult> {
+        Ok(self.play_and_read(seed, cancel)?.0)
+    }
+
+    /// The same, with what the game said.
+    pub(super) fn play_and_read(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<(SeedResult, Played)> {
+        let before = self.spent;
+        let played = self.play(seed, cancel)?;
         let place =
             self.arena.cases.as_ref().map(|cases| format!(" ({})", cases.of_seed(seed).name)).unwrap_or_default();
-        match self.play(seed, cancel)? {
-            Played::Scored { score, mut dump } => {
-                let mut games = match dump.get_mut("games").and_then(Value::as_array_mut) {
-                    Some(games) if !self.arena.game.opponents.is_empty() => {
-                        result.against = scores_by_opponent(games);
-                        games.retain(|game| game.get(MIRROR).is_none());
-                        result.match_scores = Some(games.iter().filter_map(|game| game["score"].as_f64()).collect());
-                        std::mem::take(games)
-                    }
-                    _ => vec![dump],
-                };
-                (result.note, result.metrics) = (self.note_on(&games), mean_metrics(&self.arena.game.metrics, &games));
-                (result.tally.score, result.tally.detail) = (Some(score), detail(&mut games));
-            }
-            Played::Failed(failure) => {
-                (result.tally.failures, result.trouble) = (1, Some(format!("on seed {seed}{place} {failure}")));
-            }
+        let unscored = |tally, how| SeedResult {
+            tally,
+            trouble: Some(format!("on seed {seed}{place} {how}")),
+            ..SeedResult::default()
+        };
+        let result = match &played {
+            Played::Scored { score, dump } => SeedResult::scored(self.arena.game, *score, dump),
+            Played::Failed(failure) => unscored(Tally { failures: 1, ..Tally::default() }, failure.to_string()),
             Played::Aborted(reason) => {
-                result.tally.aborts = 1;
-                result.trouble = Some(format!("on seed {seed}{place} the game was aborted: {reason}"));
+                unscored(Tally { aborts: 1, ..Tally::default() }, format!("the game was aborted: {reason}"))
             }
-        }
-        result.score_lines = std::mem::take(&mut self.score_lines);
-        let games = result.match_scores.as_ref().map_or(self.arena.game.games_per_seed(), Vec::len);
-        result.seconds = (self.seconds - before) / games.max(1) as f64;
-        Ok(result)
+        };
+        let games = (self.spent.games - before.games).max(1) as f64;
+        let result = SeedResult {
+            score_lines: std::mem::take(&mut self.score_lines),
+            seconds: (self.spent.seconds - before.seconds) / games,
+            cpu_seconds: self.spent.cpu_seconds.map(|seconds| (seconds - before.cpu_seconds.unwrap_or(0.0)) / games),
+            ..result
+        };
+        Ok((result, played))
     }
 
     /// A match scores the mean of its games, and its dump lists them under `games`.
     pub fn play(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
+        let games_before = self.spent.games;
         let played = self.play_match(seed, cancel)?;
-        let is_parent = self.opponents.parent.as_ref().is_some_and(|parent| parent.path == self.checkout.path);
-        if is_parent && self.worker.is_some() && matches!(played, Played::Scored { .. }) {
+        let is_parent = self.opponents.parent.as_ref().is_some_and(|parent| self.is_bot_at(&parent.path));
+        if is_parent && self.spent.games > games_before && matches!(played, Played::Scored { .. }) {
             *self.arena.finished_by_parent.lock() = Some(seed);
         }
         Ok(played)
@@ -193,19 +214,27 @@ impl<'a> Player<'a> {
     fn play_match(&mut self, seed: u32, cancel: Option<&AtomicBool>) -> Result<Played> {
         let case = self.arena.cases.as_ref().map(|cases| cases.of_seed(seed));
         let (steps, input) = (self.arena.steps, case.map(|case| case.path.clone()));
-        let request = GameRequest { seed, steps, input, ..GameRequest::default() };
+        let request = GameRequest { seed, steps, input, params: self.params()?, ..GameRequest::default() };
         if self.arena.game.opponents.is_empty() {
             return self.play_game(&request, cancel);
         }
-        let mut games = Vec::new();
+        let (mut games, mut tables) = (Vec::<Value>::new(), Vec::new());
         for (names, seat) in self.tables(seed) {
             let opponents: Vec<String> = names.iter().map(|name| self.opponents.resolve(name, seed)).collect();
-            let is_mirror = self.skips_mirror_games && Path::new(&opponents[0]) == self.checkout.path;
-            let request =
-                GameRequest { opponent: opponents.first().cloned(), opponents, seat: Some(seat), ..request.clone() };
-            let played = match self.arena.game.seating.even_score.filter(|_| is_mirror) {
-                Some(score) => Played::Scored { score, dump: json!({MIRROR: true}) },
-                None => self.play_game(&request, cancel)?,
+            let is_mirror = opponents.iter().all(|opponent| self.is_bot_at(opponent.as_ref()));
+            // Until there is a champion, `champions` is the parent too.
+            let twin = tables.iter().position(|table| *table == (opponents.clone(), seat)).map(|place| &games[place]);
+            tables.push((opponents.clone(), seat));
+            let played = match (self.even_score.filter(|_| is_mirror), twin) {
+                (Some(score), _) => Played::Scored { score, dump: json!({UNPLAYED: MIRROR, "margin": 0}) },
+                (None, Some(twin)) => {
+                    let score = twin["score"].as_f64().unwrap_or_default();
+                    Played::Scored { score, dump: json!({UNPLAYED: REPEAT, "margin": twin["margin"]}) }
+                }
+                (None, None) => {
+                    let (opponent, seat) = (opponents.first().cloned(), Some(seat));
+                    self.play_game(&GameRequest { opponent, opponents, seat, ..request.clone() }, cancel)?
+                }
             };
             let names = names.join(", ");
             match played {
@@ -233,104 +262,52 @@ impl<'a> Player<'a> {
             2 if self.opponent_names.is_some() => names.map(|name| vec![name]).collect(),
             _ => vec![names.cycle().skip(first).take(usize::from(players) - 1).collect()],
         };
-        lineups.into_iter().flat_map(|lineup| (0..players).map(move |seat| (lineup.clone(), seat))).collect()
+        let mut tables: Vec<_> =
+            lineups.into_iter().flat_map(|lineup| (0..players).map(move |seat| (lineup.clone(), seat))).collect();
+        if self.plays_single_games {
+            tables = vec![tables.swap_remove(seed as usize % tables.len())];
+        }
+        tables
+    }
+
+    /// A file has all the constants. A stream gets only what a search gives it.
+    fn params(&mut self) -> Result<Option<Params>> {
+        if self.params_file.is_none() && self.arena.game.play_command(self.is_cheap)?.has_params_file() {
+            let mut all = self.arena.params_in(self.bot.snapshot())?;
+            all.extend(self.given_params.cloned().unwrap_or_default());
+            self.params_file = Some(all);
+        }
+        Ok(self.params_file.as_ref().or(self.given_params).cloned())
     }
 
     fn play_game(&mut self, request: &GameRequest, cancel: Option<&AtomicBool>) -> Result<Played> {
         Cancelled::check(cancel)?;
         (self.arena.charge_game)()?;
         self.arena.reporter.beat();
-        let judges = self.arena.cases.is_some() && request.seed >= PRACTICE_SEEDS;
-        let worker = match self.worker.take().filter(|(_, known)| *known == judges && !self.restarts_each_game) {
-            Some((worker, _)) => worker,
-            None => Worker::new(self.worker_config(request.seed)?),
+        let mut result = self.dispatch(request, cancel)?;
+        let Spent { games, seconds, cpu_seconds, build_seconds } = self.spent;
+        self.last_output = result.output;
+        self.spent = Spent {
+            games: games + 1,
+            seconds: seconds + result.seconds,
+            cpu_seconds: cpu_seconds.into_iter().chain(result.cpu_seconds).reduce(|sum, more| sum + more),
+            build_seconds: build_seconds + result.build_seconds,
         };
-        let mut result = self.arena.runner.play(&mut self.worker.insert((worker, judges)).0, request, cancel)?;
-        (self.seconds, self.last_output) = (self.seconds + result.seconds, result.output);
         if let Played::Scored { score, dump } = &result.played {
             self.score_lines.extend(result.output.score_line);
-            let parent = self.opponents.parent.as_deref().unwrap_or(self.checkout);
+            let parent = self.parent();
             if *score <= 0.0
                 && !self.trusts_zero
-                && let Some(failure) = self.arena.objection_to_zero(*score, dump, self.checkout, parent)?
+                && let Some(failure) =
+                    self.arena.objection_to_zero(*score, dump, parent, self.is_bot_at(&parent.path))?
             {
                 return Ok(Played::Failed(failure));
             }
         }
-        if let (Played::Failed(failure), Some(play)) = (&mut result.played, &self.arena.game.play) {
-            self.checkout.explain_game(play.command(), !self.arena.game.checks.is_empty(), failure);
+        if let (Played::Failed(failure), Contender::Built(checkout)) = (&mut result.played, self.bot) {
+            let command = self.arena.game.play_command(self.is_cheap)?.command();
+            checkout.explain_game(command, !self.arena.game.checks.is_empty(), failure);
         }
         Ok(result.played)
     }
-
-    fn worker_config(&self, seed: u32) -> Result<WorkerConfig> {
-        let (game, checkout) = (self.arena.game, &self.checkout.path);
-        let unplayable = || usage(format!("set `play` or `play_stream` in games/{}/game.toml first", game.name));
-        let mut readable = if game.opponents.is_empty() { Vec::new() } else { self.opponents.paths() };
-        // A command that plays one game is given only that game's input.
-        if game.play.iter().chain(&game.scoring.referee).any(|play| matches!(play, Play::Stream(_))) {
-            readable.extend(self.arena.cases.iter().flat_map(|cases| cases.paths_beside(seed)));
-        }
-        Ok(WorkerConfig {
-            sandbox: self.arena.builder.sandbox.clone(),
-            play: game.play.clone().ok_or_else(unplayable)?,
-            scoring: game.scoring.clone(),
-            checkout: checkout.clone(),
-            parent: self.opponents.parent.as_ref().map_or(checkout, |parent| &parent.path).clone(),
-            readable,
-            keeps_log: self.keeps_log,
-            bot_model: self.arena.bot_model.as_ref().map(|model| model.for_bot(self.is_unproven)),
-        })
-    }
-
-    /// What the worst of the games says about itself.
-    pub(super) fn note_on(&self, games: &[Value]) -> String {
-        let merit = |game: &&Value| self.arena.game.merit(game["score"].as_f64().unwrap_or_default());
-        let Some(worst) = games.iter().min_by(|a, b| merit(a).total_cmp(&merit(b))) else { return String::new() };
-        let said =
-            ["summary", "cause", "reason", "result", "outcome", "output"].iter().find_map(|key| worst[key].as_str());
-        let against = worst["opponent"].as_str().map(|name| format!("against {name}: ")).unwrap_or_default();
-        text::one_line(&format!("{against}{}", text::tail(said.unwrap_or_default(), NOTE_BYTES)), 2 * NOTE_BYTES)
-    }
-}
-
-fn mean_score(games: &[Value]) -> f64 {
-    games.iter().filter_map(|game| game["score"].as_f64()).sum::<f64>() / games.len() as f64
-}
-
-pub(super) fn scores_by_opponent(games: &[Value]) -> Vec<(String, f64)> {
-    let meetings = games.chunk_by(|one, other| one["opponent"] == other["opponent"]);
-    meetings.filter_map(|games| Some((games[0]["opponent"].as_str()?.to_owned(), mean_score(games)))).collect()
-}
-
-/// The group that a seed's score counts in: its opponent, if it met only one.
-pub fn group_of(against: &[(String, f64)]) -> &str {
-    if let [(opponent, _)] = against { opponent } else { "" }
-}
-
-fn mean_metrics(names: &[String], games: &[Value]) -> BTreeMap<String, f64> {
-    let mean = |name: &String| {
-        let values: Moments = games.iter().filter_map(|game| metric_in(game, name)).collect();
-        (values.count() > 0).then(|| (name.clone(), values.mean()))
-    };
-    names.iter().filter_map(mean).collect()
-}
-
-/// Fingerprints how the games went, leaving out what differs between two runs of the very same game.
-fn detail(games: &mut [Value]) -> Option<String> {
-    /// A shorter dump, such as `{"result": "win"}`, is shared by games that have nothing else in common.
-    const TELLING_BYTES: usize = 40;
-    const INCIDENTAL: [&str; 9] = ["seed", "id", "time", "timestamp", "elapsed", "duration", "seconds", "ms", "score"];
-    const ADDED: [&str; 2] = ["opponent", "seat"];
-    let mut rest = String::new();
-    for game in &mut *games {
-        let is_telling = |key: &str| {
-            !key.split('_').any(|word| INCIDENTAL.contains(&word))
-                && !ADDED.contains(&key)
-                && !ModelUse::METRICS.contains(&key)
-        };
-        game.as_object_mut()?.retain(|key, _| is_telling(key));
-        rest += &game.to_string();
-    }
-    (rest.len() > TELLING_BYTES * games.len()).then(|| text::fingerprint(rest.as_bytes()))
 }

@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::{Arena, Player, in_order};
+use super::{Arena, Player};
 use crate::checkout::Checkout;
-use crate::stats::{SeedScores, rank, rounds};
+use crate::stats::{SeedScores, rank, rounds, steering};
 use crate::store::Journal;
 
 pub struct Race<'a> {
@@ -25,6 +25,7 @@ pub struct Race<'a> {
 pub struct Entrant {
     pub place: usize,
     pub scores: SeedScores,
+    margins: SeedScores,
 }
 
 /// An entrant's idle players, kept between rounds because a stream can be slow to start.
@@ -45,19 +46,18 @@ impl Race<'_> {
         let conditions = self.arena.conditions();
         let play = |place: usize, range: Range<usize>, cancel: &AtomicBool| {
             let (checkout, pool) = (checkouts[place].wait(), &pools[place]);
-            let mut player = pool.lock().pop().unwrap_or_else(|| Player::new(self.arena, checkout));
-            let mut scores = SeedScores::default();
+            let mut player = pool.lock().pop().unwrap_or_else(|| Player::new(self.arena, checkout).cheaply());
+            let (mut scores, mut margins) = <(SeedScores, SeedScores)>::default();
             for &seed in &seeds[range] {
-                let key = format!("race {conditions} {} {seed}", checkout.snapshot.id);
-                let score = if scores.is_hopeless() {
-                    None
-                } else {
-                    self.journal.once(&key, || Ok(player.settle_unless_down(seed, cancel)?.tally.score))?
-                };
+                let key = format!("race {conditions} {} {seed} with its margin", checkout.snapshot.id);
+                let play = || player.settle_unless_down(seed, cancel).map(|result| (result.tally.score, result.margin));
+                let (score, margin) =
+                    if scores.is_hopeless() { (None, None) } else { self.journal.once(&key, play)? };
                 scores.0.push(score.map(|score| self.arena.game.transform().merit(score)));
+                margins.0.push(margin);
             }
             pool.lock().push(player);
-            anyhow::Ok(Entrant { place, scores })
+            anyhow::Ok(Entrant { place, scores, margins })
         };
 
         let (cancel, mut played) = (AtomicBool::new(false), plan[0].1);
@@ -84,18 +84,21 @@ impl Race<'_> {
             }
             self.arena.reporter.step(format_args!("racing: {staying} of {} are left", entrants.len()));
             // With few left, each one's seeds are shared out, so that no core is idle.
-            let length = (until - played).div_ceil(self.arena.jobs);
+            let length = (until - played).div_ceil(self.arena.slots());
             let stretches = (played..until).step_by(length).map(|start| start..until.min(start + length));
             let tasks: Vec<_> = stretches
                 .flat_map(|stretch| entrants[..staying].iter().map(move |entrant| (entrant.place, stretch.clone())))
                 .collect();
             let read = |stretch: Entrant| {
                 let owner = entrants.iter_mut().filter(|entrant| entrant.place == stretch.place);
-                owner.for_each(|entrant| entrant.scores.0.extend(&stretch.scores.0));
+                for entrant in owner {
+                    entrant.scores.0.extend(&stretch.scores.0);
+                    entrant.margins.0.extend(&stretch.margins.0);
+                }
                 Ok(ControlFlow::<()>::Continue(()))
             };
             let work = |(): &mut (), task: usize, cancel: &_| play(tasks[task].0, tasks[task].1.clone(), cancel);
-            in_order(self.arena.jobs, tasks.len(), || (), work, read)?;
+            self.arena.in_order(tasks.len(), || (), work, read)?;
             played = until;
             sort(&mut entrants[..staying]);
         }
@@ -104,7 +107,7 @@ impl Race<'_> {
 }
 
 fn sort(entrants: &mut [Entrant]) {
-    let order = rank(&entrants.iter().map(|entrant| &entrant.scores).collect::<Vec<_>>());
+    let order = rank(&steering(entrants.iter().map(|entrant| [&entrant.scores, &entrant.margins])));
     let places: Vec<usize> = order.into_iter().map(|index| entrants[index].place).collect();
     entrants.sort_by_key(|entrant| places.iter().position(|&place| place == entrant.place));
 }

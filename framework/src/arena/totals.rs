@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::player::{SeedResult, group_of};
+use super::seed_result::{SeedResult, group_of};
 use crate::config::GameConfig;
 use crate::domain::SideReport;
 use crate::runner::ScoreLine;
@@ -19,7 +19,11 @@ pub struct Totals {
     /// The games that were played, replays aside.
     pub games: usize,
     pub score_lines: BTreeSet<ScoreLine>,
+    /// Finished or not.
+    pub seeds: usize,
+    pub has_unplayed_mirror: bool,
     seconds: Moments,
+    cpu_seconds: Moments,
     by_opponent: BTreeMap<String, Moments>,
     metrics: BTreeMap<String, Moments>,
     /// The first few different scores of single games, each with its number of games.
@@ -48,7 +52,8 @@ impl Totals {
     pub fn push(&mut self, result: &SeedResult) {
         result.tally.score.into_iter().for_each(|score| self.scores.push(group_of(&result.against), score));
         result.tally.score.filter(|&score| score > 0.0).into_iter().for_each(|score| self.logarithms.push(score.ln()));
-        self.games += result.match_scores.as_ref().map_or(1, Vec::len);
+        (self.games, self.seeds) = (self.games + result.games(), self.seeds + 1);
+        self.has_unplayed_mirror |= result.has_unplayed_mirror;
         for &score in result.match_scores.as_deref().unwrap_or(result.tally.score.as_slice()) {
             match self.counts.iter().position(|&(known, _)| known == score) {
                 Some(at) => self.counts[at].1 += 1,
@@ -57,17 +62,15 @@ impl Totals {
             }
         }
         result.metrics.iter().for_each(|(name, &value)| self.metrics.entry(name.clone()).or_default().push(value));
-        self.seconds.push(result.seconds);
+        if result.games() > 0 {
+            self.seconds.push(result.seconds);
+            result.cpu_seconds.into_iter().for_each(|seconds| self.cpu_seconds.push(seconds));
+        }
         self.score_lines.extend(&result.score_lines);
         result.against.iter().for_each(|(name, score)| self.by_opponent.entry(name.clone()).or_default().push(*score));
         self.report.failures += result.tally.failures;
         self.report.aborts += result.tally.aborts;
         self.report.first_failure = self.report.first_failure.take().or_else(|| result.trouble.clone());
-    }
-
-    /// Finished or not.
-    pub fn seeds(&self) -> usize {
-        self.seconds.count()
     }
 
     pub fn against(&self, opponent: &str) -> Option<&Moments> {
@@ -89,6 +92,7 @@ impl Totals {
     pub fn report(&self) -> SideReport {
         let mean = (self.scores.all.count() > 0).then(|| self.scores.estimate().mean);
         let metrics = self.metrics.iter().map(|(name, values)| (name.clone(), values.mean())).collect();
-        SideReport { mean, metrics, seconds_per_game: self.seconds.mean(), ..self.report.clone() }
+        let cpu_seconds_per_game = (self.cpu_seconds.count() > 0).then(|| self.cpu_seconds.mean());
+        SideReport { mean, metrics, seconds_per_game: self.seconds.mean(), cpu_seconds_per_game, ..self.report.clone() }
     }
 }

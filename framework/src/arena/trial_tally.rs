@@ -1,10 +1,9 @@
 //! The pairs of a trial as they are read, and the report that is made of them.
 
 use super::outage::{broken_parent, too_many_aborts};
-use super::player::SeedResult;
 use super::totals::{Totals, loss_and_win, opponents_met};
 use super::trial::Trial;
-use super::{Arena, Extension, MarginCondition, TrialPlan};
+use super::{Arena, Extension, MarginCondition, SeedResult, TrialPlan};
 use crate::domain::{Fault, Loss, ModelUse, OpponentReport, SeededPair, SideReport, TrialReport};
 use crate::stats::{
     Decision, Estimate, Moments, Pair, SequentialTest, Tally, Timings, Unplayable, Verdict, gain_to_earn, lead_for_gain,
@@ -43,7 +42,7 @@ impl<'a> TrialTally<'a> {
         seeds: usize,
     ) -> Self {
         let (totals, pairs, losses, extended_to) = Default::default();
-        let timings = Timings::after(arena.jobs.min(plan.rules.min_pairs / 2));
+        let timings = Timings::after(arena.room().min(plan.rules.min_pairs / 2));
         Self {
             arena,
             plan,
@@ -73,6 +72,7 @@ impl<'a> TrialTally<'a> {
             SeedResult {
                 tally: tally.clone(),
                 seconds: side.seconds_per_game,
+                cpu_seconds: side.cpu_seconds_per_game,
                 trouble: side.first_failure.clone(),
                 metrics: side.metrics.clone(),
                 against: opponent.zip(tally.score).into_iter().collect(),
@@ -90,9 +90,10 @@ impl<'a> TrialTally<'a> {
         if decision.verdict != Verdict::Inconclusive || decision.cause.is_some() || decision.deterministic {
             return Ok(false);
         }
-        let (Arena { game, jobs, .. }, pairs) = (self.arena, self.pairs.len());
-        let seconds: f64 = self.totals.iter().map(|totals| totals.report().seconds_per_game).sum();
-        let pace = seconds * game.games_per_seed() as f64 / *jobs as f64;
+        let (game, pairs) = (self.arena.game, self.pairs.len());
+        let seconds: f64 =
+            self.totals.iter().map(|totals| totals.report().seconds_per_game * totals.games as f64).sum();
+        let pace = seconds / pairs as f64 / self.arena.slots() as f64;
         let choose = || Ok(self.plan.extension.next_limit(game, &self.test, (self.extended_to.len(), pairs), pace));
         let limit = self.journal.once(&format!("extension {} {} {pairs}", self.conditions, self.plan.seed), choose)?;
         let Some(limit) = limit.map(|limit| limit.min(self.seeds)).filter(|&limit| limit > pairs) else {
@@ -224,9 +225,7 @@ impl<'a> TrialTally<'a> {
             _ => return,
         };
         // Without its games against itself, the parent's results could not be set beside the candidate's.
-        let is_whole = self.totals[0].games >= self.pairs.len() * self.arena.game.games_per_seed();
-        let is_comparable = is_whole || self.arena.game.seating.even_score.is_none();
-        (report.parent.wdl, report.candidate.wdl) = (parent.filter(|_| is_comparable), candidate);
+        (report.parent.wdl, report.candidate.wdl) = (parent.filter(|_| !self.totals[0].has_unplayed_mirror), candidate);
     }
 
     fn warnings(&self, report: &TrialReport) -> Vec<String> {

@@ -44,13 +44,13 @@ impl Zero {
 }
 
 impl Arena<'_> {
-    /// Why a game of `bot` that scored zero or less has failed, unless that is to be believed.
+    /// Why a game that scored zero or less has failed, unless that is to be believed.
     pub(super) fn objection_to_zero(
         &self,
         score: f64,
         dump: &Value,
-        bot: &Checkout,
         parent: &Checkout,
+        is_by_parent: bool,
     ) -> Result<Option<StepFailure>> {
         let game = self.game;
         if !game.lower_is_better || !game.opponents.is_empty() {
@@ -70,7 +70,7 @@ impl Arena<'_> {
         match (self.zero_beside(parent)?, score == 0.0) {
             (Zero::Crossed, _) | (Zero::Reached, true) => Ok(None),
             // Either guess could land a bad edit: one that is wrong more often, or one that is perfect less often.
-            (Zero::Unclear | Zero::Reached, _) if bot.path == parent.path => bail!(usage(format!(
+            (Zero::Unclear | Zero::Reached, _) if is_by_parent => bail!(usage(format!(
                 "games/{}/game.toml: the bot scores {score} in some games, and lower is better; {if_fair}. If that is a wrong \
                  answer's score, start the range above it, as in [0.001, inf]",
                 game.name

@@ -25,8 +25,8 @@ pub struct Builder<'a> {
     pub held_out: HiddenFiles,
     pub sandbox: Sandbox,
     pub supervisors: SupervisorPool,
-    /// Set for a cluster, which plays far more games at once than this machine can build bots.
-    pub queue: Option<Queue>,
+    /// Where its commands take turns, and how many may run at once. Needed where far more games are under way than there are cores.
+    pub queue: Option<(Queue, usize)>,
     /// Holds the game's checkouts.
     pub pool: PathBuf,
     /// None until [`Self::set_up`] has run, and for a game that has no `setup`.
@@ -53,6 +53,11 @@ impl Built {
     /// Tells a step that failed from a fault of ours, which stays an error.
     pub(super) fn of(result: Result<Checkout>) -> Result<Self> {
         result.map(|checkout| Self::Ready(Arc::new(checkout))).or_else(|error| error.downcast().map(Self::Failed))
+    }
+
+    /// Zero where an earlier build was used, or it failed.
+    pub fn build_seconds(&self) -> f64 {
+        if let Self::Ready(checkout) = self { checkout.build_seconds } else { 0.0 }
     }
 
     pub fn ready(self) -> Option<Arc<Checkout>> {
@@ -100,7 +105,7 @@ impl Builder<'_> {
             if parent.is_none() {
                 self.reporter.step("building");
             }
-            self.run(Step::Build, command, &mut checkout)?;
+            checkout.build_seconds = self.run(Step::Build, command, &mut checkout)?;
         }
         let products = match self.game.build {
             Some(_) => checkout.sync(&self.objects)?.extras,

@@ -1,6 +1,13 @@
 //! Git LFS commits a short pointer in place of a large file, and keeps the file itself in the clone.
 
+use std::fs::File;
+use std::io::{Cursor, Read};
 use std::path::PathBuf;
+
+use anyhow::Result;
+use git2::Oid;
+
+use crate::repo::{Entry, Kind, Objects};
 
 const FIRST_LINE: &[u8] = b"version https://git-lfs.github.com/spec/v1";
 const MOST_POINTER_BYTES: usize = 1024;
@@ -25,4 +32,13 @@ impl<'a> Pointer<'a> {
         let is_whole = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() == self.size);
         folders.iter().map(|folder| folder.join(&inside)).find(is_whole)
     }
+}
+
+/// What a checkout would get for this blob.
+pub fn open_content(objects: &Objects, id: Oid) -> Result<Box<dyn Read>> {
+    let content = objects.read(&Entry { id, kind: Kind::File, unsaved: None })?;
+    Ok(match Pointer::parse(&content).and_then(|pointer| pointer.find_in(&objects.lfs_folders())) {
+        Some(large) => Box::new(File::open(large)?),
+        None => Box::new(Cursor::new(content)),
+    })
 }

@@ -29,10 +29,11 @@ pub use crate::sandbox::remove_tree;
 pub use agent_checkout::AgentCheckout;
 pub use builder::{Builder, Built};
 pub use disk::copy_tree;
+pub use lfs::open_content;
 pub use step::StepFailure;
-pub use work_area::WorkArea;
+pub use work_area::{WorkArea, private_folder};
 
-use crate::repo::Snapshot;
+use crate::repo::{Objects, Snapshot};
 use crate::store::Lock;
 
 const MARKS_FILE: &str = "marks";
@@ -42,6 +43,8 @@ pub struct Checkout {
     pub path: PathBuf,
     pub snapshot: Snapshot,
     marks: Marks,
+    /// Zero where an earlier build was used.
+    pub build_seconds: f64,
     /// Git LFS files whose content this clone does not have.
     lfs_pointers: Vec<PathBuf>,
     _lock: Lock,
@@ -58,6 +61,14 @@ struct Marks {
 }
 
 impl Checkout {
+    /// A checkout under `pool` with the files of `snapshot`, and nothing else.
+    pub fn filled(pool: &Path, snapshot: &Snapshot, objects: &Objects) -> Result<Self> {
+        let mut checkout = Self::take(pool, snapshot, "")?;
+        let extras = checkout.sync(objects)?.extras;
+        checkout.remove(&extras)?;
+        Ok(checkout)
+    }
+
     /// Takes a free checkout under `pool`: the one that holds the build named `wanted`, or else any.
     fn take(pool: &Path, snapshot: &Snapshot, wanted: &str) -> Result<Self> {
         let slot = |index: usize| pool.join(format!("checkout-{index}"));
@@ -77,7 +88,7 @@ impl Checkout {
         fs::create_dir_all(&path)?;
         let Some(lock) = Lock::try_take_unsigned(&folder.join("lock"))? else { return Ok(None) };
         let (snapshot, marks) = (snapshot.clone(), Marks::read(folder));
-        Ok(Some(Self { path, snapshot, marks, lfs_pointers: Vec::new(), _lock: lock }))
+        Ok(Some(Self { path, snapshot, marks, build_seconds: 0.0, lfs_pointers: Vec::new(), _lock: lock }))
     }
 
     /// Stores its marks. Store empty ones before changing it, so that a crash cannot leave a false claim.

@@ -5,10 +5,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use git2::Oid;
 
 use super::step::Step;
 use super::{Builder, Checkout, StepFailure, remove_tree};
+use crate::repo::Snapshot;
 use crate::store::{Lock, write_atomically};
 use crate::text;
 
@@ -40,10 +40,9 @@ impl Setup {
 }
 
 impl Builder<'_> {
-    /// Runs the game's `setup` on `base`, unless that has been done, and shares the result with later commands.
-    pub fn set_up(&mut self, base: Oid) -> Result<()> {
+    /// Runs the game's `setup` on `snapshot`, unless that has been done, and shares the result with later commands.
+    pub fn set_up(&mut self, snapshot: &Snapshot) -> Result<()> {
         let Some(command) = &self.game.setup else { return Ok(()) };
-        let snapshot = self.snapshot(base)?;
         let setups = self.pool.join("setup");
         let folder = setups.join(text::fingerprint(format!("{} {command}", snapshot.id).as_bytes()));
         fs::create_dir_all(&setups)?;
@@ -60,7 +59,7 @@ impl Builder<'_> {
             tracing::info!("setting up: {command}");
             self.reporter.step("setting up");
             let mut checkout =
-                Checkout::try_open(&folder, &snapshot)?.context("another command is using the set-up folder")?;
+                Checkout::try_open(&folder, snapshot)?.context("another command is using the set-up folder")?;
             let extras = checkout.sync(&self.objects)?.extras;
             checkout.remove(&extras)?;
             self.sandbox.checkout_links().iter().try_for_each(|(inside, target)| checkout.link(inside, target))?;

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Builder, Checkout};
-use crate::config::cores;
 use crate::sandbox::{Deadline, Ending, Role, Sandbox};
 use crate::text;
 
@@ -33,7 +32,8 @@ impl StepFailure {
     pub fn new(what: String, command: &str, output: &str, checkout: &Path, sandbox: &Sandbox) -> Self {
         // A model knows the files by their paths from the repository root.
         let shown = output.replace(&format!("{}/", checkout.display()), "");
-        let [what, shown] = [what, shown].map(|words| sandbox.redactor().map(|it| it.text(&words)).unwrap_or(words));
+        let [what, shown] =
+            [what, shown].map(|words| sandbox.redactor.as_ref().map(|it| it.text(&words)).unwrap_or(words));
         Self { what, output: shown, hint: sandbox.hint(command, output, checkout) }
     }
 
@@ -59,14 +59,14 @@ impl fmt::Display for StepFailure {
 }
 
 impl Builder<'_> {
-    /// Runs one command in `checkout`. If that fails, the error is a [`StepFailure`].
-    pub(super) fn run(&self, step: Step, command: &str, checkout: &mut Checkout) -> Result<()> {
+    /// Runs one command in `checkout`, and returns its seconds. If it fails, the error is a [`StepFailure`].
+    pub(super) fn run(&self, step: Step, command: &str, checkout: &mut Checkout) -> Result<f64> {
         let (name, role, timeout_key, allowed) = match step {
             Step::Setup => ("setup", Role::Setup, "build_timeout", self.game.build_timeout),
             Step::Build => ("build", Role::Build, "build_timeout", self.game.build_timeout),
             Step::Check => ("check", Role::Build, "check_timeout", self.game.check_timeout),
         };
-        let _turn = self.queue.as_ref().map(|queue| queue.wait(cores()));
+        let _turn = self.queue.as_ref().map(|(queue, at_once)| queue.wait(*at_once));
         let deadline = Deadline { started: Instant::now(), allowed, cancel: None };
         let mut process = self.sandbox.start(&self.supervisors, command, &checkout.path, role, None)?;
         process.close_input();
@@ -82,7 +82,7 @@ impl Builder<'_> {
             self.trace.record(name, event);
         }
         if passed {
-            return Ok(());
+            return Ok(seconds);
         }
         let note = if matches!(ending, Ending::TimedOut(_)) { format!(" (`{timeout_key}`)") } else { String::new() };
         let what = format!("the {name} `{command}` {ending}{note}");

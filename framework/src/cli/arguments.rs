@@ -47,6 +47,24 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
+    /// Play games for another machine, on stdin and stdout; list it there under `runner.workers`
+    Worker {
+        /// How many games to play at once [default: one for each core]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=crate::config::MOST_JOBS as i64))]
+        jobs: Option<u16>,
+        /// Where to keep files and builds [default: the temporary folder]
+        #[arg(long, value_name = "DIR")]
+        work_dir: Option<PathBuf>,
+        /// Where Slurm has copied this program to
+        #[arg(long, hide = true)]
+        delete_copy: Option<PathBuf>,
+    },
+    /// Print a skill that teaches your coding agent to use this program
+    Skill {
+        /// Put it where Claude Code, Codex and others look for your skills
+        #[arg(long)]
+        install: bool,
+    },
     /// Put a backup's state and branches into a clone that has none
     Restore { dir: PathBuf },
     /// Print completions for a shell

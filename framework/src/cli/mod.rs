@@ -13,6 +13,7 @@ mod output;
 mod progress;
 mod records;
 mod setup;
+mod skill;
 mod weeks;
 
 use std::process::ExitCode;
@@ -24,7 +25,7 @@ use jiff::Timestamp;
 use self::arguments::{Arguments, Command, ConfigFile, LogFormat, RepositoryCommand};
 use self::output::Output;
 use self::progress::{Console, Style};
-use crate::config::{GAME_SCHEMA, SETTINGS_SCHEMA, Settings};
+use crate::config::{GAME_SCHEMA, SETTINGS_SCHEMA, Settings, cores};
 use crate::domain::{Failpoint, Fault};
 use crate::project::{Host, Project};
 use crate::repo::{Repo, limit_cache};
@@ -34,10 +35,8 @@ use crate::{runner, sandbox};
 ///
 /// Call it first thing in `main`: the sandbox starts its supervisors by running the current program again.
 pub fn main() -> ExitCode {
-    match std::env::args_os().nth(1) {
-        Some(role) if role == sandbox::SUPERVISOR_ARGUMENT => return sandbox::supervise(),
-        Some(role) if role == runner::WORKER_ARGUMENT => return runner::work(),
-        _ => {}
+    if std::env::args_os().nth(1).is_some_and(|role| role == sandbox::SUPERVISOR_ARGUMENT) {
+        return sandbox::supervise();
     }
     let arguments = Arguments::parse();
     let console = Console::start(match arguments.command {
@@ -83,6 +82,13 @@ fn run(Arguments { repo, json, command, .. }: Arguments, console: &Console) -> R
             ConfigFile::Game => GAME_SCHEMA.trim_end(),
             ConfigFile::Settings => SETTINGS_SCHEMA.trim_end(),
         }),
+        Command::Worker { jobs, work_dir, delete_copy } => {
+            // A site's `srun` may have made no copy.
+            let _ = delete_copy.map(std::fs::remove_file);
+            runner::work(jobs.map_or_else(cores, usize::from), work_dir.as_deref())
+        }
+        Command::Skill { install: false } => Output { json: false, console }.words(skill::SKILL),
+        Command::Skill { install: true } => skill::install(&output),
         Command::Restore { dir } => {
             let branches = backup::restore(&Repo::discover(&repo)?, &dir)?;
             let words = format!("Restored runs/, and {} of the service's branches that were missing", branches.len());

@@ -69,7 +69,8 @@ pub fn columns<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [S
 pub fn sides(trial: &TrialReport, names: [&str; 2]) -> String {
     let side = |name: &str, side: &SideReport| {
         let (mean, seconds) = (text::figure_or_none(side.mean), text::figure(side.seconds_per_game));
-        format!("{name}: mean {mean}, {seconds} s a game, {}", text::count(side.failures as usize, "failure"))
+        let cpu = side.cpu_seconds_per_game.map(|cpu| format!(" ({} s of CPU)", text::figure(cpu))).unwrap_or_default();
+        format!("{name}: mean {mean}, {seconds} s a game{cpu}, {}", text::count(side.failures as usize, "failure"))
     };
     let against = |opponent: &OpponentReport| {
         let [old, new] = opponent.figures();

@@ -44,6 +44,7 @@ fn describe(status: &Status) -> String {
         ("games", format!("{}, of which {} wait for an attempt", status.games, status.queued)),
         ("steps", status.steps.map(|steps| steps.to_string()).unwrap_or_default()),
         ("now", now.collect::<Vec<_>>().join("\n")),
+        ("workers", status.workers.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")),
         ("in play", status.in_play.iter().map(standing).collect::<Vec<_>>().join("\n")),
         ("open", open.map(brief).collect::<Vec<_>>().join("\n")),
         ("best", searches.map(|search| search.best_values(8)).collect::<Vec<_>>().join("\n")),

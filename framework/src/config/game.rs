@@ -38,6 +38,8 @@ pub struct GameConfig {
     pub cache: Vec<PathBuf>,
     pub checks: Vec<String>,
     pub play: Option<Play>,
+    /// A quicker form of `play`, for practice and searches.
+    pub cheap_play: Option<Play>,
     pub live: LiveConfig,
     /// The model that the bot may call while it plays.
     pub bot_model: Option<ModelConfig>,
@@ -156,7 +158,7 @@ impl GameConfig {
         Self::parse(name, &Source::read(root, &format!("games/{name}/game.toml"))?, settings)
     }
 
-    fn parse(name: &str, source: &Source, settings: &Settings) -> Result<Self> {
+    pub(super) fn parse(name: &str, source: &Source, settings: &Settings) -> Result<Self> {
         let file: GameFile = source.parse()?;
         let require = |holds, key, problem| source.require(holds, key, problem);
         let bad_pattern =
@@ -169,6 +171,7 @@ impl GameConfig {
         let allowlist =
             Allowlist::new(editable_files, file.policy_dir_glob.as_deref()).map_err(bad_pattern("editable_files"))?;
         let play = Play::of("play", file.play.clone(), file.play_stream.clone(), source)?;
+        let cheap_play = Play::cheap_form(play.as_ref(), file.cheap_play.clone(), source)?;
         let command = play.as_ref().map(Play::command);
         let timeout = file.timeout.map_or(Duration::from_secs(60), |span| span.0);
         let scoring = Scoring {
@@ -314,6 +317,7 @@ impl GameConfig {
             carry_over: file.carry_over.unwrap_or(true),
             analyse: file.analyse.unwrap_or(if play.is_some() { Analyse::EveryGame } else { Analyse::AsNeeded }),
             play,
+            cheap_play,
             live,
             bot_model,
             lower_is_better: file.goal == Some(Goal::Min),
@@ -355,7 +359,12 @@ impl GameConfig {
         steps
             .chain(&self.live.command)
             .map(String::as_str)
-            .chain(self.play.iter().chain(&self.scoring.referee).map(Play::command))
+            .chain(self.play.iter().chain(&self.cheap_play).chain(&self.scoring.referee).map(Play::command))
+    }
+
+    pub fn play_command(&self, is_cheap: bool) -> Result<&Play> {
+        let play = self.cheap_play.as_ref().filter(|_| is_cheap).or(self.play.as_ref());
+        play.ok_or_else(|| usage(format!("set `play` or `play_stream` in games/{}/game.toml first", self.name)))
     }
 
     /// A hash of every key that a score depends on, at the difficulty `steps`.

@@ -47,10 +47,12 @@ pub struct GameFile {
     pub cache: Vec<PathBuf>,
     /// Commands that every edit must pass.
     pub checks: Vec<String>,
-    /// A command that plays one game and prints its score. It may use {seed}, {input} and {opponent}.
+    /// A command that plays one game and prints its score. It may use {seed}, {input}, {opponent} and {params}.
     pub play: Option<String>,
     /// A command that stays running, and plays a game for each line that it reads.
     pub play_stream: Option<String>,
+    /// A quicker form of `play` or `play_stream`, for practice and searches. Trials play the full one.
+    pub cheap_play: Option<String>,
     /// A command that plays one game on a server and prints its score. `serve` and `run` repeat it.
     pub live: Option<String>,
     /// How many live games are played at once.

@@ -34,8 +34,8 @@ impl LiveConfig {
 pub(super) fn bot_model(file: &GameFile, settings: &Settings, source: &Source) -> Result<Option<ModelConfig>> {
     let problem = match settings.bot_model.as_ref().or(settings.model.as_ref()) {
         _ if !file.bot_model => return Ok(None),
-        _ if settings.runner.slurm.is_some() => {
-            "needs games on this machine, where the gateway is; set `runner.kind = \"local\"`"
+        _ if settings.runner.jobs == 0 => {
+            "needs games on this machine, where the gateway is; set `runner.kind = \"local\"`, and `runner.jobs` above 0"
         }
         Some(model) if model.vendor().is_some() => return Ok(Some(model.clone())),
         Some(_) => "needs a model with OpenAI's API or Anthropic's; name one as [bot_model] in policy-manager.toml",

@@ -13,6 +13,7 @@ mod notify;
 mod play;
 mod presets;
 mod prices;
+mod recipe;
 mod request;
 mod runner;
 mod schema;
@@ -32,8 +33,9 @@ pub use notify::NotifyConfig;
 pub use play::{CHAMPIONS, PARENT, Play, Scoring, is_glob, objection_to_margin};
 pub use presets::Preset;
 pub use prices::{Price, list_price};
+pub use recipe::PlayRecipe;
 pub use request::Header;
-pub use runner::cores;
+pub use runner::{MOST_JOBS, RunnerConfig, SLURM, THIS_MACHINE, cores};
 #[cfg(test)]
 pub use schema::tests::check_schema;
 pub use schema::{GAME_SCHEMA, SETTINGS_SCHEMA};

@@ -36,8 +36,31 @@ impl Play {
             (_, Some(command)) if command.contains("{seed}") => {
                 Err(source.invalid(&stream_key, "gets its seeds on stdin, not as {seed}"))
             }
+            (_, Some(command)) if command.contains("{params}") => {
+                Err(source.invalid(&stream_key, "gets its values on stdin, as \"params\"; take the placeholder out"))
+            }
             (once, stream) => Ok(once.map(Self::Once).or(stream.map(Self::Stream))),
         }
+    }
+
+    /// Reads `cheap_play`, which is run as `play` is, and so must be told the same of each game.
+    pub(super) fn cheap_form(play: Option<&Self>, cheap: Option<String>, source: &Source) -> Result<Option<Self>> {
+        let Some(cheap) = cheap else { return Ok(None) };
+        let play = play.ok_or_else(|| source.invalid("cheap_play", "needs `play` or `play_stream`, which judges"))?;
+        source.require(!cheap.trim().is_empty(), "cheap_play", "is empty; give a command or remove it")?;
+        for name in ["{seed}", "{input}", "{opponent}", "{opponents}", "{seat}"] {
+            let problem = format!("must be a quicker form of the same command, but only one of them has {name}");
+            source.require(cheap.contains(name) == play.command().contains(name), "cheap_play", &problem)?;
+        }
+        Ok(Some(match play {
+            Self::Once(_) => Self::Once(cheap),
+            Self::Stream(_) => Self::Stream(cheap),
+        }))
+    }
+
+    /// Whether it is given the bot's constants in a file.
+    pub fn has_params_file(&self) -> bool {
+        matches!(self, Self::Once(command) if command.contains("{params}"))
     }
 
     pub fn command(&self) -> &str {

@@ -182,16 +182,16 @@ fn reword(message: &str) -> String {
     }
     let is_unknown_key = message.starts_with("unknown field");
     // People often put a key in the wrong file, or append it below a table.
-    let top_level =
-        |schema| serde_json::from_str::<Value>(schema).unwrap_or_default()["properties"].get(wrong).cloned();
-    let schema: Value = serde_json::from_str(GAME_SCHEMA).unwrap_or_default();
+    let [schema, settings_schema] =
+        [GAME_SCHEMA, SETTINGS_SCHEMA].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
+    let top_level = |schema: &Value| schema["properties"].get(wrong).cloned();
     let table =
         valid.iter().find(|table| is_unknown_key && schema["properties"][table]["properties"].get(wrong).is_some());
     match text::nearest(wrong, valid.iter().copied()) {
-        _ if is_unknown_key && valid.contains(&"editable_files") && top_level(SETTINGS_SCHEMA).is_some() => {
+        _ if is_unknown_key && valid.contains(&"editable_files") && top_level(&settings_schema).is_some() => {
             format!("`{wrong}` belongs in policy-manager.toml, at the root of the repository")
         }
-        _ if is_unknown_key && top_level(GAME_SCHEMA).is_some_and(|key| key["properties"].is_null()) => {
+        _ if is_unknown_key && top_level(&schema).is_some_and(|key| key["properties"].is_null()) => {
             format!("unknown key `{wrong}` here; it belongs in games/<game>/game.toml, above the first [table]")
         }
         _ if table.is_some() => format!("unknown key `{wrong}` here; it belongs under [{}]", table.unwrap_or(&"")),

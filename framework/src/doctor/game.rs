@@ -8,7 +8,8 @@ use super::budget::examine_budget;
 use super::constants::examine_constants;
 use super::forge::examine_merging;
 use super::live::{examine_live_games, examine_weeks};
-use super::play::{examine_inputs, examine_play};
+use super::play::{examine_cheap_play, examine_inputs, examine_play};
+use super::workers::examine_workers;
 use crate::config::{GameConfig, Gate, Merge, Tool};
 use crate::engine::check_setup;
 use crate::line::{current_week, preview_week};
@@ -88,7 +89,11 @@ pub(super) fn examine_game(project: &Project, game: &GameConfig, findings: &mut 
     game.play.as_ref()?;
     examine_inputs(arena, findings);
     let played = examine_play(arena, &checkout, findings);
-    findings.unless_failed("play", played)
+    findings.unless_failed("play", played)?;
+    let played = examine_cheap_play(arena, &checkout, findings);
+    findings.unless_failed("play", played);
+    let played = examine_workers(arena, &checkout, findings);
+    findings.unless_failed("workers", played)
 }
 
 fn examine_files(project: &Project, game: &GameConfig, bot: &Bot, findings: &mut Findings) {

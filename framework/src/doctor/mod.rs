@@ -8,6 +8,7 @@ mod game;
 
 mod live;
 mod play;
+mod workers;
 
 use anyhow::Result;
 use serde::Serialize;

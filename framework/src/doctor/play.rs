@@ -92,6 +92,19 @@ pub(super) fn examine_play(arena: &Arena, checkout: &Checkout, findings: &mut Fi
     Ok(())
 }
 
+pub(super) fn examine_cheap_play(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
+    for seed in arena.seeds(Purpose::Sample, fresh_seed()).take(1).filter(|_| arena.game.cheap_play.is_some()) {
+        let result = Player::new(arena, checkout).cheaply().settle(seed, &AtomicBool::new(false))?;
+        let score =
+            result.tally.score.ok_or_else(|| anyhow!("`cheap_play`: {}", result.trouble.unwrap_or_default()))?;
+        findings.ok(
+            "play",
+            format!("`cheap_play` scored {}, at {} s a game", text::figure(score), text::figure(result.seconds)),
+        );
+    }
+    Ok(())
+}
+
 /// A bare number may just as well be a solver's answer, or a move.
 fn show_line_taken(game: &GameConfig, score: f64, output: &str, findings: &mut Findings) {
     let pattern = game.scoring.pattern.as_deref().and_then(ScorePattern::new);

@@ -15,6 +15,7 @@ mod record;
 mod search_report;
 mod trial_report;
 mod week;
+mod worker_status;
 
 pub use attempt::{Attempt, Candidate, Decision, Evidence, Notes, Plan, Revision, SearchLimits, Spending, Stage, Work};
 pub use event::Event;
@@ -30,3 +31,4 @@ pub use record::{Kind, Outcome, Record};
 pub use search_report::{SearchReport, TunedValue};
 pub use trial_report::{HeldOutReport, Loss, OpponentReport, SeededPair, SideReport, TrialReport, describe_elo};
 pub use week::{week_branch, week_end, week_name};
+pub use worker_status::WorkerStatus;

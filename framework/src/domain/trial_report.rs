@@ -125,6 +125,8 @@ pub struct SideReport {
     pub failures: u32,
     pub aborts: u32,
     pub seconds_per_game: f64,
+    /// Of the game's command and all that it starts. Null where the platform cannot tell.
+    pub cpu_seconds_per_game: Option<f64>,
     pub first_failure: Option<String>,
     pub wdl: Option<Wdl>,
     /// The means of the game's `metrics`.

@@ -94,9 +94,8 @@ pub fn play_when_due(project: &Project, game: &GameConfig) -> Result<Option<Live
 
 fn must_wait(project: &Project, name: &str, problem: &Problem) -> bool {
     let is_on = match &problem.waits_for {
-        Some(Wait::Time { from, until }) => (*from..*until).contains(&Timestamp::now()),
         Some(Wait::Budget(day)) => *day == project.settings.day_of(project.now()),
-        Some(Wait::Person) | None => false,
+        other => other.as_ref().is_some_and(Wait::is_timed_and_on),
     };
     is_on && problem.circumstances == Some(circumstances(project, name))
 }

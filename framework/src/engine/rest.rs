@@ -27,8 +27,8 @@ pub struct Rest {
 /// None while cycles bring something new, and once a person has changed the config or the bot.
 pub fn rest_of(project: &Project, game: &GameConfig) -> Result<Option<Rest>> {
     let Problem { cause, waits_for, .. } = streak(project, game)?;
-    let (Some(words), Some(Wait::Time { from, until })) = (cause, waits_for) else { return Ok(None) };
-    Ok(Some(Rest { words, is_on: (from..until).contains(&Timestamp::now()) }))
+    let (Some(words), Some(wait @ Wait::Time { .. })) = (cause, waits_for) else { return Ok(None) };
+    Ok(Some(Rest { words, is_on: wait.is_timed_and_on() }))
 }
 
 /// Why no cycle should start by itself just now, if that is so.

@@ -23,7 +23,8 @@ pub fn play_sample(bench: &Workbench, plan: &Plan, parent: Oid) -> Result<()> {
         let checkout = bench.parent(parent)?;
         log.reporter.step("playing a game to learn from");
         let arena = bench.arena()?;
-        let (mut player, mut seeds) = (Player::new(arena, &checkout), arena.seeds(Purpose::Sample, plan.seed));
+        let (mut player, mut seeds) =
+            (Player::new(arena, &checkout).in_single_games(), arena.seeds(Purpose::Sample, plan.seed));
         let mut dump = first_finished(&mut player, &mut seeds)?;
         (dump["game_id"], dump["commit"]) = (json!(plan.game_id), json!(parent.to_string()));
         if (project.settings.analysis_model.is_some() || game.agent.is_some()) && !plan.skips_analysis {

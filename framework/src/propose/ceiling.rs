@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::ProposalContext;
-use crate::arena::{PracticeGame, Purpose};
+use crate::arena::{PracticeGame, PracticeKind, Purpose};
 use crate::domain::Reason;
 
 const LIVE_GAMES_AT_TOP: u32 = 60;
@@ -25,7 +25,8 @@ pub fn at_top(context: &ProposalContext, latest: Option<f64>) -> Result<Option<R
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
     let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(game.max_pairs).collect();
     let falls_short = |played: &PracticeGame| played.score != Some(best) && !played.is_aborted;
-    let play = || Ok(!arena.practise(&parent, &parent, &seeds, falls_short)?.iter().any(falls_short));
+    let play =
+        || Ok(!arena.practise(PracticeKind::Full, [&parent, &parent], &seeds, falls_short)?.iter().any(falls_short));
     let is_at_top = log.journal.once(&format!("at top {} {}", parent.snapshot.id, arena.conditions()), play)?;
     Ok(is_at_top.then_some(Reason::AtTop { best, games: seeds.len() * game.games_per_seed() }))
 }

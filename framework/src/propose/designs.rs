@@ -5,7 +5,7 @@ use git2::Oid;
 
 use super::earlier::take_up;
 use super::{ChangeSet, ProposalContext};
-use crate::arena::{PracticeGame, Purpose, group_of};
+use crate::arena::{PracticeGame, PracticeKind, Purpose, group_of};
 use crate::config::GameConfig;
 use crate::edit::Workspace;
 use crate::project::Project;
@@ -78,10 +78,15 @@ fn distance_of(
     };
     let theirs = match by_bot {
         Some(games) => games,
-        None => by_bot.insert(arena.practise(&bot, &bot, &seeds, |_| false)?),
+        None => by_bot.insert(arena.practise(PracticeKind::Scored, [&bot, &bot], &seeds, |_| false)?),
     };
 
-    Ok(distance_between(game, parent, &arena.practise(&checkout, &bot, &seeds, has_failed_enough())?, theirs))
+    Ok(distance_between(
+        game,
+        parent,
+        &arena.practise(PracticeKind::Scored, [&checkout, &bot], &seeds, has_failed_enough())?,
+        theirs,
+    ))
 }
 
 pub(super) fn has_failed_enough() -> impl FnMut(&PracticeGame) -> bool {

@@ -7,7 +7,7 @@ use git2::Oid;
 
 use super::designs::{distance_between, edit_of, has_failed_enough};
 use super::{ChangeSet, PlayContext, tuner};
-use crate::arena::{PracticeGame, Purpose};
+use crate::arena::{PracticeGame, PracticeKind, Purpose};
 use crate::config::GameConfig;
 use crate::domain::AttemptId;
 use crate::edit::{Workspace, constants_in};
@@ -93,13 +93,19 @@ fn check(context: &PlayContext, subject: &Subject, tuned: &ChangeSet, games: usi
     let seeds: Vec<u32> = arena.seeds(Purpose::Practice, seed).take(count).collect();
     let play = |files: &Workspace| -> Result<Vec<PracticeGame>> {
         let built = arena.build(&bot.snapshot.with_changes(files.changes())?, Some(&bot))?.ready();
-        built.map_or(Ok(Vec::new()), |checkout| arena.practise(&checkout, &bot, &seeds, has_failed_enough()))
+        built.map_or(Ok(Vec::new()), |checkout| {
+            arena.practise(PracticeKind::Scored, [&checkout, &bot], &seeds, has_failed_enough())
+        })
     };
     let (new, old) = (play(&tuned.workspace)?, play(&subject.files)?);
     if !is_ahead(&distance_between(game, parent, &new, &old)) {
         return Ok(None);
     }
-    let by_bot = if subject.design.is_some() { arena.practise(&bot, &bot, &seeds, |_| false)? } else { old };
+    let by_bot = if subject.design.is_some() {
+        arena.practise(PracticeKind::Scored, [&bot, &bot], &seeds, |_| false)?
+    } else {
+        old
+    };
     Ok(Some(distance_between(game, parent, &new, &by_bot)))
 }
 

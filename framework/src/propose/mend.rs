@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::author::Author;
 use super::ran::note_versions;
 use super::{ChangeSet, NoEdit, ProposalContext};
-use crate::arena::{PracticeGame, Purpose};
+use crate::arena::{PracticeGame, PracticeKind, Purpose};
 use crate::checkout::{Built, Checkout, StepFailure};
 use crate::config::{GameConfig, Gate};
 use crate::domain::Notes;
@@ -88,10 +88,12 @@ fn first_crash(context: &ProposalContext, checkout: &Checkout) -> Result<Option<
     }
     let has_failed = |played: &PracticeGame| played.error.is_some() && !played.is_aborted;
     log.journal.once(&format!("crash {} {}", checkout.snapshot.id, arena.conditions()), || {
-        let Some(crash) = arena.practise(checkout, &parent, &seeds, has_failed)?.pop().filter(has_failed) else {
+        let Some(crash) =
+            arena.practise(PracticeKind::Full, [checkout, &parent], &seeds, has_failed)?.pop().filter(has_failed)
+        else {
             return Ok(None);
         };
-        let by_parent = arena.practise(&parent, &parent, &[crash.seed], has_failed)?;
+        let by_parent = arena.practise(PracticeKind::Full, [&parent, &parent], &[crash.seed], has_failed)?;
         let error = crash.error.map(|error| format!("on seed {} {error}", crash.seed));
         Ok(error.filter(|_| !by_parent.iter().any(has_failed)))
     })

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use git2::{ObjectType, Oid, Repository, Tree};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::tree_changes::tree_changes;
 use crate::edit::is_secret_file;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     File,
     Executable,
@@ -37,7 +38,7 @@ pub struct Entry {
     pub id: Oid,
     pub kind: Kind,
     /// Content that is not in git: a search tries thousands of variants that are not worth an object.
-    unsaved: Option<Arc<[u8]>>,
+    pub unsaved: Option<Arc<[u8]>>,
 }
 
 impl Entry {
@@ -86,6 +87,12 @@ const LISTINGS_KEPT: usize = 3;
 const MOST_EDITS: usize = 200;
 
 impl Snapshot {
+    /// For files that come from elsewhere than a commit.
+    pub fn of_files(id: String, files: HashMap<PathBuf, Entry>) -> Self {
+        let listing = FileList { tree: Oid::ZERO_SHA1, folders: folders_of(&files), files, submodules: Vec::new() };
+        Self { id, listing: Arc::new(listing), edited: HashMap::new() }
+    }
+
     /// This snapshot with new content for some files, which it may not have yet.
     pub fn with_changes(&self, changes: Vec<(String, Vec<u8>)>) -> Result<Self> {
         let mut changed = self.clone();
@@ -158,17 +165,30 @@ pub struct Objects {
     listings: Mutex<Vec<Arc<FileList>>>,
     /// The repository's, and those of the submodules seen so far.
     lfs_folders: Mutex<Vec<PathBuf>>,
+    /// On a worker, which has no repository: the folder that has each file under its id.
+    received: Option<PathBuf>,
 }
 
 impl Repo {
     pub fn objects(&self) -> Result<Objects> {
         let git = Repository::open(self.git.path())?;
         let lfs_folders = Mutex::new(vec![lfs_folder(&git)]);
-        Ok(Objects { git: Mutex::new(git), root: self.root.clone(), listings: Mutex::default(), lfs_folders })
+        Ok(Objects {
+            git: Mutex::new(git),
+            root: self.root.clone(),
+            listings: Mutex::default(),
+            lfs_folders,
+            received: None,
+        })
     }
 }
 
 impl Objects {
+    pub fn received_in(folder: &Path) -> Result<Self> {
+        let (git, (root, listings, lfs_folders)) = (Repository::from_odb(git2::Odb::new()?)?, Default::default());
+        Ok(Self { git: Mutex::new(git), root, listings, lfs_folders, received: Some(folder.to_owned()) })
+    }
+
     pub fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
         let git = self.git.lock();
         let tree = git.find_commit(commit)?.tree()?;
@@ -181,8 +201,7 @@ impl Objects {
                 let (files, folders, submodules) = Default::default();
                 let mut listing = FileList { tree: tree.id(), files, folders, submodules };
                 self.list(&git, &tree, Path::new(""), &mut listing)?;
-                let folders: HashSet<&Path> = listing.files.keys().filter_map(|path| path.parent()).collect();
-                listing.folders = folders.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect();
+                listing.folders = folders_of(&listing.files);
                 (Arc::new(listing), HashMap::new())
             }
         };
@@ -209,9 +228,10 @@ impl Objects {
     }
 
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
-        match &entry.unsaved {
-            Some(content) => Ok(content.to_vec()),
-            None => Ok(self.git.lock().find_blob(entry.id)?.content().to_vec()),
+        match (&entry.unsaved, &self.received) {
+            (Some(content), _) => Ok(content.to_vec()),
+            (None, Some(folder)) => Ok(std::fs::read(folder.join(entry.id.to_string()))?),
+            (None, None) => Ok(self.git.lock().find_blob(entry.id)?.content().to_vec()),
         }
     }
 
@@ -268,6 +288,11 @@ impl Objects {
         }
         git.find_commit(commit).ok()?.tree().ok()
     }
+}
+
+fn folders_of(files: &HashMap<PathBuf, Entry>) -> HashSet<PathBuf> {
+    let folders: HashSet<&Path> = files.keys().filter_map(|path| path.parent()).collect();
+    folders.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect()
 }
 
 fn lfs_folder(git: &Repository) -> PathBuf {

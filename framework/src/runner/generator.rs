@@ -9,12 +9,12 @@ use std::time::Instant;
 use anyhow::Result;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::WorkerConfig;
+use super::HarnessConfig;
 use crate::checkout::StepFailure;
 use crate::sandbox::{Deadline, Ending, Role, SupervisorPool};
 use crate::text;
 
-/// Makes one worker's cases, in a folder that only its games may read.
+/// Makes one harness's cases, in a folder that only its games may read.
 pub(super) struct Generator {
     command: String,
     folder: TempDir,
@@ -40,7 +40,7 @@ impl Generator {
     pub fn generate(
         &self,
         seed: u32,
-        config: &WorkerConfig,
+        config: &HarnessConfig,
         supervisors: &SupervisorPool,
         cancel: Option<&AtomicBool>,
     ) -> Result<Generated> {

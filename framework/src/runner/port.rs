@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-/// The ports that workers hold. Clones share them.
+/// The ports that harnesses hold. Clones share them.
 #[derive(Clone, Default)]
 pub struct Ports(Arc<Mutex<HashSet<u16>>>);
 
-/// A free TCP port that no other worker has been given.
+/// A free TCP port that no other harness has been given.
 pub struct Port {
     pub number: u16,
     ports: Ports,

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::platform::SYSTEM_FOLDERS;
 use super::toolchains;
@@ -57,7 +56,7 @@ impl Guarded {
     }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Access {
     pub read: Vec<PathBuf>,
     pub list: Vec<PathBuf>,

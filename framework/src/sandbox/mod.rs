@@ -13,6 +13,7 @@ mod network;
 mod pool;
 mod process;
 mod protocol;
+mod python_module;
 mod queue;
 mod scratch;
 // It is only text, so Linux tests it too.
@@ -29,7 +30,6 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 pub use agent::AgentGrants;
 pub use denial::{tells_of_missing_file, tells_of_no_network};
@@ -62,36 +62,46 @@ pub enum Role<'a> {
     Game(&'a [PathBuf]),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Sandbox {
     config: SandboxConfig,
     /// The version of the platform's sandbox, or None where commands run unconfined.
     abi: Option<u32>,
     access: Access,
     environment: BTreeMap<String, String>,
-    /// What only the game's agent may read. A cluster's nodes run no agent.
-    #[serde(skip)]
+    /// What only the game's agent may read.
     agent_files: Vec<PathBuf>,
     root: PathBuf,
     scratch: PathBuf,
     /// How many games are played at once.
     jobs: usize,
+    /// Knows the values of `sandbox.env`. None if there are none.
+    pub redactor: Option<Redactor>,
 }
 
 impl Sandbox {
     /// A game's sandbox. `private` holds every repository's checkouts, and commands get their own folders in `scratch`.
-    pub fn new(game: &GameConfig, root: &Path, private: &Path, scratch: PathBuf, jobs: usize) -> Result<Self> {
+    /// `passed` has the values of `sandbox.env`.
+    pub fn new(
+        game: &GameConfig,
+        root: &Path,
+        private: &Path,
+        scratch: PathBuf,
+        jobs: usize,
+        passed: &BTreeMap<String, String>,
+    ) -> Result<Self> {
         let guarded = Guarded::new(root, private);
         let mut access = Access::for_game(game, &guarded)?;
-        let passed =
-            ["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ"].into_iter().chain(game.sandbox.env.iter().map(String::as_str));
         let mut environment = std::mem::take(&mut access.toolchains);
         // Unbuffered output keeps a streaming worker answering, and a fixed hash seed makes sets repeat their order.
         environment.extend(
             [("PYTHONUNBUFFERED", "1"), ("PYTHONHASHSEED", "0")].map(|(name, value)| (name.into(), value.into())),
         );
-        environment.extend(inherited(passed));
-        Ok(Self {
+        environment.extend(inherited(["PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ"]));
+        let modules = python_module::install(private).context("cannot write the Python module for games")?;
+        environment.insert("PYTHONPATH".to_owned(), modules.to_string_lossy().into_owned());
+        access.read.push(modules);
+        let mut sandbox = Self {
             config: game.sandbox.clone(),
             abi: availability().ok().filter(|_| game.sandbox.enabled),
             access,
@@ -100,7 +110,18 @@ impl Sandbox {
             root: root.to_owned(),
             scratch,
             jobs,
-        })
+            redactor: None,
+        };
+        sandbox.pass(passed);
+        Ok(sandbox)
+    }
+
+    fn pass(&mut self, variables: &BTreeMap<String, String>) {
+        for (name, value) in variables {
+            self.redactor.get_or_insert_default().learn([(name.as_str(), value.clone())]);
+            let ours = self.environment.get(name).filter(|_| name == "PYTHONPATH");
+            self.environment.insert(name.clone(), ours.map_or(value.clone(), |ours| format!("{value}:{ours}")));
+        }
     }
 
     /// Keeps these files from commands, even where `sandbox.read` lists a folder above them.
@@ -115,14 +136,6 @@ impl Sandbox {
 
     pub fn is_confined(&self) -> bool {
         self.abi.is_some()
-    }
-
-    /// Adapts a sandbox that was laid out on another machine. It never turns a confined one into an open one.
-    pub fn fit_to_this_machine(&mut self) -> Result<()> {
-        if self.is_confined() {
-            self.abi = Some(availability().map_err(|cause| anyhow::anyhow!("this node has no sandbox: {cause}"))?);
-        }
-        Ok(())
     }
 
     /// Paths of the working tree that every checkout links to.
@@ -187,6 +200,7 @@ impl Sandbox {
             disk_shares: matches!(role, Role::Game(_)).then_some(self.jobs as u64 + 1),
             processes: self.config.processes,
             gives_way: role == Role::Background,
+            is_game: matches!(role, Role::Game(_)),
             confinement: self.abi.map(|abi| Confinement {
                 abi,
                 read,
@@ -197,19 +211,17 @@ impl Sandbox {
         }
     }
 
-    /// Knows the values of `sandbox.env`. None if there are none.
-    pub fn redactor(&self) -> Option<Redactor> {
-        let passed =
-            self.config.env.iter().filter_map(|name| Some((name.as_str(), self.environment.get(name)?.clone())));
-        (!self.config.env.is_empty()).then(Redactor::default).inspect(|redactor| redactor.learn(passed))
-    }
-
     /// The key to set, where a failed command's output suggests that the sandbox was in its way.
     pub fn hint(&self, command: &str, output: &str, checkout: &Path) -> Option<String> {
         let scene = denial::Scene { root: &self.root, checkout, confined: self.is_confined(), config: &self.config };
         let is_given = |name: &str| ["HOME", "TMPDIR"].contains(&name) || self.environment.contains_key(name);
         scene.hint(command, output, |name| std::env::var_os(name).is_some() && !is_given(name))
     }
+}
+
+/// The values that this process has for the game's `sandbox.env`.
+pub fn passed_values(game: &GameConfig) -> BTreeMap<String, String> {
+    inherited(game.sandbox.env.iter().map(String::as_str)).collect()
 }
 
 fn inherited<'a>(names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (String, String)> {

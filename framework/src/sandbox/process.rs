@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, PipeWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, PipeWriter, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::pool::{Supervisor, SupervisorPool};
-use super::protocol::{Fate, Launch, PAUSE, RESUME};
+use super::protocol::{Fate, Launch, MEASURE, PAUSE, RESUME, Report, TimeUsed};
 
 const KEPT_OUTPUT_BYTES: usize = 16 << 10;
 const KEPT_ERROR_BYTES: usize = 128 << 10;
@@ -21,6 +21,10 @@ const CHUNK_BYTES: usize = 16 << 10;
 const PIPE_BYTES: usize = 64 << 10;
 const EXIT_AFTER_SIGXFSZ: i32 = 128 + libc::SIGXFSZ;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
+/// Measuring a running command costs as much as a very quick game, so it is done no more often than this.
+const MEASURE_INTERVAL: Duration = Duration::from_millis(20);
+/// A game that has to wait for a core gets up to this many times its time limit.
+const MOST_OVERTIME: u32 = 5;
 
 /// The work was called off, because its result is no longer needed.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +51,8 @@ pub enum Ending {
     Signalled(i32),
     #[error("timed out after {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
+    #[error("got too little of a core to finish, as the machine was busy")]
+    Starved,
     #[error("went over its limit of {amount} (`sandbox.{key}`)")]
     OverLimit { amount: String, key: &'static str },
     #[error("filled its share of the disk, {} MiB", .0 >> 20)]
@@ -67,7 +73,14 @@ pub struct Process {
     pool: SupervisorPool,
     /// Until it has reported.
     supervisor: Option<Supervisor>,
-    control: UnixStream,
+    control: BufReader<UnixStream>,
+    fate: Option<Fate>,
+    /// The latest reading, when it was taken, and the one that [`Self::take_cpu_seconds`] last gave out.
+    time: Option<TimeUsed>,
+    measured_at: Instant,
+    time_taken: TimeUsed,
+    /// How far a game's deadline has been put back. None for other commands.
+    overtime: Option<Duration>,
     input: Option<PipeWriter>,
     unsent: VecDeque<u8>,
     /// Standard output and error, each until it closes.
@@ -98,7 +111,12 @@ impl Process {
         let mut process = Self {
             pool: pool.clone(),
             supervisor: Some(supervisor),
-            control,
+            control: BufReader::new(control),
+            fate: None,
+            time: None,
+            measured_at: Instant::now(),
+            time_taken: TimeUsed::default(),
+            overtime: launch.is_game.then_some(Duration::ZERO),
             input: Some(input),
             outputs,
             unread,
@@ -111,7 +129,7 @@ impl Process {
             cut_short: None,
             unsent: VecDeque::new(),
         };
-        process.control.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes())?;
+        process.control.get_mut().write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes())?;
         Ok(process)
     }
 
@@ -120,6 +138,7 @@ impl Process {
         self.recent.clear();
         self.recent_errors.clear();
         self.output_bytes = 0;
+        self.overtime = self.overtime.map(|_| Duration::ZERO);
         self.unsent = format!("{line}\n").into_bytes().into();
         self.write_some();
     }
@@ -133,7 +152,7 @@ impl Process {
     }
 
     pub fn pause_switch(&self) -> io::Result<PauseSwitch> {
-        self.control.try_clone().map(PauseSwitch)
+        self.control.get_ref().try_clone().map(PauseSwitch)
     }
 
     pub fn close_input(&mut self) {
@@ -163,13 +182,56 @@ impl Process {
             if self.output_bytes > u64::from(self.output_mb) << 20 {
                 self.cut_short =
                     Some(Ending::OverLimit { amount: format!("{} MiB of output", self.output_mb), key: "output_mb" });
-            } else if !is_closed && deadline.started.elapsed() >= deadline.allowed {
-                self.cut_short = Some(Ending::TimedOut(deadline.allowed));
+            } else if !is_closed
+                && deadline.started.elapsed().saturating_sub(self.overtime.unwrap_or_default()) >= deadline.allowed
+            {
+                self.cut_short = self.end_of_time(deadline);
             }
             if is_closed || self.cut_short.is_some() {
                 return Ok(None);
             }
             self.read_some(CANCEL_INTERVAL)?;
+        }
+    }
+
+    /// How a command that has passed its deadline ends. None for a game that gets back the time that it waited for a core.
+    fn end_of_time(&mut self, &Deadline { started, allowed, .. }: &Deadline) -> Option<Ending> {
+        let Some(time) = self.overtime.and_then(|_| self.measure()) else { return Some(Ending::TimedOut(allowed)) };
+        if self.fate.is_some() {
+            // It has just ended, and its output is about to.
+            return None;
+        }
+        let waited = Duration::from_secs_f64((time.waiting - self.time_taken.waiting).max(0.0));
+        // A bot with more threads than there are cores waits for itself, but also uses up its CPU time.
+        if time.on_cpu - self.time_taken.on_cpu >= allowed.as_secs_f64()
+            || started.elapsed().saturating_sub(waited) >= allowed
+        {
+            return Some(Ending::TimedOut(allowed));
+        }
+        self.overtime = Some(waited.min(allowed.saturating_mul(MOST_OVERTIME - 1)));
+        (started.elapsed() >= allowed.saturating_mul(MOST_OVERTIME)).then_some(Ending::Starved)
+    }
+
+    /// The CPU time since the last call. That of very quick games is given out in lumps, which keeps their mean right.
+    pub fn take_cpu_seconds(&mut self) -> Option<f64> {
+        let is_fresh = self.time.is_some() && self.measured_at.elapsed() < MEASURE_INTERVAL;
+        let time = if is_fresh { self.time } else { self.measure() }?;
+        Some((time.on_cpu - std::mem::replace(&mut self.time_taken, time).on_cpu).max(0.0))
+    }
+
+    fn measure(&mut self) -> Option<TimeUsed> {
+        if self.fate.is_none() {
+            let _ = self.control.get_mut().write_all(&[MEASURE]);
+            self.read_report();
+        }
+        self.time
+    }
+
+    fn read_report(&mut self) {
+        let mut line = String::new();
+        let _ = self.control.read_line(&mut line);
+        if let Ok(Report { time, fate }) = serde_json::from_str(&line) {
+            (self.time, self.fate, self.measured_at) = (time, fate, Instant::now());
         }
     }
 
@@ -186,9 +248,9 @@ impl Process {
 
     /// Ends whatever is left of the command. Call it once [`Self::next_line`] has given None.
     pub fn finish(&mut self) -> Result<Ending> {
-        let fate = self.stop();
+        self.stop();
         let over = |amount: String, key| Ending::OverLimit { amount, key };
-        Ok(match (fate, self.cut_short.take()) {
+        Ok(match (self.fate.clone(), self.cut_short.take()) {
             (Some(Fate::Broken(cause)), _) => bail!("cannot start the sandbox: {cause}"),
             (Some(Fate::OverDiskShare(bytes)), _) => Ending::FilledDisk(bytes),
             (_, Some(ending)) => ending,
@@ -204,14 +266,15 @@ impl Process {
     }
 
     /// Returns once no process of the command is left, so its checkout is free.
-    fn stop(&mut self) -> Option<Fate> {
-        let supervisor = self.supervisor.take()?;
-        let _ = self.control.shutdown(Shutdown::Write);
-        let mut report = Vec::new();
-        let _ = self.control.read_to_end(&mut report);
-        let fate = serde_json::from_slice(&report).ok()?;
-        self.pool.put_back(supervisor);
-        Some(fate)
+    fn stop(&mut self) {
+        let Some(supervisor) = self.supervisor.take() else { return };
+        if self.fate.is_none() {
+            let _ = self.control.get_ref().shutdown(Shutdown::Write);
+            self.read_report();
+        }
+        if self.fate.is_some() {
+            self.pool.put_back(supervisor);
+        }
     }
 
     fn read_some(&mut self, patience: Duration) -> Result<()> {

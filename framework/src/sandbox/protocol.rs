@@ -2,8 +2,8 @@
 //!
 //! For each command the service sends a new socket and the command's three streams, which the supervisor acknowledges
 //! with one byte. On the new socket follows one line, a [`Launch`]. Closing its end, or dying, means "stop", and until
-//! then it may send [`PAUSE`] and [`RESUME`]. The supervisor answers with a [`Fate`] once no process of the command is left,
-//! and waits for the next.
+//! then it may send [`PAUSE`], [`RESUME`] and [`MEASURE`]. The supervisor answers the last with a [`Report`]. It sends one with
+//! a [`Fate`] once no process of the command is left, and waits for the next.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub const PAUSE: u8 = b'p';
 pub const RESUME: u8 = b'r';
+pub const MEASURE: u8 = b'm';
 /// Of a command that gives way to every other.
 pub const NICEST: i32 = 19;
 
@@ -39,6 +40,7 @@ pub struct Launch {
     pub processes: u32,
     /// It gets the lowest priority.
     pub gives_way: bool,
+    pub is_game: bool,
     pub confinement: Option<Confinement>,
 }
 
@@ -64,7 +66,22 @@ pub enum Network {
     Open,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    /// None where the platform cannot tell.
+    pub time: Option<TimeUsed>,
+    pub fate: Option<Fate>,
+}
+
+/// The seconds of a command's processes, since it started.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct TimeUsed {
+    pub on_cpu: f64,
+    /// Ready to run, with no core free. Only threads that are still there count.
+    pub waiting: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Fate {
     Exited(i32),
     Signalled(i32),

@@ -1,4 +1,4 @@
-//! Limits how many commands run at once. Turns are given out in order, so in a daemon no bot can crowd out the others.
+//! Limits how many commands run at once. Turns are given out in order.
 
 use std::sync::Arc;
 

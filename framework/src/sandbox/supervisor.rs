@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use rustix::process::{Resource, Rlimit, Signal, WaitOptions};
 
 use super::platform::{self, Descendants, Shell};
-use super::protocol::{Fate, Launch, PAUSE, receive_descriptors};
+use super::protocol::{Fate, Launch, MEASURE, PAUSE, Report, receive_descriptors};
 use super::scratch::{DiskShare, Scratch};
 
 pub const SUPERVISOR_ARGUMENT: &str = "--supervise-sandbox";
@@ -27,12 +27,17 @@ pub fn supervise() -> ExitCode {
     // The streams stay open until the command is over, whatever it does with its own copies.
     while let Ok(Some([control, streams @ ..])) = receive_descriptors::<4>(io::stdin()) {
         let _ = rustix::io::write(io::stdin(), b" ");
-        let mut control = UnixStream::from(control);
+        let control = UnixStream::from(control);
+        descendants.restart_clock();
         let fate = run(&control, &streams, &mut descendants, unfit.as_deref())
             .unwrap_or_else(|error| Fate::Broken(format!("{error:#}")));
-        let _ = control.write_all(&serde_json::to_vec(&fate).unwrap_or_default());
+        send(&control, &Report { time: descendants.time_of_ended(), fate: Some(fate) });
     }
     ExitCode::SUCCESS
+}
+
+fn send(mut control: &UnixStream, report: &Report) {
+    let _ = control.write_all((serde_json::to_string(report).unwrap_or_default() + "\n").as_bytes());
 }
 
 fn prepare() -> Result<()> {
@@ -125,12 +130,16 @@ fn watch(
                 return Ok(status.exit_status().map_or(signalled, Fate::Exited));
             }
         }
+        let was_paused = is_paused;
         if has_order {
-            let Some(Ok(order)) = control.bytes().next() else { return Ok(Fate::Stopped) };
-            is_paused = order == PAUSE;
+            match control.bytes().next() {
+                Some(Ok(MEASURE)) => send(control.get_ref(), &Report { time: descendants.time_used(), fate: None }),
+                Some(Ok(order)) => is_paused = order == PAUSE,
+                _ => return Ok(Fate::Stopped),
+            }
         }
         // Again and again, since a timer could wake it.
-        if has_order || is_paused {
+        if was_paused || is_paused {
             descendants.signal_all(shell.pid, if is_paused { Signal::STOP } else { Signal::CONT });
         }
         if inspected.elapsed() >= INSPECTION_INTERVAL {

@@ -10,6 +10,7 @@ const HOPELESS_ERRORS: f64 = 1.0;
 /// Fewer differences say little about their own spread.
 const SEEDS_TO_GIVE_UP: usize = 9;
 
+#[derive(Clone)]
 pub struct RaceResult {
     /// The entrants' numbers, from 1, the winner first.
     pub order: Vec<usize>,

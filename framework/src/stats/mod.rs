@@ -29,7 +29,7 @@ pub use halving::{RaceResult, race, race_cost};
 pub use interval::{Estimate, Moments};
 pub use pair::{Observation, Pair, Tally};
 pub use racing::{Options, Racer};
-pub use ranking::{SeedScores, rank, rounds};
+pub use ranking::{SeedScores, rank, rounds, steering};
 pub use running_cost::gain_to_earn;
 pub use scale::{Scale, ScoreTransform};
 pub use search::{Axis, Search};

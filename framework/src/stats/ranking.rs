@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// One bot's scores seed by seed, signed so that higher is better. None is a game that failed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SeedScores(pub Vec<Option<f64>>);
 
 impl SeedScores {
@@ -17,6 +17,13 @@ impl SeedScores {
         let failures = self.0.iter().filter(|score| score.is_none()).count();
         failures >= 2 && 2 * failures > self.0.len()
     }
+}
+
+/// What to rank entrants by, given each one's scores and margins: the margins, if every finished game has one. They say more.
+pub fn steering<'a>(entrants: impl Iterator<Item = [&'a SeedScores; 2]> + Clone) -> Vec<&'a SeedScores> {
+    let finished = |figures: &SeedScores| figures.0.iter().flatten().count();
+    let has_margins = entrants.clone().all(|[scores, margins]| finished(scores) == finished(margins));
+    entrants.map(|[scores, margins]| if has_margins { margins } else { scores }).collect()
 }
 
 /// The positions of the entrants, best first: by games finished, and then by score.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 pub use self::health::stuck;
 use crate::config::GameConfig;
-use crate::domain::{Attempt, ReasonCode, Record};
+use crate::domain::{Attempt, ReasonCode, Record, WorkerStatus};
 use crate::engine::{resting, standing_problem};
 use crate::line::{current_bot, current_bot_by_name};
 use crate::live::{harness_fault, weigh};
@@ -50,6 +50,8 @@ pub struct Status {
     pub activity: Option<String>,
     /// What would be lost if the week ended now.
     pub reset_drops: Vec<String>,
+    /// The machines that play games. Empty where this one plays them all.
+    pub workers: Vec<WorkerStatus>,
     #[serde(skip)]
     pub activities: Vec<Activity>,
     /// An attempt is in progress, and no command is working on it.
@@ -98,6 +100,7 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         is_interrupted: first == Some(ReasonCode::InProgress) && !store.is_busy(name),
         in_play: in_play.map(|record| with_outlook(project, config, record)).collect::<Result<_>>()?,
         reset_drops: drops.transpose()?.unwrap_or_default(),
+        workers: workers(project),
         game: name.to_owned(),
         commit: bot.ok().map(|commit| commit.to_string()),
         week_ends: week.as_ref().map(|week| week_end(&project.settings, week)),
@@ -116,6 +119,10 @@ pub fn status(project: &Project, name: &str) -> Result<Status> {
         activity: activities.first().map(|activity| activity.words.clone()),
         activities,
     })
+}
+
+pub fn workers(Project { store, settings, .. }: &Project) -> Vec<WorkerStatus> {
+    if settings.runner.has_workers() { store.workers(&settings.runner.names()) } else { Vec::new() }
 }
 
 /// The record, whose `reason` gives the latest evidence and what will decide it, if it is in play.

@@ -53,8 +53,13 @@ impl Journal {
             return Ok(result);
         }
         let result = work()?;
-        self.append(&(key, &result))?;
+        self.put(key, &result)?;
         Ok(result)
+    }
+
+    /// Stores a result for a later run, in place of any before it.
+    pub fn put(&self, key: &str, result: &impl Serialize) -> Result<()> {
+        self.append(&(key, result))
     }
 
     fn append(&self, entry: &impl Serialize) -> Result<()> {

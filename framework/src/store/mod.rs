@@ -26,6 +26,7 @@ mod scores;
 mod state;
 mod variants;
 mod weeks;
+mod workers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

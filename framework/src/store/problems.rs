@@ -31,6 +31,12 @@ pub enum Wait {
     },
 }
 
+impl Wait {
+    pub fn is_timed_and_on(&self) -> bool {
+        matches!(self, Self::Time { from, until } if (*from..*until).contains(&Timestamp::now()))
+    }
+}
+
 /// Each keeps a problem of its own, so that one's success does not hide the other's failure.
 #[derive(Clone, Copy, sqlx::Type)]
 #[sqlx(rename_all = "snake_case")]

@@ -91,21 +91,21 @@ fn results_of(
     build: impl FnOnce() -> Result<Arc<Checkout>>,
 ) -> Result<Vec<SeedResult>> {
     let mut known: HashMap<u32, SeedResult> = store.results(key)?;
-    if let Some(first_missing) = seeds.iter().position(|seed| !known.contains_key(seed)) {
-        // The seed before it was finished, and so tells a game that is down from seeds that the bot fails.
-        let seeds = &seeds[first_missing.saturating_sub(1)..];
+    let missing: Vec<u32> = seeds.iter().copied().filter(|seed| !known.contains_key(seed)).collect();
+    if !missing.is_empty() {
+        let has_score = |seed: &u32| known.get(seed).is_some_and(|result| result.tally.score.is_some());
+        let finished_before = seeds.iter().copied().find(has_score);
         let (mut stored, mut stored_at) = (0, Instant::now());
         let mut store_new = |results: &[SeedResult], is_last: bool| {
             if is_last || stored_at.elapsed() >= STORE_EVERY {
-                store.save_results(key, &seeds.iter().copied().zip(results).skip(stored).collect::<Vec<_>>())?;
+                store.save_results(key, &missing.iter().copied().zip(results).skip(stored).collect::<Vec<_>>())?;
                 (stored, stored_at) = (results.len(), Instant::now());
             }
             Ok(())
         };
-        let results =
-            arena.play_seeds(&*build()?, seeds, &[], "measuring strength", |results| store_new(results, false))?;
+        let results = arena.play_missing(&*build()?, &missing, finished_before, |results| store_new(results, false))?;
         store_new(&results, true)?;
-        known.extend(seeds.iter().copied().zip(results));
+        known.extend(missing.into_iter().zip(results));
     }
     Ok(seeds.iter().filter_map(|seed| known.remove(seed)).collect())
 }

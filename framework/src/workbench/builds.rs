@@ -71,6 +71,7 @@ impl<'a> Workbench<'a> {
             steps: super::steps(store, self.game)?,
             trace: &self.log.trace,
             reporter: self.log.reporter.clone(),
+            note_workers: Box::new(|workers| store.note_workers(workers)),
             charge_game: Box::new(move || {
                 time_limit.check()?;
                 before_game().and_then(|()| charge_game())

@@ -52,8 +52,12 @@ pub(super) fn judging_files(repo: &Repo, game: &GameConfig, commit: Oid, editabl
 }
 
 fn scoring_commands(game: &GameConfig) -> impl Iterator<Item = &str> {
-    let scorer = game.scoring.referee.as_ref().or(game.play.as_ref()).map(|play| play.command());
-    scorer.into_iter().chain(game.live.command.as_deref()).chain(game.scoring.input_generator.as_deref())
+    let plays = game.play.iter().chain(&game.cheap_play).filter(|_| game.scoring.referee.is_none());
+    plays
+        .chain(&game.scoring.referee)
+        .map(|play| play.command())
+        .chain(game.live.command.as_deref())
+        .chain(game.scoring.input_generator.as_deref())
 }
 
 /// The words of the lines that import, require or source something.

@@ -19,10 +19,10 @@ pub struct Allowance {
 
 impl Allowance {
     /// The candidates of a race share it equally.
-    pub fn open(PlayContext { project, game, log, .. }: PlayContext, purpose: &str) -> Result<Self> {
+    pub fn open(PlayContext { project, game, log, bench, .. }: PlayContext, purpose: &str) -> Result<Self> {
         let games = log.journal.once(&format!("{purpose} practice games"), || cost::practice_games(project, game))?;
         let share = game.toolbox.practice_time.as_secs_f64() / (game.candidates * game.generations) as f64;
-        let time = || Ok((share, project.settings.runner.jobs as f64));
+        let time = || Ok((share, if game.play.is_some() { bench.arena()?.slots() as f64 } else { 1.0 }));
         let (seconds, cores) = log.journal.once(&format!("{purpose} practice time"), time)?;
         Ok(Self { games, seconds, cores, games_played: 0, timed: (0, 0.0) })
     }
@@ -43,7 +43,12 @@ impl Allowance {
             (0, _) => usize::MAX,
             (games, seconds) => (self.core_seconds_left() * games as f64 / seconds) as usize,
         };
-        self.games.saturating_sub(self.games_played).min(by_time).min(MOST_PRACTICE_GAMES)
+        self.games_counted_left().min(by_time).min(MOST_PRACTICE_GAMES)
+    }
+
+    /// How many are left whatever the time.
+    pub fn games_counted_left(&self) -> usize {
+        self.games.saturating_sub(self.games_played)
     }
 
     /// Charges games that took `core_seconds` together.
@@ -59,7 +64,7 @@ impl Allowance {
     /// What is left, for a model.
     pub fn describe(&self) -> String {
         let time = rough_time(self.seconds_left());
-        let games = text::count(self.games.saturating_sub(self.games_played), "practice game");
+        let games = text::count(self.games_counted_left(), "practice game");
         if self.is_counted() { format!("{time} of practice and {games}") } else { format!("{time} of practice") }
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::allowance::Allowance;
 use super::{bad_call, report};
-use crate::arena::{Cases, PRACTICE_SEEDS, PracticeGame, Purpose, find_opponents};
+use crate::arena::{Cases, PRACTICE_SEEDS, PracticeGame, PracticeKind, Purpose, find_opponents};
 use crate::checkout::{Built, StepFailure};
 use crate::config::Tool;
 use crate::edit::{Workspace, warnings_in};
@@ -25,6 +25,7 @@ const PARENT: usize = 0;
 /// After so many errors in one call, more games would only repeat them, and each may be a time-out.
 const MOST_ERRORS: usize = 5;
 const SEEDS_TO_BE_FAR: usize = 40;
+const SEEDS_TO_TIME: usize = 5;
 
 pub struct Version {
     pub name: String,
@@ -119,7 +120,34 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             count if count < wanted => "That is fewer games than you asked for: no more are left.\n",
             _ => "",
         };
-        Ok(report::describe(self.context.game, &self.versions, version) + cut)
+        let speed = if done == 0 { self.speed_beside_parent(version)? } else { String::new() };
+        Ok(report::describe(self.context.game, &self.versions, version) + &speed + cut)
+    }
+
+    /// A line on that, where speed decides. The parent's other games were played under another load, so their times say nothing.
+    fn speed_beside_parent(&mut self, version: usize) -> Result<String> {
+        let PlayContext { game, bench, log, parent, seed, .. } = self.context;
+        let is_judged = game.max_slowdown.is_some() || game.no_worse.is_some();
+        let games = 2 * SEEDS_TO_TIME * game.games_per_seed();
+        if !is_judged || version == PARENT || self.games_left() < games {
+            return Ok(String::new());
+        }
+        let (arena, parent, snapshot) =
+            (bench.arena()?, bench.parent(parent)?, self.snapshot(&self.versions[version].workspace)?);
+        let seeds: Vec<u32> = arena.seeds(Purpose::PracticeTuning, seed).take(SEEDS_TO_TIME).collect();
+        let time = || match arena.build(&snapshot, Some(&parent))?.ready() {
+            Some(checkout) => arena.time_side_by_side([&checkout, &parent], &seeds),
+            None => Ok(None),
+        };
+        let Some([ours, theirs]) = log.journal.once(&format!("speed {}", snapshot.id), time)? else {
+            return Ok(String::new());
+        };
+        self.allowance.charge_games(games, (ours + theirs) * games as f64 / 2.0);
+        Ok(format!(
+            "Side by side, a game takes it {} seconds, and the parent {}.\n",
+            text::figure(ours),
+            text::figure(theirs)
+        ))
     }
 
     /// Has the files and the parent play only these opponents. The games count in no other comparison.
@@ -136,7 +164,13 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             return Err(out_of_games());
         }
         for (index, &side) in sides.iter().enumerate() {
-            let games = match self.play_seeds(side, &seeds, &opponents, 1.0 / (sides.len() - index) as f64)? {
+            let games = match self.play_seeds(
+                side,
+                &seeds,
+                &opponents,
+                PracticeKind::Scored,
+                1.0 / (sides.len() - index) as f64,
+            )? {
                 Batch::Played(games) => games,
                 Batch::DoesNotBuild(failure) => return Ok(format!("It does not build: {}", failure.with_output())),
             };
@@ -164,9 +198,9 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         }
         let (warnings, before) = (warnings_in(workspace), self.name(workspace));
         let (start, call) = (self.context.bench.arena()?.snapshot(self.start)?, self.allowance.games_played as u64);
-        let started = Instant::now();
+        let (started, left) = (Instant::now(), (self.allowance.games_counted_left(), self.allowance.seconds_left()));
         let (tuned, played, failures) =
-            tuner::tune_in_practice(&self.context, &start, workspace, constants, games, call)?;
+            tuner::tune_in_practice(&self.context, &start, workspace, constants, (games, Some(left)), call)?;
         let warnings: String =
             warnings.iter().chain(&failures).map(|warning| format!("\nWarning: {warning}")).collect();
         let took = || Ok(started.elapsed().as_secs_f64());
@@ -189,7 +223,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let version = self.name(workspace);
         if self.versions[version].games.is_empty() {
             // The first game on each core includes its start.
-            self.extend(version, self.context.bench.arena()?.jobs + 1, 1.0)?;
+            self.extend(version, self.context.bench.arena()?.slots() + 1, 1.0)?;
         }
         let seconds: Moments = self.versions[version].games.iter().map(|game| game.seconds).collect();
         let last = self.versions[version].games.last().map_or(0.0, |game| game.seconds);
@@ -245,7 +279,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             return Err(out_of_games());
         }
         let earlier_score = earlier.and_then(|game| game.score);
-        let Batch::Played(mut games) = self.play_seeds(version, &[seed], &[], 1.0)? else {
+        let Batch::Played(mut games) = self.play_seeds(version, &[seed], &[], PracticeKind::Watched, 1.0)? else {
             return Err(bad_call("Error: that version does not build."));
         };
         let game = games.pop().unwrap_or_default();
@@ -299,18 +333,29 @@ impl<'a, 'bench> Practice<'a, 'bench> {
     fn extend(&mut self, version: usize, count: usize, share: f64) -> Result<Option<StepFailure>> {
         let seeds = self.context.bench.arena()?.seeds(Purpose::Practice, self.context.seed).take(count);
         let seeds: Vec<u32> = seeds.skip(self.versions[version].games.len()).collect();
-        match if seeds.is_empty() { Batch::Played(Vec::new()) } else { self.play_seeds(version, &seeds, &[], share)? } {
+        match if seeds.is_empty() {
+            Batch::Played(Vec::new())
+        } else {
+            self.play_seeds(version, &seeds, &[], PracticeKind::Scored, share)?
+        } {
             Batch::Played(games) => self.versions[version].games.extend(games),
             Batch::DoesNotBuild(failure) => return Ok(Some(failure)),
         }
         Ok(None)
     }
 
-    fn play_seeds(&mut self, version: usize, seeds: &[u32], opponents: &[String], share: f64) -> Result<Batch> {
-        let PlayContext { game, bench, log, parent, .. } = self.context;
+    fn play_seeds(
+        &mut self,
+        version: usize,
+        seeds: &[u32],
+        opponents: &[String],
+        kind: PracticeKind,
+        share: f64,
+    ) -> Result<Batch> {
+        let PlayContext { bench, log, parent, .. } = self.context;
         let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
         let snapshot = self.snapshot(&self.versions[version].workspace)?;
-        let seconds_of = |played: &PracticeGame| played.seconds * game.games_per_seed() as f64;
+        let seconds_of = |played: &PracticeGame| played.seconds * played.games() as f64;
         let play = || {
             let built = match snapshot.id == parent.snapshot.id {
                 true => Built::Ready(parent.clone()),
@@ -324,7 +369,7 @@ impl<'a, 'bench> Practice<'a, 'bench> {
             };
             match built {
                 Built::Ready(checkout) => {
-                    arena.practise_against(opponents, [&checkout, &parent], seeds, is_enough).map(Batch::Played)
+                    arena.practise_against(opponents, kind, [&checkout, &parent], seeds, is_enough).map(Batch::Played)
                 }
                 Built::Failed(failure) => Ok(Batch::DoesNotBuild(failure)),
             }
@@ -332,9 +377,11 @@ impl<'a, 'bench> Practice<'a, 'bench> {
         let key = text::fingerprint(
             format!("{} {} {seeds:?}{}", arena.conditions(), snapshot.id, opponents.concat()).as_bytes(),
         );
-        let batch = log.journal.once(&format!("practice {key}"), play)?;
+        let name = if kind == PracticeKind::Watched { "replay" } else { "practice" };
+        let batch = log.journal.once(&format!("{name} {key}"), play)?;
         if let Batch::Played(games) = &batch {
-            self.allowance.charge_games(games.len() * game.games_per_seed(), games.iter().map(seconds_of).sum());
+            self.allowance
+                .charge_games(games.iter().map(PracticeGame::games).sum(), games.iter().map(seconds_of).sum());
             let failed = games.iter().filter(|game| version != PARENT && game.error.is_some() && !game.is_aborted);
             bench.failed_seeds.borrow_mut().extend(failed.map(|game| game.seed));
         }

@@ -8,15 +8,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::Arguments;
-use super::report::{SEEDS_FOR_A_READING, describe_difference};
+use super::report::{SEEDS_FOR_A_READING, describe_difference, with_interval};
 use super::scratch_variants::Variant;
 use super::{Toolbox, bad_call};
-use crate::arena::{Purpose, in_order};
+use crate::arena::{self, Purpose, Run};
 use crate::edit::Workspace;
 use crate::propose::PlayContext;
 use crate::propose::ran::note_versions;
-use crate::propose::tuner::{Run, play_variant};
-use crate::stats::{RaceResult, race, race_cost};
+use crate::stats::{RaceResult, SeedScores, race, race_cost};
+use crate::store::Journal;
 use crate::text;
 
 /// So many of the best become versions, and so many get a line each.
@@ -81,36 +81,48 @@ impl Toolbox<'_, '_> {
         note_versions(self.context, self.bot.commit, variants.iter().map(|variant| variant.applied_to(workspace)))?;
         let mut seeds = arena.seeds(Purpose::PracticeTuning, seed.wrapping_sub(self.steps as u64));
         let (allowed, mut played, mut failures) = (self.practice.allowance.seconds_left(), 0, Vec::new());
+        // The race itself may go by margins.
+        let mut scores = vec![SeedScores::default(); snapshots.len()];
+        let (journal, has_time) = (Journal::default(), || started.elapsed().as_secs_f64() < allowed);
         let result = race(variants.len(), games / least, |running, range| {
             let (is_first, seeds, mut round) =
                 (range.start == 0, Vec::from_iter(seeds.by_ref().take(range.len())), Vec::new());
-            let play = |(): &mut (), at: usize, cancel: &_| {
-                play_variant(arena, &snapshots[running[at]], &parent, &seeds, cancel)
-            };
             let read = |run: Run| {
-                played += run.scores.0.len() * game.games_per_seed();
-                failures.extend(run.failure.map(|why| (running[round.len()], why)));
-                round.push(run.scores);
+                played += run.scores.0.len() * game.games_per_seed() - run.games_spared;
+                failures.extend(run.failure.clone().map(|why| (running[round.len()], why)));
+                round.push(run);
                 log.reporter.count(round.len(), running.len(), format_args!("racing {} variants", running.len() - 1));
-                Ok(if started.elapsed().as_secs_f64() < allowed {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                })
+                if has_time() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            if is_first || started.elapsed().as_secs_f64() < allowed {
-                in_order(arena.jobs, running.len(), || (), play, read)?;
+            if is_first || has_time() {
+                let (keys, are_compiled) =
+                    (running.iter().map(|&at| snapshots[at].id.clone()).collect(), game.build.is_some());
+                let field =
+                    arena::Variants { arena, parent: &parent, seeds: &seeds, journal: &journal, keys, are_compiled };
+                field.play(|at| Ok(arena::Variant::Source(snapshots[running[at]].clone())), read)?;
             }
             // Half a later round would rank those that played it above better ones that did not.
-            anyhow::Ok((is_first || round.len() == running.len()).then_some(round))
+            if !is_first && round.len() < running.len() {
+                return anyhow::Ok(None);
+            }
+            running.iter().zip(&round).for_each(|(&entrant, run)| scores[entrant].0.extend(&run.scores.0));
+            Ok(Some(Run::steering(&round)))
         })?;
+        let (margins, result) = (result.clone(), RaceResult { scores, ..result });
+        let margins = Some(&margins).filter(|margins| margins.scores != result.scores);
         let finishers = result.order.iter().filter(|&&entrant| result.scores[entrant].mean().is_some());
         let best = finishers.take(KEPT).map(|&entrant| variants[entrant - 1].clone()).collect();
-        let table = self.describe_race(variants, &result, &failures);
+        let table = self.describe_race(variants, &result, margins, &failures);
         Ok(Raced { best, table, games: played, seconds: started.elapsed().as_secs_f64() })
     }
 
-    fn describe_race(&self, variants: &[&Variant], result: &RaceResult, failures: &[(usize, String)]) -> String {
+    fn describe_race(
+        &self,
+        variants: &[&Variant],
+        result: &RaceResult,
+        margins: Option<&RaceResult>,
+        failures: &[(usize, String)],
+    ) -> String {
         let game = self.context.game;
         let name = |entrant: usize| {
             entrant.checked_sub(1).map_or("your edit".to_owned(), |at| text::one_line(&variants[at].name, 100))
@@ -124,6 +136,9 @@ impl Toolbox<'_, '_> {
         for (place, (entrant, mean)) in described.iter().enumerate() {
             let lead = Some(result.lead(*entrant)).filter(|lead| lead.count() >= SEEDS_FOR_A_READING);
             let lead = lead.map(|lead| format!(", less your edit {}", describe_difference(game, lead.estimate())));
+            let in_margin = margins.filter(|_| lead.is_some()).map(|margins| margins.lead(*entrant).estimate());
+            let in_margin = in_margin.map(|lead| format!(", and in margin {}", with_interval(lead, text::signed)));
+            let lead = lead.map(|lead| lead + &in_margin.unwrap_or_default());
             let seeds = text::count(result.scores[*entrant].0.len(), "seed");
             lines.push(format!(
                 "{}. {}: mean {mean} on {seeds}{}",

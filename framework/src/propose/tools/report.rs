@@ -35,7 +35,9 @@ pub fn describe(game: &GameConfig, versions: &[Version], index: usize) -> String
     let others = parent.into_iter().chain(earlier.take(VERSIONS_COMPARED));
     lines.extend(others.filter_map(|other| comparison(game, version, other)));
     lines.extend(errors(version, parent));
-    if scores.count() > 0 {
+    if scores.count() > 0 && version.games.iter().all(|played| played.games() == 0) {
+        lines.push("It meets only itself, so no game was needed. To watch one, show it as VERSION:SEED.".to_owned());
+    } else if scores.count() > 0 {
         lines.push(figures(version, parent));
         lines.extend(by_opponent(game, version, parent));
         lines.extend(telling_games(game, version, parent));
@@ -70,6 +72,12 @@ pub fn differences(game: &GameConfig, version: &Version, other: &Version) -> Str
         .collect()
 }
 
+/// None unless every seed that both finished has a margin.
+fn margin_differences(version: &Version, other: &Version) -> Option<Strata> {
+    let both = version.games.iter().zip(&other.games).filter(|(ours, theirs)| ours.score.and(theirs.score).is_some());
+    both.map(|(ours, theirs)| Some((group_of(&ours.against), ours.margin? - theirs.margin?))).collect()
+}
+
 /// A difference of merits as the scores' own, whichever way they run.
 pub fn describe_difference(game: &GameConfig, Estimate { mean, low, high }: Estimate) -> String {
     let (transform, (low, high)) = (game.transform(), if game.lower_is_better { (high, low) } else { (low, high) });
@@ -82,15 +90,26 @@ fn comparison(game: &GameConfig, version: &Version, other: &Version) -> Option<S
     let strata = Some(differences(game, version, other)).filter(|strata| strata.all.count() > 0)?;
     let (differences, estimate) = (strata.all, strata.estimate());
     let is_enough = differences.count() >= SEEDS_FOR_A_READING;
-    let reading = match estimate.low.zip(estimate.high) {
-        _ if shared(version, other).all(|(_, ours, theirs)| ours == theirs) => "the same score on every one",
-        _ if !is_enough => "too few to tell",
-        Some((low, _)) if low > 0.0 => "better",
-        Some((_, high)) if high < 0.0 => "worse",
-        _ => "too close to tell",
+    let in_margin = margin_differences(version, other).map(|margins| margins.estimate());
+    let told = |estimate: Estimate| match estimate.low.zip(estimate.high) {
+        Some((low, _)) if low > 0.0 => Some("better"),
+        Some((_, high)) if high < 0.0 => Some("worse"),
+        _ => None,
     };
-    let difference =
-        describe_difference(game, if is_enough { estimate } else { Estimate { low: None, high: None, ..estimate } });
+    let is_same = |(ours, theirs): (&PracticeGame, &PracticeGame)| {
+        ours.score.zip(theirs.score).is_none_or(|(a, b)| a == b)
+            && ours.margin.zip(theirs.margin).is_none_or(|(a, b)| a == b)
+    };
+    let reading = match (told(estimate), in_margin.and_then(told)) {
+        _ if version.games.iter().zip(&other.games).all(is_same) => "the same score on every one".to_owned(),
+        _ if !is_enough => "too few to tell".to_owned(),
+        (Some(by_score), _) => by_score.to_owned(),
+        (None, Some(by_margin)) => format!("{by_margin} by its margin, though a trial goes by the score"),
+        (None, None) => "too close to tell".to_owned(),
+    };
+    let shown = |estimate: Estimate| if is_enough { estimate } else { Estimate { low: None, high: None, ..estimate } };
+    let in_margin = in_margin.map(|margin| format!(", and in margin {},", with_interval(shown(margin), text::signed)));
+    let difference = describe_difference(game, shown(estimate)) + &in_margin.unwrap_or_default();
     let seeds = text::count(differences.count(), "seed");
     let fewer = if other.games.len() < version.games.len() { " It has played no more of them." } else { "" };
     Some(format!("Less {}: {difference} on {seeds}: {reading}.{fewer}", other.name))
@@ -114,7 +133,7 @@ fn errors(version: &Version, parent: Option<&Version>) -> Vec<String> {
     lines
 }
 
-/// The time and the metrics of the games that it finished, beside the parent's on those of the seeds that it has played.
+/// The time and the metrics of the games that it finished. The metrics stand beside the parent's on the same seeds.
 fn figures(version: &Version, parent: Option<&Version>) -> String {
     let finished = |game: &&PracticeGame| game.score.is_some();
     let ours: Vec<&PracticeGame> = version.games.iter().filter(finished).collect();
@@ -135,7 +154,13 @@ fn figures(version: &Version, parent: Option<&Version>) -> String {
             names.push(name);
         }
     }
-    let mut figures = vec![figure("seconds by the clock", &|game| vec![game.seconds])];
+    let time = |name: &str, seconds_of: fn(&PracticeGame) -> Option<f64>| {
+        let seconds: Moments =
+            ours.iter().filter(|game| game.games() > 0).filter_map(|game| seconds_of(game)).collect();
+        with_margin(&seconds).map(|seconds| format!("{name} {seconds}"))
+    };
+    let times = [time("seconds by the clock", |game| Some(game.seconds)), time("CPU seconds", |game| game.cpu_seconds)];
+    let mut figures: Vec<String> = times.into_iter().flatten().collect();
     figures.extend(names.iter().map(|name| {
         figure(name, &|game| game.metrics.iter().filter(|(key, _)| key == name).map(|&(_, value)| value).collect())
     }));
@@ -180,10 +205,20 @@ fn telling_games(game: &GameConfig, version: &Version, parent: Option<&Version>)
     let line = |played: &PracticeGame, score: f64, theirs: Option<f64>| {
         let theirs = theirs.map(|theirs| format!(", parent {}", text::figure(theirs))).unwrap_or_default();
         let note = if played.note.is_empty() { String::new() } else { format!(" ({})", played.note) };
-        format!("- {}:{} scored {}{theirs}{note}", version.name, played.seed, text::figure(score))
+        let singles = played.match_scores.as_ref().filter(|scores| scores.len() > 1).map(|scores| {
+            format!(" as the mean of {}", scores.iter().copied().map(text::figure).collect::<Vec<_>>().join(", "))
+        });
+        format!(
+            "- {}:{} scored {}{}{theirs}{note}",
+            version.name,
+            played.seed,
+            text::figure(score),
+            singles.unwrap_or_default()
+        )
     };
     let mut scored: Vec<_> = version.games.iter().filter_map(|played| Some((played, played.score?))).collect();
-    scored.sort_by(|a, b| game.merit(a.1).total_cmp(&game.merit(b.1)));
+    scored.retain(|(played, _)| played.games() > 0);
+    scored.sort_by(|a, b| a.0.standing(game).partial_cmp(&b.0.standing(game)).unwrap_or(std::cmp::Ordering::Equal));
     let (worst, rest) = scored.split_at(scored.len().min(GAMES_NAMED));
     let mut losses: Vec<_> = parent.into_iter().flat_map(|parent| shared(version, parent)).collect();
     losses.retain(|(_, ours, theirs)| game.merit(ours - theirs) < 0.0);

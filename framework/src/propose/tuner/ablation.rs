@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::effort::{FIRST_ABLATION_SEEDS, seeds_left};
 use super::segment::Standing;
 use super::variants::Variants;
+use crate::arena::Run;
 use crate::domain::SearchLimits;
 use crate::edit::Constant;
 use crate::stats::{Ablation, MOST_EVOLVED_AXES};
@@ -44,7 +45,7 @@ pub fn put_back(
     // A case that is played again is no new evidence.
     let mut seeds = seeds.take(arena.cases.as_ref().map_or(usize::MAX, |cases| cases.to_choose()));
     while let Some(played) = open.first().map(|(_, ablation)| ablation.seeds()) {
-        let affordable = seeds_left(limits, arena.game, open.len() + 1, arena.jobs, &standing.used);
+        let affordable = seeds_left(limits, arena.game, open.len() + 1, arena.slots(), &standing.used);
         let count = journal
             .once(&format!("{scope} seeds {played}"), || Ok(affordable.min(played.max(FIRST_ABLATION_SEEDS))))?;
         let seeds: Vec<u32> = seeds.by_ref().take(count).collect();
@@ -63,8 +64,8 @@ pub fn put_back(
         let runs = variants.play(&chain, &seeds, |_| ())?;
         standing.used =
             journal.once(&format!("{scope} used {played}"), || Ok(variants.charge(standing.used, &runs, started)))?;
-        for ((_, ablation), pair) in open.iter_mut().zip(runs.windows(2)) {
-            ablation.add(&pair[0].scores, &pair[1].scores, seeds.len());
+        for ((_, ablation), pair) in open.iter_mut().zip(Run::steering(&runs).windows(2)) {
+            ablation.add(&pair[0], &pair[1], seeds.len());
         }
 
         let is_proven =

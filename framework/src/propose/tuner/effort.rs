@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::BRIEF_GENERATIONS;
 use super::ablation::doubtful;
 use crate::config::GameConfig;
 use crate::domain::SearchLimits;
 use crate::edit::Constant;
+use crate::project::Project;
 use crate::stats::{Fits, Search, race_cost};
 
 const USUAL_SEEDS: usize = 6;
@@ -17,6 +19,11 @@ const LEAST_DEFAULT_GAMES: usize = 1000;
 pub const WANTED_GENERATIONS: usize = 25;
 /// Beyond this, games are better spent on more generations.
 const MOST_SEEDS: usize = 200;
+/// A quicker build is too hard to time, and too cheap to plan for.
+pub const DEAR_BUILD_SECONDS: f64 = 1.0;
+/// A candidate's games take this many times as long as its build, or as near as these many seeds come.
+const PLAY_FOR_A_BUILD: f64 = 1.3;
+const MOST_SEEDS_FOR_A_BUILD: usize = 1000;
 /// With fewer entrants, too many of a race's games go to the values that it starts from.
 const NARROWEST_RACE: usize = 9;
 /// Enough for a steady gain to show.
@@ -36,13 +43,47 @@ pub enum Effort {
 pub struct Used {
     pub generations: usize,
     pub games: usize,
+    /// Those of them that were not played, since their results were known.
+    #[serde(default)]
+    pub games_spared: usize,
     pub seconds: f64,
     /// In the latest generation: a candidate's build and start, and one seed's games.
     pub start_seconds: f64,
     pub seed_seconds: f64,
 }
 
+/// How far a search may go past the games that it was given, where nobody insists on that number.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    pub most_games: usize,
+    pub most_seconds: Option<f64>,
+}
+
+impl Growth {
+    /// None where games are counted, or cost more than time.
+    pub fn unless_counted(project: &Project, game: &GameConfig) -> Option<Self> {
+        let is_free = project.settings.budget.games_per_day.is_none() && !game.reaches_out();
+        is_free.then_some(Self { most_games: usize::MAX, most_seconds: None })
+    }
+}
+
 impl Used {
+    pub fn games_played(&self) -> usize {
+        self.games.saturating_sub(self.games_spared)
+    }
+
+    fn is_timed(&self) -> bool {
+        self.seed_seconds > 0.0
+    }
+
+    /// How many seeds a candidate must play for its build to be worth it.
+    fn seeds_worth_a_build(&self, game: &GameConfig) -> usize {
+        let is_dear = game.build.is_some() && !game.reaches_out() && self.start_seconds >= DEAR_BUILD_SECONDS;
+        let seeds =
+            if is_dear { (PLAY_FOR_A_BUILD * self.start_seconds / self.seed_seconds).ceil() as usize } else { 1 };
+        seeds.min(MOST_SEEDS_FOR_A_BUILD)
+    }
+
     /// How many seeds take as long as a candidate's build and start.
     pub fn seeds_worth_a_start(&self) -> usize {
         ((self.start_seconds / self.seed_seconds) as usize).clamp(1, MOST_SEEDS)
@@ -60,6 +101,29 @@ impl Effort {
             limits.games = Some(usual_games(game, constants));
         }
         Self::Long(limits)
+    }
+
+    /// With as many generations as before, in which each candidate is worth its build and every slot has a game.
+    pub fn grown(
+        self,
+        growth: Option<Growth>,
+        game: &GameConfig,
+        population: usize,
+        slots: usize,
+        used: &Used,
+    ) -> Self {
+        let Some(growth) = growth.filter(|_| game.tune.games_per_candidate.is_none()) else { return self };
+        let least = used.seeds_worth_a_build(game).max(slots / population);
+        match self {
+            Self::Short { generations, seeds } => Self::Short { generations, seeds: seeds.max(least) },
+            Self::Long(SearchLimits { games: Some(games), seconds }) if least > 2 => {
+                let games_a_seed = population * game.games_per_seed();
+                let generations = (games / games_a_seed / 2).min(WANTED_GENERATIONS);
+                let wanted = (generations * games_a_seed * least).min(growth.most_games);
+                Self::Long(SearchLimits { games: Some(games.max(wanted)), seconds: seconds.or(growth.most_seconds) })
+            }
+            Self::Long(_) => self,
+        }
     }
 
     /// Keeps time back for the trial: as much as the longest could take, and at most half. The command has `time_left`.
@@ -117,16 +181,22 @@ impl Effort {
             Self::Long(limits) => limits,
         };
         let games_a_seed = population * game.games_per_seed();
-        let by_games = limits.games.map(|games| games / games_a_seed / WANTED_GENERATIONS);
-        let by_time = limits.seconds.map(|seconds| {
-            let each = seconds * jobs.min(population) as f64 / (population * WANTED_GENERATIONS) as f64;
-            if used.generations == 0 { 0 } else { ((each - used.start_seconds) / used.seed_seconds) as usize }
-        });
-        let most = by_games.into_iter().chain(by_time).fold(MOST_SEEDS, usize::min).max(2);
+        // What each candidate may play, if the limits are to last for this many generations.
+        let share = |generations: usize| {
+            let by_games = limits.games.map(|games| games / games_a_seed / generations);
+            let by_time = limits.seconds.map(|seconds| {
+                let each = seconds / generations as f64;
+                if used.is_timed() { seeds_in(each, population, jobs, used) } else { jobs / population }
+            });
+            by_games.into_iter().chain(by_time).min().unwrap_or(usize::MAX)
+        };
+        let most = share(WANTED_GENERATIONS).clamp(2, MOST_SEEDS);
         // More candidates teach more than more games each, until starting them takes longer than their games.
         let worth_a_start =
-            if used.generations == 0 { most } else { (used.start_seconds / used.seed_seconds).ceil() as usize };
-        let wanted = game.tune.games_per_candidate.unwrap_or(worth_a_start.clamp(most.div_ceil(2).max(2), most));
+            if used.is_timed() { (used.start_seconds / used.seed_seconds).ceil() as usize } else { most };
+        let least = if jobs > population { most } else { most.div_ceil(2).max(2) };
+        let wanted = worth_a_start.clamp(least, most).max(used.seeds_worth_a_build(game).min(share(BRIEF_GENERATIONS)));
+        let wanted = game.tune.games_per_candidate.unwrap_or(in_whole_waves(wanted, population, jobs));
         Some(wanted.min(seeds_left(limits, game, population, jobs, used))).filter(|&seeds| seeds > 0)
     }
 
@@ -141,9 +211,9 @@ impl Effort {
         let as_a_generation = population * self.next_seeds(game, population, jobs, used)?;
         let Self::Long(limits) = *self else { return Some(as_a_generation) };
         let by_games = limits.games.map(|games| games / game.games_per_seed() / races);
-        let by_time = limits.seconds.map(|seconds| match used.generations {
-            0 => 0,
-            _ => (seconds * jobs as f64 / used.seed_seconds) as usize / races / 2,
+        let by_time = limits.seconds.map(|seconds| match used.is_timed() {
+            false => 0,
+            true => (seconds * jobs as f64 / used.seed_seconds) as usize / races / 2,
         });
         let share = by_games.into_iter().chain(by_time).min().unwrap_or(0);
         let wanted = share.max(race_cost(NARROWEST_RACE) * used.seeds_worth_a_start());
@@ -173,11 +243,23 @@ pub fn usual_games(game: &GameConfig, constants: &[Constant]) -> usize {
 pub fn seeds_left(limits: SearchLimits, game: &GameConfig, variants: usize, jobs: usize, used: &Used) -> usize {
     let by_games = limits.games.map(|games| games.saturating_sub(used.games) / variants / game.games_per_seed());
     // Before the first generation, nothing says how long a game takes.
-    let by_time = limits.seconds.filter(|_| used.generations > 0).map(|seconds| {
-        let each = (seconds - used.seconds) / variants.div_ceil(jobs) as f64;
-        ((each - used.start_seconds) / used.seed_seconds) as usize
-    });
+    let by_time = limits
+        .seconds
+        .filter(|_| used.is_timed())
+        .map(|seconds| seeds_in(seconds - used.seconds, variants, jobs, used));
     by_games.into_iter().chain(by_time).min().unwrap_or(usize::MAX)
+}
+
+/// How many seeds each of these variants can play in this time. With more cores than variants, they share out their seeds.
+fn seeds_in(seconds: f64, variants: usize, jobs: usize, used: &Used) -> usize {
+    let (each, cores_each) = (seconds / variants.div_ceil(jobs) as f64, (jobs as f64 / variants as f64).max(1.0));
+    ((each - used.start_seconds) * cores_each / used.seed_seconds) as usize
+}
+
+/// Rounds down to what fills every slot a whole number of times, since a generation waits for its last game.
+fn in_whole_waves(seeds: usize, population: usize, slots: usize) -> usize {
+    let waves = seeds * population / slots;
+    if slots > population && waves > 0 { (waves * slots / population).max(2) } else { seeds }
 }
 
 #[cfg(test)]

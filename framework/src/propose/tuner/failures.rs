@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::space::Space;
-use super::variants::Run;
+use crate::arena::Run;
 use crate::edit::Constant;
 use crate::text;
 

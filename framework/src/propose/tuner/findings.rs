@@ -43,7 +43,7 @@ impl<'a> Findings<'a> {
         SearchReport {
             generations: used.generations,
             candidates: *candidates,
-            games: used.games,
+            games: used.games_played(),
             dropped: Vec::new(),
             constants: self.constants.len(),
             mattered: mattered.len(),

@@ -3,6 +3,7 @@
 mod ablation;
 #[cfg(test)]
 mod benchmark;
+mod builds;
 mod effort;
 mod failures;
 mod findings;
@@ -15,11 +16,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use self::effort::Effort;
+use self::effort::{Effort, Growth};
 use self::findings::Findings;
 use self::search::search;
 use self::segment::SearchSegment;
-pub(super) use self::variants::{Run, play_variant};
 use super::{ChangeSet, PlayContext, ProposalContext};
 
 use crate::config::GameConfig;
@@ -42,6 +42,7 @@ struct Task<'a> {
     workspace: &'a Workspace,
     constants: Vec<Constant>,
     effort: Effort,
+    growth: Option<Growth>,
     /// How far it looks, as a share of the usual.
     reach: f64,
     segment: SearchSegment,
@@ -70,23 +71,27 @@ pub(super) fn least_games(game: &GameConfig, constants: usize) -> usize {
     2 * BRIEF_GENERATIONS * Search::population_for(constants) * game.games_per_seed()
 }
 
-/// A search that a model asks for. Also returns how many games it played, and what failed.
+/// A search that a model asks for. With dear builds it may go past `games`, up to the games and seconds in `left`.
+/// Also returns how many games it played, and what failed.
 pub(super) fn tune_in_practice(
     context: &PlayContext,
     start: &Snapshot,
     workspace: &Workspace,
     constants: Vec<Constant>,
-    games: usize,
+    (games, left): (usize, Option<(usize, f64)>),
     call: u64,
 ) -> Result<(ChangeSet, usize, Option<String>)> {
     let effort = Effort::Long(SearchLimits { games: Some(games), seconds: None });
     // An attempt may hold many practice searches, so their entries in the journal say whose they are.
     let scope = format!("tuning {} {call} ", start.with_changes(workspace.changes())?.id);
     let segment = SearchSegment::first(scope, context.bench.arena()?.conditions(), &constants);
-    let task = Task { workspace, constants, effort, reach: 1.0, segment, practice: Some(call) };
+    let within_left =
+        |free| left.map_or(free, |(most_games, seconds)| Growth { most_games, most_seconds: Some(seconds) });
+    let growth = Growth::unless_counted(context.project, context.game).map(within_left);
+    let task = Task { workspace, constants, effort, growth, reach: 1.0, segment, practice: Some(call) };
     let found = search(context, start, &task, |_| Ok(()))?;
     let failures = found.failures().map(|words| context.project.redactor.text(&words));
-    Ok((found.change_set(workspace)?, found.standing.used.games, failures))
+    Ok((found.change_set(workspace)?, found.standing.used.games_played(), failures))
 }
 
 /// A search of `files` on practice seeds, with `factor` times the usual games. Also returns how many it played.
@@ -94,7 +99,7 @@ pub(super) fn tune_when_idle(context: &PlayContext, files: &Workspace, factor: u
     let constants = tunable_constants(files)?;
     let games = factor * effort::usual_games(context.game, &constants);
     let start = context.bench.parent(context.parent)?;
-    let (tuned, played, _) = tune_in_practice(context, &start.snapshot, files, constants, games, 0)?;
+    let (tuned, played, _) = tune_in_practice(context, &start.snapshot, files, constants, (games, None), 0)?;
     Ok((tuned, played))
 }
 
@@ -116,8 +121,10 @@ pub(super) fn tune(context: &ProposalContext, notes: &mut Notes, workspace: &Wor
     // A late segment has too few games to come back from afar.
     let share_left = 1.0 - effort.percent(&segment.start.used) as f64 / 100.0;
     let reach = share_left.sqrt().max(0.25) / nearness as f64;
+    let has_own_limit = plan.long_search.is_some_and(|limits| limits != SearchLimits::default());
+    let growth = Growth::unless_counted(project, game).filter(|_| !has_own_limit);
     notes.search = None;
-    search_and_note(context, notes, &Task { workspace, constants, effort, reach, segment, practice: None })
+    search_and_note(context, notes, &Task { workspace, constants, effort, growth, reach, segment, practice: None })
 }
 
 /// Tunes the numbers that an edit introduces. A model only guesses at them, and a bad guess would sink a good idea.
@@ -137,7 +144,8 @@ pub(super) fn tune_new_constants(
     }
     let effort = Effort::short(context.game, BRIEF_GENERATIONS, 1);
     let segment = SearchSegment::first(String::new(), context.bench.arena()?.conditions(), &added);
-    let task = Task { workspace: after, constants: added, effort, reach: 1.0, segment, practice: None };
+    let growth = Growth::unless_counted(context.project, context.game);
+    let task = Task { workspace: after, constants: added, effort, growth, reach: 1.0, segment, practice: None };
     let tuned = search_and_note(context, notes, &task)?;
     Ok(Some(tuned).filter(|tuned| !tuned.summary.is_empty()))
 }

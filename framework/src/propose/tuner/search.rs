@@ -6,13 +6,14 @@ use anyhow::Result;
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
+use super::builds::BuildPlan;
 use super::effort::{Used, WANTED_GENERATIONS};
 use super::findings::Findings;
 use super::segment::Standing;
 use super::space::Space;
-use super::variants::{Run, Variants};
+use super::variants::Variants;
 use super::{Task, ablation};
-use crate::arena::Purpose;
+use crate::arena::{Purpose, Run};
 use crate::edit::Constant;
 use crate::propose::PlayContext;
 use crate::repo::Snapshot;
@@ -45,13 +46,13 @@ impl Generation<'_> {
                 let [best, mean] = [best, means.iter().sum::<f64>() / means.len() as f64]
                     .map(|merit| text::figure(game.transform().score(merit)));
                 let seeds: usize = self.runs.iter().chain(runs).map(|run| run.scores.0.len()).sum();
-                let (number, games) = (self.number, self.used.games + seeds * game.games_per_seed());
+                let (number, games) = (self.number, self.used.games_played() + seeds * game.games_per_seed());
                 let words = format!("generation {number}, {games} games, mean {mean}, best {best}; so far {so_far}");
                 self.reporter.count(self.percent, 100, format_args!("tuning: {words}"));
             }
         };
         let runs = self.variants.play(tried, seeds, show)?;
-        let scores = runs.iter().map(|run| run.scores.clone()).collect();
+        let scores = Run::steering(&runs);
         self.tried.extend_from_slice(tried);
         self.runs.extend(runs);
         Ok(scores)
@@ -100,17 +101,24 @@ pub(super) fn search<'a>(
     mut announce: impl FnMut(&Findings) -> Result<()>,
 ) -> Result<Findings<'a>> {
     let &PlayContext { project, game, bench, log, parent, seed } = context;
-    let &Task { ref constants, effort, reach, ref segment, practice, .. } = task;
+    let &Task { ref constants, effort, growth, reach, ref segment, practice, .. } = task;
     let (parent, arena, journal, scope) = (bench.parent(parent)?, bench.arena()?, &log.journal, &segment.scope);
-    let variants = Variants { task, arena, parent: &parent, start, journal };
+    let (variants, started) =
+        (Variants { task, arena, parent: &parent, start, journal, shared_build: None }, Instant::now());
+    let unchanged = game.build.as_ref().map(|_| variants.build_unchanged(&parent)).transpose()?.flatten();
+    let plan = || Ok((variants.plan_builds(unchanged.as_deref())?, started.elapsed().as_secs_f64()));
+    let (builds, seconds): (BuildPlan, f64) = journal.once(&format!("{scope}builds"), plan)?;
+    let variants = Variants { shared_build: unchanged.as_deref().filter(|_| builds.takes_params), ..variants };
+    let standing = Standing { used: builds.charged_to(segment.start.used, game, seconds), ..segment.start.clone() };
     let (purpose, seed) = match practice {
         Some(call) => (Purpose::PracticeTuning, seed.wrapping_add(call)),
         None => (Purpose::SearchGames, seed.wrapping_add(segment.number)),
     };
     let doubtful = ablation::doubtful(constants).len();
-    let before_trial = |used: &Used| effort.before_trial(game, arena.jobs, used, project.time_limit.left());
     let population = effort.before_ablation(game, doubtful).population(game, constants.len());
     let population = journal.once(&format!("{scope}population"), || Ok(population))?;
+    let effort = effort.grown(growth, game, population, arena.slots(), &standing.used);
+    let before_trial = |used: &Used| effort.before_trial(game, arena.slots(), used, project.time_limit.left());
 
     let places: Vec<usize> = (0..constants.len()).filter(|&place| !constants[place].is_unordered).collect();
     let (ordered, origin): (Vec<Constant>, Vec<f64>) =
@@ -124,16 +132,16 @@ pub(super) fn search<'a>(
     let races = if stepper.is_some() { 2 * WANTED_GENERATIONS } else { racer.races_wanted() };
 
     let (mut random, mut seeds) = (Purpose::Search.random(seed), arena.seeds(purpose, seed));
-    let mut found = Findings::new(constants, segment.start.clone());
+    let mut found = Findings::new(constants, standing);
     loop {
         announce(&found)?;
         let (used, so_far) = (found.standing.used, found.report().best_values(VALUES_IN_PROGRESS));
         let (number, effort) = (used.generations + 1, before_trial(&used).before_ablation(game, doubtful));
         let is_race = places.is_empty() || (places.len() < constants.len() && number % 2 == 1);
         let next = if is_race {
-            effort.next_race(game, (population, races), arena.jobs, &used)
+            effort.next_race(game, (population, races), arena.slots(), &used)
         } else {
-            effort.next_seeds(game, population, arena.jobs, &used)
+            effort.next_seeds(game, population, arena.slots(), &used)
         };
         let is_retraced = journal.has(&format!("{scope}used {number}"));
         if next.is_none() && !is_retraced {

@@ -104,5 +104,6 @@ fn fingerprint(context: &ProposalContext, constants: &[Constant]) -> Result<Stri
     let (scoring, cases) = (&game.scoring, arena.cases.as_ref().map(|cases| &cases.fingerprint));
     let scores = (&scoring.referee, &scoring.input_generator, &scoring.pattern, &scoring.limits, game.transform());
     let rules = (&game.play, scores, &game.opponents, &game.seating, arena.steps, cases);
-    Ok(text::fingerprint(format!("{files:?} {ranges:?} {rules:?}").as_bytes()))
+    let cheap_play = game.cheap_play.as_ref().map_or("", |play| play.command());
+    Ok(text::fingerprint(format!("{files:?} {ranges:?} {rules:?}{cheap_play}").as_bytes()))
 }

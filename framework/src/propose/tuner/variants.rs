@@ -1,36 +1,21 @@
-//! Builds the bot with other values for its constants, and plays it.
+//! Plays the bot with other values for its constants.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::Task;
 use super::effort::Used;
-use crate::arena::{Arena, Player, in_order};
-use crate::checkout::{Built, Checkout};
+use crate::arena::{self, Arena, Run, Variant, params_of};
+use crate::checkout::Checkout;
 use crate::edit::set_constants;
 use crate::repo::Snapshot;
-use crate::stats::SeedScores;
 use crate::store::Journal;
 use crate::text;
 
-/// How one set of values played.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Run {
-    #[serde(rename = "sheet")]
-    pub scores: SeedScores,
-    /// Why its build failed, or else its first game that did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failure: Option<String>,
-    /// The build and the first seed, and each later seed.
-    first_seconds: f64,
-    seed_seconds: f64,
-}
-
 /// The means to play a task's variants.
+#[derive(Clone, Copy)]
 pub struct Variants<'a> {
     pub task: &'a Task<'a>,
     pub arena: &'a Arena<'a>,
@@ -38,27 +23,38 @@ pub struct Variants<'a> {
     /// The files that the task's workspace was loaded from.
     pub start: &'a Snapshot,
     pub journal: &'a Journal,
+    /// The one build that plays them all, where the bot takes its values at run time.
+    pub shared_build: Option<&'a Checkout>,
 }
 
 impl Variants<'_> {
     /// Has each set of values play the same seeds. `show` gets the runs so far, as each one ends.
     pub fn play(&self, variants: &[Vec<f64>], seeds: &[u32], mut show: impl FnMut(&[Run])) -> Result<Vec<Run>> {
-        let (Task { workspace, constants, segment, .. }, mut runs) = (self.task, Vec::new());
-        let evaluate = |(): &mut (), index: usize, cancel: &AtomicBool| {
-            let key = text::fingerprint(format!("{} {seeds:?} {:?}", segment.conditions, variants[index]).as_bytes());
-            self.journal.once(&format!("{}search {key}", segment.scope), || {
-                let mut variant = (*workspace).clone();
-                set_constants(&mut variant, constants, &variants[index])?;
-                play_variant(self.arena, &self.start.with_changes(variant.changes())?, self.parent, seeds, cancel)
-            })
+        let (Self { task: Task { constants, segment, .. }, arena, parent, journal, .. }, mut runs) =
+            (*self, Vec::new());
+        let key = |values: &Vec<f64>| {
+            let conditions = format!("{} {seeds:?} {values:?}", segment.conditions);
+            format!("{}search {}", segment.scope, text::fingerprint(conditions.as_bytes()))
+        };
+        let make = |index: usize| match self.shared_build {
+            Some(build) => Ok(Variant::Params(build, params_of(constants, variants[index].iter().copied()))),
+            None => self.source_with(&variants[index]).map(Variant::Source),
         };
         let read = |run| {
             runs.push(run);
             show(&runs);
-            Ok(ControlFlow::<()>::Continue(()))
+            ControlFlow::Continue(())
         };
-        in_order(self.arena.jobs, variants.len(), || (), evaluate, read)?;
+        let (keys, are_compiled) =
+            (variants.iter().map(key).collect(), arena.game.build.is_some() && self.shared_build.is_none());
+        arena::Variants { arena, parent, seeds, journal, keys, are_compiled }.play(make, read)?;
         Ok(runs)
+    }
+
+    pub fn source_with(&self, values: &[f64]) -> Result<Snapshot> {
+        let mut variant = self.task.workspace.clone();
+        set_constants(&mut variant, &self.task.constants, values)?;
+        self.start.with_changes(variant.changes())
     }
 
     /// `used`, with the games and the time of runs that were begun at `started`.
@@ -74,41 +70,11 @@ impl Variants<'_> {
         let seeds: usize = runs.iter().map(|run| run.scores.0.len().max(1)).sum();
         Used {
             games: used.games + seeds.max(1) * self.arena.game.games_per_seed(),
+            games_spared: used.games_spared + runs.iter().map(|run| run.games_spared).sum::<usize>(),
             seconds: used.seconds + started.elapsed().as_secs_f64(),
             start_seconds: (mean(timed, |run| run.first_seconds) - seed_seconds).max(0.0),
             seed_seconds,
             ..used
         }
     }
-}
-
-/// Builds it and plays it. One that does not build has no scores, which ranks it last.
-pub fn play_variant(
-    arena: &Arena,
-    variant: &Snapshot,
-    parent: &Checkout,
-    seeds: &[u32],
-    cancel: &AtomicBool,
-) -> Result<Run> {
-    let (started, mut run) = (Instant::now(), Run::default());
-    let checkout = match arena.build(variant, Some(parent))? {
-        Built::Ready(checkout) => checkout,
-        Built::Failed(failure) => return Ok(Run { failure: Some(failure.to_string()), ..run }),
-    };
-    let mut player = Player::new(arena, &checkout);
-    for (index, &seed) in seeds.iter().enumerate() {
-        let result = player.settle_unless_down(seed, cancel)?;
-        let score = result.tally.score;
-        run.scores.0.push(score.map(|score| arena.game.transform().merit(score)));
-        run.failure = run.failure.or(result.trouble.filter(|_| score.is_none()));
-        match started.elapsed().as_secs_f64() {
-            // One seed cannot tell its start from its games, and to take all for games never overruns a limit.
-            seconds if index == 0 => (run.first_seconds, run.seed_seconds) = (seconds, seconds),
-            seconds => run.seed_seconds = (seconds - run.first_seconds) / index as f64,
-        }
-        if run.scores.is_hopeless() {
-            break;
-        }
-    }
-    Ok(run)
 }

@@ -9,10 +9,15 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
+use super::clock::{cpu_of_ended_children, time_of};
+use crate::sandbox::protocol::TimeUsed;
+
 #[derive(Default)]
 pub struct Descendants {
     /// Other people's processes, by id and inode, so that each is read once. None can ever become a descendant.
     strangers: HashSet<(i32, u64)>,
+    /// The CPU seconds of this supervisor's earlier commands.
+    cpu_before: f64,
 }
 
 struct Status {
@@ -22,6 +27,23 @@ struct Status {
 }
 
 impl Descendants {
+    pub fn restart_clock(&mut self) {
+        self.cpu_before = cpu_of_ended_children();
+    }
+
+    pub fn time_of_ended(&self) -> Option<TimeUsed> {
+        Some(TimeUsed { on_cpu: cpu_of_ended_children() - self.cpu_before, waiting: 0.0 })
+    }
+
+    /// Of those that have ended, and those that still run.
+    pub fn time_used(&mut self) -> Option<TimeUsed> {
+        let add = |sum: TimeUsed, time: TimeUsed| TimeUsed {
+            on_cpu: sum.on_cpu + time.on_cpu,
+            waiting: sum.waiting + time.waiting,
+        };
+        Some(self.list().into_iter().filter_map(|(pid, _)| time_of(pid)).fold(self.time_of_ended()?, add))
+    }
+
     /// How many there are, and the bytes of memory that they hold. Mapped files are not counted: the kernel can drop them.
     pub fn measure(&mut self, _shell: Pid) -> (usize, u64) {
         let found = self.list();

@@ -2,6 +2,7 @@
 
 mod broker;
 mod call;
+mod clock;
 mod descendants;
 mod filter;
 mod hosts;

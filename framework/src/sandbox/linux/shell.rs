@@ -18,7 +18,6 @@ use super::filter::Filter;
 use super::{end_with_this_thread, rules};
 use crate::sandbox::protocol::{Launch, NICEST, receive_descriptors, send_descriptors};
 
-const NICENESS: i32 = 10;
 /// How often to look at a connection that is being made, or for the shell's end where the kernel cannot announce it.
 const SHORT_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -32,7 +31,7 @@ pub struct Shell {
 impl Shell {
     /// Starts the shell. Only a supervisor may call it, since that has one thread.
     pub fn spawn(mut command: Command, launch: &Launch) -> Result<Self> {
-        let (confinement, niceness) = (launch.confinement.as_ref(), if launch.gives_way { NICEST } else { NICENESS });
+        let (confinement, gives_way) = (launch.confinement.as_ref(), launch.gives_way);
         let (from_child, to_supervisor) = UnixStream::pair()?;
         let mut limits = match confinement {
             Some(wanted) => Some((rules::create(wanted)?, Filter::new(wanted.abi, &wanted.network))),
@@ -40,7 +39,9 @@ impl Shell {
         };
         end_with_this_thread(&mut command, Signal::KILL);
         let prepare = move || {
-            lower_priority(niceness);
+            if gives_way {
+                lower_priority();
+            }
             limits.take().map_or(Ok(()), |(ruleset, filter)| confine(ruleset, filter, &to_supervisor))
         };
         // SAFETY: with one thread, no lock can be held at the fork, so the child may even allocate.
@@ -68,10 +69,10 @@ impl Shell {
     }
 }
 
-/// Games fill every core, and the service must still answer at once. Each session is scheduled as a group.
-fn lower_priority(niceness: i32) {
-    let _ = fs::write("/proc/self/autogroup", niceness.to_string());
-    let _ = rustix::process::nice(niceness);
+/// Each session is scheduled as a group, which has a priority of its own.
+fn lower_priority() {
+    let _ = fs::write("/proc/self/autogroup", NICEST.to_string());
+    let _ = rustix::process::nice(NICEST);
 }
 
 fn confine(ruleset: RulesetCreated, filter: Filter, supervisor: &UnixStream) -> io::Result<()> {

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions};
 
+use crate::sandbox::protocol::TimeUsed;
+
 /// Above the most processes that macOS allows.
 const MOST_PROCESSES: usize = 1 << 15;
 /// A process that is stuck in the kernel must not hold up the next game for ever.
@@ -15,6 +17,17 @@ pub struct Descendants {
 }
 
 impl Descendants {
+    pub fn restart_clock(&mut self) {}
+
+    /// Orphans are not ours to wait for, so their time would be missing.
+    pub fn time_of_ended(&self) -> Option<TimeUsed> {
+        None
+    }
+
+    pub fn time_used(&mut self) -> Option<TimeUsed> {
+        None
+    }
+
     /// How many there are, and the bytes of memory that they hold.
     pub fn measure(&mut self, shell: Pid) -> (usize, u64) {
         let found = self.list(shell);

@@ -6,9 +6,9 @@ use maud::{Markup, html};
 use super::layout::Page;
 use super::{parts, search, strength, timeline, trouble};
 use crate::config::game_names;
-use crate::domain::{Outcome, Record, week_name};
+use crate::domain::{Outcome, Record, WorkerStatus, week_name};
 use crate::project::Project;
-use crate::status::{Status, status};
+use crate::status::{Status, status, workers};
 use crate::store::Activity;
 use crate::text;
 
@@ -33,6 +33,7 @@ pub fn page(project: &Project) -> Result<Page> {
             }
             (spending(project, !trouble::budget_stops(project, &statuses)?.is_empty())?)
         }
+        (workers_card(&workers(project)))
         @if !reviews.is_empty() {
             section.card.waiting data-key="the reviews" {
                 h2 { (text::count(reviews.len(), "review")) " waiting for you" }
@@ -42,6 +43,17 @@ pub fn page(project: &Project) -> Result<Page> {
         @for status in &statuses { (game_card(project, status)?) }
     };
     Ok(Page { title: "Overview".to_owned(), body })
+}
+
+fn workers_card(workers: &[WorkerStatus]) -> Markup {
+    html! {
+        @if !workers.is_empty() {
+            section.card data-key="the workers" {
+                h2 { "Workers" }
+                @for worker in workers { p { code { (worker.name) } ": " (worker.facts()) } }
+            }
+        }
+    }
 }
 
 fn game_card(project: &Project, status: &Status) -> Result<Markup> {

@@ -80,6 +80,7 @@ pub fn trial(
             }
             tr { th { "Failures" } @for side in sides { td { (side.failures) } } }
             tr { th { "Seconds a game" } @for side in sides { td { (text::figure(side.seconds_per_game)) } } }
+            tr { th { "CPU seconds a game" } @for side in sides { td { (text::figure_or_none(side.cpu_seconds_per_game)) } } }
         }
         @for (name, side) in names.iter().zip(sides) {
             @if let Some(failure) = &side.first_failure { h3 { (name) ": the first failure" } pre tabindex="0" { (failure) } }

@@ -1,4 +1,4 @@
-//! The processes that play and referee one bot's games, one game at a time.
+//! Runs the command of a game or of its referee, and reads its result.
 
 use std::cell::RefCell;
 use std::io::{Seek, Write};
@@ -7,177 +7,49 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
-use super::bot_model::{BotModel, add_metrics};
-use super::generator::{Generated, Generator};
-use super::port::Port;
-use super::result::{ResultReader, metric_in, other_score_in, spoils_number};
-use super::score_line::GameOutput;
-use super::{GameRequest, GameResult, Local, Played, ScorePattern};
+use super::bot_model::add_metrics;
+use super::result::{ResultReader, other_score_in, spoils_number};
+use super::{GameOutput, GameRequest, HarnessConfig, Played, ScorePattern};
 use crate::checkout::StepFailure;
-use crate::config::{Play, Scoring};
+use crate::config::Play;
 use crate::gateway::Pass;
 use crate::lessons::{MAX_SCORE, is_abort};
-use crate::sandbox::{Deadline, Ending, Process, Role, Sandbox, SupervisorPool};
+use crate::sandbox::{Deadline, Ending, Process, Role, SupervisorPool};
 use crate::text;
 
 /// How much of the end of a game's standard output its dump keeps.
 const LOG_BYTES: usize = 128 << 10;
 
-/// What is the same for all of a worker's games.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct WorkerConfig {
-    pub sandbox: Sandbox,
-    pub play: Play,
-    pub scoring: Scoring,
-    pub checkout: PathBuf,
-    /// Where the referee runs.
-    pub parent: PathBuf,
-    /// The checkouts of the opponents, and the inputs that a stream may be asked to play.
-    pub readable: Vec<PathBuf>,
-    /// Adds what else a game printed to its dump, as `stderr` and, but for a stream, `stdout`.
-    pub keeps_log: bool,
-    /// A cluster's nodes cannot reach the gateway.
-    #[serde(skip)]
-    pub bot_model: Option<BotModel>,
-}
-
-/// Plays one bot's games, and keeps its streams alive between games.
-pub struct Worker {
-    /// Names it to a cluster, where its streams run on a node.
-    pub(super) id: u64,
-    pub(super) config: WorkerConfig,
-    /// The game's and the referee's.
-    streams: [Option<Process>; 2],
-    port: Option<Port>,
-    /// A stream keeps its token for as long as it runs, though that works only during a game.
-    pass: Option<Pass>,
-    pattern: Option<ScorePattern>,
-    generator: Option<Generator>,
-}
-
 /// One command's part in a game.
-struct Call<'a> {
-    supervisors: &'a SupervisorPool,
-    config: &'a WorkerConfig,
-    request: &'a GameRequest,
-    port: u16,
-    pass: Option<&'a Pass>,
-    cancel: Option<&'a AtomicBool>,
+pub(super) struct Call<'a> {
+    pub supervisors: &'a SupervisorPool,
+    pub config: &'a HarnessConfig,
+    pub request: &'a GameRequest,
+    pub port: u16,
+    pub pass: Option<&'a Pass>,
+    pub cancel: Option<&'a AtomicBool>,
     /// For the referee: what the game printed.
-    game_output: Option<&'a str>,
-    play: &'a Play,
-    pattern: Option<&'a ScorePattern>,
-    seen: &'a RefCell<GameOutput>,
+    pub game_output: Option<&'a str>,
+    pub play: &'a Play,
+    pub pattern: Option<&'a ScorePattern>,
+    pub seen: &'a RefCell<Seen>,
+}
+
+/// What is noted of a game beside its result.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub output: GameOutput,
+    pub cpu_seconds: Option<f64>,
 }
 
 /// A command's result, and its stdout if a referee will need that. The error is the game's ending without a score.
 type Answer = Result<(Value, String), Played>;
 
-impl Worker {
-    pub fn new(config: WorkerConfig) -> Self {
-        let pattern = config.scoring.pattern.as_deref().and_then(ScorePattern::new);
-        Self { id: rand::random(), config, streams: [None, None], port: None, pass: None, pattern, generator: None }
-    }
-
-    pub(super) fn play_here(
-        &mut self,
-        local: &Local,
-        request: &GameRequest,
-        cancel: Option<&AtomicBool>,
-    ) -> Result<GameResult> {
-        let (mut request, seen) = (request.clone(), RefCell::default());
-        let case = self.generate_case(local, request.seed, cancel)?;
-        let started = Instant::now();
-        let played = match &case {
-            // The bot has no part in that.
-            Some(Generated::Failed(failure)) => Played::Aborted(failure.to_string()),
-            Some(Generated::Case(file)) => {
-                request.input = Some(file.path().to_owned());
-                self.play_and_referee(local, &request, &seen, cancel)?
-            }
-            None => self.play_and_referee(local, &request, &seen, cancel)?,
-        };
-        // Journals and the results table store what a game has said.
-        let played = match (played, self.config.sandbox.redactor()) {
-            (Played::Scored { score, dump }, Some(redactor)) => Played::Scored { score, dump: redactor.json(dump) },
-            (Played::Aborted(why), Some(redactor)) => Played::Aborted(redactor.text(&why)),
-            (played, _) => played,
-        };
-        Ok(GameResult { played, seconds: started.elapsed().as_secs_f64(), output: seen.take() })
-    }
-
-    fn generate_case(&mut self, local: &Local, seed: u32, cancel: Option<&AtomicBool>) -> Result<Option<Generated>> {
-        if let (None, Some(command)) = (&self.generator, &self.config.scoring.input_generator) {
-            let generator = self.generator.insert(Generator::open(command, self.config.sandbox.scratch())?);
-            self.config.readable.push(generator.folder().to_owned());
-        }
-        self.generator
-            .as_ref()
-            .map(|generator| generator.generate(seed, &self.config, &local.supervisors, cancel))
-            .transpose()
-    }
-
-    fn play_and_referee(
-        &mut self,
-        Local { supervisors, ports, .. }: &Local,
-        request: &GameRequest,
-        seen: &RefCell<GameOutput>,
-        cancel: Option<&AtomicBool>,
-    ) -> Result<Played> {
-        let Self { config, streams: [stream, referees_stream], port, pass, pattern, .. } = self;
-        if port.is_none() && config.play.command().contains("{port}") {
-            *port = Some(ports.reserve()?);
-        }
-        if let Some(model) = config.bot_model.as_ref().filter(|_| stream.is_none()) {
-            *pass = Some(model.route.issue_pass()?);
-        }
-        let game = Call {
-            pass: pass.as_ref(),
-            supervisors,
-            config,
-            request,
-            port: port.as_ref().map_or(0, |port| port.number),
-            cancel,
-            game_output: None,
-            play: &config.play,
-            pattern: pattern.as_ref().filter(|_| config.scoring.referee.is_none()),
-            seen,
-        };
-        let (mut dump, printed) = match game.run_with_model(stream)? {
-            Ok(answer) => answer,
-            Err(ending) => return Ok(ending),
-        };
-        if let Some(referee) = &config.scoring.referee {
-            let call =
-                Call { game_output: Some(&printed), play: referee, pass: None, pattern: pattern.as_ref(), ..game };
-            match call.run(referees_stream)? {
-                Ok((Value::Object(ruling), _)) => ruling.into_iter().for_each(|(key, value)| dump[key] = value),
-                Ok(_) => {}
-                Err(ending) => {
-                    // The replay gets a fresh process.
-                    *stream = None;
-                    return Ok(ending);
-                }
-            }
-        }
-        for (name, &limit) in &config.scoring.limits {
-            let problem = match metric_in(&dump, name) {
-                Some(value) if value <= limit => continue,
-                Some(value) => format!("went over its limit: `{name}` was {value}, and `limits` allows {limit}"),
-                None => format!("gave no number `{name}` beside its score, which `limits` needs"),
-            };
-            *stream = None;
-            return Ok(game.failed(&problem, ""));
-        }
-        Ok(Played::Scored { score: text::number_in(&dump["score"]).unwrap_or(f64::NAN), dump })
-    }
-}
-
 impl Call<'_> {
-    fn run_with_model(&self, stream: &mut Option<Process>) -> Result<Answer> {
+    pub fn run_with_model(&self, stream: &mut Option<Process>) -> Result<Answer> {
         let Some((model, pass)) = self.config.bot_model.as_ref().zip(self.pass) else { return self.run(stream) };
         model.begin_game(pass);
         let (answer, used) = (self.run(stream), model.end_game(pass));
@@ -190,19 +62,37 @@ impl Call<'_> {
         Ok(answer)
     }
 
-    fn run(&self, stream: &mut Option<Process>) -> Result<Answer> {
-        let deadline = Deadline { started: Instant::now(), allowed: self.config.scoring.timeout, cancel: self.cancel };
+    pub fn run(&self, stream: &mut Option<Process>) -> Result<Answer> {
         match self.play {
             Play::Once(_) => {
-                let mut process = self.start()?;
-                let answer = self.run_once(&mut process, &deadline)?;
-                self.with_stderr(answer, &mut process)
+                let params = self.write_params()?;
+                let mut process = self.start(params.as_ref().map(NamedTempFile::path))?;
+                let answer = self.run_once(&mut process, &self.deadline())?;
+                self.wind_up(answer, &mut process)
             }
-            Play::Stream(_) => self.ask_stream(stream, &deadline),
+            Play::Stream(_) => self.ask_stream(stream),
         }
     }
 
-    fn with_stderr(&self, mut answer: Answer, process: &mut Process) -> Result<Answer> {
+    /// Take it once the command has started, since on a busy machine the sandbox is slow to do that.
+    fn deadline(&self) -> Deadline<'_> {
+        Deadline { started: Instant::now(), allowed: self.config.scoring.timeout, cancel: self.cancel }
+    }
+
+    /// The file for `{params}`.
+    fn write_params(&self) -> Result<Option<NamedTempFile>> {
+        let Some(params) = self.request.params.as_ref().filter(|_| self.game_output.is_none()) else { return Ok(None) };
+        std::fs::create_dir_all(self.config.sandbox.scratch())?;
+        let mut file = NamedTempFile::with_suffix_in(".json", self.config.sandbox.scratch())?;
+        file.write_all(&serde_json::to_vec(params)?)?;
+        Ok(Some(file))
+    }
+
+    /// Notes the game's CPU time, and adds its standard error to its dump where that is wanted.
+    fn wind_up(&self, mut answer: Answer, process: &mut Process) -> Result<Answer> {
+        if self.game_output.is_none() {
+            self.seen.borrow_mut().cpu_seconds = process.take_cpu_seconds();
+        }
         if let (Ok((dump, _)), true, None) = (&mut answer, self.config.keeps_log, self.game_output) {
             let errors = process.recent_errors()?;
             if !errors.is_empty() {
@@ -240,7 +130,7 @@ impl Call<'_> {
                 }
                 (result, _) => result,
             };
-            found.iter().for_each(|result| self.seen.borrow_mut().push(result));
+            found.iter().for_each(|result| self.seen.borrow_mut().output.push(result));
             if self.config.keeps_log && !found.as_ref().is_some_and(Value::is_object) && results.is_between() {
                 log += &line;
                 if log.len() > 2 * LOG_BYTES {
@@ -253,7 +143,7 @@ impl Call<'_> {
         stderr.into_iter().for_each(|stderr| dump["stderr"] = stderr);
         let (ending, output) = (process.finish()?, process.recent_output());
         if let Ending::Exited(code) = ending {
-            self.seen.borrow_mut().exit_code = Some(code);
+            self.seen.borrow_mut().output.exit_code = Some(code);
         }
         let bare_number =
             last.as_ref().and_then(Value::as_f64).filter(|_| self.pattern.is_none() && !self.is_refereed());
@@ -286,15 +176,17 @@ impl Call<'_> {
                 "printed no score (end its output with a number or a JSON object with `score`, or set `score_pattern`)"
                     .to_owned()
             }
+            (_, Ending::Starved) => return Ok(Err(Played::Aborted(format!("it {ending}")))),
             (_, Ending::TimedOut(_)) => format!("{ending} (`timeout`)"),
             _ => ending.to_string(),
         };
         Ok(Err(self.failed(&problem, &output)))
     }
 
-    fn ask_stream(&self, kept: &mut Option<Process>, deadline: &Deadline) -> Result<Answer> {
+    fn ask_stream(&self, kept: &mut Option<Process>) -> Result<Answer> {
         let is_fresh = kept.is_none();
-        let mut stream = kept.take().map_or_else(|| self.start(), Ok)?;
+        let mut stream = kept.take().map_or_else(|| self.start(None), Ok)?;
+        let deadline = &self.deadline();
         let mut question = json!(self.request);
         self.game_output.inspect(|output| question["output"] = json!(output));
         stream.send(&question.to_string());
@@ -302,12 +194,12 @@ impl Call<'_> {
         while let Some(line) = stream.next_line(deadline)? {
             let result = results.read(&line).filter(|result| !result["seed"].is_null());
             // A second answer to the game before is read here too.
-            result.iter().for_each(|result| self.seen.borrow_mut().push(result));
+            result.iter().for_each(|result| self.seen.borrow_mut().output.push(result));
             let result = result.filter(|result| text::number_in(&result["seed"]) == Some(self.request.seed.into()));
             printed.extend(self.is_refereed().then_some(line));
             if let Some(result) = result {
                 let answer = self.judge(result, printed, &stream.recent_output());
-                let answer = self.with_stderr(answer, &mut stream)?;
+                let answer = self.wind_up(answer, &mut stream)?;
                 // After any trouble the replay gets a fresh process.
                 *kept = answer.is_ok().then_some(stream);
                 return Ok(answer);
@@ -315,7 +207,8 @@ impl Call<'_> {
         }
         let problem = match stream.finish()? {
             // It left in good order after an earlier game, which is no failure of this one.
-            Ending::Exited(0) if !is_fresh => return self.ask_stream(kept, deadline),
+            Ending::Exited(0) if !is_fresh => return self.ask_stream(kept),
+            ending @ Ending::Starved => return Ok(Err(Played::Aborted(format!("it {ending}")))),
             ending @ Ending::TimedOut(_) => {
                 format!("{ending} (`timeout`; each answer must be one line with its `seed` and a `score`, flushed)")
             }
@@ -328,8 +221,8 @@ impl Call<'_> {
         if self.game_output.is_some() { &self.config.parent } else { &self.config.checkout }
     }
 
-    fn start(&self) -> Result<Process> {
-        let GameRequest { seed, steps, opponent, seat, opponents, input: case } = self.request;
+    fn start(&self, params: Option<&Path>) -> Result<Process> {
+        let GameRequest { seed, steps, opponent, seat, opponents, input: case, .. } = self.request;
         let quoted: Vec<String> = opponents.iter().map(|name| text::shell_quote(name)).collect();
         // Where one has no value, it is ordinary braces.
         let values = [
@@ -340,12 +233,14 @@ impl Call<'_> {
             ("opponents", seat.map(|_| quoted.join(" "))),
             ("seat", seat.map(|seat| seat.to_string())),
             ("input", case.as_ref().map(|path| text::shell_quote(&path.to_string_lossy()))),
+            ("params", params.map(|path| text::shell_quote(&path.to_string_lossy()))),
         ];
         let values: Vec<_> = values.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))).collect();
         // Only in one pipe is it certain which of two matches came last.
         let joined = if self.pattern.is_some() { "exec 2>&1; " } else { "" };
         let command = joined.to_owned() + &text::fill(self.play.command(), &values);
-        let readable: Vec<PathBuf> = self.config.readable.iter().chain(case).cloned().collect();
+        let readable: Vec<PathBuf> =
+            self.config.readable.iter().chain(case).cloned().chain(params.map(Path::to_owned)).collect();
         let mut input = None;
         if let (Some(game_output), Play::Once(_)) = (self.game_output, self.play) {
             let file = input.insert(tempfile::tempfile()?);
@@ -376,7 +271,7 @@ impl Call<'_> {
             .failed(&format!("gave the score {}, which {fault}", text::head(&result["score"].to_string(), 40)), output))
     }
 
-    fn failed(&self, problem: &str, output: &str) -> Played {
+    pub fn failed(&self, problem: &str, output: &str) -> Played {
         let what = format!("the {} {problem}", if self.game_output.is_some() { "referee" } else { "game" });
         Played::Failed(StepFailure::new(what, self.play.command(), output, self.folder(), &self.config.sandbox))
     }
