@@ -1,8 +1,9 @@
 """Measures a search on many slots behind slow links: its games an hour, and the coordinator's CPU time for each.
 
-    python3 framework/benches/workers.py BINARY [TUNE ARGUMENTS...]
+    python3 framework/benches/workers.py BINARY params|source [TUNE ARGUMENTS...]
 
-Four workers of 64 slots run on this machine, and each game sleeps for a second. Linux only.
+Four workers of 64 slots run on this machine, each with processes of its own, and each game sleeps for a second. With `source`,
+every candidate has a checkout and streams of its own, which the same few cores must start. It needs Linux and root.
 """
 
 import json
@@ -18,12 +19,14 @@ from pathlib import Path
 WORKERS, SLOTS, DELAY_SECONDS = 4, 64, 0.05
 BOT = "".join(f"{name}=20 # tune: 0..100\n" for name in "ABCD")
 # `read` sleeps without starting a process, which two cores could not do 256 times a second beside everything else.
-PLAY = """. ./bot.sh
-exec 3<> <(:)
+PLAY = """exec 3<> <(:)
 while read -r line; do
+    . ./bot.sh
     seed=${line#*:}; seed=${seed%%[!0-9]*}
+    for name in A B C D; do [[ $line =~ \\"$name\\":([0-9]+) ]] && declare "$name=${BASH_REMATCH[1]}"; done
     read -r -t 1 -u 3
-    echo "{\\"seed\\": $seed, \\"score\\": $((seed * A % 997 - (A - 60) ** 2 - (B - 50) ** 2 - (C - 70) ** 2 - D))}"
+    score=$((seed * A % 997 - (A - 60) ** 2 - (B - 50) ** 2 - (C - 70) ** 2 - D))
+    printf '{"seed": %d, "score": %d, "params": ["A", "B", "C", "D"]}\\n' "$seed" "$score"
 done
 """
 
@@ -52,14 +55,16 @@ def slow_link(command: list[str]) -> None:
     pass_on_late(0, worker.stdin.fileno())
 
 
-def measure(binary: str, arguments: list[str], folder: Path) -> None:
-    link = f"{sys.executable} {Path(__file__).resolve()} --link {binary} worker --jobs {SLOTS} --work-dir {folder}"
+def measure(binary: str, has_params: bool, arguments: list[str], folder: Path) -> None:
+    worker = f"unshare --pid --fork --mount-proc {binary} worker --jobs {SLOTS} --work-dir {folder}"
+    link = f"{sys.executable} {Path(__file__).resolve()} --link {worker}"
+    build = "build = 'true'" if has_params else ""
     repository = folder / "bot"
     (repository / "games/g").mkdir(parents=True)
     files = {
         "bot.sh": BOT,
         "play.sh": PLAY,
-        "games/g/game.toml": "editable_files = ['bot.sh']\nplay_stream = 'bash play.sh'\n",
+        "games/g/game.toml": f"editable_files = ['bot.sh']\nplay_stream = 'bash play.sh'\n{build}",
         "policy-manager.toml": f"[runner]\njobs = 0\nworkers = {[f'{link}/{n}' for n in range(WORKERS)]}\n",
     }
     for name, content in files.items():
@@ -91,4 +96,4 @@ if __name__ == "__main__":
         slow_link(sys.argv[2:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(str(Path(sys.argv[1]).resolve()), sys.argv[2:], Path(scratch))
+            measure(str(Path(sys.argv[1]).resolve()), sys.argv[2] == "params", sys.argv[3:], Path(scratch))

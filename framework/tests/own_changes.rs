@@ -98,3 +98,11 @@ fn a_week_that_only_simplified_still_graduates() {
     assert_outcome(&lab.json(&["reset"])["ended"][0]["graduation"], "merged", &["identical"]);
     assert_eq!(lab.file_at("main", "bot.sh"), BOT);
 }
+
+#[test]
+fn a_change_that_is_handed_in_again_gets_no_new_luck() {
+    let lab = Lab::new("");
+    lab.write("bot.sh", BOT.replace('5', "4"));
+    let [first, second] = [(); 2].map(|()| lab.json(&["try", "--land"])["trial"].clone());
+    assert_eq!([&second["seed"], &second["gain"]], [&first["seed"], &first["gain"]]);
+}

@@ -387,6 +387,14 @@ fn metric_names(page: &str) -> String {
     names.collect::<Vec<_>>().join("\n").replace(env!("CARGO_PKG_VERSION"), "VERSION")
 }
 
+fn workers_and_the_skill(shapes: &mut Shapes) {
+    let lab = Lab::new("");
+    lab.add_settings("[runner]\nworkers = ['exit 1']");
+    shapes.command(&lab, &["play", "--games", "2"]);
+    shapes.command(&lab, &["status"]);
+    shapes.command(&lab, &["skill", "--install"]);
+}
+
 /// It is one test so that a named object is checked wherever it appears, and yet is written down once.
 #[test]
 fn every_command_and_route_keeps_its_shape() {
@@ -403,12 +411,13 @@ fn every_command_and_route_keeps_its_shape() {
     an_experiment(shapes);
     games_that_we_play_live(shapes);
     attempts_in_progress(shapes);
+    workers_and_the_skill(shapes);
 
     let help = lab.run(&["--help"]).exits(0).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next());
     let without_shape: BTreeSet<&str> = commands.filter(|command| !shapes.has(&format!("$ {command}"))).collect();
-    assert_eq!(json!(without_shape), json!(["completions", "help", "schema", "serve"]));
+    assert_eq!(json!(without_shape), json!(["completions", "help", "schema", "serve", "worker"]));
 
     let metrics = routes(shapes, lab);
     a_stuck_daemon_with_a_token(shapes);

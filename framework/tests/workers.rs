@@ -200,7 +200,7 @@ fn a_search_finds_the_same_values_on_workers_and_builds_no_variant_here() {
 fn a_slow_worker_is_named() {
     let lab = lab_with_two_bots("case $PWD in */old/*) sleep 1;; *) sleep 0.02;; esac", "");
     use_workers(&lab, 1, &[worker(&lab, "old")]);
-    lab.json(&["play", "--games", "40"]);
+    lab.run(&["play", "--games", "40"]).exits(0).says(&["old.pid", "it is slow"]);
     assert_has(words(&workers(&lab)[1]["problem"]), &["it is slow"]);
 }
 

@@ -26,12 +26,12 @@ pub fn land(
     ensure!(others.is_empty(), usage(advice));
     check_room(project, game)?;
     with_session(project, game, |session| {
-        drive(session, begin(session, change, Plan { no_worse, ..new_plan(session, None, seed)? })?)
+        drive(session, begin(session, change, Plan { no_worse, ..new_plan(session, None, seed)? }, seed.is_some())?)
     })
 }
 
 /// Stores the attempt, unless one with this change is open.
-fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attempt> {
+fn begin(session: &GameSession, change: &OwnChange, plan: Plan, has_own_seed: bool) -> Result<Attempt> {
     let (&GameSession { project, game, .. }, repo) = (session, &session.project.repo);
     let (week, tip) = (&plan.target, bring_up_to_date(session, &plan.target)?);
     let commit = match repo.replay(change.beneath, change.commit, tip, &draft_message(&plan))? {
@@ -55,7 +55,13 @@ fn begin(session: &GameSession, change: &OwnChange, plan: Plan) -> Result<Attemp
     if continues.is_none() && change.undecided.is_some() {
         tracing::info!("the bot has changed since that trial, so the edit gets a new one");
     }
-    let plan = Plan { continues, ..plan };
+    // New seeds for each repeat would let a useless change win in the end.
+    let earlier = project.store.records_with_tree(&game.name, tree)?.into_iter().rev().find_map(|record| record.trial);
+    let earlier = earlier.filter(|_| !has_own_seed && continues.is_none());
+    if earlier.is_some() {
+        tracing::info!("this very change has had a trial, so it plays the same seeds; `try ID --land` plays on");
+    }
+    let plan = Plan { continues, seed: earlier.map_or(plan.seed, |trial| trial.seed), ..plan };
     let is_same = |open: &Attempt| open.stage.candidate().is_some_and(|candidate| candidate.tree == tree);
     let begun = project.store.open_attempts(&game.name)?.into_iter().find(is_same);
     begun.map_or_else(|| store_ready_made(project, plan, Mode::Manual, &change.summary, [tip, commit]), Ok)

@@ -1,20 +1,19 @@
 //! Limits how many commands run at once. Turns are given out in order.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, mpsc};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 /// Clones are the same queue.
 #[derive(Clone, Default)]
-pub struct Queue {
-    counts: Arc<Mutex<Counts>>,
-    moved: Arc<Condvar>,
-}
+pub struct Queue(Arc<Mutex<Turns>>);
 
 #[derive(Default)]
-struct Counts {
-    asked_for: usize,
-    over: usize,
+struct Turns {
+    running: usize,
+    /// Each is woken alone, since a large worker has hundreds.
+    waiting: VecDeque<mpsc::Sender<()>>,
 }
 
 /// The right to run one command, until it is dropped.
@@ -22,17 +21,25 @@ pub struct Turn<'a>(&'a Queue);
 
 impl Queue {
     pub fn wait(&self, at_once: usize) -> Turn<'_> {
-        let mut counts = self.counts.lock();
-        let ticket = counts.asked_for;
-        counts.asked_for += 1;
-        self.moved.wait_while(&mut counts, |counts| ticket >= counts.over + at_once);
+        let mut turns = self.0.lock();
+        if turns.running < at_once {
+            turns.running += 1;
+        } else {
+            let (wake, woken) = mpsc::channel();
+            turns.waiting.push_back(wake);
+            drop(turns);
+            let _ = woken.recv();
+        }
         Turn(self)
     }
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.0.counts.lock().over += 1;
-        self.0.moved.notify_all();
+        let mut turns = self.0.0.lock();
+        match turns.waiting.pop_front() {
+            Some(next) => drop(next.send(())),
+            None => turns.running -= 1,
+        }
     }
 }

@@ -256,9 +256,9 @@ fn seeds_in(seconds: f64, variants: usize, jobs: usize, used: &Used) -> usize {
     ((each - used.start_seconds) * cores_each / used.seed_seconds) as usize
 }
 
-/// Rounds down to what fills every slot a whole number of times, since a generation waits for its last game.
+/// Rounds to what fills every slot a whole number of times, since a generation waits for its last game.
 fn in_whole_waves(seeds: usize, population: usize, slots: usize) -> usize {
-    let waves = seeds * population / slots;
+    let waves = (seeds * population + slots / 4) / slots;
     if slots > population && waves > 0 { (waves * slots / population).max(2) } else { seeds }
 }
 

@@ -28,6 +28,7 @@ pub(super) struct Member {
     strikes: usize,
     /// Why it was last set aside, until it finishes a game.
     pub problem: Option<String>,
+    pub was_named_as_weak: bool,
     pub meter: Meter,
 }
 
@@ -53,6 +54,10 @@ impl Member {
 
     pub fn is_slurm(&self) -> bool {
         self.command.as_ref().is_some_and(WorkerCommand::is_slurm)
+    }
+
+    pub fn title(&self) -> String {
+        if self.is_slurm() { "a Slurm job".to_owned() } else { format!("the worker `{}`", self.name) }
     }
 
     pub fn is_starting(&self) -> bool {
@@ -108,9 +113,8 @@ impl Member {
     fn set_aside(&mut self, why: String) {
         self.link.take().inspect(|link| link.close(&why));
         if self.problem.as_ref() != Some(&why) {
-            let who = if self.is_slurm() { "a Slurm job".to_owned() } else { format!("the worker `{}`", self.name) };
             let what = if self.slots > 0 && self.strikes < MOST_STRIKES { "was lost" } else { "cannot play" };
-            tracing::warn!("{who} {what}, and its games are played elsewhere: {why}");
+            tracing::warn!("{} {what}, and its games are played elsewhere: {why}", self.title());
         }
         self.rests_until = Some(Instant::now() + Duration::from_secs(1 << self.setbacks.min(16)).min(LONGEST_REST));
         (self.slots, self.strikes, self.setbacks, self.problem) = (0, 0, self.setbacks + 1, Some(why));

@@ -180,6 +180,7 @@ impl Fleet {
     pub fn report(&self) -> Vec<WorkerStatus> {
         let mut state = self.state.lock();
         state.members.iter_mut().for_each(Member::refresh);
+        report::warn_of_weak(&mut state.members);
         report::describe(&state.members)
     }
 }

@@ -47,7 +47,7 @@ struct IdleHarness {
     lineup: Lineup,
     harness: Harness,
     /// Their checkouts must last as long as its processes.
-    _bots: Vec<Arc<Bot>>,
+    bots: Vec<Arc<Bot>>,
 }
 
 /// Carries out a session's orders until they end. Each game has a thread.
@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
 
         let _turn = self.station.cores.wait(self.station.slots);
         Cancelled::check(Some(cancel))?;
-        let mut harness = match self.take_idle(&lineup) {
+        let mut harness = match self.take_idle(&lineup, &bots) {
             Some(harness) => harness,
             None => {
                 let half =
@@ -147,14 +147,16 @@ impl<'a> Session<'a> {
         };
         let result = harness.play(&self.station.local, &request, Some(cancel))?;
         if !lineup.restarts_each_game {
-            self.keep_idle(IdleHarness { lineup, harness, _bots: bots });
+            self.keep_idle(IdleHarness { lineup, harness, bots });
         }
         Ok(Outcome::Played(GameResult { build_seconds, ..result }))
     }
 
-    fn take_idle(&self, lineup: &Lineup) -> Option<Harness> {
+    fn take_idle(&self, lineup: &Lineup, bots: &[Arc<Bot>]) -> Option<Harness> {
+        // A bot that was forgotten and defined again has another checkout.
+        let has_same_bots = |idle: &IdleHarness| idle.bots.iter().zip(bots).all(|(one, other)| Arc::ptr_eq(one, other));
         let mut idle = self.idle.lock();
-        let place = idle.iter().position(|idle| idle.lineup == *lineup)?;
+        let place = idle.iter().position(|idle| idle.lineup == *lineup && has_same_bots(idle))?;
         idle.remove(place).map(|idle| idle.harness)
     }
 

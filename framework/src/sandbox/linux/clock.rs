@@ -1,6 +1,7 @@
 //! What the kernel has counted of a process's time.
 
 use std::fs;
+use std::time::Duration;
 
 use crate::sandbox::protocol::TimeUsed;
 
@@ -14,6 +15,15 @@ pub fn cpu_of_ended_children() -> f64 {
     // SAFETY: the call writes only that struct.
     unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
     [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
+/// Of all a process's threads, to the nanosecond. None once it has gone.
+pub fn cpu_clock(pid: i32) -> Option<Duration> {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only the value that it is given.
+    let is_read =
+        unsafe { libc::clock_getcpuclockid(pid, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
+    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
 /// A running process's own time, and that of the children that it has waited for.

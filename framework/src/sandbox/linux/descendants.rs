@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use super::clock::{cpu_of_ended_children, time_of};
+use super::clock::{cpu_clock, cpu_of_ended_children, time_of};
 use crate::sandbox::protocol::TimeUsed;
 
 #[derive(Default)]
@@ -18,6 +18,11 @@ pub struct Descendants {
     strangers: HashSet<(i32, u64)>,
     /// The CPU seconds of this supervisor's earlier commands.
     cpu_before: f64,
+    /// What the last search found, and each one's CPU clock just before it.
+    latest: Vec<(i32, i32)>,
+    clocks: Vec<(i32, Option<Duration>)>,
+    /// Their memory, if that has been read since.
+    memory: Option<u64>,
 }
 
 struct Status {
@@ -29,6 +34,7 @@ struct Status {
 impl Descendants {
     pub fn restart_clock(&mut self) {
         self.cpu_before = cpu_of_ended_children();
+        self.latest.clear();
     }
 
     pub fn time_of_ended(&self) -> Option<TimeUsed> {
@@ -54,11 +60,11 @@ impl Descendants {
                 .filter(|line| ["RssAnon:", "RssShmem:", "VmSwap:"].iter().any(|name| line.starts_with(name)));
             held.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum::<u64>() << 10
         };
-        (found.len(), found.iter().map(|(pid, _)| resident(pid)).sum())
+        (found.len(), *self.memory.get_or_insert_with(|| found.iter().map(|(pid, _)| resident(pid)).sum()))
     }
 
     pub fn signal_all(&mut self, _shell: Pid, signal: Signal) {
-        for (pid, group) in self.list() {
+        for (pid, group) in self.search() {
             // To signal a whole group is atomic, so forking in a loop cannot outrun it. The command has a session of
             // its own, so its groups hold nobody else.
             let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, signal));
@@ -91,14 +97,30 @@ impl Descendants {
         }
     }
 
-    /// Each descendant's id and process group.
+    /// Each descendant's id and process group. A search of /proc is slow where hundreds of games run, and most of those wait
+    /// most of the time. None can have started a process, or taken memory, without using the CPU.
     fn list(&mut self) -> Vec<(i32, i32)> {
+        let clocks: Vec<_> = self.latest.iter().map(|&(pid, _)| (pid, cpu_clock(pid))).collect();
+        if clocks.is_empty() || clocks != self.clocks || clocks.iter().any(|(_, clock)| clock.is_none()) {
+            (self.clocks, self.memory) = (clocks, None);
+            self.latest = self.search();
+            self.latest.sort_unstable();
+        }
+        self.latest.clone()
+    }
+
+    fn search(&mut self) -> Vec<(i32, i32)> {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         let mut listed: HashSet<(i32, u64)> =
             entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino()))).collect();
         self.strangers.retain(|stranger| listed.remove(stranger));
+        let new = listed.len();
         let unknown: HashMap<i32, Status> =
             listed.into_iter().filter_map(|(pid, inode)| Some((pid, status(pid, inode)?))).collect();
+        // One that ended meanwhile may have left a child that was not listed.
+        if unknown.len() < new {
+            self.clocks.clear();
+        }
         let known: HashSet<i32> = self.strangers.iter().map(|&(pid, _)| pid).collect();
 
         let me = std::process::id() as i32;
@@ -113,7 +135,7 @@ impl Descendants {
                 Some(ancestor) if ancestor == me => found.push((pid, status.group)),
                 Some(_) => self.strangers.extend([(pid, status.inode)]),
                 // Its parent ended during the scan. The next one will see who adopted it.
-                None => {}
+                None => self.clocks.clear(),
             }
         }
         found
@@ -125,7 +147,7 @@ impl Descendants {
 pub fn is_descendant(target: i32) -> Option<bool> {
     if target < 0 {
         let group = target.checked_neg().and_then(Pid::from_raw)?;
-        let is_ours = Descendants::default().list().iter().any(|&(_, found)| found == group.as_raw_pid());
+        let is_ours = Descendants::default().search().iter().any(|&(_, found)| found == group.as_raw_pid());
         return (is_ours || rustix::process::test_kill_process_group(group) != Err(Errno::SRCH)).then_some(is_ours);
     }
     let parent_of = |pid: &i32| status(*pid, 0).map(|status| status.parent);
