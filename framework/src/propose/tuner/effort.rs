@@ -28,6 +28,8 @@ const MOST_SEEDS_FOR_A_BUILD: usize = 1000;
 const NARROWEST_RACE: usize = 9;
 /// Enough for a steady gain to show.
 pub const FIRST_ABLATION_SEEDS: usize = 16;
+/// On any number of cores, a trial and its confirmation take as long as this many pairs, one after another.
+const LEAST_PAIRS_IN_TURN: f64 = 8.0;
 /// What a long search takes of its limits, where an ablation follows it.
 const SEARCH_SHARE: f64 = 0.8;
 
@@ -130,7 +132,8 @@ impl Effort {
     pub fn before_trial(self, game: &GameConfig, jobs: usize, used: &Used, time_left: Duration) -> Self {
         let Self::Long(limits @ SearchLimits { seconds: Some(seconds), .. }) = self else { return self };
         let seconds = seconds.min(used.seconds + time_left.as_secs_f64());
-        let trial = 2.0 * (used.start_seconds + used.seed_seconds * game.max_pairs as f64 / jobs as f64);
+        let pairs_in_turn = (game.max_pairs as f64 / jobs as f64).max(LEAST_PAIRS_IN_TURN);
+        let trial = 2.0 * (used.start_seconds + used.seed_seconds * pairs_in_turn);
         Self::Long(SearchLimits { seconds: Some(seconds - trial.min(seconds / 2.0)), ..limits })
     }
 

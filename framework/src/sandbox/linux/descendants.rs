@@ -47,7 +47,9 @@ impl Descendants {
             on_cpu: sum.on_cpu + time.on_cpu,
             waiting: sum.waiting + time.waiting,
         };
-        Some(self.list().into_iter().filter_map(|(pid, _)| time_of(pid)).fold(self.time_of_ended()?, add))
+        // One that is too new to have been found yet is counted next time.
+        let found = if self.latest.is_empty() { self.list() } else { self.latest.clone() };
+        Some(found.into_iter().filter_map(|(pid, _)| time_of(pid)).fold(self.time_of_ended()?, add))
     }
 
     /// How many there are, and the bytes of memory that they hold. Mapped files are not counted: the kernel can drop them.
