@@ -186,6 +186,13 @@ fn a_bot_that_takes_its_values_at_run_time_is_built_once_for_a_search() {
 }
 
 #[test]
+fn a_bot_that_does_not_read_its_params_file_is_built_for_each_candidate() {
+    let keys = "build = 'cp bot.sh built.sh'\nplay = 'sh play.sh {seed} {params}'";
+    let lab = logging(keys, ". ./built.sh; echo $((SKILL * 10 + $1 % 17))");
+    lab.run(&["tune", "--games", "200", "--seed", "1"]).exits(0).says(&["see that the bot reads that file", "merged"]);
+}
+
+#[test]
 fn a_stream_that_ignores_its_params_is_built_for_each_candidate_and_plays_on() {
     for says in ["", r#", \"params\": []"#] {
         let lab = logging(&format!("{COMPILED}\nplay_stream = 'sh play.sh'"), &compiled_stream(":", says));
@@ -252,6 +259,18 @@ mod on_linux {
                 assert!(cpu.contains(&summary["cpu_seconds_per_game"].as_f64().unwrap()), "{key}: {summary:#}");
             }
         }
+    }
+
+    #[test]
+    fn a_streams_start_is_not_spread_over_the_parents_few_games() {
+        let answer = r#"echo "{\"seed\": $seed, \"score\": 0.5}""#;
+        let script =
+            format!("{}; while read -r line; do seed=${{line#*:}}; seed=${{seed%%,*}}; {answer}; done", spin(50));
+        let lab = logging("play_stream = 'sh play.sh'\nopponents = ['parent']\ntrial.min_pairs = 80", &script);
+        lab.add_settings("[runner]\njobs = 1");
+        lab.write("bot.sh", BOT.replace("=5", "=6"));
+        let trial = lab.json(&["try"]);
+        assert!(trial["parent"]["cpu_seconds_per_game"].as_f64().unwrap() < 0.005, "{trial:#}");
     }
 
     #[test]

@@ -90,7 +90,7 @@ fn a_worker_that_is_killed_costs_only_time_and_no_pair_is_split() {
         eventually(|| fs::read_to_string(&log).unwrap().matches("/one/").count() > 6);
         signal(&lab, "one.pid", Signal::KILL);
     });
-    ran.says(&["one.pid", "was lost, and its games are played elsewhere"]);
+    ran.says(&["one.pid", "was lost"]);
 
     // The last seeds may have been called off, and the winner's best are played again on their own.
     let log = fs::read_to_string(&log).unwrap();
@@ -239,4 +239,12 @@ fn really_two_workers_over_ssh_give_the_same_verdict_also_when_one_is_killed() {
         assert_eq!(ran.stderr.contains("was lost"), is_killed, "{}", ran.stderr);
         assert!(is_killed || workers(&lab).iter().all(|worker| worker["games"].as_u64() > Some(0)));
     }
+}
+
+#[test]
+fn a_login_that_hangs_does_not_outlive_the_command() {
+    let lab = Lab::new("");
+    use_workers(&lab, 1, &[format!("cd {}; sleep 600; true", lab.outside("tmp").display())]);
+    lab.run(&["play", "--games", "2"]).exits(0);
+    eventually(|| lab.processes().is_empty());
 }

@@ -66,7 +66,7 @@ impl Player<'_> {
         // The worker on which it first failed, and how.
         let (mut doubted, mut last_words): (Option<(MachineId, String)>, _) = (None, String::new());
         for _ in 0..MOST_TRIES {
-            let slot = fleet.take(wish, cancel, &arena.reporter)?;
+            let slot = fleet.take(wish, cancel, &arena.reporter).inspect_err(|_| arena.note_workers_if_due())?;
             let outcome = match &slot.link {
                 None => self.play_here(request, cancel)?,
                 Some(link) => {

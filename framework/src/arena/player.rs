@@ -55,6 +55,7 @@ pub(super) struct Spent {
     pub seconds: f64,
     pub cpu_seconds: Option<f64>,
     pub build_seconds: f64,
+    streams_started: usize,
 }
 
 impl<'a> Player<'a> {
@@ -192,6 +193,7 @@ impl<'a> Player<'a> {
         };
         let games = (self.spent.games - before.games).max(1) as f64;
         let result = SeedResult {
+            started_stream: self.spent.streams_started > before.streams_started,
             score_lines: std::mem::take(&mut self.score_lines),
             seconds: (self.spent.seconds - before.seconds) / games,
             cpu_seconds: self.spent.cpu_seconds.map(|seconds| (seconds - before.cpu_seconds.unwrap_or(0.0)) / games),
@@ -285,13 +287,14 @@ impl<'a> Player<'a> {
         (self.arena.charge_game)()?;
         self.arena.reporter.beat();
         let mut result = self.dispatch(request, cancel)?;
-        let Spent { games, seconds, cpu_seconds, build_seconds } = self.spent;
+        let Spent { games, seconds, cpu_seconds, build_seconds, streams_started } = self.spent;
         self.last_output = result.output;
         self.spent = Spent {
             games: games + 1,
             seconds: seconds + result.seconds,
             cpu_seconds: cpu_seconds.into_iter().chain(result.cpu_seconds).reduce(|sum, more| sum + more),
             build_seconds: build_seconds + result.build_seconds,
+            streams_started: streams_started + usize::from(result.started_stream),
         };
         if let Played::Scored { score, dump } = &result.played {
             self.score_lines.extend(result.output.score_line);
@@ -303,6 +306,11 @@ impl<'a> Player<'a> {
             {
                 return Ok(Played::Failed(failure));
             }
+        }
+        if let (Played::Failed(failure), true) =
+            (&mut result.played, self.is_cheap && self.arena.game.cheap_play.is_some())
+        {
+            failure.what += " in `cheap_play`";
         }
         if let (Played::Failed(failure), Contender::Built(checkout)) = (&mut result.played, self.bot) {
             let command = self.arena.game.play_command(self.is_cheap)?.command();

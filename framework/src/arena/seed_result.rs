@@ -25,6 +25,9 @@ pub struct SeedResult {
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cpu_seconds: Option<f64>,
+    /// Those include the start of a stream.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub started_stream: bool,
     /// By how much it won, if its games say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub margin: Option<f64>,

@@ -108,8 +108,11 @@ impl<'a> TrialTally<'a> {
         self.totals.iter_mut().zip(&results).for_each(|(totals, result)| totals.push(result));
         let [parent, candidate] = results;
         if let Some((old, new)) = parent.tally.score.zip(candidate.tally.score) {
-            if parent.match_scores.as_ref().map(Vec::len) == candidate.match_scores.as_ref().map(Vec::len) {
-                self.timings.push([parent.seconds, candidate.seconds]);
+            if (parent.games(), parent.started_stream) == (candidate.games(), candidate.started_stream) {
+                self.timings.push(
+                    [parent.seconds, candidate.seconds],
+                    parent.cpu_seconds.zip(candidate.cpu_seconds).map(Into::into),
+                );
             }
             // Models are told of losses.
             if self.arena.game.merit(new - old) < 0.0 && !self.arena.pool.is_held_out(seed) {
@@ -144,7 +147,12 @@ impl<'a> TrialTally<'a> {
             let [parent, candidate] = self.totals.each_ref().map(|totals| totals.against(name).map(Moments::mean));
             OpponentReport { opponent: name.clone(), parent, candidate }
         };
-        let [parent, candidate] = self.totals.each_ref().map(Totals::report);
+        let [parent, candidate] = [0, 1].map(|side| match (self.totals[side].report(), self.timings.means(side)) {
+            (report, Some((seconds_per_game, cpu_seconds_per_game))) => {
+                SideReport { seconds_per_game, cpu_seconds_per_game, ..report }
+            }
+            (report, None) => report,
+        });
         let mut report = TrialReport {
             verdict: decision.verdict,
             pairs: self.pairs.len(),

@@ -54,6 +54,9 @@ pub(super) fn examine_play(arena: &Arena, checkout: &Checkout, findings: &mut Fi
     let seconds = games.last().map_or(first_seconds, |game| game.seconds);
     let shown: Vec<String> = scores.iter().copied().map(text::figure).collect();
     findings.ok("play", format!("scored {}, at {} s a game", shown.join(", "), text::figure(seconds)));
+    if !games.is_empty() && games.iter().all(|game| game.margin.is_some()) {
+        findings.ok("play", "each game gives a `margin`, which will steer practice and searches");
+    }
     let is_once = matches!(game.play, Some(Play::Once(_)));
     if is_once && SLOW_START.contains(&seconds) && game.scoring.pattern.is_none() {
         let advice = "if much of that is start-up (an interpreter, imports), `play_stream` makes every search and trial many times faster; see docs/games.md";
@@ -95,8 +98,7 @@ pub(super) fn examine_play(arena: &Arena, checkout: &Checkout, findings: &mut Fi
 pub(super) fn examine_cheap_play(arena: &Arena, checkout: &Checkout, findings: &mut Findings) -> Result<()> {
     for seed in arena.seeds(Purpose::Sample, fresh_seed()).take(1).filter(|_| arena.game.cheap_play.is_some()) {
         let result = Player::new(arena, checkout).cheaply().settle(seed, &AtomicBool::new(false))?;
-        let score =
-            result.tally.score.ok_or_else(|| anyhow!("`cheap_play`: {}", result.trouble.unwrap_or_default()))?;
+        let score = result.tally.score.ok_or_else(|| anyhow!("{}", result.trouble.unwrap_or_default()))?;
         findings.ok(
             "play",
             format!("`cheap_play` scored {}, at {} s a game", text::figure(score), text::figure(result.seconds)),

@@ -22,7 +22,7 @@ pub(super) fn examine_workers(arena: &Arena, checkout: &Checkout, findings: &mut
             .warn("workers", "they play none of this game, since a bot's model can be reached only from this machine");
         return Ok(());
     }
-    tracing::info!("{}: playing on each worker", arena.game.name);
+    tracing::info!("{}: playing on each worker, which may take two minutes to start", arena.game.name);
     let mut paces = Vec::new();
     for machine in arena.fleet.workers() {
         let (mut player, mut seconds) = (Player::new(arena, checkout), 0.0);

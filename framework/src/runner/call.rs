@@ -43,6 +43,7 @@ pub(super) struct Call<'a> {
 pub(super) struct Seen {
     pub output: GameOutput,
     pub cpu_seconds: Option<f64>,
+    pub started_stream: bool,
 }
 
 /// A command's result, and its stdout if a referee will need that. The error is the game's ending without a score.
@@ -185,6 +186,7 @@ impl Call<'_> {
 
     fn ask_stream(&self, kept: &mut Option<Process>) -> Result<Answer> {
         let is_fresh = kept.is_none();
+        self.seen.borrow_mut().started_stream |= is_fresh;
         let mut stream = kept.take().map_or_else(|| self.start(None), Ok)?;
         let deadline = &self.deadline();
         let mut question = json!(self.request);

@@ -69,8 +69,8 @@ impl Harness {
             (Played::Aborted(why), Some(redactor)) => Played::Aborted(redactor.text(&why)),
             (played, _) => played,
         };
-        let (seconds, Seen { output, cpu_seconds }) = (started.elapsed().as_secs_f64(), seen.take());
-        Ok(GameResult { played, seconds, cpu_seconds, build_seconds: 0.0, output })
+        let (seconds, Seen { output, cpu_seconds, started_stream }) = (started.elapsed().as_secs_f64(), seen.take());
+        Ok(GameResult { played, seconds, cpu_seconds, build_seconds: 0.0, started_stream, output })
     }
 
     fn generate_case(&mut self, local: &Local, seed: u32, cancel: Option<&AtomicBool>) -> Result<Option<Generated>> {

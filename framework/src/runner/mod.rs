@@ -68,6 +68,8 @@ pub struct GameResult {
     pub cpu_seconds: Option<f64>,
     /// How long the bot took to build, where that was done for this game.
     pub build_seconds: f64,
+    /// Its times include the start of a stream.
+    pub started_stream: bool,
     pub output: GameOutput,
 }
 

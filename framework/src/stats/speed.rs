@@ -12,6 +12,7 @@ pub struct Timings {
     /// The first pairs include the workers' starts.
     warm_up: usize,
     sides: [Moments; 2],
+    on_cpu: [Moments; 2],
     differences: Moments,
 }
 
@@ -20,13 +21,20 @@ impl Timings {
         Self { warm_up, ..Self::default() }
     }
 
-    pub fn push(&mut self, seconds: [f64; 2]) {
+    pub fn push(&mut self, seconds: [f64; 2], cpu_seconds: Option<[f64; 2]>) {
         if let Some(left) = self.warm_up.checked_sub(1) {
             self.warm_up = left;
             return;
         }
         self.sides.iter_mut().zip(seconds).for_each(|(side, seconds)| side.push(seconds));
+        self.on_cpu.iter_mut().zip(cpu_seconds.into_iter().flatten()).for_each(|(side, seconds)| side.push(seconds));
         self.differences.push(seconds[1] - seconds[0]);
+    }
+
+    /// One side's seconds by the clock, and on the CPU. None until a pair has counted.
+    pub fn means(&self, side: usize) -> Option<(f64, Option<f64>)> {
+        let mean = |seconds: &Moments| (seconds.count() > 0).then(|| seconds.mean());
+        Some((mean(&self.sides[side])?, mean(&self.on_cpu[side])))
     }
 
     /// The candidate's time over the parent's, where they clearly differ.
@@ -46,7 +54,7 @@ mod tests {
     fn a_slow_start_a_hiccup_and_microseconds_are_no_slowdown() {
         let ratio = |pair: fn(usize) -> [f64; 2]| {
             let mut timings = Timings::after(2);
-            (0..40).for_each(|index| timings.push(pair(index)));
+            (0..40).for_each(|index| timings.push(pair(index), None));
             timings.ratio()
         };
         assert_eq!(ratio(|index| if index < 2 { [9.0, 9.0] } else { [0.25, 0.5] }), Some(2.0));

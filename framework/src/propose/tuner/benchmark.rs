@@ -48,7 +48,7 @@ impl Problem {
 
         let (started, space) = (Instant::now(), Space::around(&constants, 1.0));
         let effort = Effort::long(SearchLimits { games: Some(self.games), seconds: None }, game, &constants);
-        let population = effort.population(game, constants.len());
+        let population = effort.population(game, constants.len(), &Used::default());
         let mut tuner = Tuner::new(space.axes(), population, effort.fits(game));
         let (mut random, mut luck) = (Purpose::Search.random(self.seed), Purpose::SearchGames.random(self.seed));
         let mut used = Used { start_seconds: GAMES_A_START, seed_seconds: 1.0, ..Used::default() };

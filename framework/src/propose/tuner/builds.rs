@@ -20,6 +20,8 @@ use crate::text;
 /// One that ignores them and wins at random passes one time in 240.
 const TELLING_SEEDS: usize = 5;
 const MOST_SEEDS: usize = 32;
+/// A bot that is handed a file is believed to read it, unless other values change none of this many games.
+const SEEDS_TO_DIFFER: usize = 16;
 /// Those games may take as long as this many builds.
 const BUILDS_WORTH_TESTING: f64 = 5.0;
 
@@ -71,7 +73,21 @@ impl Variants<'_> {
         if let Some(seed) = seeds.next().filter(|_| is_stream || play.has_params_file()) {
             (names_taken, plan.seeds) = (applied_names(&given.play(seed, None)?), 1);
         }
-        plan.takes_params = names_taken.as_ref().map_or(play.has_params_file(), |names| has_all(names, &params));
+        plan.takes_params = names_taken.as_ref().is_some_and(|names| has_all(names, &params));
+        if names_taken.is_none() && play.has_params_file() {
+            for seed in seeds.by_ref().take(SEEDS_TO_DIFFER) {
+                (plan.takes_params, plan.seeds) =
+                    (result(&mut given, seed)? != result(&mut own, seed)?, plan.seeds + 2);
+                if plan.takes_params {
+                    break;
+                }
+            }
+            if !plan.takes_params {
+                tracing::warn!(
+                    "other values in {{params}} changed no game, so each candidate is built; see that the bot reads that file"
+                );
+            }
+        }
         if plan.takes_params {
             return Ok(plan);
         }
@@ -90,20 +106,23 @@ impl Variants<'_> {
         let (mut rebuilt, started, mut telling) = (Player::new(arena, &built).cheaply(), Instant::now(), 0);
         let has_time = || started.elapsed().as_secs_f64() < BUILDS_WORTH_TESTING * built.build_seconds;
         for seed in seeds.take_while(|_| is_stream && names_taken.is_none() && has_time()) {
-            let result =
-                |player: &mut Player| player.play_once(seed, None).map(|result| (result.tally.score, result.margin));
-            let (with_params, with_source) = (result(&mut given)?, result(&mut rebuilt)?);
+            let (with_params, with_source) = (result(&mut given, seed)?, result(&mut rebuilt, seed)?);
             plan.seeds += 2;
             if with_params != with_source {
                 break;
             }
-            (telling, plan.seeds) = (telling + usize::from(with_params != result(&mut own)?), plan.seeds + 1);
+            (telling, plan.seeds) = (telling + usize::from(with_params != result(&mut own, seed)?), plan.seeds + 1);
             if telling == TELLING_SEEDS {
                 return Ok(BuildPlan { takes_params: true, ..plan });
             }
         }
         Ok(BuildPlan { build_seconds: built.build_seconds, ..plan })
     }
+}
+
+/// What tells one game from another.
+fn result(player: &mut Player, seed: u32) -> Result<(Option<f64>, Option<f64>)> {
+    player.play_once(seed, None).map(|result| (result.tally.score, result.margin))
 }
 
 /// The list that a game may give under `params`.

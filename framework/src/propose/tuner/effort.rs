@@ -22,7 +22,7 @@ const MOST_SEEDS: usize = 200;
 /// A quicker build is too hard to time, and too cheap to plan for.
 pub const DEAR_BUILD_SECONDS: f64 = 1.0;
 /// A candidate's games take this many times as long as its build, or as near as these many seeds come.
-const PLAY_FOR_A_BUILD: f64 = 1.3;
+const PLAY_FOR_A_BUILD: f64 = 1.5;
 const MOST_SEEDS_FOR_A_BUILD: usize = 1000;
 /// With fewer entrants, too many of a race's games go to the values that it starts from.
 const NARROWEST_RACE: usize = 9;
@@ -157,10 +157,11 @@ impl Effort {
     }
 
     /// The candidates in a generation. More average more noise away in each step, where the budget allows enough steps.
-    pub fn population(&self, game: &GameConfig, constants: usize) -> usize {
+    pub fn population(&self, game: &GameConfig, constants: usize, used: &Used) -> usize {
         let usual = Search::population_for(constants);
         match self {
             Self::Short { .. } => usual,
+            Self::Long(_) if used.seeds_worth_a_build(game) > 1 => usual,
             Self::Long(limits) => {
                 let affordable =
                     limits.games.map_or(usize::MAX, |games| games / game.games_per_seed() / WANTED_GENERATIONS / 4);
@@ -184,23 +185,23 @@ impl Effort {
             Self::Long(limits) => limits,
         };
         let games_a_seed = population * game.games_per_seed();
-        // What each candidate may play, if the limits are to last for this many generations.
-        let share = |generations: usize| {
-            let by_games = limits.games.map(|games| games / games_a_seed / generations);
-            let by_time = limits.seconds.map(|seconds| {
-                let each = seconds / generations as f64;
-                if used.is_timed() { seeds_in(each, population, jobs, used) } else { jobs / population }
-            });
-            by_games.into_iter().chain(by_time).min().unwrap_or(usize::MAX)
-        };
-        let most = share(WANTED_GENERATIONS).clamp(2, MOST_SEEDS);
+        let by_games = |generations: usize| limits.games.map_or(usize::MAX, |games| games / games_a_seed / generations);
+        let by_time = limits.seconds.map_or(usize::MAX, |seconds| match used.is_timed() {
+            true => seeds_in(seconds / WANTED_GENERATIONS as f64, population, jobs, used),
+            false => jobs / population,
+        });
+        let most = by_games(WANTED_GENERATIONS).min(by_time).clamp(2, MOST_SEEDS);
         // More candidates teach more than more games each, until starting them takes longer than their games.
         let worth_a_start =
             if used.is_timed() { (used.start_seconds / used.seed_seconds).ceil() as usize } else { most };
         let least = if jobs > population { most } else { most.div_ceil(2).max(2) };
-        let wanted = worth_a_start.clamp(least, most).max(used.seeds_worth_a_build(game).min(share(BRIEF_GENERATIONS)));
-        let wanted = game.tune.games_per_candidate.unwrap_or(in_whole_waves(wanted, population, jobs));
-        Some(wanted.min(seeds_left(limits, game, population, jobs, used))).filter(|&seeds| seeds > 0)
+        // That costs a time limit about half its generations, but could cost a limit on games nearly all.
+        let worth_a_build = used.seeds_worth_a_build(game).min(by_games(BRIEF_GENERATIONS));
+        let wanted = in_whole_waves(worth_a_start.clamp(least, most).max(worth_a_build), population, jobs);
+        let seeds =
+            game.tune.games_per_candidate.unwrap_or(wanted).min(seeds_left(limits, game, population, jobs, used));
+        let is_too_short = used.generations > 0 && game.tune.games_per_candidate.is_none() && seeds < worth_a_build / 2;
+        Some(seeds).filter(|&seeds| seeds > 0 && !is_too_short)
     }
 
     /// How many seeds the next race plays, over all its entrants, of a search that has this many `races`. None when it is over.

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use self::effort::{Effort, Growth};
+use self::effort::{Effort, Growth, Used};
 use self::findings::Findings;
 use self::search::search;
 use self::segment::SearchSegment;
@@ -54,13 +54,15 @@ struct Task<'a> {
 pub fn most_games(game: &GameConfig, constants: usize) -> usize {
     let generations = game.tune.generations.max(if game.tune_every.is_some() { BRIEF_GENERATIONS } else { 0 });
     let effort = Effort::short(game, generations, NEARNESS[2]);
-    effort.with_ablation(game, effort.population(game, constants)).games.unwrap_or(0) / game.games_per_seed()
+    effort.with_ablation(game, effort.population(game, constants, &Used::default())).games.unwrap_or(0)
+        / game.games_per_seed()
 }
 
 /// Refuses limits that leave no room for a generation, before an attempt is made or changed.
 pub fn check_limits(game: &GameConfig, workspace: &Workspace, limits: SearchLimits) -> Result<()> {
     let constants = tunable_constants(workspace)?;
-    let least = Effort::long(limits, game, &constants).population(game, constants.len()) * game.games_per_seed();
+    let least = Effort::long(limits, game, &constants).population(game, constants.len(), &Used::default())
+        * game.games_per_seed();
     let advice = format!("that is too little for one generation, which takes {least} games");
     ensure!(limits.games.is_none_or(|games| games >= least), usage(advice));
     Ok(())

@@ -108,6 +108,9 @@ pub(super) fn search<'a>(
     let unchanged = game.build.as_ref().map(|_| variants.build_unchanged(&parent)).transpose()?.flatten();
     let plan = || Ok((variants.plan_builds(unchanged.as_deref())?, started.elapsed().as_secs_f64()));
     let (builds, seconds): (BuildPlan, f64) = journal.once(&format!("{scope}builds"), plan)?;
+    if builds.takes_params && practice.is_none() {
+        tracing::info!("the bot takes its values at run time, so one build plays every candidate");
+    }
     let variants = Variants { shared_build: unchanged.as_deref().filter(|_| builds.takes_params), ..variants };
     let standing = Standing { used: builds.charged_to(segment.start.used, game, seconds), ..segment.start.clone() };
     let (purpose, seed) = match practice {
@@ -115,7 +118,7 @@ pub(super) fn search<'a>(
         None => (Purpose::SearchGames, seed.wrapping_add(segment.number)),
     };
     let doubtful = ablation::doubtful(constants).len();
-    let population = effort.before_ablation(game, doubtful).population(game, constants.len());
+    let population = effort.before_ablation(game, doubtful).population(game, constants.len(), &standing.used);
     let population = journal.once(&format!("{scope}population"), || Ok(population))?;
     let effort = effort.grown(growth, game, population, arena.slots(), &standing.used);
     let before_trial = |used: &Used| effort.before_trial(game, arena.slots(), used, project.time_limit.left());

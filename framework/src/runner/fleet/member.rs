@@ -114,7 +114,7 @@ impl Member {
         self.link.take().inspect(|link| link.close(&why));
         if self.problem.as_ref() != Some(&why) {
             let what = if self.slots > 0 && self.strikes < MOST_STRIKES { "was lost" } else { "cannot play" };
-            tracing::warn!("{} {what}, and its games are played elsewhere: {why}", self.title());
+            tracing::warn!("{} {what}: {why}", self.title());
         }
         self.rests_until = Some(Instant::now() + Duration::from_secs(1 << self.setbacks.min(16)).min(LONGEST_REST));
         (self.slots, self.strikes, self.setbacks, self.problem) = (0, 0, self.setbacks + 1, Some(why));

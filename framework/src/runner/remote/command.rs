@@ -14,6 +14,9 @@ use crate::sandbox::{end_with_this_thread, own_program};
 /// How long the process gets to leave, before each sterner request.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Runs `$1`. When this program dies only its own child is signalled, and that must pass it on to a login that hangs.
+const END_GROUP_WITH_SHELL: &str = r#"trap 'trap - TERM; kill 0' TERM; exec 3<&0; /bin/sh -c "$1" <&3 3<&- & wait $!"#;
+
 #[derive(Clone)]
 pub enum WorkerCommand {
     /// An entry of `runner.workers`, and the variables that it must not get.
@@ -67,7 +70,7 @@ impl WorkerCommand {
             Self::Slurm(options) => options,
             Self::Shell { line, secrets } => {
                 let mut command = Command::new("/bin/sh");
-                secrets.iter().fold(command.args(["-c", line]), Command::env_remove);
+                secrets.iter().fold(command.args(["-c", END_GROUP_WITH_SHELL, "worker", line]), Command::env_remove);
                 return Ok(command);
             }
         };

@@ -260,5 +260,5 @@ fn last_words(mut errors: &File) -> String {
     let mut said = Vec::new();
     let _ = errors.rewind().and_then(|()| errors.take(1 << 20).read_to_end(&mut said));
     let said = text::last_words(&String::from_utf8_lossy(&said));
-    if said.is_empty() { "its command ended".to_owned() } else { said }
+    if said.is_empty() { "its command ended".to_owned() } else { format!("its command ended, after saying: {said}") }
 }
