@@ -234,8 +234,11 @@ fn really_two_workers_over_ssh_give_the_same_verdict_also_when_one_is_killed() {
             )
         };
         use_workers(&lab, 0, &[over_ssh("one"), over_ssh("two")]);
-        let ran =
-            assert_same_verdict(&lab, || is_killed.then(|| signal(&lab, "one.pid", Signal::KILL)).unwrap_or_default());
+        let ran = assert_same_verdict(&lab, || {
+            if is_killed {
+                signal(&lab, "one.pid", Signal::KILL)
+            }
+        });
         assert_eq!(ran.stderr.contains("was lost"), is_killed, "{}", ran.stderr);
         assert!(is_killed || workers(&lab).iter().all(|worker| worker["games"].as_u64() > Some(0)));
     }

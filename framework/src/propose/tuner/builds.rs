@@ -61,74 +61,102 @@ impl Variants<'_> {
     /// `unchanged` is None for a bot that has no build.
     pub fn plan_builds(&self, unchanged: Option<&Checkout>) -> Result<BuildPlan> {
         let Some(unchanged) = unchanged else { return Ok(BuildPlan::default()) };
-        let (arena, constants, mut plan) = (self.arena, &self.task.constants, BuildPlan::default());
+        let (arena, constants) = (self.arena, &self.task.constants);
         let (play, moved): (_, Vec<f64>) =
             (arena.game.play_command(true)?, constants.iter().map(moved_value).collect());
         let (params, is_stream) = (params_of(constants, moved.iter().copied()), matches!(play, Play::Stream(_)));
-        let mut seeds = arena.seeds(Purpose::Control, 2).take(MOST_SEEDS).collect::<Vec<_>>().into_iter();
-        let [mut own, given] = [(); 2].map(|()| Player::new(arena, unchanged).cheaply());
-        let mut given = given.with_params(&params);
-
-        let mut names_taken = None;
-        if let Some(seed) = seeds.next().filter(|_| is_stream || play.has_params_file()) {
-            (names_taken, plan.seeds) = (applied_names(&given.play(seed, None)?), 1);
-        }
-        plan.takes_params = names_taken.as_ref().is_some_and(|names| has_all(names, &params));
-        if names_taken.is_none() && play.has_params_file() {
-            for seed in seeds.by_ref().take(SEEDS_TO_DIFFER) {
-                (plan.takes_params, plan.seeds) =
-                    (result(&mut given, seed)? != result(&mut own, seed)?, plan.seeds + 2);
-                if plan.takes_params {
-                    break;
-                }
-            }
-            if !plan.takes_params {
-                tracing::warn!(
-                    "other values in {{params}} changed no game, so each candidate is built; see that the bot reads that file"
-                );
-            }
-        }
-        if plan.takes_params {
-            return Ok(plan);
-        }
-
-        let Some(built) = arena.build(&self.source_with(&moved)?.never_built(), Some(self.parent))?.ready() else {
-            return Ok(plan);
+        let player = |checkout| Player::new(arena, checkout).cheaply();
+        let mut probe = Probe {
+            own: player(unchanged),
+            given: player(unchanged).with_params(&params),
+            seeds: arena.seeds(Purpose::Control, 2).take(MOST_SEEDS).collect(),
+            plan: BuildPlan::default(),
         };
-        if built.build_seconds < DEAR_BUILD_SECONDS {
-            return Ok(plan);
+
+        let names = if is_stream || play.has_params_file() { probe.applied_names()? } else { None };
+        probe.plan.takes_params = match &names {
+            Some(names) => has_all(names, &params),
+            None => play.has_params_file() && probe.changes_a_game()?,
+        };
+        if probe.plan.takes_params {
+            return Ok(probe.plan);
         }
-        // The first game includes a stream's start.
-        for seed in seeds.by_ref().take(2) {
-            let result = own.play_once(seed, None)?;
-            (plan.seed_seconds, plan.seeds) = ((result.seconds * result.games() as f64).max(1e-6), plan.seeds + 1);
+        let built = arena.build(&self.source_with(&moved)?.never_built(), Some(self.parent))?.ready();
+        let Some(built) = built.filter(|built| built.build_seconds >= DEAR_BUILD_SECONDS) else {
+            return Ok(probe.plan);
+        };
+        if is_stream
+            && names.is_none()
+            && probe.plays_like(Player::new(arena, &built).cheaply(), built.build_seconds)?
+        {
+            return Ok(BuildPlan { takes_params: true, ..probe.plan });
         }
-        let (mut rebuilt, started, mut telling) = (Player::new(arena, &built).cheaply(), Instant::now(), 0);
-        let has_time = || started.elapsed().as_secs_f64() < BUILDS_WORTH_TESTING * built.build_seconds;
-        for seed in seeds.take_while(|_| is_stream && names_taken.is_none() && has_time()) {
-            let (with_params, with_source) = (result(&mut given, seed)?, result(&mut rebuilt, seed)?);
-            plan.seeds += 2;
-            if with_params != with_source {
+        let seed_seconds = probe.seconds_a_seed()?;
+        Ok(BuildPlan { build_seconds: built.build_seconds, seed_seconds, ..probe.plan })
+    }
+}
+
+/// One build that plays with its own values, and with others that it is given.
+struct Probe<'a> {
+    own: Player<'a>,
+    given: Player<'a>,
+    seeds: Vec<u32>,
+    /// Counts the seeds that are played.
+    plan: BuildPlan,
+}
+
+impl Probe<'_> {
+    /// The list that a game may give under `params`.
+    fn applied_names(&mut self) -> Result<Option<Vec<Value>>> {
+        self.plan.seeds += 1;
+        let Played::Scored { dump, .. } = self.given.play(self.seeds[0], None)? else { return Ok(None) };
+        Ok(dump["params"].as_array().or(dump["games"][0]["params"].as_array()).cloned())
+    }
+
+    fn changes_a_game(&mut self) -> Result<bool> {
+        for &seed in &self.seeds[1..=SEEDS_TO_DIFFER] {
+            self.plan.seeds += 2;
+            if result(&mut self.given, seed)? != result(&mut self.own, seed)? {
+                return Ok(true);
+            }
+        }
+        tracing::warn!(
+            "other values in {{params}} changed no game, so each candidate is built; see that the bot reads that file"
+        );
+        Ok(false)
+    }
+
+    /// Whether the given values play just as `rebuilt` does, which has them in its source.
+    fn plays_like(&mut self, mut rebuilt: Player, build_seconds: f64) -> Result<bool> {
+        let (started, mut telling) = (Instant::now(), 0);
+        let has_time = || started.elapsed().as_secs_f64() < BUILDS_WORTH_TESTING * build_seconds;
+        for &seed in self.seeds[1..].iter().take_while(|_| has_time()) {
+            let with_params = result(&mut self.given, seed)?;
+            self.plan.seeds += 2;
+            if with_params != result(&mut rebuilt, seed)? {
                 break;
             }
-            (telling, plan.seeds) = (telling + usize::from(with_params != result(&mut own, seed)?), plan.seeds + 1);
+            self.plan.seeds += 1;
+            telling += usize::from(with_params != result(&mut self.own, seed)?);
             if telling == TELLING_SEEDS {
-                return Ok(BuildPlan { takes_params: true, ..plan });
+                return Ok(true);
             }
         }
-        Ok(BuildPlan { build_seconds: built.build_seconds, ..plan })
+        Ok(false)
+    }
+
+    /// Of its second seed, since the first may include a stream's start.
+    fn seconds_a_seed(&mut self) -> Result<f64> {
+        self.plan.seeds += 2;
+        self.own.play(self.seeds[MOST_SEEDS - 2], None)?;
+        let result = self.own.play_once(self.seeds[MOST_SEEDS - 1], None)?;
+        Ok((result.seconds * result.games() as f64).max(1e-6))
     }
 }
 
 /// What tells one game from another.
 fn result(player: &mut Player, seed: u32) -> Result<(Option<f64>, Option<f64>)> {
     player.play_once(seed, None).map(|result| (result.tally.score, result.margin))
-}
-
-/// The list that a game may give under `params`.
-fn applied_names(played: &Played) -> Option<Vec<Value>> {
-    let Played::Scored { dump, .. } = played else { return None };
-    dump["params"].as_array().or(dump["games"][0]["params"].as_array()).cloned()
 }
 
 fn has_all(names: &[Value], params: &Params) -> bool {
