@@ -2,8 +2,9 @@
 
     python3 framework/benches/workers.py BINARY params|source [TUNE ARGUMENTS...]
 
-Four workers of 64 slots run on this machine, each with processes of its own, and each game sleeps for a second. With `source`,
-every candidate has a checkout and streams of its own, which the same few cores must start. It needs Linux and root.
+Four workers of 64 slots run on this machine, each with processes of its own, and each game sleeps for a second.
+With `source`, every candidate has a checkout and streams of its own, which the same few cores must start.
+It needs Linux and root.
 """
 
 import json
