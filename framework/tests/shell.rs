@@ -117,11 +117,12 @@ fn a_background_job_pauses_for_the_trial_and_goes_on_in_the_next_attempt() {
     // Every game of the edit hangs until the job has stopped, and games may see the state of any process.
     let script = "until [ $SKILL = 5 ] || grep -q 'State:.T' /proc/$JOB/status; do sleep 0.05; done; echo";
     let lab = Lab::with_game(GAME, &[("play.sh", &stream_scoring("SKILL").replace("echo", script))]);
-    let job = json!({"command": "echo $$ > $SCRATCH/id; until [ -e $SCRATCH/go ]; do sleep 0.05; done; echo went on", "background": true});
+    // It waits without starting a process, since a shell that is stopped in the middle of that does not show as stopped.
+    let job = json!({"command": "mkfifo $SCRATCH/go; echo $$ > $SCRATCH/id; read _ < $SCRATCH/go; echo went on", "background": true});
     let model =
         FakeModel::chat(&lab, [Say::tool("shell", job), shell("until grep -s . $SCRATCH/id; do sleep 0.05; done")]);
     let mut later =
-        vec![Say::text("Done."), shell("cd $SCRATCH; touch go; until grep on background.log; do sleep 0.05; done")]
+        vec![Say::text("Done."), shell("cd $SCRATCH; echo > go; until grep on background.log; do sleep 0.05; done")]
             .into_iter();
     let mut has_edited = false;
     model.improvise(move |request| {

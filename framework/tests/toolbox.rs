@@ -235,7 +235,7 @@ fn no_seed_that_a_model_played_or_saw_reaches_a_trial() {
         let model = FakeModel::chat(&lab, script);
         let record = lab.json(&["evolve", "--seed", "1"]);
         assert_outcome(&record, outcome, &[]);
-        assert_has(&model.told(4), &["96 games"]);
+        assert_has(&model.told(4), &["Tuned SKILL"]);
         assert_has(&model.told(5), &["no such game", "below 100000"]);
         seen += &json!([model.analyses(), model.proposals()]).to_string();
         let pairs = lab.json(&["show", words(&record["id"])])["pairs"].clone();
@@ -296,7 +296,7 @@ fn the_tuner_writes_its_values_into_the_edit() {
     assert!(told[3].contains("A keen bot") && !told[3].contains("SKILL=5 "), "{}", told[3]);
     assert_outcome(&record, "merged", &["better"]);
     assert!(
-        (100..=210 + std::thread::available_parallelism().unwrap().get() as u64)
+        (30..=210 + std::thread::available_parallelism().unwrap().get() as u64)
             .contains(&record["practice_games"].as_u64().unwrap()),
         "{record}"
     );

@@ -13,7 +13,7 @@ pub(super) const MATCHES_TO_AGREE: usize = 8;
 
 impl Arena<'_> {
     /// What `zero_sum` says, or else what the parent is seen to score where it meets nobody but itself.
-    pub(super) fn even_score(&self) -> Result<Option<f64>> {
+    pub fn even_score(&self) -> Result<Option<f64>> {
         let (game, opponents) = (self.game, self.opponents());
         let is_parent = |name: &String| name == PARENT || (name == CHAMPIONS && opponents.champions.is_empty());
         let is_unknown =

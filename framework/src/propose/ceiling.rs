@@ -21,8 +21,12 @@ pub fn at_top(context: &ProposalContext, latest: Option<f64>) -> Result<Option<R
         let is_at_top = scores.len() == games as usize && scores.iter().all(|&score| score == best);
         return Ok(is_at_top.then_some(Reason::AtTop { best, games: scores.len() + 1 }));
     }
-    // As many seeds as a trial could play. The first that falls short ends it, which for most bots is soon.
     let (arena, parent) = (bench.arena()?, bench.parent(parent)?);
+    // It won one game against itself, and so lost it too.
+    if game.plays_itself() && arena.even_score()?.is_some_and(|even| even != best) {
+        return Ok(None);
+    }
+    // As many seeds as a trial could play. The first that falls short ends it, which for most bots is soon.
     let seeds: Vec<u32> = arena.seeds(Purpose::Practice, plan.seed).take(game.max_pairs).collect();
     let falls_short = |played: &PracticeGame| played.score != Some(best) && !played.is_aborted;
     let play =
