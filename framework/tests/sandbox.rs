@@ -125,19 +125,9 @@ fn our_own_death_takes_every_descendant_and_the_scratch() {
     service.kill().unwrap();
     service.wait().unwrap();
     eventually(|| lab.processes().is_empty());
-    let area = fs::read_dir(lab.outside("tmp"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path()
-        .read_dir()
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    eventually(|| area.join("scratch").read_dir().unwrap().count() == 0);
+    let areas = lab.outside("tmp").read_dir().unwrap().flatten().flat_map(|user| user.path().read_dir().unwrap());
+    let scratch = areas.flatten().map(|area| area.path().join("scratch")).find(|scratch| scratch.exists()).unwrap();
+    eventually(|| scratch.read_dir().unwrap().count() == 0);
 }
 
 #[test]
